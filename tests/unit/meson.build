@@ -1,0 +1,10 @@
+criterion = dependency('criterion', required: false)
+if not criterion.found()
+    subdir_done()
+endif
+
+foreach room : ['names', 'core']
+    if fs.exists(room / 'meson.build')
+        subdir(room)
+    endif
+endforeach
