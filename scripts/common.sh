@@ -1,0 +1,51 @@
+# shellcheck shell=bash disable=SC2034
+# What the scripts share. Sourcing it moves to the top of the checkout.
+
+set -euo pipefail
+
+# A relative KPROF_BUILD means what it meant where the script was called.
+[[ -z ${KPROF_BUILD:-} ]] || KPROF_BUILD=$(realpath -m "$KPROF_BUILD")
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/kprof
+venv=$cache/venv
+build=${KPROF_BUILD:-$PWD/build}
+
+say() {
+    printf '== %s\n' "$*" >&2
+}
+
+die() {
+    printf '%s: %s\n' "${0##*/}" "$*" >&2
+    exit 2
+}
+
+# configure FOLDER [MESON OPTION...]
+# Always reconfigures, so that a package installed since the last time is found.
+configure() {
+    local folder=$1 again=() log
+    shift
+    [[ ! -f $folder/build.ninja ]] || again=(--reconfigure)
+    log=$(meson setup "${again[@]}" "$@" "$folder" 2>&1) || die "meson setup failed:"$'\n'"$log"
+}
+
+# Asks the driver itself: containers often have a GPU and no nvidia-smi.
+have_gpu() {
+    python3 - 2>/dev/null <<'PYTHON'
+import ctypes, sys
+driver, count = ctypes.CDLL("libcuda.so.1"), ctypes.c_int()
+sys.exit(driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)) or count.value == 0)
+PYTHON
+}
+
+# Prints KPROF_NSYS, else the copy that scripts/setup fetched, else the one on PATH, else nothing.
+find_nsys() {
+    local fetched=$cache/nsys/target-linux-x64/nsys
+    if [[ -n ${KPROF_NSYS:-} ]]; then
+        echo "$KPROF_NSYS"
+    elif [[ -x $fetched ]]; then
+        echo "$fetched"
+    else
+        command -v nsys || true
+    fi
+}
