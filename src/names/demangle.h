@@ -2,5 +2,5 @@
 #pragma once
 
 // Returns a malloc'd string, or NULL when out of memory. A name that is not mangled, or does not
-// demangle, comes back unchanged. Safe on a small stack, whatever the symbol.
+// demangle, comes back unchanged; past 1 MiB it is cut and ends in "...". Safe on a small stack.
 char *names_demangle(const char *symbol);

@@ -1,7 +1,11 @@
 # Only cp-demangle.o is taken from the archive, and none of its symbols is exported.
 libiberty = cc.find_library('iberty', static: true, has_headers: 'libiberty/demangle.h')
 
-names_lib = static_library('names', 'first.c',
+names_sources = files('cost.c', 'demangle.c', 'difference.c', 'distinguish.c', 'expand.c', 'fit.c',
+                      'generic.c', 'label.c', 'mangled.c', 'origin.c', 'stack.c', 'syntax.c',
+                      'terms.c', 'text.c', 'words.c')
+
+names_lib = static_library('names', names_sources,
                            include_directories: src_include, dependencies: libiberty, pic: true)
 
 names_dep = declare_dependency(link_with: names_lib, include_directories: src_include,

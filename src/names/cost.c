@@ -1,0 +1,91 @@
+#include "names/cost.h"
+
+#include "names/mangled.h"
+
+enum {
+    FIXED_BYTES = 4096,
+    TABLE_BYTES_PER_CHAR = 80,     // components and substitutions, about 72
+    BYTES_PER_LEVEL = 768,         // the frames of one level of nesting, about 450
+    SCOPE_BYTES = 64,              // copied for every pair of a template and a reference
+    STACK_MAX = 1 << 30,           // of address space; little of it is touched
+    HARMLESS_BACK_REFERENCES = 20, // n of them multiply the size by 1.45^n at most
+    HARMLESS_BACKTRACKS = 8,       // each can double the parse of a conversion operator
+};
+
+// Just past "S_", "S1A_", "T_" or "T0_"; NULL for anything else.
+static const char *skip_back_reference(const char *at)
+{
+    if (*at != 'S' && *at != 'T')
+        return NULL;
+    const char *end = at + 1;
+    while (end - at < 8 && (is_digit(*end) || is_upper(*end)))
+        end++;
+    return *end == '_' ? end + 1 : NULL;
+}
+
+static bool starts_pack_search(const char *at)
+{
+    return (at[0] == 'D' && at[1] == 'p') ||
+           (at[0] == 's' && (at[1] == 'p' || at[1] == 'Z' || at[1] == 'P'));
+}
+
+// Past the leading names, letters inside names count as operators too, which only overestimates.
+struct cost cost_estimate(const char *mangled)
+{
+    size_t levels = 0;
+    struct span name;
+    const char *at = mangled_names(mangled);
+    while (mangled_next_name(&at, &name))
+        levels++;
+
+    size_t templates = 0;
+    size_t references = 0;
+    size_t back_references = 0;
+    size_t backtracks = 0;
+    bool packs = false;
+    bool conversion = false;
+    for (; *at; at++) {
+        const char *after = skip_back_reference(at);
+        levels++;
+        templates += *at == 'I';
+        references += (*at == 'R' || *at == 'O') && skip_back_reference(at + 1);
+        back_references += after != NULL;
+        backtracks += conversion && *at == 'T' && after && *after == 'I';
+        packs |= starts_pack_search(at);
+        conversion |= at[0] == 'c' && at[1] == 'v';
+    }
+    size_t stack = FIXED_BYTES + (size_t)(at - mangled) * TABLE_BYTES_PER_CHAR +
+                   levels * BYTES_PER_LEVEL + (templates + 1) * references * SCOPE_BYTES;
+    return (struct cost){
+        .stack = stack,
+        .ruinous = stack > STACK_MAX || backtracks > HARMLESS_BACKTRACKS,
+        .silent_search = packs && back_references > HARMLESS_BACK_REFERENCES,
+    };
+}
+
+// Each stand-in has the same length, so is harmless inside a name, and adds as many entries to the
+// table of substitutions, so later references keep their meaning.
+static const char *stand_in(const char *at)
+{
+    if (at[0] == 'J' && at[1] == 'E')
+        return "Dn"; // an empty pack cannot be printed outside an expansion
+    if (!starts_pack_search(at))
+        return NULL;
+    if (at[0] == 's')
+        return at[1] == 'P' ? NULL : "ng";
+    bool merges_with_qualifier = at[2] && strchr("rVKF", at[2]);
+    return merges_with_qualifier ? "PK" : "VK";
+}
+
+char *cost_expose_packs(const char *mangled)
+{
+    char *variant = strdup(mangled);
+    for (char *at = variant; at && *at; at++) {
+        const char *letters = stand_in(at);
+        if (letters) {
+            at[0] = letters[0];
+            at[1] = letters[1];
+        }
+    }
+    return variant;
+}

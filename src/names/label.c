@@ -1,0 +1,133 @@
+#include "names/label.h"
+
+#include "names/expand.h"
+#include "names/fit.h"
+#include "names/mangled.h"
+#include "names/words.h"
+
+#include <stdlib.h>
+
+enum {
+    SALVAGED_NAMES_MAX = 64,
+    ELIDED_MIN = 6,
+};
+
+// Takes up to *excess characters out of the name.
+static void print_name(struct text *out, struct span name, size_t *excess)
+{
+    size_t spare = name.length > ELIDED_MIN ? name.length - ELIDED_MIN : 0;
+    size_t cut = *excess < spare ? *excess : spare;
+    text_add_elided(out, name, name.length - cut);
+    *excess -= cut;
+}
+
+static void print_head(struct text *out, const struct term *term, size_t excess)
+{
+    if (term->cast.length > 0) {
+        text_add(out, span_of("("));
+        text_add(out, term->cast);
+        text_add(out, span_of(")"));
+    }
+    if (term->scope.length > 0) {
+        print_name(out, term->scope, &excess);
+        text_add(out, span_of("::"));
+    }
+    print_name(out, term->name, &excess);
+}
+
+static void print_term(struct text *out, const struct terms *terms, int index, size_t excess)
+{
+    const struct term *term = &terms->at[index];
+    bool has_children = false;
+    for (int i = index + 1; i < term->end; i++)
+        has_children |= terms->at[i].shown;
+    print_head(out, term, has_children ? 0 : excess);
+
+    const char *separator = "<";
+    for (int i = index + 1; i < term->end; i = terms->at[i].shown ? terms->at[i].end : i + 1) {
+        if (terms->at[i].shown) {
+            text_add(out, span_of(separator));
+            print_term(out, terms, i, excess);
+            separator = ", ";
+        }
+    }
+    if (has_children)
+        text_add(out, span_of(">"));
+    text_add(out, span_of(term->suffix));
+}
+
+static void print_label(struct text *out, struct terms *terms, size_t limit)
+{
+    fit_terms(terms, limit);
+    size_t width = 0;
+    for (int i = 0; i < terms->count; i++)
+        width += terms->at[i].shown ? fit_width(&terms->at[i]) : 0;
+    print_term(out, terms, 0, width > limit ? width - limit : 0);
+    if (out->length > limit) { // nothing was left to cut
+        out->length = 0;
+        text_add_elided(out, terms->at[0].name, limit);
+    }
+}
+
+static void label_demangled(struct text *out, struct span name, size_t limit)
+{
+    struct syntax syntax = {0};
+    const struct node *kernel = syntax_parse(&syntax, name);
+    if (kernel && kernel->part) {
+        struct terms *terms = malloc(sizeof *terms);
+        if (terms) {
+            terms_collect(terms, &syntax, kernel);
+            print_label(out, terms, limit);
+        }
+        out->failed |= !terms;
+        free(terms);
+    }
+    out->failed |= syntax.failed;
+    syntax_free(&syntax);
+}
+
+// Where the demangler gives up, the identifiers can still be read: "function<one, two>".
+static void salvage(const char *mangled, struct text *name)
+{
+    const char *at;
+    text_add(name, mangled_function(mangled, &at));
+    const char *separator = "<";
+    for (int count = 0; name->length > 0 && *at && count < SALVAGED_NAMES_MAX;) {
+        struct span found;
+        const char *after = at;
+        bool starts_name = is_digit(*at) && !is_digit(at[-1]) && !strchr("STA", at[-1]) &&
+                           at[-2] != 'L' && mangled_next_name(&after, &found);
+        at = starts_name ? after : at + 1;
+        // A name that another follows is a namespace.
+        if (starts_name && !is_digit(*at) && !words_is_build_detail(found)) {
+            text_add(name, span_of(separator));
+            text_add(name, found);
+            separator = ", ";
+            count++;
+        }
+    }
+}
+
+char *names_label_within(const char *symbol, size_t limit)
+{
+    const char *mangled = mangled_start(symbol);
+    if (!mangled)
+        return strdup(symbol);
+
+    struct text name = {0};
+    struct text label = {0};
+    if (!expand_mangled(mangled, EXPAND_NAME, &name) && strlen(mangled) > limit)
+        salvage(mangled, &name);
+    if (name.length > 0)
+        label_demangled(&label, (struct span){name.bytes, name.length}, limit);
+    if (label.length == 0)
+        text_add_elided(&label, span_of(mangled), limit);
+    label.failed |= name.failed;
+    free(name.bytes);
+    return text_finish(&label);
+}
+
+char *names_label(const char *symbol)
+{
+    return names_label_within(symbol, NAMES_LABEL_MAX);
+}

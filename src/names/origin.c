@@ -1,0 +1,146 @@
+#include "names/origin.h"
+
+#include "names/mangled.h"
+
+// What decides when a symbol's name and the library that holds it disagree.
+enum kind {
+    PROJECT,  // the name
+    BUILT_IN, // the library: these templates are compiled into the kernels of others
+};
+
+// The lists hold patterns, parted by spaces. In a pattern '*' is any text and '#' is a digit.
+struct origin {
+    const char *origin;
+    const char *names;      // for a plain name, or the first name of a mangled one
+    const char *namespaces; // for the outermost namespace only
+    const char *library;
+    const char *files;
+    enum kind kind;
+};
+
+// The first match wins. Modules that only load the code of others, as CuPy's and Triton's drivers
+// do, have no place among the files.
+static const struct origin origins[] = {
+    {"cucim_skimage", "cucim_skimage_*", "", NULL, "", PROJECT},
+    {"cucim", "cucim_*", "cucim", "cuCIM", "libcucim.*", PROJECT},
+    {"cupyx", "cupyx_*", "", NULL, "", PROJECT},
+    {"cupy", "cupy_*", "cupy", NULL, "", PROJECT},
+    {"triton", "triton_*", "", NULL, "", PROJECT},
+    {"cudnn", "cudnn* *_cudnn *_scudnn* *_hcudnn* *_cudnn_*", "", "cuDNN", "libcudnn*", PROJECT},
+    {"cublas",
+     "cublas* *_cublas nvjet_* sm#*_xmma_gemm_* ampere_*gemm* turing_*gemm* "
+     "volta_*gemm* maxwell_*gemm*",
+     "", "cuBLAS", "libcublas* libnvblas*", PROJECT},
+    {"cufft", "cufft* regular_fft* vector_fft*", "", "cuFFT", "libcufft*", PROJECT},
+    {"cusparse", "cusparse*", "", "cuSPARSE", "libcusparse*", PROJECT},
+    {"cusolver", "cusolver*", "", "cuSOLVER", "libcusolver*", PROJECT},
+    {"curand", "curand*", "", "cuRAND", "libcurand*", PROJECT},
+    {"cutensor", "cutensor*", "", "cuTENSOR", "libcutensor*", PROJECT},
+    {"nccl", "nccl*", "", "NCCL", "libnccl*", PROJECT},
+    {"nvshmem", "nvshmem*", "", "NVSHMEM", "libnvshmem*", PROJECT},
+    {"npp", "", "npp", "NPP", "libnpp*", PROJECT},
+    {"tensorrt", "*_trt", "nvinfer1", "TensorRT", "libnvinfer*", PROJECT},
+    {"pytorch", "fmha_cutlassF_* fmha_cutlassB_*",
+     "at c10 c10d torch caffe2 at_cuda_detail pytorch_flash", "libtorch", "libtorch* libc10*",
+     PROJECT},
+    {"xla", "xla_* fusion fusion_#* loop_*fusion* input_*fusion* gemm_fusion* wrapped_*",
+     "xla stream_executor", "XLA", "xla_cuda* libxla* xla_extension* pjrt_c_api_gpu*", PROJECT},
+    {"tensorflow", "", "tensorflow", "TensorFlow", "libtensorflow*", PROJECT},
+    {"flash_attn", "flash_fwd_* flash_bwd_*", "flash", "FlashAttention", "flash_attn*", BUILT_IN},
+    {"flashinfer", "", "flashinfer", NULL, "", PROJECT},
+    {"vllm", "", "vllm", NULL, "", PROJECT},
+    {"ggml", "ggml_*", "", "ggml", "libggml*", PROJECT},
+    {"cudf", "", "cudf", "cuDF", "libcudf.*", PROJECT},
+    {"thrust", "", "thrust THRUST_*", NULL, "", BUILT_IN},
+    {"cub", "", "cub CUB_*", NULL, "", BUILT_IN},
+    {"cutlass", "cutlass_* cutlass3x_*", "cutlass cute", NULL, "", BUILT_IN},
+    {"kokkos", "", "Kokkos* desul", "Kokkos", "libkokkos*", PROJECT},
+    {"raja", "", "RAJA", "RAJA", "libRAJA*", PROJECT},
+    {"amrex", "", "amrex", "AMReX", "libamrex*", PROJECT},
+    {"numba", "", "cudapy numba __main__", NULL, "", PROJECT},
+    {"julia", "julia_*", "", NULL, "", PROJECT},
+    {"warp", "*_cuda_kernel_forward *_cuda_kernel_backward", "wp", NULL, "", PROJECT},
+    {"openmp", "__omp_offloading_*", "", NULL, "", PROJECT},
+};
+
+#define ORIGINS_END (origins + sizeof origins / sizeof *origins)
+
+static bool glob_matches(struct span pattern, struct span name)
+{
+    size_t p = 0;
+    size_t n = 0;
+    size_t after_star = 0;
+    size_t star_reach = 0;
+    while (n < name.length) {
+        bool more = p < pattern.length;
+        if (more && pattern.start[p] == '*') {
+            after_star = ++p;
+            star_reach = n;
+            if (p == pattern.length)
+                return true;
+        } else if (more && (pattern.start[p] == name.start[n] ||
+                            (pattern.start[p] == '#' && is_digit(name.start[n])))) {
+            p++;
+            n++;
+        } else if (after_star > 0) {
+            p = after_star;
+            n = ++star_reach;
+        } else {
+            return false;
+        }
+    }
+    return p == pattern.length || (p + 1 == pattern.length && pattern.start[p] == '*');
+}
+
+static bool matches_any(const char *patterns, struct span name)
+{
+    while (*patterns) {
+        struct span pattern = {patterns, strcspn(patterns, " ")};
+        if (glob_matches(pattern, name))
+            return true;
+        patterns = span_end(pattern) + (*span_end(pattern) == ' ');
+    }
+    return false;
+}
+
+static const struct origin *find_by_file(const char *file_name)
+{
+    if (!file_name)
+        return NULL;
+    const char *slash = strrchr(file_name, '/');
+    struct span base = span_of(slash ? slash + 1 : file_name);
+    for (const struct origin *row = origins; row < ORIGINS_END; row++)
+        if (matches_any(row->files, base))
+            return row;
+    return NULL;
+}
+
+static const struct origin *find_by_symbol(const char *symbol)
+{
+    const char *mangled = mangled_start(symbol);
+    struct span name = span_of(mangled ? "" : symbol);
+    bool is_namespace = false;
+    if (mangled) {
+        const char *at = mangled_names(mangled);
+        is_namespace = mangled_next_name(&at, &name) && mangled[2] == 'N';
+    }
+    for (const struct origin *row = origins; row < ORIGINS_END; row++)
+        if (matches_any(row->names, name) || (is_namespace && matches_any(row->namespaces, name)))
+            return row;
+    return NULL;
+}
+
+const char *names_origin(const char *symbol, const char *library)
+{
+    const struct origin *named = find_by_symbol(symbol);
+    const struct origin *holder = find_by_file(library);
+    if (holder && (!named || named->kind == BUILT_IN))
+        return holder->origin;
+    return named ? named->origin : NULL;
+}
+
+const char *names_library(const char *file_name)
+{
+    const struct origin *holder = find_by_file(file_name);
+    return holder ? holder->library : NULL;
+}

@@ -1,0 +1,365 @@
+#include "names/terms.h"
+
+#include "names/words.h"
+
+#include <stdio.h>
+
+static void add_node(struct terms *terms, const struct node *node, int parent);
+
+// Numba ends a name with "$" and a counter; other generators end it with a hash.
+static struct span without_serial(struct span name)
+{
+    const char *tail = span_end(name);
+    while (tail > name.start && tail[-1] != '_' && tail[-1] != '$')
+        tail--;
+    struct span serial = span_between(tail, span_end(name));
+    if (tail - name.start < 2 || serial.length == 0)
+        return name;
+    bool is_serial = (tail[-1] == '$' && is_digit(*tail)) || words_is_hash(serial);
+    return is_serial ? span_between(name.start, tail - 1) : name;
+}
+
+// Returns the new term's index, or -1 when there is no room.
+static int add_term(struct terms *terms, enum role role, struct span name, int parent)
+{
+    if (terms->count == TERMS_MAX)
+        return -1;
+    int index = terms->count++;
+    terms->at[index] = (struct term){.role = role, .name = name, .parent = parent};
+    for (int holder = index; holder >= 0; holder = terms->at[holder].parent)
+        terms->at[holder].end = terms->count;
+    return index;
+}
+
+static void add_nodes(struct terms *terms, const struct node *first, int parent)
+{
+    for (const struct node *node = first; node && terms->count < TERMS_MAX; node = node->next)
+        add_node(terms, node, parent);
+}
+
+// The arguments of `part` and of the classes around it, outermost last.
+static void add_arguments(struct terms *terms, const struct part *part, int parent)
+{
+    for (; part && !part->lambda; part = part->outer) {
+        add_nodes(terms, part->arguments, parent);
+        if (part->outer && part->outer->is_function)
+            break;
+    }
+}
+
+static bool tells_something(const struct part *part)
+{
+    return part->name.length > 0 && !words_classify(part->name).generic &&
+           !words_is_build_detail(part->name);
+}
+
+static const struct part *telling_scope(const struct part *part)
+{
+    for (part = part->outer; part; part = part->outer)
+        if (tells_something(part))
+            return part;
+    return NULL;
+}
+
+static bool is_number_type(const struct node *node)
+{
+    return node->part && !node->is_function_type &&
+           words_name_number_type(node->part->name, words_classify(node->part->name));
+}
+
+static bool is_integer_type(const struct node *node)
+{
+    struct span name = node->part->name;
+    return span_is(name, "int") || span_contains(name, "long") || span_is(name, "unsigned int");
+}
+
+// The value of "4", and of a type that only stands for one: Int<4>, integral_constant<int, 4>.
+static struct span constant_of(const struct node *node)
+{
+    if (!node->part)
+        return node->value;
+    const struct node *argument = node->part->arguments;
+    struct span name = node->part->name;
+    if (argument && argument->next && span_is(name, "integral_constant"))
+        return argument->next->value;
+    if (argument && !argument->next && (span_is(name, "C") || span_is(name, "Int")))
+        return argument->value;
+    return span_of("");
+}
+
+static bool add_shape(struct terms *terms, const struct node *extents, int parent)
+{
+    char spelling[sizeof terms->at->spelling];
+    size_t length = 0;
+    for (const struct node *extent = extents; extent; extent = extent->next) {
+        struct span value = constant_of(extent);
+        if (value.length == 0 || length + value.length >= sizeof spelling)
+            return false;
+        memcpy(spelling + length, value.start, value.length);
+        length += value.length;
+        spelling[length++] = 'x';
+    }
+    int index = add_term(terms, ROLE_SHAPE, span_of(""), parent);
+    if (index >= 0) {
+        struct term *term = &terms->at[index];
+        term->name = (struct span){memcpy(term->spelling, spelling, length), length - 1};
+    }
+    return true;
+}
+
+static void add_value(struct terms *terms, const struct node *node, struct span value, int parent)
+{
+    int index = add_term(terms, ROLE_VALUE, value, parent);
+    const struct node *type = syntax_parse(terms->syntax, node->cast);
+    if (index >= 0 && type && type->part && !is_number_type(type))
+        terms->at[index].cast = type->part->name;
+}
+
+static enum role role_of_class(const struct part *part, struct words words)
+{
+    struct span name = part->name;
+    if (words_name_number_type(name, words))
+        return ROLE_TYPE;
+    if (span_is(name, "void") || span_is(name, "decltype") || span_is(name, "NullType") ||
+        span_is(name, "null_type") || span_is(name, "use_default") ||
+        span_contains(name, "always_true") || span_contains(name, "_tag"))
+        return ROLE_PLUMBING;
+    if (words.last & WORD_PLUMBING)
+        return ROLE_PLUMBING;
+    if ((words.all & WORD_FILLER) && (part->arguments || span_is(name, "Cuda")))
+        return ROLE_CARRIER;
+    if (part->arguments && ((words.last & WORD_CARRIER) || span_contains(name, "Iterator") ||
+                            span_starts_with(name, "Collective")))
+        return ROLE_CARRIER;
+    if (words.last & WORD_SETTINGS)
+        return ROLE_SETTINGS;
+    bool named_callable = (words.last & WORD_OPERATION) || span_contains(name, "unctor");
+    if (named_callable && !span_contains(name, "TensorOp"))
+        return ROLE_FUNCTOR;
+    bool standard =
+        part->outer &&
+        (span_is(part->outer->name, "std") || span_starts_with(part->outer->name, "__") ||
+         span_starts_with(part->outer->name, "THRUST_") || span_is(part->outer->name, "thrust"));
+    const struct node *operand = part->arguments;
+    bool like_plus = operand && !operand->next && operand->part && !operand->part->arguments;
+    return standard && like_plus ? ROLE_FUNCTOR : ROLE_CLASS;
+}
+
+static void add_class(struct terms *terms, const struct node *node, int parent)
+{
+    const struct part *part = node->part;
+    struct words words = words_classify(part->name);
+    if ((words.last & WORD_SHAPE) && part->arguments && part->arguments->next &&
+        add_shape(terms, part->arguments, parent))
+        return;
+
+    bool is_member = part->outer && part->outer->arguments && !part->arguments;
+    bool is_tuning = is_member && (words.all & WORD_SETTINGS); // hub<float>::Policy900
+    if (is_member && words.generic) {                          // less<int>::type
+        part = part->outer;
+        words = words_classify(part->name);
+    }
+    enum role role = node->is_address ? ROLE_FUNCTOR : role_of_class(part, words);
+    if (is_tuning || node->is_function_type) {
+        role = is_tuning ? ROLE_CARRIER : ROLE_PLUMBING;
+        terms->machine_made = true;
+    }
+    int index = add_term(terms, role, without_serial(part->name), parent);
+    if (index < 0)
+        return;
+    struct term *term = &terms->at[index];
+    term->source = node->source;
+    memset(term->suffix, '*', node->pointers < 3 ? node->pointers : 3);
+    const struct part *scope = words.generic && role != ROLE_CARRIER ? telling_scope(part) : NULL;
+    if (scope) {
+        term->scope = scope->name;
+        term->needs_scope = true;
+    }
+    add_arguments(terms, part, index);
+}
+
+// A lambda, and the lambdas between it and its enclosing function.
+struct lambda {
+    const struct part *function; // NULL at namespace scope
+    struct span parameters;
+    unsigned numbers[3]; // innermost first
+    unsigned count;
+    unsigned bare_outer_count; // outer lambdas with no parameters, as dispatch macros make
+};
+
+static struct lambda read_lambda(const struct part *part)
+{
+    struct lambda lambda = {.parameters = part->parameters};
+    for (; part; part = part->outer) {
+        if (part->lambda) {
+            lambda.bare_outer_count += lambda.count > 0 && part->parameters.length == 0;
+            if (lambda.count < sizeof lambda.numbers / sizeof *lambda.numbers)
+                lambda.numbers[lambda.count++] = part->lambda;
+        } else if (!part->outer || !part->outer->lambda) { // not a lambda's own operator()
+            break;
+        }
+    }
+    lambda.function = part;
+    return lambda;
+}
+
+// "#2", or "#2.1" for the first lambda in the second. Leading ones say nothing.
+static void spell_numbers(const struct lambda *lambda, char suffix[TERM_SUFFIX_SIZE])
+{
+    unsigned count = lambda->count;
+    while (count > 2 && lambda->numbers[count - 1] == 1)
+        count--;
+    int length = 0;
+    for (char mark = '#'; count > 0 && length < TERM_SUFFIX_SIZE - 8; mark = '.')
+        length += snprintf(suffix + length, 8, "%c%u", mark, lambda->numbers[--count]);
+}
+
+static bool is_callable(const struct node *node)
+{
+    if (!node->part || node->is_function_type)
+        return false;
+    return node->part->lambda || span_starts_with(node->part->name, "__nv_dl_") ||
+           span_starts_with(node->part->name, "__nv_hdl_") ||
+           role_of_class(node->part, words_classify(node->part->name)) == ROLE_FUNCTOR;
+}
+
+// A function like parallel_for<F>(n, F), whose own lambda only calls the F.
+static bool add_forwarded(struct terms *terms, const struct part *function, int parent)
+{
+    if (!words_classify(function->name).generic)
+        return false;
+    int before = terms->count;
+    for (const struct node *node = function->arguments; node; node = node->next)
+        if (is_callable(node))
+            add_node(terms, node, parent);
+    terms->forwarded |= terms->count > before;
+    return terms->count > before;
+}
+
+static bool looks_like_class(const struct part *part)
+{
+    for (size_t i = 0; i < part->name.length; i++)
+        if (is_upper(part->name.start[i]))
+            return true;
+    return part->arguments != NULL;
+}
+
+static int add_enclosing_function(struct terms *terms, const struct part *function, int parent)
+{
+    if (function && span_is(function->name, "operator") && function->outer)
+        function = function->outer;
+    struct span name = function ? without_serial(function->name) : span_of("lambda");
+    int index = add_term(terms, ROLE_LAMBDA, name, parent);
+    if (index < 0 || !function)
+        return index;
+
+    struct term *term = &terms->at[index];
+    const struct part *scope = telling_scope(function);
+    bool is_method = scope && scope == function->outer && function->is_function &&
+                     (function->is_const || looks_like_class(scope));
+    term->needs_scope = scope && words_classify(name).generic;
+    if (term->needs_scope || (is_method && !span_equal(scope->name, name)))
+        term->scope = scope->name;
+    add_arguments(terms, function, index);
+    return index;
+}
+
+// A lambda that maps values is known by their type, and one that is a loop's body by its number.
+static bool maps_values(const struct terms *terms, const struct lambda *lambda,
+                        const struct node *first)
+{
+    if (!first || !is_number_type(first) || first->pointers > 0)
+        return false;
+    if (!is_integer_type(first))
+        return lambda->count == 1 || lambda->bare_outer_count > 0;
+    return lambda->bare_outer_count >= 2 && !span_contains(terms->at[0].name, "index");
+}
+
+static void add_lambda(struct terms *terms, struct lambda lambda, struct span source, int parent)
+{
+    terms->machine_made = true;
+    if (lambda.function && add_forwarded(terms, lambda.function, parent))
+        return;
+    int index = add_enclosing_function(terms, lambda.function, parent);
+    if (index < 0)
+        return;
+    terms->at[index].source = source;
+
+    const struct node *parameters = syntax_parse(terms->syntax, lambda.parameters);
+    if (maps_values(terms, &lambda, parameters)) {
+        lambda.count = lambda.numbers[0] > 1;
+        for (const struct node *node = parameters; node; node = node->next)
+            if (is_number_type(node))
+                add_node(terms, node, parent);
+    }
+    spell_numbers(&lambda, terms->at[index].suffix);
+}
+
+// On the host nvcc spells a lambda __nv_dl_wrapper_t<__nv_dl_tag<type, &function, number>, ...>.
+static bool add_extended_lambda(struct terms *terms, const struct node *node, int parent)
+{
+    if (!span_starts_with(node->part->name, "__nv_"))
+        return false;
+    for (const struct node *tag = node->part->arguments; tag; tag = tag->next) {
+        if (!tag->part || !span_starts_with(tag->part->name, "__nv_dl_"))
+            continue;
+        struct lambda lambda = {.count = 1};
+        for (const struct node *field = tag->part->arguments; field; field = field->next) {
+            if (field->is_address)
+                lambda.function = field->part;
+            for (size_t i = 0; i < field->value.length && i < 6; i++)
+                lambda.numbers[0] = 10 * lambda.numbers[0] + (field->value.start[i] & 0xf);
+        }
+        add_lambda(terms, lambda, node->source, parent);
+        return true;
+    }
+    return false;
+}
+
+static void add_node(struct terms *terms, const struct node *node, int parent)
+{
+    struct span value = constant_of(node);
+    const struct part *part = node->part;
+    if (value.length > 0)
+        add_value(terms, node, value, parent);
+    else if (!part)
+        return;
+    else if (span_is(part->name, "true") || span_is(part->name, "false"))
+        add_value(terms, node, part->name, parent);
+    else if (part->lambda)
+        add_lambda(terms, read_lambda(part), node->source, parent);
+    else if (!add_extended_lambda(terms, node, parent))
+        add_class(terms, node, parent);
+}
+
+static bool has_telling_argument(const struct terms *terms)
+{
+    for (int i = 1; i < terms->count; i++) {
+        enum role role = terms->at[i].role;
+        if (role == ROLE_LAMBDA || role == ROLE_FUNCTOR || role == ROLE_CLASS)
+            return true;
+    }
+    return false;
+}
+
+void terms_collect(struct terms *terms, struct syntax *syntax, const struct node *kernel)
+{
+    terms->syntax = syntax;
+    terms->count = 0;
+    terms->machine_made = false;
+    terms->forwarded = false;
+
+    const struct part *part = kernel->part;
+    while (part->outer &&
+           (part->name.length == 0 || words_is_hash(part->name) || span_is(part->name, "operator")))
+        part = part->outer;
+    add_term(terms, ROLE_KERNEL, part->lambda ? span_of("lambda") : without_serial(part->name), -1);
+    add_arguments(terms, part, 0);
+
+    bool is_filler = words_classify(part->name).all & WORD_FILLER;
+    const struct part *scope = is_filler ? telling_scope(part) : NULL;
+    if (scope && !has_telling_argument(terms)) {
+        terms->at[0].scope = scope->name;
+        terms->at[0].needs_scope = true;
+    }
+}

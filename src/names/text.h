@@ -1,0 +1,84 @@
+// Borrowed spans of text, and a growing string.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+
+struct span {
+    const char *start;
+    size_t length;
+};
+
+// Zero is the empty text. Running out of memory is remembered, and reported once by text_finish.
+struct text {
+    char *bytes;
+    size_t length;
+    size_t capacity;
+    bool failed;
+};
+
+void text_add(struct text *text, struct span span);
+
+// Adds at most `limit` characters: the two ends of a longer span, with ".." between them.
+void text_add_elided(struct text *text, struct span span, size_t limit);
+
+// Hands over the malloc'd string, or NULL if memory ran out.
+char *text_finish(struct text *text);
+
+static inline struct span span_of(const char *string)
+{
+    return (struct span){string, strlen(string)};
+}
+
+static inline struct span span_between(const char *start, const char *end)
+{
+    return (struct span){start, (size_t)(end - start)};
+}
+
+static inline const char *span_end(struct span span)
+{
+    return span.start + span.length;
+}
+
+static inline bool span_equal(struct span a, struct span b)
+{
+    return a.length == b.length && (a.length == 0 || memcmp(a.start, b.start, a.length) == 0);
+}
+
+static inline bool span_is(struct span span, const char *string)
+{
+    return span_equal(span, span_of(string));
+}
+
+static inline bool span_starts_with(struct span span, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    return span.length >= length && memcmp(span.start, prefix, length) == 0;
+}
+
+static inline bool span_contains(struct span span, const char *string)
+{
+    return span.length > 0 && memmem(span.start, span.length, string, strlen(string));
+}
+
+// <ctype.h> follows the host program's locale, and labels must not.
+static inline bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static inline bool is_upper(char c)
+{
+    return c >= 'A' && c <= 'Z';
+}
+
+static inline bool is_lower(char c)
+{
+    return c >= 'a' && c <= 'z';
+}
+
+static inline bool is_name_char(char c)
+{
+    return is_lower(c) || is_upper(c) || is_digit(c) || c == '_' || c == '$' || (c & 0x80);
+}
