@@ -29,13 +29,35 @@ configure() {
     log=$(meson setup "${again[@]}" "$@" "$folder" 2>&1) || die "meson setup failed:"$'\n'"$log"
 }
 
-# Asks the driver itself: containers often have a GPU and no nvidia-smi.
-have_gpu() {
+# need_build FILE
+# Builds unless the product and FILE are there. A ready build is left alone, since it may have
+# been copied to a machine that has no network and no compiler.
+need_build() {
+    [[ -f $build/hooks/libkprof.so && -x $build/tools/kprof && -f $build/$1 ]] && return
+    scripts/setup test
+    configure "$build" -Dtests=true
+    meson compile -C "$build" >&2
+}
+
+is_sanitized() {
+    grep -qa 'lib[a-z]*san\.so' "$build/hooks/libkprof.so"
+}
+
+# Prints the driver's major CUDA version, and fails if it has no GPU. It asks the driver itself:
+# containers often have a GPU and no nvidia-smi.
+gpu_driver_major() {
     python3 - 2>/dev/null <<'PYTHON'
 import ctypes, sys
-driver, count = ctypes.CDLL("libcuda.so.1"), ctypes.c_int()
-sys.exit(driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)) or count.value == 0)
+driver, count, version = ctypes.CDLL("libcuda.so.1"), ctypes.c_int(), ctypes.c_int()
+if driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)) or count.value == 0:
+    sys.exit(1)
+driver.cuDriverGetVersion(ctypes.byref(version))
+print(version.value // 1000)
 PYTHON
+}
+
+have_gpu() {
+    gpu_driver_major >/dev/null
 }
 
 # Prints KPROF_NSYS, else the copy that scripts/setup fetched, else the one on PATH, else nothing.

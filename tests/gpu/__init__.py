@@ -1,0 +1,1 @@
+"""The suite that needs a real GPU; scripts/test-gpu runs it."""

@@ -1,0 +1,72 @@
+"""Where the build and the tools are, and how programs are run."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("KPROF_BUILD", CHECKOUT / "build")).resolve()
+NSYS = os.environ.get("KPROF_NSYS") or shutil.which("nsys")
+NVCC = shutil.which("nvcc") or shutil.which(
+    "nvcc", path=Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "bin"
+)
+
+
+def built(name: str) -> Path:
+    path = BUILD / name
+    assert path.exists(), f"{path} is missing: build with -Dtests=true"
+    return path
+
+
+def toolkit_libraries() -> list[Path]:
+    root = Path(NVCC).resolve().parents[1] if NVCC else None
+    return [root / "lib64", root / "lib", root / "extras/CUPTI/lib64"] if root else []
+
+
+def run(*command, env=None, cwd=None, stdin="") -> str:
+    """Runs a command that must succeed, and gives its standard output."""
+    words = [str(word) for word in command]
+    # The caller's own settings, KPROF_DISABLE say, must not reach what is measured.
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("KPROF_")}
+    done = subprocess.run(
+        words,
+        env=inherited | (env or {}),
+        cwd=cwd,
+        input=stdin,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    said = done.stdout[-2000:] + done.stderr[-4000:]
+    assert done.returncode == 0, f"{' '.join(words)} ended with {done.returncode}\n{said}"
+    return done.stdout
+
+
+def preload(run_folder: Path) -> dict[str, str]:
+    """The variables that put a program under kprof."""
+    return {"LD_PRELOAD": str(built("hooks/libkprof.so")), "KPROF_OUT": str(run_folder)}
+
+
+def kprof(*arguments, stdin="") -> str:
+    return run(built("tools/kprof"), *arguments, stdin=stdin)
+
+
+def report(run_folder: Path) -> dict:
+    return json.loads(kprof("report", "--format", "json", run_folder))
+
+
+def nsys_profile(output: Path, variables: dict[str, str], *options) -> list:
+    """The words to put before a program to run it under nsys, with variables for it alone."""
+    command = [NSYS, "profile", "-t", "cuda,nvtx", "-s", "none", "--cpuctxsw", "none", "-o", output]
+    if variables:
+        command += ["-e", ",".join(f"{name}={value}" for name, value in variables.items())]
+    return [*command, *options]
+
+
+def gpu() -> str:
+    if not shutil.which("nvidia-smi"):
+        return "an unnamed GPU (no nvidia-smi)"
+    listing = run("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader")
+    return listing.splitlines()[0].replace(", ", ", driver ")

@@ -1,0 +1,90 @@
+"""Checks that nsys tied every launch in a capture to kprof's range for it.
+
+A capture is a folder with kprof's report, its labels, and what nsys wrote. It can be checked on
+another machine, where nsys could not finish it: scripts/test-gpu --import RESULTS.
+"""
+
+import csv
+import json
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from gpu import machine, markdown
+
+HEADER = ["Workload", "Kernels", "Launches", "From graphs", "In their range", "Missed", "Extra"]
+DOMAIN = "kprof:"
+
+
+def describe(capture: Path, title: str, report: dict) -> None:
+    symbols = [kernel["symbol"] for kernel in report["kernels"]]
+    labels = machine.kprof("name", stdin="".join(f"{symbol}\n" for symbol in symbols)).splitlines()
+    about = {"title": title, "report": report, "labels": dict(zip(symbols, labels, strict=True))}
+    (capture / "kprof.json").write_text(json.dumps(about))
+
+
+def nvtx_kern_sum(capture: Path) -> list[dict]:
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        profile = capture / "nsys.nsys-rep"
+        if not profile.exists():
+            importers = list(Path(machine.NSYS).resolve().parents[1].glob("*/QdstrmImporter"))
+            assert importers, f"no QdstrmImporter comes with {machine.NSYS}"
+            # The importer opens its input for writing.
+            stream, profile = scratch / "nsys.qdstrm", scratch / profile.name
+            stream.write_bytes((capture / stream.name).read_bytes())
+            machine.run(importers[0], "-i", stream, "-o", profile)
+        options = ["-r", "nvtx_kern_sum:mangled", "-f", "csv", "-o", scratch / "sum"]
+        machine.run(machine.NSYS, "stats", *options, "--sqlite", scratch / "nsys.sqlite", profile)
+        tables = [path.read_text().splitlines() for path in scratch.glob("sum*.csv")]
+    return [row for table in tables for row in csv.DictReader(table)]
+
+
+def check(capture: Path) -> tuple[list, list[str]]:
+    """Gives the capture's row of the table, and what is wrong with it."""
+    about = json.loads((capture / "kprof.json").read_text())
+    kernels, labels = about["report"]["kernels"], about["labels"]
+
+    # A replayed kernel lies in its graph launch's range; any other, in the one with its label.
+    wanted, found = Counter(), Counter()
+    for kernel in kernels:
+        wanted[kernel["symbol"], "its own range"] = kernel["launches"] - kernel["from_graphs"]
+        wanted[kernel["symbol"], "a graph's range"] = kernel["from_graphs"]
+    for row in nvtx_kern_sum(capture):
+        symbol, name = row["Kernel Name"], row["NVTX Range"]
+        if not name.startswith(DOMAIN):
+            continue
+        if name.removeprefix(DOMAIN) == labels.get(symbol):
+            name = "its own range"
+        elif "graph" in name.lower():
+            name = "a graph's range"
+        found[symbol, name] += int(row["Kern Inst"])
+
+    faults = [
+        f"{found[symbol, where]} in {where}, not {wanted[symbol, where]}: {symbol[:200]}"
+        for symbol, where in sorted(wanted | found)
+        if found[symbol, where] != wanted[symbol, where]
+    ]
+    if not wanted.total():
+        faults.append("kprof counted no launch")
+    launched = sum(kernel["launches"] > 0 for kernel in kernels)
+    from_graphs = sum(kernel["from_graphs"] for kernel in kernels)
+    outcome = [count.total() for count in (wanted & found, wanted - found, found - wanted)]
+    return [about["title"], launched, wanted.total(), from_graphs, *outcome], faults
+
+
+def main(results: Path) -> int:
+    captures = sorted(path.parent for path in results.glob("nsys-*/kprof.json"))
+    if not captures:
+        sys.exit(f"{results} holds no nsys capture")
+    checked = [check(capture) for capture in captures]
+    print(markdown.table(HEADER, [row for row, _ in checked]), end="")
+    for row, faults in checked:
+        for fault in faults:
+            print(f"{row[0]}: {fault}", file=sys.stderr)
+    return int(any(faults for _, faults in checked))
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))

@@ -1,0 +1,68 @@
+"""kprof's census against CUPTI's activity records of the same process, kernel by kernel."""
+
+import json
+from collections import Counter
+
+import pytest
+
+from gpu import activity, machine, programs
+
+
+def column(report: dict, name: str) -> Counter:
+    return Counter({kernel["symbol"]: kernel[name] for kernel in report["kernels"]})
+
+
+def differences(ours: Counter, truth: Counter) -> str:
+    return "".join(
+        f"\n  kprof {ours[symbol]}, truth {truth[symbol]}: {symbol[:200]}"
+        for symbol in sorted(ours | truth)
+        if ours[symbol] != truth[symbol]
+    )
+
+
+@pytest.mark.parametrize("name", programs.WORKLOADS)
+def test_census_equals_cupti(name, tmp_path, results, record_property):
+    workload = programs.WORKLOADS[name]
+    env = (
+        programs.environment(tmp_path)
+        | activity.environment(tmp_path / "truth")
+        | machine.preload(tmp_path / "run")
+    )
+    machine.run(*workload.prepare(tmp_path), env=env, cwd=tmp_path)
+
+    truth = activity.read(tmp_path / "truth")
+    report = machine.report(tmp_path / "run")
+    (results / f"{name}.json").write_text(json.dumps({"kprof": report, "cupti": vars(truth)}))
+
+    launches, from_graphs = column(report, "launches"), column(report, "from_graphs")
+    missed, extra = truth.launches - launches, launches - truth.launches
+    totals = [count.total() for count in (launches, from_graphs, truth.launches, missed, extra)]
+    record_property("census", [workload.title, len(+launches), *totals])
+
+    assert truth.launches, "the workload launched nothing"
+    assert truth.from_graphs or not workload.graphs, "the workload replayed no graph"
+    if wrong := differences(launches, truth.launches):
+        pytest.fail(f"launches differ:{wrong}", pytrace=False)
+    if wrong := differences(from_graphs, truth.from_graphs):
+        pytest.fail(f"launches from graphs differ:{wrong}", pytrace=False)
+    assert report["totals"]["launches"] == truth.launches.total()
+    assert report["exact"], report["notes"]
+
+
+def test_conditional_node_gives_a_lower_bound(tmp_path, record_property):
+    # These kernels count their own runs, which does not depend on what CUPTI sees of a body.
+    command = programs.CONDITIONAL.prepare(tmp_path)
+    ran = Counter(json.loads(machine.run(*command, env=machine.preload(tmp_path / "run"))))
+    report = machine.report(tmp_path / "run")
+    launches = column(report, "launches")
+    exact = "yes" if report["exact"] else "no"
+    record_property(
+        "conditional", [programs.CONDITIONAL.title, launches.total(), ran.total(), exact]
+    )
+
+    assert ran["loop_body"] > ran["before_loop"] > 0
+    assert launches <= ran, differences(launches, ran)
+    assert launches["before_loop"] == ran["before_loop"]
+    assert launches["after_loop"] == ran["after_loop"]
+    assert report["exact"] is False
+    assert any("conditional" in note for note in report["notes"]), report["notes"]
