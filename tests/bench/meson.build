@@ -1,0 +1,5 @@
+# Linked by path, which leaves no run path to the stand-in: the loader picks the driver.
+foreach timer : ['standin_launch', 'gpu_launch']
+    executable(timer, timer + '.c', 'rig.c', link_args: standin_cuda.full_path(),
+               link_depends: standin_cuda, dependencies: [cuda_headers, dl, threads])
+endforeach

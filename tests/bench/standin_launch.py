@@ -1,0 +1,40 @@
+"""What kprof adds to a launch where the driver itself costs next to nothing."""
+
+import itertools
+from pathlib import Path
+from statistics import median
+
+from bench import measure
+from gpu import machine, markdown
+
+TITLE = "Cost of a launch on the stand-in driver"
+NEEDS_GPU = False
+
+WORK = {"one": "One kernel", "mix": "64 kernels, 4 shapes each", "graph": "Replay of 8 kernels"}
+ROUTES = {"linked": "linked", "proc-address": "cuGetProcAddress"}
+HEADER = ["Work", "Route", "Threads", "Driver", "Added", "95% interval", "clock_gettime", "Target"]
+
+
+def row(folder: Path, work: str, route: str, threads: int, rounds: int) -> list:
+    timer = machine.built("tests/bench/standin_launch")
+    env = machine.preload(folder) | {"LD_LIBRARY_PATH": str(machine.built("tests/standin"))}
+    output = machine.run(timer, work, route, threads, rounds, env=env)
+    (real, hooked, clock), launches = measure.columns(output)
+    measure.require_count(folder, launches)
+    added, low, high = measure.added(real, hooked)
+    figures = [f"{median(real):.1f}", f"{added:.1f}", f"{low:.1f} to {high:.1f}"]
+    target = [f"{median(clock):.1f}", measure.verdict(added < median(clock))]
+    return [WORK[work], ROUTES[route], threads, *figures, *target]
+
+
+def run(scratch: Path, quick: bool) -> str:
+    rounds = 5 if quick else 500
+    cases = itertools.product(WORK, ROUTES, [1, min(max(measure.CORES, 2), 8)])
+    rows = [row(scratch / str(number), *case, rounds) for number, case in enumerate(cases)]
+    return (
+        f"{markdown.table(HEADER, rows)}\n"
+        f"Nanoseconds a call, on {measure.cpu()}. In one process, each thread runs {rounds} rounds "
+        "of a batch through kprof and a batch straight to the driver, in random order. Added is "
+        "the median of the rounds' differences. The target is less than one `clock_gettime`, "
+        "timed in the same rounds. In every row kprof counted exactly the hooked launches.\n"
+    )
