@@ -43,6 +43,7 @@ struct cost cost_estimate(const char *mangled)
     size_t back_references = 0;
     size_t backtracks = 0;
     bool packs = false;
+    bool counts_packs = false;
     bool conversion = false;
     for (; *at; at++) {
         const char *after = skip_back_reference(at);
@@ -52,14 +53,17 @@ struct cost cost_estimate(const char *mangled)
         back_references += after != NULL;
         backtracks += conversion && *at == 'T' && after && *after == 'I';
         packs |= starts_pack_search(at);
+        counts_packs |= *at == 'X' && at[1] == 's' && at[2] == 'P'; // has no stand-in
         conversion |= at[0] == 'c' && at[1] == 'v';
     }
     size_t stack = FIXED_BYTES + (size_t)(at - mangled) * TABLE_BYTES_PER_CHAR +
                    levels * BYTES_PER_LEVEL + (templates + 1) * references * SCOPE_BYTES;
+    bool expansive = back_references > HARMLESS_BACK_REFERENCES;
     return (struct cost){
         .stack = stack,
-        .ruinous = stack > STACK_MAX || backtracks > HARMLESS_BACKTRACKS,
-        .silent_search = packs && back_references > HARMLESS_BACK_REFERENCES,
+        .ruinous =
+            stack > STACK_MAX || backtracks > HARMLESS_BACKTRACKS || (counts_packs && expansive),
+        .silent_search = packs && expansive,
     };
 }
 

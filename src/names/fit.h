@@ -7,6 +7,3 @@
 // shown descendants. The result exceeds `limit` only where the kernel's name and its best term
 // do so alone, and then nothing else is shown.
 void fit_terms(struct terms *terms, size_t limit);
-
-// The characters that a term adds to a label, its brackets or comma included.
-size_t fit_width(const struct term *term);

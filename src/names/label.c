@@ -48,7 +48,7 @@ static void print_term(struct text *out, const struct terms *terms, int index, s
         if (terms->at[i].shown) {
             text_add(out, span_of(separator));
             print_term(out, terms, i, excess);
-            separator = ", ";
+            separator = terms->tight ? "," : ", ";
         }
     }
     if (has_children)
@@ -59,10 +59,12 @@ static void print_term(struct text *out, const struct terms *terms, int index, s
 static void print_label(struct text *out, struct terms *terms, size_t limit)
 {
     fit_terms(terms, limit);
-    size_t width = 0;
-    for (int i = 0; i < terms->count; i++)
-        width += terms->at[i].shown ? fit_width(&terms->at[i]) : 0;
-    print_term(out, terms, 0, width > limit ? width - limit : 0);
+    print_term(out, terms, 0, 0);
+    if (out->length > limit) {
+        size_t excess = out->length - limit;
+        out->length = 0;
+        print_term(out, terms, 0, excess);
+    }
     if (out->length > limit) { // nothing was left to cut
         out->length = 0;
         text_add_elided(out, terms->at[0].name, limit);
@@ -99,7 +101,7 @@ static void salvage(const char *mangled, struct text *name)
                            at[-2] != 'L' && mangled_next_name(&after, &found);
         at = starts_name ? after : at + 1;
         // A name that another follows is a namespace.
-        if (starts_name && !is_digit(*at) && !words_is_build_detail(found)) {
+        if (starts_name && found.length > 2 && !is_digit(*at) && !words_is_build_detail(found)) {
             text_add(name, span_of(separator));
             text_add(name, found);
             separator = ", ";

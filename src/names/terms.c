@@ -19,13 +19,20 @@ static struct span without_serial(struct span name)
     return is_serial ? span_between(name.start, tail - 1) : name;
 }
 
+static struct span without_underscores(struct span name)
+{
+    while (name.length > 1 && name.start[0] == '_')
+        name = span_between(name.start + 1, span_end(name));
+    return name;
+}
+
 // Returns the new term's index, or -1 when there is no room.
 static int add_term(struct terms *terms, enum role role, struct span name, int parent)
 {
     if (terms->count == TERMS_MAX)
         return -1;
     int index = terms->count++;
-    terms->at[index] = (struct term){.role = role, .name = name, .parent = parent};
+    terms->at[index] = (struct term){.role = role, .name = name, .source = name, .parent = parent};
     for (int holder = index; holder >= 0; holder = terms->at[holder].parent)
         terms->at[holder].end = terms->count;
     return index;
@@ -49,7 +56,7 @@ static void add_arguments(struct terms *terms, const struct part *part, int pare
 
 static bool tells_something(const struct part *part)
 {
-    return part->name.length > 0 && !words_classify(part->name).generic &&
+    return part->name.length > 0 && !(words_classify(part->name).all & WORD_FILLER) &&
            !words_is_build_detail(part->name);
 }
 
@@ -115,34 +122,22 @@ static void add_value(struct terms *terms, const struct node *node, struct span 
         terms->at[index].cast = type->part->name;
 }
 
-static enum role role_of_class(const struct part *part, struct words words)
+// Only the input iterators of a CUTLASS convolution say which pass it is: Conv2dWgrad...Iterator.
+static struct span convolution_pass(struct span name)
 {
-    struct span name = part->name;
-    if (words_name_number_type(name, words))
-        return ROLE_TYPE;
-    if (span_is(name, "void") || span_is(name, "decltype") || span_is(name, "NullType") ||
-        span_is(name, "null_type") || span_is(name, "use_default") ||
-        span_contains(name, "always_true") || span_contains(name, "_tag"))
-        return ROLE_PLUMBING;
-    if (words.last & WORD_PLUMBING)
-        return ROLE_PLUMBING;
-    if ((words.all & WORD_FILLER) && (part->arguments || span_is(name, "Cuda")))
-        return ROLE_CARRIER;
-    if (part->arguments && ((words.last & WORD_CARRIER) || span_contains(name, "Iterator") ||
-                            span_starts_with(name, "Collective")))
-        return ROLE_CARRIER;
-    if (words.last & WORD_SETTINGS)
-        return ROLE_SETTINGS;
-    bool named_callable = (words.last & WORD_OPERATION) || span_contains(name, "unctor");
-    if (named_callable && !span_contains(name, "TensorOp"))
-        return ROLE_FUNCTOR;
-    bool standard =
-        part->outer &&
-        (span_is(part->outer->name, "std") || span_starts_with(part->outer->name, "__") ||
-         span_starts_with(part->outer->name, "THRUST_") || span_is(part->outer->name, "thrust"));
-    const struct node *operand = part->arguments;
-    bool like_plus = operand && !operand->next && operand->part && !operand->part->arguments;
-    return standard && like_plus ? ROLE_FUNCTOR : ROLE_CLASS;
+    if (!span_starts_with(name, "Conv") || name.length < 7 || !is_digit(name.start[4]) ||
+        !span_contains(name, "Iterator"))
+        return span_of("");
+    const char *end = name.start + strlen("Conv2dW");
+    while (end < span_end(name) && is_lower(*end))
+        end++;
+    return span_between(name.start, end);
+}
+
+static void set_scope(struct term *term, const struct part *scope, bool needed)
+{
+    term->scope = without_underscores(scope->name);
+    term->needs_scope = needed;
 }
 
 static void add_class(struct terms *terms, const struct node *node, int parent)
@@ -152,29 +147,30 @@ static void add_class(struct terms *terms, const struct node *node, int parent)
     if ((words.last & WORD_SHAPE) && part->arguments && part->arguments->next &&
         add_shape(terms, part->arguments, parent))
         return;
-
-    bool is_member = part->outer && part->outer->arguments && !part->arguments;
-    bool is_tuning = is_member && (words.all & WORD_SETTINGS); // hub<float>::Policy900
-    if (is_member && words.generic) {                          // less<int>::type
-        part = part->outer;
+    struct span pass = convolution_pass(part->name);
+    if (pass.length > 0) {
+        add_term(terms, ROLE_FUNCTOR, pass, parent);
+        return;
+    }
+    if (words.generic && !part->arguments && part->outer && part->outer->arguments) {
+        part = part->outer; // less<int>::type
         words = words_classify(part->name);
     }
+
     enum role role = node->is_address ? ROLE_FUNCTOR : role_of_class(part, words);
-    if (is_tuning || node->is_function_type) {
-        role = is_tuning ? ROLE_CARRIER : ROLE_PLUMBING;
-        terms->machine_made = true;
-    }
+    if (node->is_function_type)
+        role = ROLE_PLUMBING;
+    terms->machine_made |= node->is_function_type || role_is_tuning(part, words);
     int index = add_term(terms, role, without_serial(part->name), parent);
     if (index < 0)
         return;
     struct term *term = &terms->at[index];
     term->source = node->source;
     memset(term->suffix, '*', node->pointers < 3 ? node->pointers : 3);
-    const struct part *scope = words.generic && role != ROLE_CARRIER ? telling_scope(part) : NULL;
-    if (scope) {
-        term->scope = scope->name;
-        term->needs_scope = true;
-    }
+    bool nameless = words.generic && (role == ROLE_FUNCTOR || role == ROLE_CLASS);
+    const struct part *scope = nameless ? telling_scope(part) : NULL;
+    if (scope)
+        set_scope(term, scope, true);
     add_arguments(terms, part, index);
 }
 
@@ -223,14 +219,21 @@ static bool is_callable(const struct node *node)
            role_of_class(node->part, words_classify(node->part->name)) == ROLE_FUNCTOR;
 }
 
+static bool is_plain_class(const struct node *node)
+{
+    return node->part && role_of_class(node->part, words_classify(node->part->name)) == ROLE_CLASS;
+}
+
 // A function like parallel_for<F>(n, F), whose own lambda only calls the F.
 static bool add_forwarded(struct terms *terms, const struct part *function, int parent)
 {
-    if (!words_classify(function->name).generic)
+    struct words words = words_classify(function->name);
+    if (!words.generic)
         return false;
+    bool is_launcher = words.count >= 3 && function->arguments && !function->arguments->next;
     int before = terms->count;
     for (const struct node *node = function->arguments; node; node = node->next)
-        if (is_callable(node))
+        if (is_callable(node) || (is_launcher && is_plain_class(node)))
             add_node(terms, node, parent);
     terms->forwarded |= terms->count > before;
     return terms->count > before;
@@ -246,6 +249,7 @@ static bool looks_like_class(const struct part *part)
 
 static int add_enclosing_function(struct terms *terms, const struct part *function, int parent)
 {
+    const struct part *with_arguments = function;
     if (function && span_is(function->name, "operator") && function->outer)
         function = function->outer;
     struct span name = function ? without_serial(function->name) : span_of("lambda");
@@ -257,10 +261,10 @@ static int add_enclosing_function(struct terms *terms, const struct part *functi
     const struct part *scope = telling_scope(function);
     bool is_method = scope && scope == function->outer && function->is_function &&
                      (function->is_const || looks_like_class(scope));
-    term->needs_scope = scope && words_classify(name).generic;
-    if (term->needs_scope || (is_method && !span_equal(scope->name, name)))
-        term->scope = scope->name;
-    add_arguments(terms, function, index);
+    bool nameless = scope && words_classify(name).generic && !span_is(name, "main");
+    if (nameless || (is_method && !span_equal(scope->name, name)))
+        set_scope(term, scope, nameless);
+    add_arguments(terms, with_arguments, index);
     return index;
 }
 
@@ -348,6 +352,7 @@ void terms_collect(struct terms *terms, struct syntax *syntax, const struct node
     terms->count = 0;
     terms->machine_made = false;
     terms->forwarded = false;
+    terms->tight = false;
 
     const struct part *part = kernel->part;
     while (part->outer &&
@@ -358,8 +363,7 @@ void terms_collect(struct terms *terms, struct syntax *syntax, const struct node
 
     bool is_filler = words_classify(part->name).all & WORD_FILLER;
     const struct part *scope = is_filler ? telling_scope(part) : NULL;
-    if (scope && !has_telling_argument(terms)) {
-        terms->at[0].scope = scope->name;
-        terms->at[0].needs_scope = true;
-    }
+    // The outermost namespace names a library, and an inner one more often the operation.
+    if (scope && ((scope == part->outer && scope->outer) || !has_telling_argument(terms)))
+        set_scope(&terms->at[0], scope, true);
 }

@@ -1,24 +1,11 @@
 // Turns a kernel's syntax tree into terms: the pieces that a label may be made of.
 #pragma once
 
-#include "names/syntax.h"
+#include "names/role.h"
 
 enum {
     TERMS_MAX = 256,
     TERM_SUFFIX_SIZE = 20,
-};
-
-enum role {
-    ROLE_KERNEL,
-    ROLE_LAMBDA,   // named after its enclosing function
-    ROLE_FUNCTOR,  // a class named like a callable, or a function
-    ROLE_CLASS,    // any other class
-    ROLE_SETTINGS, // traits and the like: their values matter more than their name
-    ROLE_CARRIER,  // only what it holds matters
-    ROLE_PLUMBING, // nothing in it matters
-    ROLE_TYPE,     // a number type
-    ROLE_SHAPE,    // "128x64x32"
-    ROLE_VALUE,
 };
 
 // Printed as `(cast)scope::name<children>suffix`.
@@ -42,8 +29,34 @@ struct terms {
     int count;
     bool machine_made; // holds lambdas or tuning policies, so is not worth showing as written
     bool forwarded;    // the operation came through a generic launcher's lambda
+    bool tight;        // no space after a comma
     struct term at[TERMS_MAX];
 };
 
 // `kernel` must have a part.
 void terms_collect(struct terms *terms, struct syntax *syntax, const struct node *kernel);
+
+static inline bool term_is_operation(const struct term *term)
+{
+    return term->role == ROLE_LAMBDA || term->role == ROLE_FUNCTOR;
+}
+
+static inline bool term_is_noise(const struct term *term)
+{
+    return term->role == ROLE_CARRIER || term->role == ROLE_PLUMBING;
+}
+
+// Is any descendant of the term at `index` wanted?
+static inline bool terms_hold(const struct terms *terms, int index,
+                              bool (*wanted)(const struct term *))
+{
+    for (int i = index + 1; i < terms->at[index].end; i++)
+        if (wanted(&terms->at[i]))
+            return true;
+    return false;
+}
+
+static inline bool term_is_flag(const struct term *term)
+{
+    return span_is(term->name, "true") || span_is(term->name, "false");
+}

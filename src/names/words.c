@@ -29,12 +29,12 @@ static const struct entry vocabulary[] = {
     {"cast", WORD_PLUMBING},
     {"char", WORD_NUMBER},
     {"closure", WORD_CARRIER},
-    {"collective", WORD_CARRIER},
     {"comparator", WORD_OPERATION},
     {"complex", WORD_NUMBER},
     {"compute", WORD_LAUNCH},
     {"config", WORD_SETTINGS},
     {"context", WORD_PLUMBING},
+    {"core", WORD_FILLER},
     {"cu", WORD_FILLER | WORD_NUMBER},
     {"cuda", WORD_FILLER},
     {"decomposer", WORD_PLUMBING},
@@ -68,7 +68,6 @@ static const struct entry vocabulary[] = {
     {"half", WORD_NUMBER},
     {"helper", WORD_FILLER},
     {"hub", WORD_CARRIER},
-    {"identity", WORD_PLUMBING},
     {"impl", WORD_FILLER},
     {"int", WORD_NUMBER},
     {"internal", WORD_FILLER},
@@ -108,16 +107,19 @@ static const struct entry vocabulary[] = {
     {"pred", WORD_OPERATION},
     {"predicate", WORD_OPERATION},
     {"ptr", WORD_CARRIER},
+    {"reducer", WORD_CARRIER},
     {"ref", WORD_CARRIER},
     {"reference", WORD_CARRIER},
     {"run", WORD_LAUNCH},
     {"schedule", WORD_PLUMBING},
+    {"scheduler", WORD_PLUMBING},
     {"shape", WORD_SHAPE},
     {"short", WORD_NUMBER},
     {"signed", WORD_NUMBER},
     {"space", WORD_PLUMBING},
     {"span", WORD_CARRIER},
     {"state", WORD_PLUMBING},
+    {"static", WORD_FILLER},
     {"stencil", WORD_PLUMBING},
     {"storage", WORD_PLUMBING},
     {"swizzle", WORD_PLUMBING},
@@ -186,8 +188,8 @@ struct words words_classify(struct span name)
     struct span word;
     while (next_word(&name, &word)) {
         unsigned kinds = look_up(word);
-        if (words.count++ == 0)
-            words.first = kinds;
+        words.count++;
+        words.any |= kinds;
         if (!span_is(word, "t"))
             words.last = kinds;
         words.all &= kinds;
@@ -223,6 +225,10 @@ bool words_is_build_detail(struct span scope)
     size_t digits = 0;
     for (size_t i = 0; i < scope.length; i++)
         digits += is_digit(scope.start[i]);
-    return digits >= 5 || span_contains(scope, "__") || span_starts_with(scope, "_INTERNAL") ||
+    // "__fill" is only private; "__4", "__cxx11" and "cutlass__5x_cudnn" are versions.
+    bool versioned = span_contains(scope, "__") && (digits > 0 || span_end(scope)[-1] == '_');
+    return digits >= 5 || versioned || span_starts_with(scope, "_GLOBAL__") ||
+           span_starts_with(scope, "THRUST_") || span_starts_with(scope, "CUB_") ||
+           span_starts_with(scope, "_INTERNAL") ||
            (digits > 0 && digits + 1 == scope.length && scope.start[0] == 'v');
 }

@@ -16,8 +16,8 @@ enum word_kind {
 
 // Sets of word_kind.
 struct words {
-    unsigned first;
-    unsigned last;
+    unsigned last; // a closing "_t" does not count
+    unsigned any;
     unsigned all; // the kinds that every word has
     unsigned count;
     bool generic; // nothing but filler and launch words
