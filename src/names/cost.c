@@ -5,7 +5,7 @@
 enum {
     FIXED_BYTES = 4096,
     TABLE_BYTES_PER_CHAR = 80,     // components and substitutions, about 72
-    BYTES_PER_LEVEL = 768,         // the frames of one level of nesting, about 450
+    BYTES_PER_LEVEL = 768,         // the frames of one level of nesting, under 400
     SCOPE_BYTES = 64,              // copied for every pair of a template and a reference
     STACK_MAX = 1 << 30,           // of address space; little of it is touched
     HARMLESS_BACK_REFERENCES = 20, // n of them multiply the size by 1.45^n at most

@@ -90,6 +90,12 @@ struct span difference_at(const char *demangled, size_t offset)
     while (end > start && end[-1] == ' ')
         end--;
     struct span detail = span_between(start, end);
+    if (end[0] == ':' && end[1] == ':' && (words_classify(detail).all & WORD_FILLER)) {
+        start = end + 2; // "detail" tells less than what is in it
+        for (end = start; is_name_char(*end); end++)
+            continue;
+        detail = span_between(start, end);
+    }
     bool is_scope = *end == ':';
     bool is_tag = start > demangled && start[-1] == ':' && *end == ']'; // "[abi:hash]"
     return is_tag || (is_scope && words_is_build_detail(detail)) ? span_of("") : detail;

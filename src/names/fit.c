@@ -148,12 +148,35 @@ static void fit_by_rank(struct terms *terms, size_t limit)
     }
 }
 
-static size_t comma_count(const struct terms *terms)
+// The later floats of "float, float, float".
+static bool repeats_neighbour(const struct terms *terms, int index)
 {
-    size_t commas = 0;
-    for (int i = 1; i < terms->count; i++)
-        commas += terms->at[i].name.length > 0 && terms->at[i].parent != i - 1;
-    return commas;
+    const struct term *term = &terms->at[index];
+    int before = term->parent + 1;
+    while (terms->at[before].end < index)
+        before = terms->at[before].end;
+    return before < index && term->role != ROLE_VALUE && term->role != ROLE_SHAPE &&
+           span_equal(terms->at[before].source, term->source);
+}
+
+// Shows every term, or all but the repeats, if that fits with no spaces after the commas.
+static bool show_all(struct terms *terms, size_t limit, bool with_repeats)
+{
+    size_t width = fit_width(&terms->at[0]);
+    size_t spaces = 0;
+    terms->at[0].shown = true;
+    for (int i = 1; i < terms->count; i++) {
+        struct term *term = &terms->at[i];
+        term->shown = term->name.length > 0 && terms->at[term->parent].shown &&
+                      (with_repeats || !repeats_neighbour(terms, i));
+        width += term->shown ? fit_width(term) : 0;
+        spaces += term->shown && term->parent != i - 1;
+    }
+    bool fits = width - spaces <= limit;
+    terms->tight = fits && width > limit;
+    for (int i = 0; !fits && i < terms->count; i++)
+        terms->at[i].shown = false;
+    return fits;
 }
 
 static bool is_number(const struct term *term)
@@ -167,7 +190,7 @@ static bool is_numeric(const struct terms *terms)
     int others = 0;
     for (int i = 1; i < terms->count; i++)
         others += !is_number(&terms->at[i]);
-    return others <= 1;
+    return others <= 1 || (4 * others < terms->count && !terms_hold(terms, 0, term_is_operation));
 }
 
 // A plain class called State or Context may be the author's own choice.
@@ -184,15 +207,10 @@ static bool fit_as_written(struct terms *terms, size_t limit)
         return false;
     if (total_width(terms) > (limit < CAST_LIMIT ? limit : CAST_LIMIT))
         drop_casts(terms);
-    if (total_width(terms) > limit) {
-        compact(terms);
-        if (!is_numeric(terms) || total_width(terms) - comma_count(terms) > limit)
-            return false;
-        terms->tight = total_width(terms) > limit;
-    }
-    for (int i = 0; i < terms->count; i++)
-        terms->at[i].shown = i == 0 || terms->at[i].name.length > 0;
-    return true;
+    if (total_width(terms) <= limit)
+        return show_all(terms, limit, true);
+    compact(terms);
+    return is_numeric(terms) && (show_all(terms, limit, true) || show_all(terms, limit, false));
 }
 
 void fit_terms(struct terms *terms, size_t limit)

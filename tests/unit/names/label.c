@@ -76,6 +76,15 @@ Test(label, keeps_an_unreadable_name)
     expect_label("", "");
 }
 
+Test(label, squeezes_numbers_before_dropping_any)
+{
+    char *symbol = repeated("_Z3rnnIddd", "Li16E", 28, "Li7EEvv");
+    char *expected = repeated("rnn<double,", "16,", 28, "7>");
+    expect_label(symbol, expected);
+    free(symbol);
+    free(expected);
+}
+
 Test(label, keeps_a_plain_name_whole)
 {
     char *symbol = repeated("plain_", "name", 100, "");

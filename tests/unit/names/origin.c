@@ -16,6 +16,7 @@ Test(origin, weighs_the_name_against_the_library)
         {"cupyx_scipy_ndimage_label_init", NULL, "cupyx"},
         {"cucim_skimage_erode", NULL, "cucim_skimage"},
         {"my_kernel", "driver.cpython-312-x86_64-linux-gnu.so", "none"},
+        {"my_kernel", "libtorch_python.so", "none"},
         {"triton_poi_fused_add_0", NULL, "triton"},
         {"loop_add_fusion_1", NULL, "xla"},
         {"fusion_14", NULL, "xla"},

@@ -7,6 +7,7 @@
 
 #include <criterion/criterion.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,7 +27,7 @@ static char *mutate(const char *const *symbols, uint64_t *state)
 {
     static const char letters[] = "0123456789_EIJLNPSTXZKRUDilfbvp$";
     char mutant[MUTANT_MAX] = "";
-    strncat(mutant, symbols[pick(state, FIXTURE_COUNT)], sizeof mutant - 1);
+    snprintf(mutant, sizeof mutant, "%s", symbols[pick(state, FIXTURE_COUNT)]);
     for (size_t edits = 1 + pick(state, 3); edits > 0 && mutant[0]; edits--) {
         size_t at = pick(state, strlen(mutant));
         size_t kind = pick(state, 8);
