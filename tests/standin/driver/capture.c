@@ -1,0 +1,280 @@
+/* Stream capture, and the events through which other streams join one. */
+#include "driver.h"
+
+struct capture {
+    uint64_t id;
+    CUgraph graph;
+    bool owns_graph;
+    CUstream origin;
+    struct list streams;
+    bool spoiled;
+};
+
+struct CUevent_st {
+    struct handle handle;
+    uint64_t capture_id; /* 0 unless it was last recorded in a capture */
+    struct list tail;
+};
+
+int open_captures;
+static struct list captures;
+static uint64_t last_id;
+
+static void join(CUstream stream, struct capture *capture)
+{
+    stream->capture = capture;
+    list_append(&capture->streams, stream);
+}
+
+static void release(CUstream stream)
+{
+    list_remove(&stream->capture->streams, stream);
+    list_clear(&stream->tail);
+    stream->capture = NULL;
+}
+
+static void capture_close(struct capture *capture)
+{
+    while (capture->streams.count)
+        release(capture->streams.items[0]);
+    list_clear(&capture->streams);
+    if (capture->owns_graph)
+        graph_free(capture->graph);
+    list_remove(&captures, capture);
+    __atomic_fetch_sub(&open_captures, 1, __ATOMIC_RELAXED);
+    free(capture);
+}
+
+void capture_leave(CUstream stream)
+{
+    if (stream->capture && stream->capture->origin == stream)
+        capture_close(stream->capture);
+    else if (stream->capture)
+        release(stream);
+}
+
+CUresult capture_refuse(CUstream stream)
+{
+    stream->capture->spoiled = true;
+    return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+}
+
+/* A capture that the stream would implicitly wait for. */
+static struct capture *blocking_capture(CUstream stream)
+{
+    for (size_t i = 0; stream == &legacy_stream && i < captures.count; i++) {
+        struct capture *capture = captures.items[i];
+        CUcontext context = capture->origin->context;
+        if (capture->origin->blocking && (!context || context == current_context))
+            return capture;
+    }
+    return NULL;
+}
+
+CUresult capture_check_implicit(CUstream stream)
+{
+    LOCK();
+    struct capture *capture = blocking_capture(stream);
+    if (!capture)
+        return CUDA_SUCCESS;
+    capture->spoiled = true;
+    return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+}
+
+CUresult capture_kernel(CUstream stream, const CUDA_KERNEL_NODE_PARAMS_v2 *params)
+{
+    LOCK();
+    REQUIRE(!stream->capture->spoiled, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+    CUgraphNode node;
+    TRY(cuGraphAddKernelNode_v2(&node, stream->capture->graph, (CUgraphNode *)stream->tail.items,
+                                stream->tail.count, params));
+    list_clear(&stream->tail);
+    list_append(&stream->tail, node);
+    return CUDA_SUCCESS;
+}
+
+/* Captures into the graph, or into a new one if that is null. */
+static CUresult begin(CUstream stream, CUgraph graph, const CUgraphNode *after, size_t count)
+{
+    ENTER();
+    CUcontext context;
+    TRY(stream_resolve(&stream, &context));
+    REQUIRE(stream != &legacy_stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    REQUIRE(!stream->capture, CUDA_ERROR_ILLEGAL_STATE);
+    struct capture *capture = resize(NULL, 1, sizeof *capture);
+    *capture = (struct capture){.id = ++last_id,
+                                .graph = graph ? graph : graph_new(),
+                                .owns_graph = !graph,
+                                .origin = stream};
+    join(stream, capture);
+    for (size_t i = 0; i < count; i++)
+        list_append(&stream->tail, after[i]);
+    list_append(&captures, capture);
+    __atomic_fetch_add(&open_captures, 1, __ATOMIC_RELAXED);
+    return CUDA_SUCCESS;
+}
+
+API cuStreamBeginCapture(CUstream stream)
+{
+    return begin(stream, NULL, NULL, 0);
+}
+
+API cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
+{
+    REQUIRE(mode <= CU_STREAM_CAPTURE_MODE_RELAXED, CUDA_ERROR_INVALID_VALUE);
+    return begin(stream, NULL, NULL, 0);
+}
+
+API cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgraphNode *after,
+                                const CUgraphEdgeData *edges, size_t count,
+                                CUstreamCaptureMode mode)
+{
+    (void)edges;
+    REQUIRE(handle_is(graph, GRAPH) && mode <= CU_STREAM_CAPTURE_MODE_RELAXED,
+            CUDA_ERROR_INVALID_VALUE);
+    return begin(stream, graph, after, count);
+}
+
+static bool all_rejoined(const struct capture *capture)
+{
+    for (size_t i = 0; i < capture->streams.count; i++) {
+        CUstream stream = capture->streams.items[i];
+        for (size_t j = 0; j < stream->tail.count; j++) {
+            CUgraphNode node = stream->tail.items[j];
+            if (!node->dependents && !list_has(&capture->origin->tail, node))
+                return false;
+        }
+    }
+    return true;
+}
+
+API cuStreamEndCapture(CUstream stream, CUgraph *graph)
+{
+    ENTER();
+    CUcontext context;
+    TRY(stream_resolve(&stream, &context));
+    struct capture *capture = stream->capture;
+    REQUIRE(capture, CUDA_ERROR_ILLEGAL_STATE);
+    REQUIRE(capture->origin == stream, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED);
+    CUresult result = CUDA_SUCCESS;
+    if (capture->spoiled)
+        result = CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+    else if (!all_rejoined(capture))
+        result = CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
+    else
+        capture->owns_graph = false;
+    if (graph)
+        *graph = result == CUDA_SUCCESS ? capture->graph : NULL;
+    capture_close(capture);
+    return result;
+}
+
+API cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
+{
+    ENTER();
+    CUcontext context;
+    TRY(stream_resolve(&stream, &context));
+    REQUIRE(!blocking_capture(stream), CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+    if (!stream->capture)
+        *status = CU_STREAM_CAPTURE_STATUS_NONE;
+    else if (stream->capture->spoiled)
+        *status = CU_STREAM_CAPTURE_STATUS_INVALIDATED;
+    else
+        *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
+    return CUDA_SUCCESS;
+}
+
+API cuEventCreate(CUevent *event, unsigned flags)
+{
+    (void)flags;
+    ENTER();
+    TRY(context_check());
+    *event = handle_new(EVENT, sizeof **event);
+    return CUDA_SUCCESS;
+}
+
+API cuEventDestroy_v2(CUevent event)
+{
+    ENTER();
+    REQUIRE(handle_is(event, EVENT), CUDA_ERROR_INVALID_HANDLE);
+    list_clear(&event->tail);
+    handle_free(event);
+    return CUDA_SUCCESS;
+}
+
+API cuEventRecord(CUevent event, CUstream stream)
+{
+    ENTER();
+    CUcontext context;
+    TRY(stream_resolve(&stream, &context));
+    REQUIRE(handle_is(event, EVENT), CUDA_ERROR_INVALID_HANDLE);
+    tally_call(__func__);
+    event->capture_id = stream->capture ? stream->capture->id : 0;
+    list_clear(&event->tail);
+    list_merge(&event->tail, &stream->tail);
+    return CUDA_SUCCESS;
+}
+
+API cuEventSynchronize(CUevent event)
+{
+    ENTER();
+    tally_call(__func__);
+    return handle_is(event, EVENT) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+
+API cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
+{
+    (void)flags;
+    ENTER();
+    CUcontext context;
+    TRY(stream_resolve(&stream, &context));
+    REQUIRE(handle_is(event, EVENT), CUDA_ERROR_INVALID_HANDLE);
+    for (size_t i = 0; i < captures.count; i++) {
+        struct capture *capture = captures.items[i];
+        if (capture->id != event->capture_id)
+            continue;
+        REQUIRE(stream != &legacy_stream, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+        if (!stream->capture)
+            join(stream, capture);
+        REQUIRE(stream->capture == capture, CUDA_ERROR_STREAM_CAPTURE_MERGE);
+        list_merge(&stream->tail, &event->tail);
+    }
+    return CUDA_SUCCESS;
+}
+
+API cuStreamBeginCapture_ptsz(CUstream stream)
+{
+    return cuStreamBeginCapture(per_thread(stream));
+}
+
+API cuStreamBeginCapture_v2_ptsz(CUstream stream, CUstreamCaptureMode mode)
+{
+    return cuStreamBeginCapture_v2(per_thread(stream), mode);
+}
+
+API cuStreamBeginCaptureToGraph_ptsz(CUstream stream, CUgraph graph, const CUgraphNode *after,
+                                     const CUgraphEdgeData *edges, size_t count,
+                                     CUstreamCaptureMode mode)
+{
+    return cuStreamBeginCaptureToGraph(per_thread(stream), graph, after, edges, count, mode);
+}
+
+API cuStreamEndCapture_ptsz(CUstream stream, CUgraph *graph)
+{
+    return cuStreamEndCapture(per_thread(stream), graph);
+}
+
+API cuStreamIsCapturing_ptsz(CUstream stream, CUstreamCaptureStatus *status)
+{
+    return cuStreamIsCapturing(per_thread(stream), status);
+}
+
+API cuEventRecord_ptsz(CUevent event, CUstream stream)
+{
+    return cuEventRecord(event, per_thread(stream));
+}
+
+API cuStreamWaitEvent_ptsz(CUstream stream, CUevent event, unsigned flags)
+{
+    return cuStreamWaitEvent(per_thread(stream), event, flags);
+}

@@ -1,0 +1,101 @@
+/* Finds the kernels' names in PTX, cubins and uncompressed fat binaries. */
+#include "driver.h"
+
+#include <elf.h>
+#include <stdio.h>
+
+#define FATBIN_MAGIC 0xba55ed50U
+#define WRAPPER_MAGIC 0x466243b1U
+
+enum {
+    STO_CUDA_ENTRY = 0x10
+};
+
+static void add_name(struct list *names, const char *name, size_t length)
+{
+    list_append(names, strndup(name, length));
+}
+
+/* Takes any bytes up to the parenthesis as the name, so that tests can have odd ones. */
+static CUresult ptx_kernels(const char *text, struct list *names)
+{
+    REQUIRE(strstr(text, ".version"), CUDA_ERROR_INVALID_IMAGE);
+    while ((text = strstr(text, ".entry "))) {
+        text += strlen(".entry ");
+        add_name(names, text, strcspn(text, "(\n"));
+    }
+    return CUDA_SUCCESS;
+}
+
+static Elf64_Shdr elf_section(const char *image, const Elf64_Ehdr *header, size_t index)
+{
+    Elf64_Shdr section;
+    memcpy(&section, image + header->e_shoff + index * header->e_shentsize, sizeof section);
+    return section;
+}
+
+static CUresult cubin_kernels(const char *image, struct list *names)
+{
+    Elf64_Ehdr header;
+    memcpy(&header, image, sizeof header);
+    REQUIRE(header.e_machine == EM_CUDA, CUDA_ERROR_INVALID_IMAGE);
+    for (size_t i = 0; i < header.e_shnum; i++) {
+        Elf64_Shdr section = elf_section(image, &header, i);
+        if (section.sh_type != SHT_SYMTAB)
+            continue;
+        const char *strings = image + elf_section(image, &header, section.sh_link).sh_offset;
+        for (size_t offset = 0; offset < section.sh_size; offset += sizeof(Elf64_Sym)) {
+            Elf64_Sym symbol;
+            memcpy(&symbol, image + section.sh_offset + offset, sizeof symbol);
+            if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && (symbol.st_other & STO_CUDA_ENTRY))
+                add_name(names, strings + symbol.st_name, strlen(strings + symbol.st_name));
+        }
+    }
+    return CUDA_SUCCESS;
+}
+
+/* Compares byte by byte: PTX may be shorter than a magic number. */
+static bool starts_with(const char *image, uint32_t magic)
+{
+    return strncmp(image, (const char *)&magic, sizeof magic) == 0;
+}
+
+/* Every member of a fat binary holds the same kernels, so the first will do. */
+static const char *first_member(const char *fatbin)
+{
+    uint16_t header_size;
+    uint32_t member_header_size;
+    memcpy(&header_size, fatbin + 6, sizeof header_size);
+    memcpy(&member_header_size, fatbin + header_size + 4, sizeof member_header_size);
+    return fatbin + header_size + member_header_size;
+}
+
+CUresult image_kernels(const void *image, struct list *names)
+{
+    const char *bytes = image;
+    REQUIRE(bytes, CUDA_ERROR_INVALID_VALUE);
+    if (starts_with(bytes, WRAPPER_MAGIC))
+        memcpy(&bytes, bytes + 8, sizeof bytes);
+    if (starts_with(bytes, FATBIN_MAGIC))
+        bytes = first_member(bytes);
+    return strncmp(bytes, ELFMAG, SELFMAG) == 0 ? cubin_kernels(bytes, names)
+                                                : ptx_kernels(bytes, names);
+}
+
+char *image_read(const char *path, size_t *size)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return NULL;
+    char *bytes = NULL;
+    size_t got;
+    *size = 0;
+    do {
+        bytes = resize(bytes, *size + BUFSIZ + 1, 1);
+        got = fread(bytes + *size, 1, BUFSIZ, file);
+        *size += got;
+    } while (got == BUFSIZ);
+    bytes[*size] = '\0';
+    fclose(file);
+    return bytes;
+}
