@@ -12,12 +12,19 @@ src_include = include_directories('src')
 dl = cc.find_library('dl')
 threads = dependency('threads')
 
-cuda_root = run_command('scripts/find-cuda', get_option('cuda_root'), check: true).stdout().strip()
+cuda_root = run_command('scripts/find-cuda', get_option('toolkit'), check: true).stdout().strip()
 message('CUDA headers: ' + cuda_root / 'include')
 cuda_headers = declare_dependency(
     compile_args: cuda_root == '/usr' ? [] : ['-isystem', cuda_root / 'include'])
 
 subdir('src/names')
+subdir('src/trace')
+subdir('src/record')
+subdir('src/census')
+subdir('hooks')
+subdir('tools')
+
+install_headers('include/kprof.h')
 
 if get_option('tests')
     subdir('tests')

@@ -5,6 +5,7 @@
 // What decides when a symbol's name and the library that holds it disagree.
 enum kind {
     PROJECT,  // the name
+    TOOLKIT,  // the name; one of NVIDIA's libraries, which ship their code ready-made
     BUILT_IN, // the library: these templates are compiled into the kernels of others
 };
 
@@ -18,27 +19,27 @@ struct origin {
     enum kind kind;
 };
 
-// The first match wins. Modules that only load the code of others, as CuPy's and Triton's drivers
-// do, have no place among the files.
+// The first match wins. Modules that only load the code of others, as CuPy's driver does,
+// have no place among the files.
 static const struct origin origins[] = {
     {"cucim_skimage", "cucim_skimage_*", "", NULL, "", PROJECT},
     {"cucim", "cucim_*", "cucim", "cuCIM", "libcucim.*", PROJECT},
     {"cupyx", "cupyx_*", "", NULL, "", PROJECT},
     {"cupy", "cupy_*", "cupy", NULL, "", PROJECT},
-    {"triton", "triton_*", "", NULL, "", PROJECT},
-    {"cudnn", "cudnn* *_cudnn *_scudnn* *_hcudnn* *_cudnn_*", "", "cuDNN", "libcudnn*", PROJECT},
+    {"triton", "triton_*", "", "Triton", "cuda_utils.*", PROJECT},
+    {"cudnn", "cudnn* *_cudnn *_scudnn* *_hcudnn* *_cudnn_*", "", "cuDNN", "libcudnn*", TOOLKIT},
     {"cublas",
      "cublas* *_cublas nvjet_* sm#*_xmma_gemm_* ampere_*gemm* turing_*gemm* "
      "volta_*gemm* maxwell_*gemm*",
-     "", "cuBLAS", "libcublas* libnvblas*", PROJECT},
-    {"cufft", "cufft* regular_fft* vector_fft*", "", "cuFFT", "libcufft*", PROJECT},
-    {"cusparse", "cusparse*", "", "cuSPARSE", "libcusparse*", PROJECT},
-    {"cusolver", "cusolver*", "", "cuSOLVER", "libcusolver*", PROJECT},
-    {"curand", "curand*", "", "cuRAND", "libcurand*", PROJECT},
-    {"cutensor", "cutensor*", "", "cuTENSOR", "libcutensor*", PROJECT},
-    {"nccl", "nccl*", "", "NCCL", "libnccl*", PROJECT},
-    {"nvshmem", "nvshmem*", "", "NVSHMEM", "libnvshmem*", PROJECT},
-    {"npp", "", "npp", "NPP", "libnpp*", PROJECT},
+     "", "cuBLAS", "libcublas* libnvblas*", TOOLKIT},
+    {"cufft", "cufft* regular_fft* vector_fft*", "", "cuFFT", "libcufft*", TOOLKIT},
+    {"cusparse", "cusparse*", "", "cuSPARSE", "libcusparse*", TOOLKIT},
+    {"cusolver", "cusolver*", "", "cuSOLVER", "libcusolver*", TOOLKIT},
+    {"curand", "curand*", "", "cuRAND", "libcurand*", TOOLKIT},
+    {"cutensor", "cutensor*", "", "cuTENSOR", "libcutensor*", TOOLKIT},
+    {"nccl", "nccl*", "", "NCCL", "libnccl*", TOOLKIT},
+    {"nvshmem", "nvshmem*", "", "NVSHMEM", "libnvshmem*", TOOLKIT},
+    {"npp", "", "npp", "NPP", "libnpp*", TOOLKIT},
     {"tensorrt", "*_trt", "nvinfer1", "TensorRT", "libnvinfer*", PROJECT},
     {"pytorch", "fmha_cutlassF_* fmha_cutlassB_*",
      "at c10 c10d torch caffe2 at_cuda_detail pytorch_flash", "libtorch",
@@ -143,4 +144,10 @@ const char *names_library(const char *file_name)
 {
     const struct origin *holder = find_by_file(file_name);
     return holder ? holder->library : NULL;
+}
+
+bool names_is_cuda_library(const char *file_name)
+{
+    const struct origin *holder = find_by_file(file_name);
+    return holder && holder->kind == TOOLKIT;
 }

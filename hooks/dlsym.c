@@ -1,0 +1,140 @@
+/* Answers dlsym for the names in the table, and leaves every other look-up untouched. */
+#include "catalog.h"
+#include "linker.h"
+#include "record/define.h"
+#include "record/guest.h"
+#include "record/process.h"
+
+#include <dlfcn.h>
+
+/* Comes back in two registers. */
+struct route {
+    void *answer;
+    dlsym_function *instead; /* if set, jump there with the caller's own arguments */
+};
+
+struct route dlsym_route(void *handle, const char *name, const void *caller);
+
+/* glibc finds the scope for RTLD_NEXT and RTLD_DEFAULT by the return address, so the real dlsym
+ * must be reached by a jump, at any optimisation level. */
+#if defined(__x86_64__)
+#define DLSYM_BODY                 \
+    "endbr64\n"                    \
+    "mov (%rsp), %rdx\n"           \
+    "sub $24, %rsp\n"              \
+    ".cfi_adjust_cfa_offset 24\n"  \
+    "mov %rdi, (%rsp)\n"           \
+    "mov %rsi, 8(%rsp)\n"          \
+    "call dlsym_route\n"           \
+    "mov (%rsp), %rdi\n"           \
+    "mov 8(%rsp), %rsi\n"          \
+    "add $24, %rsp\n"              \
+    ".cfi_adjust_cfa_offset -24\n" \
+    "test %rdx, %rdx\n"            \
+    "jz 1f\n"                      \
+    "jmp *%rdx\n"                  \
+    "1: ret\n"
+#else
+#define DLSYM_BODY                 \
+    "hint 34\n" /* bti c */        \
+    "stp x29, x30, [sp, -32]!\n"   \
+    ".cfi_adjust_cfa_offset 32\n"  \
+    ".cfi_offset 29, -32\n"        \
+    ".cfi_offset 30, -24\n"        \
+    "mov x29, sp\n"                \
+    "stp x0, x1, [sp, 16]\n"       \
+    "mov x2, x30\n"                \
+    "bl dlsym_route\n"             \
+    "mov x16, x1\n"                \
+    "cbz x16, 1f\n"                \
+    "ldp x0, x1, [sp, 16]\n"       \
+    "1: ldp x29, x30, [sp], 32\n"  \
+    ".cfi_restore 29\n"            \
+    ".cfi_restore 30\n"            \
+    ".cfi_adjust_cfa_offset -32\n" \
+    "cbz x16, 2f\n"                \
+    "br x16\n"                     \
+    "2: ret\n"
+#endif
+
+__asm__(".pushsection .text\n"
+        ".p2align 4\n"
+        ".globl dlsym\n"
+        ".type dlsym, %function\n"
+        "dlsym:\n"
+        ".cfi_startproc\n" DLSYM_BODY ".cfi_endproc\n"
+        ".size dlsym, . - dlsym\n"
+        ".popsection\n");
+
+static bool lies_in(const void *address, const struct object *object)
+{
+    return (uintptr_t)address - object->start < object->end - object->start;
+}
+
+static void *find_default(const char *name, const struct object *caller)
+{
+    struct object program = {.path = ""};
+    void *found = linker_find_from(&program, name, NULL);
+    return found ? found : linker_find_from(caller, name, NULL);
+}
+
+static void *find_next(const char *name, const struct object *caller)
+{
+    struct object self;
+    struct object object;
+    object_at(find_next, &self);
+    void *global = linker_find(RTLD_NEXT, name, NULL);
+
+    if (caller->position < self.position) {
+        for (size_t i = caller->position + 1; i < self.position && object_numbered(i, &object);
+             i++) {
+            void *found = linker_find_from(&object, name, NULL);
+            if (lies_in(found, &object))
+                return found;
+        }
+        return global;
+    }
+    /* A later library that defines the name is an interposer, whose own callers we have seen. */
+    void *found = linker_find_from(caller, name, NULL);
+    return !lies_in(found, caller) && (!global || global == found) ? found : NULL;
+}
+
+/* What the caller would get without us. NULL also where we cannot tell. */
+static void *find_real(void *handle, const char *name, const void *caller)
+{
+    if (handle != RTLD_DEFAULT && handle != RTLD_NEXT)
+        return linker_next_dlsym()(handle, name);
+    struct object object = {.path = ""};
+    bool in_object = object_at(caller, &object);
+    if (handle == RTLD_DEFAULT)
+        return find_default(name, &object);
+    return in_object ? find_next(name, &object) : NULL;
+}
+
+__attribute__((noinline)) static void *answer(const struct hook *hook, void *handle,
+                                              const char *name, const void *caller)
+{
+    KEEP_HOST_STATE();
+    void *real = process_setting(SETTING_DISABLE) ? NULL : find_real(handle, name, caller);
+    if (!real)
+        return NULL;
+    if (!hook) {
+        note_unhooked(name, 0);
+        return real;
+    }
+    if (hook->library == LIBRARY_DRIVER) {
+        linker_meet_driver(real);
+        /* A linked caller may compare the answer with the address that it knows. */
+        if (!hook_wraps(hook, real) && real == linker_find(RTLD_NEXT, name, NULL))
+            return hook->first_export;
+    }
+    return hook_wrap(hook, real);
+}
+
+EARLY struct route dlsym_route(void *handle, const char *name, const void *caller)
+{
+    const struct hook *hook = hook_named(name);
+    void *found = hook || hook_is_unknown_variant(name) ? answer(hook, handle, name, caller) : NULL;
+    /* A failure is left to the real dlsym, so that dlerror says what it would without us. */
+    return (struct route){found, found ? NULL : linker_next_dlsym()};
+}

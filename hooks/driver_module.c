@@ -1,0 +1,113 @@
+/* Modules and libraries, and the kernel handles that come out of them. */
+#include "hook.h"
+#include "record/kernels.h"
+#include "record/modules.h"
+
+#include <cuda.h>
+#include <string.h>
+
+static int loaded(struct call call, struct timed_call *timed, int result, void **module,
+                  const void *image, const char *file)
+{
+    if (timed_call_end(timed, result))
+        record_load(timed, call.name, result == CUDA_SUCCESS ? *module : NULL, image, file);
+    return result;
+}
+
+/* The body of a load handler. */
+#define TIME_LOAD(handler, range, image, file)                                   \
+    struct timed_call timed = timed_call_begin(FAMILY_LOAD, range, call.caller); \
+    return loaded(call, &timed, FORWARD(handler), module, image, file)
+
+#define load_module_PARAMS void **module, const void *image
+#define load_module_ARGS module, image
+HANDLER(load_module)
+{
+    TIME_LOAD(load_module, "load module", image, NULL);
+}
+
+#define load_module_ex_PARAMS \
+    load_module_PARAMS, unsigned count, CUjit_option *options, void **values
+#define load_module_ex_ARGS load_module_ARGS, count, options, values
+HANDLER(load_module_ex)
+{
+    TIME_LOAD(load_module_ex, "load module", image, NULL);
+}
+
+#define load_module_file_PARAMS void **module, const char *file
+#define load_module_file_ARGS module, file
+HANDLER(load_module_file)
+{
+    TIME_LOAD(load_module_file, "load module", NULL, file);
+}
+
+#define LIBRARY_OPTION_PARAMS                                                                   \
+    CUjit_option *jit_options, void **jit_values, unsigned jit_count, CUlibraryOption *options, \
+        void **values, unsigned count
+#define LIBRARY_OPTION_ARGS jit_options, jit_values, jit_count, options, values, count
+
+#define load_library_PARAMS load_module_PARAMS, LIBRARY_OPTION_PARAMS
+#define load_library_ARGS load_module_ARGS, LIBRARY_OPTION_ARGS
+HANDLER(load_library)
+{
+    TIME_LOAD(load_library, "load library", image, NULL);
+}
+
+#define load_library_file_PARAMS load_module_file_PARAMS, LIBRARY_OPTION_PARAMS
+#define load_library_file_ARGS load_module_file_ARGS, LIBRARY_OPTION_ARGS
+HANDLER(load_library_file)
+{
+    TIME_LOAD(load_library_file, "load library", NULL, file);
+}
+
+#define unload_PARAMS void *module
+#define unload_ARGS module
+HANDLER(unload)
+{
+    struct unload under_way = record_unload_begin(module);
+    int result = FORWARD(unload);
+    record_unload_end(under_way, module, result);
+    return result;
+}
+
+#define get_function_PARAMS void **function, void *module, const char *name
+#define get_function_ARGS function, module, name
+HANDLER(get_function)
+{
+    int result = FORWARD(get_function);
+    if (result == CUDA_SUCCESS)
+        record_function(*function, module, name);
+    return result;
+}
+
+#define enumerate_functions_PARAMS void **functions, unsigned count, void *module
+#define enumerate_functions_ARGS functions, count, module
+HANDLER(enumerate_functions)
+{
+    int result = FORWARD(enumerate_functions);
+    if (result == CUDA_SUCCESS && functions)
+        record_functions(functions, count, module, strstr(call.name, "Library"));
+    return result;
+}
+
+#define get_library_module_PARAMS CUmodule *module, CUlibrary library
+#define get_library_module_ARGS module, library
+HANDLER(get_library_module)
+{
+    int result = FORWARD(get_library_module);
+    if (result == CUDA_SUCCESS)
+        record_module_alias(*module, library);
+    return result;
+}
+
+#define get_kernel_function_PARAMS CUfunction *function, CUkernel kernel
+#define get_kernel_function_ARGS function, kernel
+HANDLER(get_kernel_function)
+{
+    int result = FORWARD(get_kernel_function);
+    if (result == CUDA_SUCCESS)
+        record_function_alias(*function, kernel);
+    return result;
+}
+
+DRIVER_MODULE_HOOKS(DRIVER_HOOK)

@@ -1,0 +1,13 @@
+/* Copies a result out of a compiler, through its pair of functions NAMESize and NAME. */
+#pragma once
+
+#include <stddef.h>
+
+struct fetched {
+    char *bytes; /* malloc'd and followed by a NUL; NULL when there is nothing */
+    size_t size;
+};
+
+/* Looks for `prefix``what`Size`suffix` and `prefix``what``suffix` in the library of `real`. */
+struct fetched fetch(const void *real, void *handle, const char *prefix, const char *what,
+                     const char *suffix);

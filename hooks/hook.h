@@ -1,0 +1,109 @@
+/* Turns a row of the table into functions.
+ *
+ * A handler `h` comes with the macros h_PARAMS and h_ARGS. Around it stand the exports, for linked
+ * callers, and a few thunks, for pointers that we hand out. One process can hold several real
+ * functions of one name, so each of these knows its own. */
+#pragma once
+
+#include "record/state.h"
+#include "table.h"
+
+#include <stddef.h>
+
+enum {
+    HOOK_THUNKS = 4,
+    HOOK_EXPORTS = 2
+};
+
+enum library {
+    LIBRARY_DRIVER,
+    LIBRARY_RUNTIME,
+    LIBRARY_NVRTC,
+    LIBRARY_NVJITLINK
+};
+
+/* The real function for callers whose code lies in one range of addresses. */
+struct binding {
+    uintptr_t start, size;
+    void *real;
+    struct binding *next;
+};
+
+struct hook_state {
+    struct binding bindings[HOOK_EXPORTS];
+    void *reals[HOOK_THUNKS];
+};
+
+struct hook {
+    const char *name;
+    enum library library;
+    int since;
+    struct hook_state *state;
+    void *first_export;
+    void *thunks[HOOK_THUNKS];
+};
+
+/* What a handler knows of the call that it serves. */
+struct call {
+    void *real;
+    const char *name;
+    const void *caller;
+    bool per_thread;
+};
+
+#define HANDLER(handler) static int handler(struct call call, handler##_PARAMS)
+#define HOT_HANDLER(handler) ALWAYS_INLINE int handler(struct call call, handler##_PARAMS)
+#define FORWARD(handler) ((int (*)(handler##_PARAMS))call.real)(handler##_ARGS)
+
+/* Never NULL: with nothing to reach, a function that reports an error. */
+void *hook_bind(const struct hook *hook, size_t export, const void *caller);
+
+ALWAYS_INLINE void *hook_real(const struct hook *hook, struct binding *first, size_t export,
+                              const void *caller)
+{
+    uintptr_t size = __atomic_load_n(&first->size, __ATOMIC_ACQUIRE);
+    return likely((uintptr_t)caller - LOAD(first->start) < size) ? first->real
+                                                                 : hook_bind(hook, export, caller);
+}
+
+/* clang-format off */
+
+#define HOOK_FUNCTION(function, name, handler, real) \
+    int function(handler##_PARAMS) \
+    { \
+        const void *caller_ = __builtin_return_address(0); \
+        struct call call_ = {real, name, caller_, __builtin_strstr(name, "_ptsz") != NULL}; \
+        return handler(call_, handler##_ARGS); \
+    }
+
+#define HOOK_THUNK(id, name, handler, n) \
+    static HOOK_FUNCTION(thunk##n##_##id, name, handler, LOAD(state_##id.reals[n]))
+
+/* No export is a default version, so dlsym never finds one: see exports.map. */
+#define HOOK_EXPORT(id, name, handler, n, version) \
+    __asm__(".symver kprof_export" #n "_" #id ", " name "@" version); \
+    __attribute__((visibility("default"))) \
+    HOOK_FUNCTION(kprof_export##n##_##id, name, handler, \
+                  hook_real(&(id), &state_##id.bindings[n], n, caller_))
+
+#define HOOK_BODY(id, name, handler, since, library, exports) \
+    extern HIDDEN const struct hook id; \
+    static struct hook_state state_##id; \
+    exports \
+    HOOK_THUNK(id, name, handler, 0) HOOK_THUNK(id, name, handler, 1) \
+    HOOK_THUNK(id, name, handler, 2) HOOK_THUNK(id, name, handler, 3) \
+    const struct hook id = {name, library, since, &state_##id, kprof_export0_##id, \
+                            {thunk0_##id, thunk1_##id, thunk2_##id, thunk3_##id}};
+
+/* `symbol` is only ever pasted or quoted: cuda.h defines many of these names as macros. */
+#define DRIVER_HOOK(symbol, handler, since) \
+    HOOK_BODY(hook_##symbol, #symbol, handler, since, LIBRARY_DRIVER, \
+              HOOK_EXPORT(hook_##symbol, #symbol, handler, 0, "KPROF_DRIVER"))
+
+/* A toolkit library's symbol version is its soname. */
+#define TOOLKIT_HOOK(symbol, handler, library, stem) \
+    HOOK_BODY(hook_##symbol, #symbol, handler, 0, library, \
+              HOOK_EXPORT(hook_##symbol, #symbol, handler, 0, stem ".so.12") \
+              HOOK_EXPORT(hook_##symbol, #symbol, handler, 1, stem ".so.13"))
+
+/* clang-format on */

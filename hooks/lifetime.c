@@ -1,0 +1,46 @@
+/* The start and the ends of the host process. */
+#include "linker.h"
+#include "record/process.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/* Looked up early, since _exit may be called from a signal handler. */
+static void (*next_exit)(int);
+
+__attribute__((constructor)) static void begin(int argc, char **argv)
+{
+    next_exit = linker_find(RTLD_NEXT, "_exit", NULL);
+    process_begin(argc, argv);
+}
+
+__attribute__((destructor)) static void end(void)
+{
+    process_end();
+}
+
+/* Python's workers and some shells leave this way, past all destructors. */
+EXPORTED void _exit(int status)
+{
+    process_end();
+    if (next_exit)
+        next_exit(status);
+    for (;;)
+        syscall(SYS_exit_group, status);
+}
+
+EXPORTED void _Exit(int status)
+{
+    _exit(status);
+}
+
+/* ASan ends a program in which its runtime is not the first library. A program's own definition
+ * of this function comes before ours. */
+EXPORTED EARLY const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}

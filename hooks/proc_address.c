@@ -1,0 +1,52 @@
+/* cuGetProcAddress, by which the runtime and most libraries reach the driver. */
+#include "catalog.h"
+#include "record/define.h"
+#include "record/guest.h"
+#include "record/process.h"
+
+#include <cuda.h>
+
+#define get_address_v1_PARAMS const char *symbol, void **function, int version, cuuint64_t flags
+#define get_address_v1_ARGS symbol, function, version, flags
+#define get_address_PARAMS get_address_v1_PARAMS, CUdriverProcAddressQueryResult *status
+#define get_address_ARGS get_address_v1_ARGS, status
+
+/* The first version has no `status`, and on both our targets ignores a further argument. */
+static bool is_known_variant(struct call call, const char *symbol, const void *given,
+                             cuuint64_t flags)
+{
+    void *known = NULL;
+    CUdriverProcAddressQueryResult status;
+    return ((int (*)(get_address_PARAMS))call.real)(symbol, &known, NEWEST_KNOWN_DRIVER, flags,
+                                                    &status) == CUDA_SUCCESS &&
+           known == given;
+}
+
+static int wrap_answer(struct call call, get_address_v1_PARAMS, int result)
+{
+    if (result != CUDA_SUCCESS || !symbol || !function || !*function)
+        return result;
+    const struct hook *hook =
+        hook_for_query(symbol, version, flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
+    if (!hook || process_setting(SETTING_DISABLE))
+        return result;
+
+    KEEP_HOST_STATE();
+    if (version <= NEWEST_KNOWN_DRIVER || is_known_variant(call, symbol, *function, flags))
+        *function = hook_wrap(hook, *function);
+    else
+        note_unhooked(symbol, version);
+    return result;
+}
+
+HANDLER(get_address_v1)
+{
+    return wrap_answer(call, get_address_v1_ARGS, FORWARD(get_address_v1));
+}
+
+HANDLER(get_address)
+{
+    return wrap_answer(call, get_address_v1_ARGS, FORWARD(get_address));
+}
+
+DRIVER_LOOKUP_HOOKS(DRIVER_HOOK)

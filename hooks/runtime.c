@@ -1,0 +1,70 @@
+/* The shared runtime. nsys ties a kernel to a range only if the range opens out here. */
+#include "launch.h"
+#include "record/stubs.h"
+
+#include <driver_types.h>
+
+#define SHAPE_OF(grid, block, shared)                                               \
+    {                                                                               \
+        {(grid).x, (grid).y, (grid).z}, {(block).x, (block).y, (block).z}, (shared) \
+    }
+
+#define launch_kernel_PARAMS \
+    const void *kernel, dim3 grid, dim3 block, void **args, size_t shared, CUstream stream
+#define launch_kernel_ARGS kernel, grid, block, args, shared, stream
+HANDLER(launch_kernel)
+{
+    COUNT_LAUNCH(launch_kernel, kernel, stream, SHAPE_OF(grid, block, shared), LAUNCH_AT_RUNTIME);
+}
+
+#define launch_configured_PARAMS const cudaLaunchConfig_t *config, const void *kernel, void **args
+#define launch_configured_ARGS config, kernel, args
+HANDLER(launch_configured)
+{
+    static const cudaLaunchConfig_t none;
+    const cudaLaunchConfig_t *known = config ? config : &none;
+    COUNT_LAUNCH(launch_configured, kernel, known->stream,
+                 SHAPE_OF(known->gridDim, known->blockDim, known->dynamicSmemBytes),
+                 LAUNCH_AT_RUNTIME);
+}
+
+#define launch_graph_PARAMS CUgraphExec graph, CUstream stream
+#define launch_graph_ARGS graph, stream
+HANDLER(launch_graph)
+{
+    COUNT_LAUNCH(launch_graph, graph, stream, .flags = LAUNCH_GRAPH | LAUNCH_AT_RUNTIME);
+}
+
+#define register_function_PARAMS                                                                \
+    void **binary, const char *stub, char *device_function, const char *name, int thread_limit, \
+        uint3 *thread, uint3 *block, dim3 *block_size, dim3 *grid_size, int *warp_size
+#define register_function_ARGS                                                               \
+    binary, stub, device_function, name, thread_limit, thread, block, block_size, grid_size, \
+        warp_size
+HANDLER(register_function)
+{
+    record_stub(stub, name, binary);
+    return FORWARD(register_function);
+}
+
+#define unregister_binary_PARAMS void **binary
+#define unregister_binary_ARGS binary
+HANDLER(unregister_binary)
+{
+    record_stubs_gone(binary);
+    return FORWARD(unregister_binary);
+}
+
+#define get_kernel_PARAMS void **kernel, const void *stub
+#define get_kernel_ARGS kernel, stub
+HANDLER(get_kernel)
+{
+    int result = FORWARD(get_kernel);
+    if (result == cudaSuccess && kernel)
+        record_stub_alias(*kernel, stub);
+    return result;
+}
+
+#define RUNTIME_HOOK(symbol, handler, since) \
+    TOOLKIT_HOOK(symbol, handler, LIBRARY_RUNTIME, "libcudart")
+RUNTIME_HOOKS(RUNTIME_HOOK)

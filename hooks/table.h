@@ -1,0 +1,144 @@
+/* Every interposed entry point, once: X(symbol, handler, since).
+ *
+ * A row yields the export, the answers to dlsym and the answers to cuGetProcAddress. `since` is the
+ * driver version from which cuGetProcAddress gives this variant, as in cudaTypedefs.h. Each list
+ * is expanded in the file that holds its handlers. */
+#pragma once
+
+/* clang-format off */
+
+/* The newest driver whose variants are all in here. */
+#define NEWEST_KNOWN_DRIVER 13000
+
+#define DRIVER_LAUNCH_HOOKS(X) \
+    X(cuLaunchKernel,                       launch_kernel,       4000) \
+    X(cuLaunchKernel_ptsz,                  launch_kernel,       7000) \
+    X(cuLaunchKernelEx,                     launch_configured,   11060) \
+    X(cuLaunchKernelEx_ptsz,                launch_configured,   11060) \
+    X(cuLaunchCooperativeKernel,            launch_cooperative,  9000) \
+    X(cuLaunchCooperativeKernel_ptsz,       launch_cooperative,  9000) \
+    X(cuLaunchCooperativeKernelMultiDevice, launch_multi_device, 9000) \
+    X(cuLaunch,                             launch_one_block,    2000) \
+    X(cuLaunchGrid,                         launch_grid,         2000) \
+    X(cuLaunchGridAsync,                    launch_grid_async,   2000) \
+    X(cuGraphLaunch,                        launch_graph,        10000) \
+    X(cuGraphLaunch_ptsz,                   launch_graph,        10000)
+
+#define DRIVER_GRAPH_HOOKS(X) \
+    X(cuStreamBeginCapture,               begin_capture_v1,        10000) \
+    X(cuStreamBeginCapture_ptsz,          begin_capture_v1,        10000) \
+    X(cuStreamBeginCapture_v2,            begin_capture,           10010) \
+    X(cuStreamBeginCapture_v2_ptsz,       begin_capture,           10010) \
+    X(cuStreamBeginCaptureToGraph,        begin_capture_to_graph,  12030) \
+    X(cuStreamBeginCaptureToGraph_ptsz,   begin_capture_to_graph,  12030) \
+    X(cuStreamEndCapture,                 end_capture,             10000) \
+    X(cuStreamEndCapture_ptsz,            end_capture,             10000) \
+    X(cuGraphInstantiate,                 instantiate_with_log,    10000) \
+    X(cuGraphInstantiate_v2,              instantiate_with_log,    11000) \
+    X(cuGraphInstantiateWithFlags,        instantiate_with_flags,  11040) \
+    X(cuGraphInstantiateWithParams,       instantiate_with_params, 12000) \
+    X(cuGraphInstantiateWithParams_ptsz,  instantiate_with_params, 12000) \
+    X(cuGraphExecUpdate,                  update_graph_v1,         10020) \
+    X(cuGraphExecUpdate_v2,               update_graph,            12000) \
+    X(cuGraphExecKernelNodeSetParams,     set_kernel_node_v1,      10010) \
+    X(cuGraphExecKernelNodeSetParams_v2,  set_kernel_node,         12000) \
+    X(cuGraphExecChildGraphNodeSetParams, set_child_node,          11010) \
+    X(cuGraphExecNodeSetParams,           set_node,                12020) \
+    X(cuGraphNodeSetEnabled,              enable_node,             11060) \
+    X(cuGraphExecDestroy,                 destroy_graph,           10000)
+
+#define DRIVER_MODULE_HOOKS(X) \
+    X(cuModuleLoad,               load_module_file,    2000) \
+    X(cuModuleLoadData,           load_module,         2000) \
+    X(cuModuleLoadDataEx,         load_module_ex,      2010) \
+    X(cuModuleLoadFatBinary,      load_module,         2000) \
+    X(cuModuleUnload,             unload,              2000) \
+    X(cuModuleGetFunction,        get_function,        2000) \
+    X(cuModuleEnumerateFunctions, enumerate_functions, 12040) \
+    X(cuLibraryLoadData,          load_library,        12000) \
+    X(cuLibraryLoadFromFile,      load_library_file,   12000) \
+    X(cuLibraryUnload,            unload,              12000) \
+    X(cuLibraryGetKernel,         get_function,        12000) \
+    X(cuLibraryEnumerateKernels,  enumerate_functions, 12040) \
+    X(cuLibraryGetModule,         get_library_module,  12000) \
+    X(cuKernelGetFunction,        get_kernel_function, 12000)
+
+#define DRIVER_CONTEXT_HOOKS(X) \
+    X(cuInit,                       initialise,        2000) \
+    X(cuCtxCreate,                  create_context,    2000) \
+    X(cuCtxCreate_v2,               create_context,    3020) \
+    X(cuCtxCreate_v3,               create_context_v3, 11040) \
+    X(cuCtxCreate_v4,               create_context_v4, 12050) \
+    X(cuCtxSetCurrent,              set_context,       4000) \
+    X(cuCtxPushCurrent,             set_context,       2000) \
+    X(cuCtxPushCurrent_v2,          set_context,       4000) \
+    X(cuCtxPopCurrent,              pop_context,       2000) \
+    X(cuCtxPopCurrent_v2,           pop_context,       4000) \
+    X(cuCtxDestroy,                 destroy_context,   2000) \
+    X(cuCtxDestroy_v2,              destroy_context,   4000) \
+    X(cuCtxDetach,                  destroy_context,   2000) \
+    X(cuGreenCtxDestroy,            destroy_context,   12040) \
+    X(cuDevicePrimaryCtxRelease,    end_primary,       7000) \
+    X(cuDevicePrimaryCtxRelease_v2, end_primary,       11000) \
+    X(cuDevicePrimaryCtxReset,      end_primary,       7000) \
+    X(cuDevicePrimaryCtxReset_v2,   end_primary,       11000) \
+    X(cuStreamDestroy,              destroy_stream,    2000) \
+    X(cuStreamDestroy_v2,           destroy_stream,    4000)
+
+#define DRIVER_LINK_HOOKS(X) \
+    X(cuLinkCreate,     create_link,   5050) \
+    X(cuLinkCreate_v2,  create_link,   6050) \
+    X(cuLinkAddData,    link_data,     5050) \
+    X(cuLinkAddData_v2, link_data,     6050) \
+    X(cuLinkAddFile,    link_file,     5050) \
+    X(cuLinkAddFile_v2, link_file,     6050) \
+    X(cuLinkComplete,   complete_link, 5050) \
+    X(cuLinkDestroy,    destroy_link,  5050)
+
+#define DRIVER_LOOKUP_HOOKS(X) \
+    X(cuGetProcAddress,    get_address_v1, 11030) \
+    X(cuGetProcAddress_v2, get_address,    12000)
+
+#define RUNTIME_HOOKS(X) \
+    X(cudaLaunchKernel,                 launch_kernel,     0) \
+    X(cudaLaunchKernel_ptsz,            launch_kernel,     0) \
+    X(__cudaLaunchKernel,               launch_kernel,     0) \
+    X(__cudaLaunchKernel_ptsz,          launch_kernel,     0) \
+    X(cudaLaunchCooperativeKernel,      launch_kernel,     0) \
+    X(cudaLaunchCooperativeKernel_ptsz, launch_kernel,     0) \
+    X(cudaLaunchKernelExC,              launch_configured, 0) \
+    X(cudaLaunchKernelExC_ptsz,         launch_configured, 0) \
+    X(cudaGraphLaunch,                  launch_graph,      0) \
+    X(cudaGraphLaunch_ptsz,             launch_graph,      0) \
+    X(__cudaRegisterFunction,           register_function, 0) \
+    X(__cudaUnregisterFatBinary,        unregister_binary, 0) \
+    X(__cudaGetKernel,                  get_kernel,        0) \
+    X(cudaGetKernel,                    get_kernel,        0)
+
+#define NVRTC_HOOKS(X) \
+    X(nvrtcCreateProgram,     create_program,  0) \
+    X(nvrtcAddNameExpression, add_expression,  0) \
+    X(nvrtcCompileProgram,    compile_program, 0) \
+    X(nvrtcDestroyProgram,    destroy_program, 0)
+
+/* nvJitLink.h calls each function by a name that holds the toolkit's version. */
+#define NVJITLINK_VARIANT(X, prefix, suffix) \
+    X(prefix##Create##suffix,   create_link,   0) \
+    X(prefix##AddData##suffix,  link_data,     0) \
+    X(prefix##AddFile##suffix,  link_file,     0) \
+    X(prefix##Complete##suffix, complete_link, 0) \
+    X(prefix##Destroy##suffix,  destroy_link,  0)
+#define NVJITLINK_MAJOR(X, major) \
+    NVJITLINK_VARIANT(X, __nvJitLink, _##major##_0) NVJITLINK_VARIANT(X, __nvJitLink, _##major##_1) \
+    NVJITLINK_VARIANT(X, __nvJitLink, _##major##_2) NVJITLINK_VARIANT(X, __nvJitLink, _##major##_3) \
+    NVJITLINK_VARIANT(X, __nvJitLink, _##major##_4) NVJITLINK_VARIANT(X, __nvJitLink, _##major##_5) \
+    NVJITLINK_VARIANT(X, __nvJitLink, _##major##_6) NVJITLINK_VARIANT(X, __nvJitLink, _##major##_7) \
+    NVJITLINK_VARIANT(X, __nvJitLink, _##major##_8) NVJITLINK_VARIANT(X, __nvJitLink, _##major##_9)
+#define NVJITLINK_HOOKS(X) \
+    NVJITLINK_VARIANT(X, nvJitLink, ) NVJITLINK_MAJOR(X, 12) NVJITLINK_MAJOR(X, 13)
+
+#define ALL_HOOKS(X) \
+    DRIVER_LAUNCH_HOOKS(X) DRIVER_GRAPH_HOOKS(X) DRIVER_MODULE_HOOKS(X) DRIVER_CONTEXT_HOOKS(X) \
+    DRIVER_LINK_HOOKS(X) DRIVER_LOOKUP_HOOKS(X) RUNTIME_HOOKS(X) NVRTC_HOOKS(X) NVJITLINK_HOOKS(X)
+
+/* clang-format on */

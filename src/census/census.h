@@ -1,0 +1,207 @@
+/* The merged content of any number of traces. All its text is valid UTF-8. */
+#pragma once
+
+#include "census/text.h"
+
+/* X(id, word) */
+#define GROUP_KEYS(X)     \
+    X(ORIGIN, "origin")   \
+    X(BUILT, "built")     \
+    X(LIBRARY, "library") \
+    X(SHAPE, "shape")     \
+    X(STREAM, "stream")   \
+    X(THREAD, "thread")   \
+    X(DEVICE, "device")   \
+    X(PROCESS, "process") \
+    X(RANK, "rank")       \
+    X(PHASE, "phase")
+
+enum group_key {
+    BY_NOTHING,
+#define X(id, word) BY_##id,
+    GROUP_KEYS(X)
+#undef X
+};
+
+enum kernel_order {
+    BY_LAUNCHES,
+    BY_LABEL,
+    BY_ORIGIN_THEN_LAUNCHES
+};
+
+struct origin_rule {
+    const char *pattern, *origin;
+};
+
+struct census_options {
+    enum group_key by;
+    enum kernel_order order;
+    const char *filter;
+    VECTOR(struct origin_rule) origin_rules;
+    bool has_late_after;
+    uint64_t late_after_ns; /* since the first process started */
+    bool keep_sources;
+    bool several_traces; /* streams and threads then need their process in their keys */
+};
+
+enum ending {
+    ENDED_UNKNOWN,
+    ENDED_EXIT,
+    ENDED_CUT_SHORT,
+    ENDED_RUNNING
+};
+
+struct process {
+    struct trace_process facts; /* its refs mean nothing here */
+    const char *host, *command, *program;
+    const char *tag; /* its pid, and more where that is not unique */
+    enum ending ended;
+    uint64_t launches;
+};
+
+struct shape_count {
+    struct trace_shape shape; /* all zero for the folded rest */
+    uint64_t launches;
+};
+
+enum built {
+    BUILT_PRECOMPILED,
+    BUILT_NVRTC,
+    BUILT_LOADED
+};
+
+struct kernel {
+    const char *symbol, *origin;
+    const char *library; /* NULL when no load of it was seen */
+    char *label;         /* unique in the census */
+    enum built built;
+    uint64_t launches, from_graphs, captured;
+    size_t variants;        /* distinct images that were launched */
+    size_t builds, sources; /* distinct images and distinct NVRTC sources that define it */
+    VECTOR(struct shape_count) shapes; /* most launched first */
+    enum {
+        MATCH_UNTRIED,
+        MATCH_YES,
+        MATCH_NO
+    } match;
+    const struct variant *leader; /* the most launched, which `built` and `library` describe */
+};
+
+typedef VECTOR(struct kernel *) kernel_list;
+
+struct event {
+    struct process *process;
+    uint64_t at_ns, ns;
+    const char *phase, *caller; /* `caller` is the base name of a shared object or the program */
+    int result;
+    bool paused, late;
+    uint64_t launches;
+    kernel_list kernels;
+};
+
+struct build_part {
+    enum trace_part_role role;
+    const char *name;
+    const char *text; /* a source or header is in its own bytes, and only with `keep_sources` */
+    struct trace_image image;
+    struct build *maker; /* of a link's input */
+};
+
+/* A compile or a link. */
+struct build {
+    struct event event;
+    enum trace_compiler compiler;
+    const char *program, *log;
+    struct trace_digest source, request;
+    VECTOR(struct build_part) parts;
+    bool mentions_kernels, from_nvrtc, repeat, unused;
+};
+
+struct load {
+    struct event event; /* its kernels are those that were launched */
+    const char *function, *holder, *file;
+    struct trace_image image;
+    struct build *maker;
+};
+
+/* A kernel as one load brought it. */
+struct variant {
+    struct kernel *kernel;
+    struct load *load; /* NULL when not seen */
+    uint64_t launches;
+};
+
+struct refusal {
+    struct kernel *kernel; /* NULL for a graph or a bad handle */
+    int code;
+    uint32_t flags;
+    uint64_t count;
+};
+
+struct group {
+    const char *key;
+    uint64_t launches, kernels;
+};
+
+struct totals {
+    uint64_t launches, from_graphs, graph_launches, captured, refused, kernels;
+    uint64_t compiles, failed_compiles, compile_ns, links, link_ns;
+    uint64_t loads, failed_loads, load_ns, ptx_loads, ptx_load_ns, unloads;
+};
+
+struct census {
+    struct census_options options;
+    struct totals totals;
+    bool exact, late_is_defined;
+    uint64_t started_ns;
+    VECTOR(const char *) notes;
+    VECTOR(struct process *) processes;
+    kernel_list kernels;           /* every name met, launched or not, in the order asked for */
+    VECTOR(struct build *) builds; /* in order of time, as the loads */
+    VECTOR(struct load *) loads;
+    VECTOR(struct variant *) variants;
+    VECTOR(struct refusal) refusals;
+    VECTOR(struct group) groups;
+
+    /* Working state. */
+    struct index texts, raw_texts, kernel_of_symbol, positions, seen;
+    uint32_t gaps, graph_flags;
+    uint64_t lost_launches;
+};
+
+void census_init(struct census *census, const struct census_options *options);
+/* NULL on success; else why the file was refused. */
+const char *census_add_trace(struct census *census, const char *path);
+/* After the last trace. */
+void census_finish(struct census *census);
+void census_free(struct census *census);
+
+/* Adds a note once. */
+__attribute__((format(printf, 2, 3))) void census_note(struct census *census, const char *format,
+                                                       ...);
+
+/* Whether the filter lets it through. */
+bool census_shows(const struct census *census, struct kernel *kernel);
+/* By its kernels or its `name`, which may be NULL. Never one that came during a pause. */
+bool event_is_shown(const struct census *census, const struct event *event, const char *name);
+bool refusal_is_shown(const struct census *census, const struct refusal *refusal);
+
+/* Malloc'd. */
+char *kernel_full_name(const struct kernel *kernel);
+
+const char *built_name(enum built built);
+const char *ending_name(enum ending ending);
+/* Malloc'd, as "4x2 / 256"; "other" for the folded rest. */
+char *shape_text(const struct trace_shape *shape);
+/* Malloc'd. */
+char *error_name(int code, bool of_runtime);
+const char *refusal_label(const struct refusal *refusal);
+const char *compiler_name(enum trace_compiler compiler);
+/* NULL when unknown. */
+const char *image_format_name(enum trace_image_format format);
+
+/* Both take NULL for a load that was not seen. */
+enum built load_built(const struct load *load);
+const char *load_library(const struct load *load);
+/* "Triton" or "XLA" for their code, whose compile we cannot see; else NULL. */
+const char *load_unseen_compiler(const struct load *load);

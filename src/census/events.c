@@ -1,0 +1,112 @@
+/* Takes in a trace's compiles, links and loads. */
+#include "census/internal.h"
+
+static struct event event_of(struct intake *intake, const struct trace_event *record)
+{
+    const struct trace_context *phase = intake_phase(intake, record->context);
+    return (struct event){.process = intake->process,
+                          .at_ns = record->at_ns,
+                          .ns = record->ns <= INT64_MAX ? record->ns : INT64_MAX,
+                          .phase = phase ? intake_text(intake, phase->name) : NULL,
+                          .caller = intake_object(intake, record->caller),
+                          .result = record->result,
+                          .paused = record->paused,
+                          .late = phase && phase->detail & TRACE_PHASE_STEADY};
+}
+
+static void add_load(struct intake *intake, trace_ref ref)
+{
+    const struct trace_load *record = trace_body(&intake->trace, ref, TRACE_LOAD);
+    const char *function = intake_text(intake, record->function);
+    struct load *load = NEW(struct load);
+    *load = (struct load){.event = event_of(intake, &record->event),
+                          .function = function ? function : "load",
+                          .holder = intake_object(intake, record->holder),
+                          .file = intake_text(intake, record->file),
+                          .image = record->image};
+    *APPEND(&intake->census->loads) = load;
+    SLOT(&intake->made, ref_key(ref))->pointer = load;
+
+    struct totals *totals = &intake->census->totals;
+    if (load->event.paused)
+        return;
+    add_to(load->event.result ? &totals->failed_loads : &totals->loads, 1);
+    add_to(&totals->load_ns, load->event.ns);
+    if (load->image.format == TRACE_IMAGE_PTX) {
+        totals->ptx_loads++;
+        add_to(&totals->ptx_load_ns, load->event.ns);
+    }
+}
+
+static void add_build(struct intake *intake, trace_ref ref)
+{
+    const struct trace_compile *record = trace_body(&intake->trace, ref, TRACE_COMPILE);
+    struct build *build = NEW(struct build);
+    *build = (struct build){.event = event_of(intake, &record->event),
+                            .compiler = record->compiler,
+                            .program = intake_text(intake, record->program),
+                            .log = intake_text(intake, record->log),
+                            .source = record->source,
+                            .request = record->request,
+                            .mentions_kernels = record->mentions_kernels,
+                            .from_nvrtc = record->compiler == TRACE_NVRTC};
+    *APPEND(&intake->census->builds) = build;
+    SLOT(&intake->made, ref_key(ref))->pointer = build;
+
+    struct totals *totals = &intake->census->totals;
+    if (build->event.paused)
+        return;
+    add_to(build->from_nvrtc ? &totals->compiles : &totals->links, 1);
+    add_to(build->from_nvrtc ? &totals->compile_ns : &totals->link_ns, build->event.ns);
+    totals->failed_compiles += build->from_nvrtc && build->event.result;
+}
+
+/* A source must compile again, so it keeps its bytes whatever their encoding. */
+static const char *source_text(struct intake *intake, trace_ref ref)
+{
+    const char *text =
+        intake->census->options.keep_sources ? trace_text(&intake->trace, ref) : NULL;
+    if (!text)
+        return NULL;
+    union index_value *slot = SLOT(&intake->census->raw_texts, digest_of_text(text));
+    if (!slot->pointer)
+        slot->pointer = must(strdup(text));
+    return slot->pointer;
+}
+
+static void add_part(struct intake *intake, const struct trace_part *record)
+{
+    struct build *build = trace_body(&intake->trace, record->compile, TRACE_COMPILE)
+                              ? index_pointer(&intake->made, ref_key(record->compile))
+                              : NULL;
+    if (!build) {
+        intake->dangling = true;
+    } else if (record->role == TRACE_PART_ENTRY) {
+        struct kernel *kernel = intake_kernel(intake, record->name);
+        if (kernel)
+            *APPEND(&build->event.kernels) = kernel;
+    } else {
+        bool is_source = record->role == TRACE_PART_SOURCE || record->role == TRACE_PART_HEADER;
+        *APPEND(&build->parts) =
+            (struct build_part){.role = record->role,
+                                .name = intake_text(intake, record->name),
+                                .text = is_source ? source_text(intake, record->text)
+                                                  : intake_text(intake, record->text),
+                                .image = record->image};
+    }
+}
+
+void intake_events(struct intake *intake)
+{
+    const struct trace *trace = &intake->trace;
+    trace_each(ref, trace, TRACE_LOAD)
+        add_load(intake, ref);
+    trace_each(ref, trace, TRACE_COMPILE)
+        add_build(intake, ref);
+    trace_each(ref, trace, TRACE_PART)
+        add_part(intake, trace_body(trace, ref, TRACE_PART));
+    trace_each(ref, trace, TRACE_CONTEXT) {
+        const struct trace_context *phase = intake_phase(intake, ref);
+        intake->census->late_is_defined |= phase && phase->detail & TRACE_PHASE_STEADY;
+    }
+}

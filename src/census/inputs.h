@@ -1,0 +1,12 @@
+/* From what a user names, runs or single traces, to trace files. */
+#pragma once
+
+#include "census/text.h"
+#include "trace/run.h"
+
+typedef VECTOR(char *) path_list;
+
+/* Adds a trace, a run's traces, or those of the newest run in a folder of runs. With `only`, just
+ * that run's. NULL on success; else why there is none. */
+const char *inputs_add(path_list *traces, const char *path, const struct run *only);
+void inputs_free(path_list *traces);

@@ -1,0 +1,55 @@
+/* The steps of making a census, shared among the files of this room. */
+#pragma once
+
+#include "census/census.h"
+#include "trace/reader.h"
+
+/* One trace while it is being added. */
+struct intake {
+    struct census *census;
+    struct trace trace;
+    struct process *process;
+    struct index made; /* from a ref to the variant, load or build made of it */
+    bool dangling;     /* some ref led nowhere */
+};
+
+/* Launches of one kernel in one set of circumstances. */
+struct sighting {
+    struct variant *variant;
+    const struct trace_cell *cell;
+    trace_ref shape;
+    uint64_t launches;
+    bool from_graph;
+};
+
+static inline struct trace_digest ref_key(trace_ref ref)
+{
+    return digest_of(&ref, sizeof ref, 0);
+}
+
+/* Sums from a damaged trace must still fit JSON's integers. */
+static inline void add_to(uint64_t *sum, uint64_t amount)
+{
+    if (__builtin_add_overflow(*sum, amount, sum) || *sum > INT64_MAX)
+        *sum = INT64_MAX;
+}
+
+const char *intake_text(struct intake *intake, trace_ref ref);
+/* The base name of a loaded object, where "" is the program. */
+const char *intake_object(struct intake *intake, trace_ref ref);
+/* NULL outside any phase. */
+const struct trace_context *intake_phase(const struct intake *intake, trace_ref context);
+struct kernel *intake_kernel(struct intake *intake, trace_ref symbol);
+
+void intake_events(struct intake *intake);
+void intake_launches(struct intake *intake);
+
+/* Where `key` stands in some list, counted from 1; 0 to be filled in. */
+uint64_t *position_of(struct census *census, const void *list, const void *key, size_t size);
+
+void group_sighting(struct intake *intake, const struct sighting *sighting);
+void groups_finish(struct census *census);
+
+void ledger_follow_chains(struct census *census);
+void kernels_attribute(struct census *census);
+void notes_finish(struct census *census);

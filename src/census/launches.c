@@ -1,0 +1,130 @@
+/* Adds up a trace's counters, and expands graph replays into their kernels. */
+#include "census/internal.h"
+
+static struct variant *variant_at(struct intake *intake, trace_ref ref)
+{
+    const struct trace_kernel *record = trace_body(&intake->trace, ref, TRACE_KERNEL);
+    if (!record)
+        return NULL;
+    struct variant *variant = index_pointer(&intake->made, ref_key(ref));
+    struct kernel *kernel = variant ? NULL : intake_kernel(intake, record->symbol);
+    if (kernel) {
+        variant = NEW(struct variant);
+        variant->kernel = kernel;
+        if (trace_body(&intake->trace, record->load, TRACE_LOAD))
+            variant->load = index_pointer(&intake->made, ref_key(record->load));
+        *APPEND(&intake->census->variants) = variant;
+        SLOT(&intake->made, ref_key(ref))->pointer = variant;
+    }
+    return variant;
+}
+
+static void add_shape(struct intake *intake, struct kernel *kernel, trace_ref ref,
+                      uint64_t launches)
+{
+    static const struct trace_shape folded;
+    const struct trace_shape *shape = trace_body(&intake->trace, ref, TRACE_SHAPE);
+    if (!shape)
+        shape = &folded;
+    uint64_t *position = position_of(intake->census, &kernel->shapes, shape, sizeof *shape);
+    if (!*position) {
+        APPEND(&kernel->shapes)->shape = *shape;
+        *position = kernel->shapes.count;
+    }
+    add_to(&kernel->shapes.items[*position - 1].launches, launches);
+}
+
+/* With no variant, launches of a kernel that a full trace had no room to name. */
+static void add_sighting(struct intake *intake, struct sighting sighting)
+{
+    if (!sighting.launches)
+        return;
+    struct census *census = intake->census;
+    add_to(&census->totals.launches, sighting.launches);
+    add_to(&census->totals.from_graphs, sighting.from_graph ? sighting.launches : 0);
+    add_to(&intake->process->launches, sighting.launches);
+    if (!sighting.variant) {
+        add_to(&census->lost_launches, sighting.launches);
+        return;
+    }
+    struct kernel *kernel = sighting.variant->kernel;
+    add_to(&sighting.variant->launches, sighting.launches);
+    add_to(&kernel->launches, sighting.launches);
+    add_to(&kernel->from_graphs, sighting.from_graph ? sighting.launches : 0);
+    add_shape(intake, kernel, sighting.shape, sighting.launches);
+    group_sighting(intake, &sighting);
+}
+
+static void add_replays(struct intake *intake, const struct trace_cell *cell,
+                        const struct trace_graph *graph)
+{
+    add_to(&intake->census->totals.graph_launches, cell->count);
+    intake->census->graph_flags |= graph->flags;
+    for (const struct trace_graph_entry *entry = graph->entries;
+         entry < graph->entries + graph->count; entry++) {
+        struct sighting sighting = {variant_at(intake, entry->kernel), cell, entry->shape,
+                                    .from_graph = true};
+        if ((entry->kernel && !sighting.variant) ||
+            __builtin_mul_overflow(cell->count, entry->times, &sighting.launches))
+            intake->dangling = true;
+        else
+            add_sighting(intake, sighting);
+    }
+}
+
+static void add_refusals(struct intake *intake, const struct trace_refusal *record, uint64_t count)
+{
+    struct census *census = intake->census;
+    struct refusal refusal = {intake_kernel(intake, record->symbol), record->code, record->flags,
+                              0};
+    uint64_t *position = position_of(census, &census->refusals, &refusal, sizeof refusal);
+    if (!*position) {
+        *APPEND(&census->refusals) = refusal;
+        *position = census->refusals.count;
+    }
+    add_to(&census->refusals.items[*position - 1].count, count);
+    add_to(&census->totals.refused, count);
+}
+
+static void add_cell(struct intake *intake, const struct trace_cell *cell)
+{
+    const struct trace_graph *graph = trace_body(&intake->trace, cell->subject, TRACE_GRAPH);
+    const struct trace_refusal *refusal = trace_body(&intake->trace, cell->subject, TRACE_REFUSAL);
+    struct variant *variant = variant_at(intake, cell->subject);
+
+    if (graph && cell->outcome == TRACE_RAN) {
+        add_replays(intake, cell, graph);
+    } else if (refusal && cell->outcome == TRACE_REFUSED) {
+        add_refusals(intake, refusal, cell->count);
+    } else if (variant && cell->outcome == TRACE_CAPTURED) {
+        add_to(&variant->kernel->captured, cell->count);
+        add_to(&intake->census->totals.captured, cell->count);
+    } else if (variant && (cell->outcome == TRACE_RAN || cell->outcome == TRACE_RAN_IN_GRAPH)) {
+        add_sighting(intake, (struct sighting){variant, cell, cell->shape, cell->count,
+                                               cell->outcome == TRACE_RAN_IN_GRAPH});
+    } else {
+        intake->dangling = true;
+    }
+}
+
+void intake_launches(struct intake *intake)
+{
+    const struct trace *trace = &intake->trace;
+    trace_each(ref, trace, TRACE_COUNTERS) {
+        const struct trace_counters *block = trace_body(trace, ref, TRACE_COUNTERS);
+        for (uint32_t i = 0; i < block->count; i++)
+            if (block->cells[i].subject && block->cells[i].count)
+                add_cell(intake, &block->cells[i]);
+    }
+
+    static const struct trace_cell nowhere;
+    trace_each(ref, trace, TRACE_KERNEL) {
+        const struct trace_kernel *kernel = trace_body(trace, ref, TRACE_KERNEL);
+        struct variant *variant = variant_at(intake, ref);
+        add_sighting(intake, (struct sighting){variant, &nowhere, 0, kernel->spilled, false});
+        add_sighting(intake,
+                     (struct sighting){variant, &nowhere, 0, kernel->spilled_in_graphs, true});
+    }
+    add_sighting(intake,
+                 (struct sighting){.launches = trace->header.tallies[TRACE_TALLY_LOST_LAUNCHES]});
+}

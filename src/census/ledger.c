@@ -1,0 +1,158 @@
+/* Follows compile, link, load and launch by the content of images, across processes too. */
+#include "census/internal.h"
+
+/* Builds and loads both start with their event. */
+static int compare_times(const void *left, const void *right)
+{
+    const struct event *a = *(const struct event *const *)left;
+    const struct event *b = *(const struct event *const *)right;
+    return (a->at_ns > b->at_ns) - (a->at_ns < b->at_ns);
+}
+
+static struct trace_digest key_of(struct trace_image image, const struct process *process)
+{
+    return digest_of(&image.digest, sizeof image.digest, (uintptr_t)process);
+}
+
+/* The latest build of that image in the same process, or else in any. */
+static struct build *maker_of(const struct index *makers, struct trace_image image,
+                              const struct process *process)
+{
+    if (!digest_is_known(image.digest))
+        return NULL;
+    struct build *own = index_pointer(makers, key_of(image, process));
+    return own ? own : index_pointer(makers, key_of(image, NULL));
+}
+
+static bool lists(const struct build *build, const struct kernel *kernel)
+{
+    vector_each(listed, &build->event.kernels)
+        if (*listed == kernel)
+            return true;
+    return false;
+}
+
+static bool made_lto(const struct build *build)
+{
+    vector_each(part, &build->parts)
+        if (part->role == TRACE_PART_OUTPUT && part->image.format == TRACE_IMAGE_LTO)
+            return true;
+    return false;
+}
+
+/* LTO code does not show its kernels. They are those of the link that no other input explains. */
+static void name_lto_kernels(const struct build *link, struct build *input)
+{
+    if (input->event.kernels.count || !made_lto(input) || !input->mentions_kernels)
+        return;
+    vector_each(kernel, &link->event.kernels) {
+        bool explained = false;
+        vector_each(other, &link->parts)
+            explained |= other->maker && !made_lto(other->maker) && lists(other->maker, *kernel);
+        if (!explained)
+            *APPEND(&input->event.kernels) = *kernel;
+    }
+}
+
+static void enter_build(struct index *makers, struct build *build)
+{
+    vector_each(part, &build->parts)
+        if (part->role == TRACE_PART_INPUT)
+            part->maker = maker_of(makers, part->image, build->event.process);
+    vector_each(part, &build->parts) {
+        if (part->maker) {
+            build->from_nvrtc |= part->maker->from_nvrtc;
+            name_lto_kernels(build, part->maker);
+        }
+        if (part->role == TRACE_PART_OUTPUT) {
+            SLOT(makers, key_of(part->image, build->event.process))->pointer = build;
+            SLOT(makers, key_of(part->image, NULL))->pointer = build;
+        }
+    }
+}
+
+static void find_makers(struct census *census)
+{
+    struct index makers = {0};
+    size_t entered = 0;
+    vector_each(load, &census->loads) {
+        for (; entered < census->builds.count &&
+               census->builds.items[entered]->event.at_ns <= (*load)->event.at_ns;
+             entered++)
+            enter_build(&makers, census->builds.items[entered]);
+        (*load)->maker = maker_of(&makers, (*load)->image, (*load)->event.process);
+    }
+    for (; entered < census->builds.count; entered++)
+        enter_build(&makers, census->builds.items[entered]);
+    /* Clocks differ between hosts. */
+    vector_each(load, &census->loads)
+        if (!(*load)->maker)
+            (*load)->maker = maker_of(&makers, (*load)->image, NULL);
+    index_free(&makers);
+}
+
+static void pass_launches_back(struct census *census)
+{
+    vector_each(each, &census->variants) {
+        struct load *load = (*each)->load;
+        if (!load || !(*each)->launches)
+            continue;
+        *APPEND(&load->event.kernels) = (*each)->kernel;
+        add_to(&load->event.launches, (*each)->launches);
+        if (load->maker)
+            add_to(&load->maker->event.launches, (*each)->launches);
+    }
+    /* An input's maker stands before the link, so each sum is whole when its turn comes. */
+    for (size_t i = census->builds.count; i-- > 0;) {
+        const struct build *build = census->builds.items[i];
+        vector_each(part, &build->parts)
+            if (part->maker)
+                add_to(&part->maker->event.launches, build->event.launches);
+    }
+}
+
+static void find_waste(struct census *census)
+{
+    struct index requests = {0};
+    struct index launched = {0};
+    vector_each(each, &census->builds) {
+        struct build *build = *each;
+        if (!build->event.paused && digest_is_known(build->request))
+            build->repeat = !set_add(&requests, &build->request, sizeof build->request);
+        vector_each(part, &build->parts)
+            if (part->role == TRACE_PART_OUTPUT && build->event.launches)
+                SLOT(&launched, key_of(part->image, NULL));
+    }
+    vector_each(each, &census->builds) {
+        struct build *build = *each;
+        bool has_output = false;
+        bool twin_launched = false;
+        vector_each(part, &build->parts) {
+            has_output |= part->role == TRACE_PART_OUTPUT;
+            twin_launched |=
+                part->role == TRACE_PART_OUTPUT && index_find(&launched, key_of(part->image, NULL));
+        }
+        build->unused = has_output && !twin_launched;
+    }
+    index_free(&requests);
+    index_free(&launched);
+}
+
+static void mark_late(const struct census *census, struct event *event)
+{
+    event->late |= census->options.has_late_after && event->at_ns > census->started_ns &&
+                   event->at_ns - census->started_ns > census->options.late_after_ns;
+}
+
+void ledger_follow_chains(struct census *census)
+{
+    vector_sort(&census->builds, compare_times);
+    vector_sort(&census->loads, compare_times);
+    find_makers(census);
+    pass_launches_back(census);
+    find_waste(census);
+    vector_each(build, &census->builds)
+        mark_late(census, &(*build)->event);
+    vector_each(load, &census->loads)
+        mark_late(census, &(*load)->event);
+}

@@ -1,0 +1,125 @@
+/* What a reader must know about the counts: why one is a lower bound, and what was not seen. */
+#include "census/internal.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+void census_note(struct census *census, const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+
+    const char *note = text_pool_add(&census->texts, must(length < 0 ? NULL : text));
+    free(text);
+    if (set_add(&census->seen, &note, sizeof note))
+        *APPEND(&census->notes) = note;
+}
+
+static void note_gaps(struct census *census)
+{
+    static const struct {
+        uint32_t gap, graph_flag;
+        bool exact;
+        const char *note;
+    } causes[] = {
+        {TRACE_GAP_SIZE_CAP, 0, false,
+         "A trace reached its size cap (KPROF_MAX_MB) and dropped detail from there on. Counts of "
+         "kernels that it already held stay exact."},
+        {TRACE_GAP_WRITE_FAILED, 0, false,
+         "A trace could not grow (a full disk, a file size limit, or a moved file) and dropped "
+         "detail from there on. Counts of kernels that it already held stay exact."},
+        {TRACE_GAP_NO_MEMORY, 0, false, "The preload ran out of memory and dropped detail."},
+        {TRACE_GAP_UNHOOKED, 0, false, NULL},
+        {TRACE_GAP_DEVICE_GRAPHS, 0, false,
+         "A graph could be launched from the device. Such launches are not seen, so its kernels' "
+         "counts are a lower bound."},
+        {TRACE_GAP_PARTIAL_GRAPHS, TRACE_GRAPH_CONDITIONAL, false,
+         "A replayed graph has a conditional node. The GPU decides how often the kernels under it "
+         "run, so they are left out and the counts are a lower bound."},
+        {0, TRACE_GRAPH_UNLISTED, false,
+         "The driver would not list all kernels of a replayed graph, so the counts are a lower "
+         "bound."},
+        {TRACE_GAP_UNNAMED_KERNEL, 0, true,
+         "The driver gave no name for some kernels; they are listed by their handles."},
+        {TRACE_GAP_PAUSED, 0, true,
+         "The program paused the recording; what it did meanwhile is left out."},
+    };
+    for (size_t i = 0; i < sizeof causes / sizeof *causes; i++) {
+        if (!(census->gaps & causes[i].gap) && !(census->graph_flags & causes[i].graph_flag))
+            continue;
+        census->exact &= causes[i].exact;
+        if (causes[i].note)
+            census_note(census, "%s", causes[i].note);
+    }
+    if (census->lost_launches) {
+        census->exact = false;
+        census_note(census,
+                    "%" PRIu64 " of the launches are of kernels that a trace had no room "
+                    "to name; they are in the total only.",
+                    census->lost_launches);
+    }
+}
+
+static void note_processes(struct census *census)
+{
+    size_t ended[ENDED_RUNNING + 1] = {0};
+    struct index runs = {0};
+    vector_each(process, &census->processes) {
+        ended[(*process)->ended]++;
+        set_add(&runs, &(*process)->facts.run_id, sizeof(uint64_t));
+    }
+    if (runs.count > 1)
+        census_note(census, "These traces come from %zu runs, which are added up here.",
+                    runs.count);
+    index_free(&runs);
+
+    size_t count = ended[ENDED_CUT_SHORT];
+    if (count)
+        census_note(census,
+                    "%zu %s cut short (killed, crashed or replaced by exec); the counts are whole "
+                    "up to that moment.",
+                    count, plural(count, "process was", "processes were"));
+    count = ended[ENDED_RUNNING];
+    if (count)
+        census_note(census, "%zu %s still running.", count,
+                    plural(count, "process is", "processes are"));
+    if (ended[ENDED_UNKNOWN])
+        census_note(census, "This file system has no locks, so a running process cannot be told "
+                            "from a killed one.");
+}
+
+static void note_unseen_compiles(struct census *census)
+{
+    size_t ready_made = 0;
+    vector_each(each, &census->kernels) {
+        const struct kernel *kernel = *each;
+        const struct load *load = kernel->leader ? kernel->leader->load : NULL;
+        const char *compiler = load ? load_unseen_compiler(load) : NULL;
+        if (compiler)
+            census_note(census, "%s's own compile time is not observed: it compiles without NVRTC.",
+                        compiler);
+        ready_made += load && kernel->built == BUILT_LOADED && !load->event.process->facts.cold;
+    }
+    if (ready_made)
+        census_note(census,
+                    "%zu %s loaded with no compile seen. If a warm cache hid the compiles, "
+                    "`kprof run --cold` shows them.",
+                    ready_made, plural(ready_made, "kernel was", "kernels were"));
+}
+
+void notes_finish(struct census *census)
+{
+    note_gaps(census);
+    note_processes(census);
+    note_unseen_compiles(census);
+
+    bool any_shown = false;
+    vector_each(kernel, &census->kernels)
+        any_shown = any_shown || census_shows(census, *kernel);
+    if (census->options.filter && !any_shown)
+        census_note(census, "No kernel matches the filter '%s'.", census->options.filter);
+}

@@ -1,0 +1,117 @@
+#include "record/annotate.h"
+
+#include "names/demangle.h"
+#include "names/label.h"
+#include "record/context.h"
+#include "record/define.h"
+#include "record/guest.h"
+#include "record/process.h"
+
+#include <nvtx3/nvToolsExt.h>
+#include <stdlib.h>
+#include <string.h>
+
+static nvtxDomainHandle_t domain;
+static enum {
+    TOOL_UNKNOWN,
+    TOOL_ABSENT,
+    TOOL_NAMED,
+    TOOL_READY
+} tool;
+static struct index registered;
+
+bool annotate_has_tool(void)
+{
+    if (LOAD(tool) == TOOL_UNKNOWN) {
+        const char *path = secure_getenv("NVTX_INJECTION64_PATH");
+        bool named =
+            path && *path && process_setting(SETTING_NVTX) && !process_setting(SETTING_DISABLE);
+        __typeof__(tool) unknown = TOOL_UNKNOWN;
+        __atomic_compare_exchange_n(&tool, &unknown, named ? TOOL_NAMED : TOOL_ABSENT, false,
+                                    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    }
+    return LOAD(tool) != TOOL_ABSENT;
+}
+
+bool annotate_is_due(enum call_family family)
+{
+    return annotate_has_tool() && !this_thread.in_range[family] && !context_is_paused();
+}
+
+/* Threads may race here: a tool gives one domain for one name. */
+static nvtxDomainHandle_t our_domain(void)
+{
+    if (__atomic_load_n(&tool, __ATOMIC_ACQUIRE) != TOOL_READY) {
+        nvtxDomainHandle_t created = nvtxDomainCreateA("kprof");
+        LOCKED();
+        if (LOAD(tool) != TOOL_READY)
+            domain = created;
+        __atomic_store_n(&tool, TOOL_READY, __ATOMIC_RELEASE);
+    }
+    return domain;
+}
+
+static nvtxStringHandle_t register_name(const char *text, bool is_symbol)
+{
+    char *name = NULL;
+    if (is_symbol)
+        name = process_setting(SETTING_NAMES) == NAMES_IN_FULL ? names_demangle(text)
+                                                               : names_label(text);
+    nvtxStringHandle_t handle = nvtxDomainRegisterStringA(our_domain(), name ? name : text);
+    free(name);
+    return handle;
+}
+
+static nvtxStringHandle_t registered_name(const char *text, bool is_symbol)
+{
+    /* A forked child is a new process to the tool. */
+    struct trace_digest key = digest_of(text, strlen(text), process_generation());
+    record_lock();
+    const union index_value *known = index_find(&registered, key);
+    nvtxStringHandle_t handle = known ? known->pointer : NULL;
+    record_unlock();
+    if (known)
+        return handle;
+
+    handle = register_name(text, is_symbol);
+    LOCKED();
+    union index_value *value = index_add(&registered, key);
+    if (value)
+        value->pointer = handle;
+    return handle;
+}
+
+static bool open_range(enum call_family family, const char *text, bool is_symbol)
+{
+    if (!annotate_is_due(family))
+        return false;
+    KEEP_HOST_STATE();
+    this_thread.in_range[family] = true;
+    nvtxEventAttributes_t range = {.version = NVTX_VERSION,
+                                   .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,
+                                   .messageType = NVTX_MESSAGE_TYPE_REGISTERED,
+                                   .message.registered = registered_name(text, is_symbol)};
+    if (!range.message.registered) {
+        range.messageType = NVTX_MESSAGE_TYPE_ASCII;
+        range.message.ascii = text;
+    }
+    nvtxDomainRangePushEx(our_domain(), &range);
+    return true;
+}
+
+bool annotate_open(enum call_family family, const char *name)
+{
+    return open_range(family, name, false);
+}
+
+bool annotate_open_kernel(const char *symbol)
+{
+    return open_range(FAMILY_LAUNCH, symbol, true);
+}
+
+void annotate_close(enum call_family family)
+{
+    KEEP_HOST_STATE();
+    nvtxDomainRangePop(domain);
+    this_thread.in_range[family] = false;
+}

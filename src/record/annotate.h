@@ -1,0 +1,13 @@
+/* Our own NVTX ranges, in the domain "kprof". They go to a real tool, or are never made. */
+#pragma once
+
+#include "record/state.h"
+
+bool annotate_has_tool(void);
+/* Whether a call of this family would get a range now: only its outermost hook opens one. */
+bool annotate_is_due(enum call_family family);
+
+/* Both are true if they opened a range. */
+bool annotate_open(enum call_family family, const char *name);
+bool annotate_open_kernel(const char *symbol);
+void annotate_close(enum call_family family);

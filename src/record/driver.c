@@ -1,0 +1,60 @@
+#include "record/driver.h"
+
+struct driver driver;
+
+void driver_bind(void *library, void *(*look_up)(void *library, const char *symbol))
+{
+#define X(field, symbol, parameters)                                                    \
+    __atomic_store_n(&driver.field, (__typeof__(driver.field))look_up(library, symbol), \
+                     __ATOMIC_RELAXED);
+    DRIVER_QUERIES(X)
+#undef X
+}
+
+const char *driver_kernel_name(const void *handle)
+{
+    const char *name = NULL;
+    if (handle && (ASK(kernel_name, &name, handle) || ASK(function_name, &name, handle)))
+        return name;
+    return NULL;
+}
+
+static int device_of(CUstream stream, bool is_default)
+{
+    CUdevice device = -1;
+    if (!is_default && ASK(stream_device, stream, &device))
+        return device;
+
+    /* Before CUDA 12.8 only the current context tells its device. */
+    CUcontext owner = NULL;
+    CUcontext current = NULL;
+    bool elsewhere = !is_default && ASK(stream_context, stream, &owner) &&
+                     ASK(current_context, &current) && owner != current;
+    if (elsewhere && !(driver.pop_context && ASK(push_context, owner)))
+        return -1;
+    if (!ASK(current_device, &device))
+        device = -1;
+    if (elsewhere)
+        driver.pop_context(&owner);
+    return device;
+}
+
+struct trace_stream driver_describe_stream(CUstream stream)
+{
+    if (stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD)
+        return (struct trace_stream){.device = device_of(stream, true),
+                                     .kind = stream == CU_STREAM_LEGACY ? TRACE_STREAM_DEFAULT
+                                                                        : TRACE_STREAM_PER_THREAD};
+
+    unsigned long long id = 0;
+    if (!ASK(stream_id, stream, &id))
+        id = (uintptr_t)stream;
+    return (struct trace_stream){id, device_of(stream, false), TRACE_STREAM_CREATED};
+}
+
+bool driver_is_capturing(CUstream stream)
+{
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    return stream != CU_STREAM_LEGACY && ASK(is_capturing, stream, &status) &&
+           status != CU_STREAM_CAPTURE_STATUS_NONE;
+}

@@ -1,0 +1,54 @@
+/* The questions that we ask the driver. None changes its state, and any may be missing. */
+#pragma once
+
+#include "trace/format.h"
+
+#include <cuda.h>
+#include <stdbool.h>
+
+/* X(field, symbol, parameters) */
+#define DRIVER_QUERIES(X)                                                                        \
+    X(function_name, "cuFuncGetName", (const char **, const void *))                             \
+    X(kernel_name, "cuKernelGetName", (const char **, const void *))                             \
+    X(function_count, "cuModuleGetFunctionCount", (unsigned *, const void *))                    \
+    X(kernel_count, "cuLibraryGetKernelCount", (unsigned *, const void *))                       \
+    X(current_context, "cuCtxGetCurrent", (CUcontext *))                                         \
+    X(current_device, "cuCtxGetDevice", (CUdevice *))                                            \
+    X(push_context, "cuCtxPushCurrent_v2", (CUcontext))                                          \
+    X(pop_context, "cuCtxPopCurrent_v2", (CUcontext *))                                          \
+    X(stream_context, "cuStreamGetCtx", (CUstream, CUcontext *))                                 \
+    X(stream_device, "cuStreamGetDevice", (CUstream, CUdevice *))                                \
+    X(stream_id, "cuStreamGetId", (CUstream, unsigned long long *))                              \
+    X(is_capturing, "cuStreamIsCapturing", (CUstream, CUstreamCaptureStatus *))                  \
+    X(graph_nodes, "cuGraphGetNodes", (CUgraph, CUgraphNode *, size_t *))                        \
+    X(node_type, "cuGraphNodeGetType", (CUgraphNode, CUgraphNodeType *))                         \
+    X(node_child, "cuGraphChildGraphNodeGetGraph", (CUgraphNode, CUgraph *))                     \
+    X(node_kernel, "cuGraphKernelNodeGetParams_v2", (CUgraphNode, CUDA_KERNEL_NODE_PARAMS_v2 *)) \
+    X(node_kernel_v1, "cuGraphKernelNodeGetParams", (CUgraphNode, CUDA_KERNEL_NODE_PARAMS_v2 *)) \
+    X(node_inputs, "cuGraphNodeGetDependencies_v2",                                              \
+      (CUgraphNode, CUgraphNode *, CUgraphEdgeData *, size_t *))                                 \
+    X(node_inputs_v1, "cuGraphNodeGetDependencies", (CUgraphNode, CUgraphNode *, size_t *))
+
+struct driver {
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a parameter list */
+#define X(field, symbol, parameters) CUresult(*field) parameters;
+    DRIVER_QUERIES(X)
+#undef X
+};
+
+extern struct driver driver;
+
+/* True when the driver has the function and it succeeds. */
+#define ASK(field, ...)                                                                     \
+    __extension__({                                                                         \
+        __typeof__(driver.field) query_ = __atomic_load_n(&driver.field, __ATOMIC_RELAXED); \
+        query_ &&query_(__VA_ARGS__) == CUDA_SUCCESS;                                       \
+    })
+
+void driver_bind(void *library, void *(*look_up)(void *library, const char *symbol));
+
+/* For a CUfunction or a CUkernel; NULL when it has none. */
+const char *driver_kernel_name(const void *handle);
+/* Null streams have been replaced with CU_STREAM_LEGACY or CU_STREAM_PER_THREAD by now. */
+struct trace_stream driver_describe_stream(CUstream stream);
+bool driver_is_capturing(CUstream stream);

@@ -1,0 +1,115 @@
+#include "record/guest.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MESSAGE_WAIT_MS = 200
+};
+
+static struct stat first_stderr;
+
+struct host_state host_state_save(void)
+{
+    struct host_state saved = {.error_number = errno};
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.cancel_state);
+    return saved;
+}
+
+void host_state_restore(const struct host_state *saved)
+{
+    pthread_setcancelstate(saved->cancel_state, NULL);
+    errno = saved->error_number;
+}
+
+void message_prepare(void)
+{
+    fstat(STDERR_FILENO, &first_stderr);
+}
+
+static bool stderr_is_ready(void)
+{
+    struct stat now;
+    struct pollfd room = {.fd = STDERR_FILENO, .events = POLLOUT};
+    return first_stderr.st_mode && fstat(STDERR_FILENO, &now) == 0 &&
+           now.st_dev == first_stderr.st_dev && now.st_ino == first_stderr.st_ino &&
+           poll(&room, 1, MESSAGE_WAIT_MS) == 1;
+}
+
+static void write_without_signals(const char *line, size_t length)
+{
+    sigset_t blocked;
+    sigset_t before;
+    sigset_t pending;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
+    sigaddset(&blocked, SIGTTOU);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    sigpending(&pending);
+
+    if (write(STDERR_FILENO, line, length) < 0 && (errno == EPIPE || errno == EFBIG)) {
+        int raised = errno == EPIPE ? SIGPIPE : SIGXFSZ;
+        sigemptyset(&blocked);
+        sigaddset(&blocked, raised);
+        if (!sigismember(&pending, raised))
+            sigtimedwait(&blocked, NULL, &(struct timespec){0});
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void message(const char *format, ...)
+{
+    char line[PIPE_BUF] = "kprof: ";
+    size_t length = strlen(line);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line + length, sizeof line - length, format, arguments);
+    va_end(arguments);
+
+    for (; line[length]; length++)
+        if ((unsigned char)line[length] < ' ')
+            line[length] = '?';
+    line[length++] = '\n';
+    if (stderr_is_ready())
+        write_without_signals(line, length);
+}
+
+/* Not setenv: bash defines its own, which does not work before its main. */
+void environment_put(const char *assignment)
+{
+    size_t name_length = strcspn(assignment, "=");
+    size_t count = 0;
+    while (environ && environ[count])
+        count++;
+
+    size_t table_size = (count + 2) * sizeof(char *);
+    size_t text_size = strlen(assignment) + 1;
+    /* Kept for good, and reachable for a leak checker when the host has moved on to another. */
+    static void **blocks;
+    void **block = malloc(sizeof *block + table_size + text_size);
+    if (!block)
+        return;
+    *block = blocks;
+    blocks = block;
+
+    char **table = (char **)(block + 1);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(environ[i], assignment, name_length) != 0 || environ[i][name_length] != '=')
+            table[kept++] = environ[i];
+    if (assignment[name_length])
+        table[kept++] = memcpy((char *)table + table_size, assignment, text_size);
+    table[kept] = NULL;
+    environ = table;
+}

@@ -1,0 +1,47 @@
+#include "record/image_file.h"
+
+#include "record/image.h"
+#include "trace/index.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A larger file is taken for a precompiled library, and known by its start, size and age. */
+enum {
+    WHOLE_FILE_MAX = 8 << 20,
+    LARGE_FILE_SAMPLE = 64 << 10
+};
+
+/* Read, not mapped: a mapped file that someone shortens would be a SIGBUS. */
+static struct trace_image identify(int fd, const struct stat *status)
+{
+    struct trace_image image = {0};
+    bool whole = status->st_size <= WHOLE_FILE_MAX;
+    size_t size = whole ? (size_t)status->st_size : LARGE_FILE_SAMPLE;
+    char *content = malloc(size);
+    if (content && read(fd, content, size) == (ssize_t)size) {
+        image = image_identify(content, size);
+        if (!whole) {
+            image.size = status->st_size <= UINT32_MAX ? status->st_size : 0;
+            image.digest = digest_of(content, size, status->st_size ^ status->st_mtime << 32);
+        }
+    }
+    free(content);
+    return image;
+}
+
+struct trace_image image_identify_file(const char *path)
+{
+    struct trace_image image = {0};
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
+        return image;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd >= 0) {
+        image = identify(fd, &status);
+        close(fd);
+    }
+    return image;
+}

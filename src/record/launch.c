@@ -1,0 +1,133 @@
+#include "record/launch.h"
+
+#include "record/annotate.h"
+#include "record/context.h"
+#include "record/define.h"
+#include "record/graphs.h"
+#include "record/guest.h"
+#include "record/kernels.h"
+#include "record/process.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static enum handle_kind handle_kind_of(unsigned flags)
+{
+    return flags & LAUNCH_AT_RUNTIME ? RUNTIME_HANDLE : DRIVER_HANDLE;
+}
+
+static bool open_graph_range(const void *handle)
+{
+    char name[64] = "graph launch";
+    long kernels = graph_kernel_count(handle);
+    if (kernels >= 0)
+        snprintf(name, sizeof name, "graph launch (%ld kernel%s)", kernels,
+                 kernels == 1 ? "" : "s");
+    return annotate_open(FAMILY_LAUNCH, name);
+}
+
+static bool open_kernel_range(const void *handle, unsigned flags)
+{
+    record_lock();
+    const char *name = kernel_name(handle, handle_kind_of(flags));
+    char *symbol = name ? strdup(name) : NULL;
+    record_unlock();
+    /* With no name at the runtime, the driver hook has its turn. */
+    bool opened = symbol && annotate_open_kernel(symbol);
+    free(symbol);
+    return opened;
+}
+
+bool launch_prepare(const void *handle, CUstream stream, unsigned flags)
+{
+    KEEP_HOST_STATE();
+    if (!annotate_has_tool()) {
+        __atomic_store_n(&shared_state.plain, true, __ATOMIC_RELAXED);
+        return false;
+    }
+    if (!annotate_is_due(FAMILY_LAUNCH) || stream_is_capturing(stream))
+        return false;
+    return flags & LAUNCH_GRAPH ? open_graph_range(handle) : open_kernel_range(handle, flags);
+}
+
+void launch_close_range(void)
+{
+    annotate_close(FAMILY_LAUNCH);
+}
+
+/* For launches that did not run. They keep no shape, stream or context. */
+static void count_apart(trace_ref subject, enum trace_outcome outcome, enum trace_tally lost)
+{
+    struct counter counter =
+        counter_for((struct trace_cell){.subject = subject, .outcome = outcome});
+    if (counter.count)
+        counter_add(counter, 1);
+    else
+        tally(lost, 1);
+}
+
+static void count_refusal(const struct launch *launch, int result)
+{
+    LOCKED();
+    struct trace_refusal refusal = {
+        .code = result, .flags = launch->flags & LAUNCH_AT_RUNTIME ? TRACE_REFUSED_BY_RUNTIME : 0};
+    enum handle_kind kind = handle_kind_of(launch->flags);
+    if (kind == DRIVER_HANDLE && result != CUDA_ERROR_INVALID_VALUE)
+        kind = SUSPECT_HANDLE;
+    if (launch->flags & LAUNCH_GRAPH)
+        refusal.flags |= TRACE_REFUSED_GRAPH;
+    else
+        refusal.symbol = define_text(kernel_name(launch->handle, kind));
+    count_apart(define(TRACE_REFUSAL, &refusal, sizeof refusal), TRACE_REFUSED,
+                TRACE_TALLY_LOST_REFUSALS);
+}
+
+static void count_capture(const struct launch *launch)
+{
+    /* A captured graph launch becomes a child node, whose kernels the replays count. */
+    if (launch->flags & LAUNCH_GRAPH)
+        return;
+    LOCKED();
+    count_apart(kernel_of(launch->handle, handle_kind_of(launch->flags), NULL), TRACE_CAPTURED,
+                TRACE_TALLY_LOST_CAPTURES);
+}
+
+static void count_and_cache(const struct launch *launch, const struct launch_key *key)
+{
+    uint32_t epoch = LOAD(shared_state.epoch);
+    struct trace_stream stream = stream_describe(launch->stream);
+    struct trace_cell cell = {.outcome = TRACE_RAN};
+    struct counter counter;
+
+    record_lock();
+    cell.stream = stream_of(stream);
+    cell.context = context_now();
+    if (launch->flags & LAUNCH_GRAPH) {
+        counter = graph_replay(launch->handle, cell);
+    } else {
+        cell.subject = kernel_of(launch->handle, handle_kind_of(launch->flags), NULL);
+        cell.shape = shape_of(cell.subject, &launch->shape);
+        counter = kernel_counter(cell);
+    }
+    record_unlock();
+
+    if (counter.count) {
+        counter_add(counter, 1);
+        cache_add(key, counter, epoch, !cell.shape || counter.shared);
+    }
+}
+
+void launch_count_slowly(const struct launch *launch, int result)
+{
+    if (context_is_paused() || !process_record())
+        return;
+    KEEP_HOST_STATE();
+    struct launch_key key = launch_key_of(launch);
+    if (result != 0)
+        count_refusal(launch, result);
+    else if (stream_is_capturing(launch->stream))
+        count_capture(launch);
+    else if (!cache_count(&key))
+        count_and_cache(launch, &key);
+}

@@ -1,0 +1,114 @@
+#include "record/modules.h"
+
+#include "record/context.h"
+#include "record/define.h"
+#include "record/guest.h"
+#include "record/image.h"
+#include "record/image_file.h"
+#include "record/objects.h"
+#include "record/process.h"
+
+#include <string.h>
+
+static struct index id_of_handle;
+static struct index load_of_id; /* holds the loaded ones: a ref, and its generation above it */
+static module_id last_id;
+
+static struct trace_digest id_key(module_id module)
+{
+    return digest_of(&module, sizeof module, 0);
+}
+
+module_id module_of(const void *handle)
+{
+    module_id module = index_number(&id_of_handle, digest_of_pointer(handle));
+    return module_is_loaded(module) ? module : 0;
+}
+
+bool module_is_loaded(module_id module)
+{
+    return index_find(&load_of_id, id_key(module));
+}
+
+trace_ref module_load(module_id module)
+{
+    uint64_t load = index_number(&load_of_id, id_key(module));
+    return load >> 32 == process_generation() ? (trace_ref)load : 0;
+}
+
+static void set_number(struct index *index, struct trace_digest key, uint64_t number)
+{
+    union index_value *value = index_add(index, key);
+    if (value)
+        value->number = number;
+    else
+        note_gap(TRACE_GAP_NO_MEMORY);
+}
+
+/* An image that is part of a loaded object is known by its place there, and is not read. */
+static struct trace_image identify(const void *image, const char **holder)
+{
+    image = image_unwrap(image);
+    struct object object;
+    if (!object_at(image, &object) || !object.from_file)
+        return image_identify(image, IMAGE_UNBOUNDED);
+    *holder = object.path;
+    const char *name = basename(object.path);
+    return (struct trace_image){.digest =
+                                    digest_of(name, strlen(name), (uintptr_t)image - object.base),
+                                .format = image_format(image, IMAGE_UNBOUNDED)};
+}
+
+void record_load(const struct timed_call *call, const char *function, const void *module,
+                 const void *image, const char *file)
+{
+    KEEP_HOST_STATE();
+    struct trace_load load = {.event = timed_call_event(call)};
+    const char *holder = NULL;
+    if (module && image)
+        load.image = identify(image, &holder);
+    else if (module && file)
+        load.image = image_identify_file(file);
+
+    LOCKED();
+    load.function = define_text(function);
+    load.holder = define_text(holder);
+    load.file = define_text(file);
+    trace_ref ref = append(TRACE_LOAD, &load, sizeof load);
+    if (!ref && module && !load.event.paused)
+        tally(TRACE_TALLY_LOST_LOADS, 1);
+    if (module) {
+        /* A module that had this handle went with its context. */
+        index_remove(&load_of_id, id_key(module_of(module)));
+        set_number(&id_of_handle, digest_of_pointer(module), ++last_id);
+        set_number(&load_of_id, id_key(last_id), ref | (uint64_t)process_generation() << 32);
+    }
+}
+
+void record_module_alias(const void *module, const void *library)
+{
+    if (!process_record())
+        return;
+    KEEP_HOST_STATE();
+    LOCKED();
+    set_number(&id_of_handle, digest_of_pointer(module), module_of(library));
+}
+
+struct unload record_unload_begin(const void *module)
+{
+    epoch_advance();
+    LOCKED();
+    return (struct unload){module_of(module), call_ticket(FAMILY_UNLOAD)};
+}
+
+void record_unload_end(struct unload unload, const void *module, int result)
+{
+    if (!call_is_innermost(FAMILY_UNLOAD, unload.ticket) || result != 0 || !process_record())
+        return;
+    LOCKED();
+    if (module_of(module) == unload.module)
+        index_remove(&id_of_handle, digest_of_pointer(module));
+    index_remove(&load_of_id, id_key(unload.module));
+    if (!context_is_paused())
+        tally(TRACE_TALLY_UNLOADS, 1);
+}

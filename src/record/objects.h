@@ -1,0 +1,16 @@
+/* The program and the shared objects that are loaded into it. Call these without the lock. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct object {
+    const char *path; /* "" for the program itself; valid while the object stays loaded */
+    size_t position;  /* in the order of loading */
+    uintptr_t base, start, end;
+    bool from_file; /* the address asked about lies in its file's content, not in its zeroed data */
+};
+
+bool object_at(const void *address, struct object *object);
+bool object_numbered(size_t position, struct object *object);

@@ -1,0 +1,229 @@
+#include "record/process.h"
+
+#include "record/counters.h"
+#include "record/define.h"
+#include "record/guest.h"
+#include "record/state.h"
+#include "trace/folder.h"
+#include "trace/run.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    COMMAND_MAX = 1024,
+    NAME_ATTEMPTS = 100000
+};
+
+struct shared_state shared_state = {.epoch = 1};
+THREAD_LOCAL struct thread_state this_thread;
+
+static enum {
+    TRACE_UNOPENED,
+    TRACE_OPEN,
+    TRACE_GIVEN_UP
+} progress;
+static long settings[SETTING_COUNT];
+static struct run run;
+static uint64_t started_ns;
+static uint32_t generation;
+static pid_t recording_pid;
+
+static uint64_t read_clock(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+uint64_t clock_now_ns(void)
+{
+    return read_clock(CLOCK_REALTIME);
+}
+
+uint64_t clock_steady_ns(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+static void start_over_in_child(void)
+{
+    KEEP_HOST_STATE();
+    definitions_forget();
+    counters_forget();
+    epoch_advance();
+    generation++;
+    this_thread.context = 0;
+    started_ns = clock_now_ns();
+    recording_pid = 0;
+    if (progress == TRACE_OPEN)
+        progress = TRACE_UNOPENED;
+    record_unlock();
+}
+
+static void prepare(void)
+{
+    KEEP_HOST_STATE();
+    message_prepare();
+    bool inherited = run_inherit(&run);
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++)
+        if (!setting_parse(id, setting_text(id), &settings[id]) && !inherited)
+            message("%s=%.80s: expected %s; using the default", setting_table[id].variable,
+                    setting_text(id), setting_expectation(id));
+    if (settings[SETTING_DISABLE]) {
+        progress = TRACE_GIVEN_UP;
+        return;
+    }
+    if (!inherited)
+        run_start(&run);
+    started_ns = clock_now_ns();
+    pthread_atfork(record_lock, record_unlock, start_over_in_child);
+}
+
+long process_setting(enum setting_id id)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, prepare);
+    return settings[id];
+}
+
+uint32_t process_generation(void)
+{
+    return generation;
+}
+
+static bool is_shell(const char *program)
+{
+    static const char *const shells[] = {"ash",  "bash", "csh", "dash", "fish", "ksh",
+                                         "mksh", "nu",   "sh",  "tcsh", "zsh"};
+    const char *name = basename(program);
+    name += *name == '-'; /* a login shell */
+    for (size_t i = 0; i < sizeof shells / sizeof *shells; i++)
+        if (strcmp(name, shells[i]) == 0)
+            return true;
+    return false;
+}
+
+static bool is_interactive_shell(int argc, char **argv)
+{
+    if (argc < 1 || !is_shell(argv[0]))
+        return false;
+    for (int i = 1; i < argc; i++) {
+        const char *word = argv[i];
+        if (strcmp(word, "--rcfile") == 0 || strcmp(word, "--init-file") == 0)
+            i++;
+        else if (word[0] != '-')
+            return false;
+        else if (word[1] != '-' && strchr(word, 'i'))
+            return true;
+    }
+    return isatty(STDIN_FILENO);
+}
+
+void process_begin(int argc, char **argv)
+{
+    KEEP_HOST_STATE();
+    if (process_setting(SETTING_DISABLE))
+        return;
+    at_quick_exit(process_end);
+
+    /* Each command typed into a shell is a run of its own, unless `kprof run` started the shell. */
+    if (run.herald && is_interactive_shell(argc, argv)) {
+        environment_put(RUN_VARIABLE);
+    } else if (run.herald == getpid() || !secure_getenv(RUN_VARIABLE)) {
+        char assignment[RUN_TEXT_MAX];
+        run_describe(&run, assignment);
+        environment_put(assignment);
+    }
+}
+
+void process_end(void)
+{
+    KEEP_HOST_STATE();
+    pid_t pid = getpid(); /* a vfork child shares our memory, and not our trace */
+    if (LOAD(recording_pid) == pid)
+        __atomic_store_n(&record_header()->exited, 1, __ATOMIC_RELEASE);
+
+    static bool announced;
+    if (run.herald == pid && !settings[SETTING_QUIET] &&
+        !__atomic_exchange_n(&announced, true, __ATOMIC_RELAXED) && run_has_trace(&run))
+        message(RUN_CLOSING_LINE, run.folder);
+}
+
+static trace_ref define_command(void)
+{
+    char command[COMMAND_MAX];
+    int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? -1 : read(fd, command, sizeof command);
+    if (fd >= 0)
+        close(fd);
+    while (length > 0 && !command[length - 1])
+        length--;
+    if (length <= 0)
+        return define_text(program_invocation_name);
+    for (ssize_t i = 0; i < length; i++)
+        if (!command[i])
+            command[i] = ' ';
+    return define_string(command, (size_t)length);
+}
+
+static void define_process(char scratch[PATH_MAX])
+{
+    struct utsname system = {0};
+    uname(&system);
+    ssize_t length = readlink("/proc/self/exe", scratch, PATH_MAX);
+    struct trace_process process = {
+        .run_id = run.id,
+        .started_ns = started_ns,
+        .pid = (uint32_t)getpid(),
+        .rank = run_rank(),
+        .cold = run.cold,
+        .host = define_text(system.nodename),
+        .command = define_command(),
+        .program = length > 0 ? define_string(scratch, (size_t)length) : 0,
+    };
+    append(TRACE_PROCESS, &process, sizeof process);
+}
+
+static bool open_trace(void)
+{
+    static char path[PATH_MAX]; /* the host's stack may be small */
+    int error = folder_make(run.folder);
+    for (unsigned attempt = 0; attempt ? error == EEXIST && attempt < NAME_ATTEMPTS : !error;
+         attempt++)
+        error = run_trace_path(&run, attempt, path)
+                    ? definitions_open(path, (size_t)settings[SETTING_MAX_MB] << 20)
+                    : ENAMETOOLONG;
+    if (error) {
+        message("cannot write a trace in %s: %s; not recording",
+                run.folder[0] ? run.folder : "the working folder", strerror(error));
+        return false;
+    }
+    define_process(path);
+    __atomic_store_n(&recording_pid, getpid(), __ATOMIC_RELEASE);
+    return true;
+}
+
+bool process_record(void)
+{
+    if (__atomic_load_n(&progress, __ATOMIC_ACQUIRE) == TRACE_UNOPENED &&
+        !process_setting(SETTING_DISABLE)) {
+        KEEP_HOST_STATE();
+        LOCKED();
+        if (progress == TRACE_UNOPENED)
+            __atomic_store_n(&progress, open_trace() ? TRACE_OPEN : TRACE_GIVEN_UP,
+                             __ATOMIC_RELEASE);
+    }
+    return __atomic_load_n(&progress, __ATOMIC_ACQUIRE) == TRACE_OPEN;
+}
+
+bool process_can_record(void)
+{
+    return !process_setting(SETTING_DISABLE) && LOAD(progress) != TRACE_GIVEN_UP;
+}

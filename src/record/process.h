@@ -1,0 +1,24 @@
+/* This process's part in a run: its settings, its trace's start and end, and fork. */
+#pragma once
+
+#include "trace/settings.h"
+
+#include <stdint.h>
+
+long process_setting(enum setting_id id);
+
+/* From the constructor. Hooks may have been called before it. */
+void process_begin(int argc, char **argv);
+/* From the destructor and _exit. Safe in a signal handler. Recording goes on after it. */
+void process_end(void);
+
+/* Opens the trace at the first use of CUDA. False when there is none to write to. */
+bool process_record(void);
+/* False when recording is turned off or has failed to start. Opens nothing. */
+bool process_can_record(void);
+
+/* Counts forks: a ref into the trace means something only in the generation that made it. */
+uint32_t process_generation(void);
+
+uint64_t clock_now_ns(void);
+uint64_t clock_steady_ns(void);

@@ -1,0 +1,73 @@
+/* The little that a launch reads: one line of shared state, and the thread's own. */
+#pragma once
+
+#include "trace/format.h"
+
+#include <stdbool.h>
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define HIDDEN __attribute__((visibility("hidden")))
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
+
+/* Reasons why an accepted launch may not be a launch to count. */
+enum detour {
+    DETOUR_PAUSED = 1,
+    DETOUR_CAPTURE = 2, /* added once for each open capture */
+};
+
+struct shared_state {
+    uint32_t epoch;       /* moves whenever a cached counter may have become the wrong one */
+    uint32_t graph_epoch; /* moves whenever a graph's kernels may have changed */
+    uint32_t detour;
+    bool plain; /* known to have no work before a launch; false until that is known */
+} __attribute__((aligned(64)));
+
+extern HIDDEN struct shared_state shared_state;
+
+struct launch_cache {
+    struct cache_entry *entries;
+    uint32_t mask;
+    uint32_t epoch, used, transient;
+};
+
+/* Calls that may reach us twice: through the runtime, or a driver that forwards to another. */
+enum call_family {
+    FAMILY_LAUNCH,
+    FAMILY_LOAD,
+    FAMILY_UNLOAD,
+    FAMILY_COMPILE,
+    FAMILY_COUNT
+};
+
+struct thread_state {
+    struct launch_cache cache;
+    uintptr_t cuda_context;
+    trace_ref context;
+    uint32_t recorded[FAMILY_COUNT];
+    bool in_range[FAMILY_COUNT];
+    struct lane *lane;
+} __attribute__((aligned(64)));
+
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+extern HIDDEN THREAD_LOCAL struct thread_state this_thread;
+
+/* Of nested hooks the innermost records. Unlike a depth, a ticket survives longjmp. */
+ALWAYS_INLINE uint32_t call_ticket(enum call_family family)
+{
+    return this_thread.recorded[family];
+}
+
+ALWAYS_INLINE bool call_is_innermost(enum call_family family, uint32_t ticket)
+{
+    return this_thread.recorded[family]++ == ticket;
+}
+
+/* Sends every thread's next launches down the slow path. Epoch 0 marks an unused cache entry. */
+static inline void epoch_advance(void)
+{
+    while (__atomic_add_fetch(&shared_state.epoch, 1, __ATOMIC_SEQ_CST) == 0)
+        continue;
+}

@@ -1,0 +1,76 @@
+#include "record/stubs.h"
+
+#include "record/define.h"
+#include "record/guest.h"
+#include "record/process.h"
+#include "trace/vector.h"
+
+/* With no handle, the end of `owner`. With no name, `handle` stands for the stub `owner`. */
+struct stub_event {
+    const void *handle;
+    const char *name;
+    const void *owner;
+};
+
+static VECTOR(struct stub_event) events;
+static size_t indexed;
+/* Both give a position in `events`, counted from 1. */
+static struct index registration_of_handle, end_of_owner;
+
+static void log_event(struct stub_event event)
+{
+    if (process_setting(SETTING_DISABLE))
+        return;
+    KEEP_HOST_STATE();
+    LOCKED();
+    struct stub_event *last = vector_push(&events);
+    if (last)
+        *last = event;
+    else
+        indexed = SIZE_MAX; /* having missed an end, we could read a name that is gone */
+}
+
+void record_stub(const void *stub, const char *name, const void *fat_binary)
+{
+    if (stub && name)
+        log_event((struct stub_event){stub, name, fat_binary});
+}
+
+void record_stub_alias(const void *kernel, const void *stub)
+{
+    if (kernel)
+        log_event((struct stub_event){kernel, NULL, stub});
+}
+
+void record_stubs_gone(const void *fat_binary)
+{
+    log_event((struct stub_event){.owner = fat_binary});
+}
+
+static bool catch_up(void)
+{
+    for (; indexed < events.count; indexed++) {
+        const struct stub_event *event = &events.items[indexed];
+        uint64_t position = indexed + 1;
+        if (event->handle && !event->name)
+            position = index_number(&registration_of_handle, digest_of_pointer(event->owner));
+        union index_value *value =
+            event->handle ? index_add(&registration_of_handle, digest_of_pointer(event->handle))
+                          : index_add(&end_of_owner, digest_of_pointer(event->owner));
+        if (!value)
+            return false;
+        value->number = position;
+    }
+    return indexed == events.count;
+}
+
+const char *stub_name(const void *handle)
+{
+    uint64_t position =
+        catch_up() ? index_number(&registration_of_handle, digest_of_pointer(handle)) : 0;
+    if (!position)
+        return NULL;
+    const struct stub_event *event = &events.items[position - 1];
+    return position > index_number(&end_of_owner, digest_of_pointer(event->owner)) ? event->name
+                                                                                   : NULL;
+}

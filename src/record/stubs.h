@@ -1,0 +1,10 @@
+/* Names of the runtime's kernel handles. Programs register tens of thousands at start-up, and
+ * most runs never ask for one, so registering only appends to a list. It starts no trace. */
+#pragma once
+
+void record_stub(const void *stub, const char *name, const void *fat_binary);
+void record_stub_alias(const void *kernel, const void *stub);
+void record_stubs_gone(const void *fat_binary);
+
+/* Needs the lock. */
+const char *stub_name(const void *handle);

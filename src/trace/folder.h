@@ -1,0 +1,4 @@
+#pragma once
+
+/* As `mkdir -p`. Returns 0 or an errno. */
+int folder_make(const char *folder);

@@ -1,0 +1,256 @@
+/* The layout of a trace file. docs/trace-format.md describes it in words. */
+#pragma once
+
+#include <stdint.h>
+
+#define TRACE_MAGIC "KPROF\r\n\x1a"
+#define TRACE_VERSION 1
+#define TRACE_SUFFIX ".kprof"
+#define TRACE_ALIGN 8
+#define TRACE_MAX_MB 16384
+/* Follows the last record, so that cutting a file's zero tail cuts no record. */
+#define TRACE_END_MARK UINT64_MAX
+
+/* A record's offset in units of TRACE_ALIGN. 0 is "none", or "other" where detail was folded. */
+typedef uint32_t trace_ref;
+
+/* What a trace lacks, and why. */
+enum trace_gap {
+    TRACE_GAP_SIZE_CAP = 1 << 0,
+    TRACE_GAP_WRITE_FAILED = 1 << 1,
+    TRACE_GAP_NO_MEMORY = 1 << 2,
+    TRACE_GAP_UNHOOKED = 1 << 3,
+    TRACE_GAP_DEVICE_GRAPHS = 1 << 4,
+    TRACE_GAP_PAUSED = 1 << 5,
+    TRACE_GAP_UNNAMED_KERNEL = 1 << 6,
+    TRACE_GAP_PARTIAL_GRAPHS = 1 << 7, /* a full trace could not mark a graph as a lower bound */
+};
+
+/* Counters that need no record, and so survive a full trace. */
+enum trace_tally {
+    TRACE_TALLY_UNLOADS,
+    TRACE_TALLY_LOST_LAUNCHES,
+    TRACE_TALLY_LOST_LOADS,
+    TRACE_TALLY_LOST_COMPILES,
+    TRACE_TALLY_LOST_REFUSALS,
+    TRACE_TALLY_LOST_REPLAYS,
+    TRACE_TALLY_LOST_CAPTURES,
+    TRACE_TALLY_SLOTS = 12,
+};
+
+struct trace_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t header_size;
+    uint64_t used; /* where the last whole record ends */
+    uint32_t exited;
+    uint32_t gaps;
+    uint64_t tallies[TRACE_TALLY_SLOTS];
+};
+
+/* Each record kind, once: its number and the structure of its body. */
+#define TRACE_KINDS(X)                   \
+    X(TRACE_STRING, 2, trace_string)     \
+    X(TRACE_PROCESS, 3, trace_process)   \
+    X(TRACE_COUNTERS, 4, trace_counters) \
+    X(TRACE_KERNEL, 5, trace_kernel)     \
+    X(TRACE_SHAPE, 6, trace_shape)       \
+    X(TRACE_STREAM, 7, trace_stream)     \
+    X(TRACE_THREAD, 8, trace_thread)     \
+    X(TRACE_GRAPH, 9, trace_graph)       \
+    X(TRACE_REFUSAL, 10, trace_refusal)  \
+    X(TRACE_LOAD, 11, trace_load)        \
+    X(TRACE_COMPILE, 12, trace_compile)  \
+    X(TRACE_PART, 13, trace_part)        \
+    X(TRACE_CONTEXT, 14, trace_context)  \
+    X(TRACE_UNHOOKED, 15, trace_unhooked)
+
+enum trace_kind {
+    TRACE_PADDING = 1,
+#define X(kind, number, body) kind = (number),
+    TRACE_KINDS(X)
+#undef X
+};
+
+struct trace_record {
+    uint32_t size; /* with this head; a multiple of TRACE_ALIGN */
+    uint32_t kind;
+};
+
+/* XXH3-128 of some content. All zero means unknown. */
+struct trace_digest {
+    uint64_t low, high;
+};
+
+struct trace_string {
+    uint32_t length;
+    char text[]; /* ends with a NUL that `length` leaves out */
+};
+
+struct trace_process {
+    uint64_t run_id;
+    uint64_t started_ns; /* since the Unix epoch, as every time in a trace */
+    uint32_t pid;
+    int32_t rank; /* -1 outside a job */
+    trace_ref host, command, program;
+    uint32_t cold; /* its run started with empty compile caches */
+};
+
+enum trace_outcome {
+    TRACE_RAN,          /* the subject is a kernel, or a graph that was replayed */
+    TRACE_RAN_IN_GRAPH, /* a kernel of a graph that has no record of its own */
+    TRACE_CAPTURED,
+    TRACE_REFUSED, /* the subject is a refusal */
+};
+
+/* One counter and what it counts. It is in use once `subject` is set. */
+struct trace_cell {
+    uint64_t count;
+    trace_ref subject, context, shape, stream, thread;
+    uint32_t outcome;
+};
+
+struct trace_counters {
+    uint32_t count;
+    uint32_t reserved[5]; /* keeps the cells on 32-byte bounds */
+    struct trace_cell cells[];
+};
+
+struct trace_kernel {
+    trace_ref symbol, load;
+    uint64_t spilled, spilled_in_graphs; /* launches for which no cell could be made */
+};
+
+struct trace_shape {
+    uint32_t grid[3], block[3], shared_bytes;
+};
+
+enum trace_stream_kind {
+    TRACE_STREAM_OTHER,
+    TRACE_STREAM_DEFAULT,
+    TRACE_STREAM_PER_THREAD,
+    TRACE_STREAM_CREATED,
+};
+
+struct trace_stream {
+    uint64_t id;
+    int32_t device; /* -1 when the driver would not say */
+    uint32_t kind;
+};
+
+struct trace_thread {
+    uint32_t tid;
+    trace_ref name;
+};
+
+enum trace_graph_flag {
+    TRACE_GRAPH_CONDITIONAL = 1 << 0,
+    TRACE_GRAPH_UNLISTED = 1 << 1, /* the driver would not list all of its nodes */
+};
+
+struct trace_graph_entry {
+    trace_ref kernel, shape, context;
+    uint32_t times;
+};
+
+/* What one replay runs. */
+struct trace_graph {
+    uint32_t flags, count;
+    struct trace_graph_entry entries[];
+};
+
+enum trace_refusal_flag {
+    TRACE_REFUSED_BY_RUNTIME = 1 << 0, /* `code` is a cudaError_t, not a CUresult */
+    TRACE_REFUSED_GRAPH = 1 << 1,
+};
+
+struct trace_refusal {
+    trace_ref symbol;
+    int32_t code;
+    uint32_t flags;
+};
+
+enum trace_image_format {
+    TRACE_IMAGE_UNKNOWN,
+    TRACE_IMAGE_CUBIN,
+    TRACE_IMAGE_PTX,
+    TRACE_IMAGE_FATBIN,
+    TRACE_IMAGE_LTO,
+};
+
+struct trace_image {
+    struct trace_digest digest;
+    uint32_t size; /* 0 when not measured */
+    uint32_t format;
+};
+
+/* What loads and compiles have in common. */
+struct trace_event {
+    uint64_t at_ns, ns;
+    trace_ref context;
+    trace_ref caller; /* path of the object that made the call */
+    int32_t result;
+    uint32_t paused;
+};
+
+struct trace_load {
+    struct trace_event event;
+    struct trace_image image;
+    trace_ref function;
+    trace_ref holder; /* path of the loaded object that the image is part of */
+    trace_ref file;
+    uint32_t reserved;
+};
+
+enum trace_compiler {
+    TRACE_NVRTC,
+    TRACE_NVJITLINK,
+    TRACE_CULINK,
+};
+
+struct trace_compile {
+    struct trace_event event;
+    struct trace_digest source;  /* of the text, headers and name expressions, or link inputs */
+    struct trace_digest request; /* of that and the options */
+    uint32_t compiler;
+    trace_ref program, log;
+    uint32_t mentions_kernels; /* `__global__` is in its text, or it has name expressions */
+};
+
+enum trace_part_role {
+    TRACE_PART_OPTION,
+    TRACE_PART_SOURCE,
+    TRACE_PART_HEADER,
+    TRACE_PART_EXPRESSION,
+    TRACE_PART_INPUT,
+    TRACE_PART_OUTPUT,
+    TRACE_PART_ENTRY, /* a kernel that the output defines */
+};
+
+/* Something that went into a compile or came out of it. */
+struct trace_part {
+    trace_ref compile;
+    uint32_t role;
+    trace_ref name, text;
+    struct trace_image image;
+};
+
+enum trace_context_kind {
+    TRACE_CONTEXT_PHASE,
+};
+
+/* A node of the context tree. */
+struct trace_context {
+    trace_ref parent;
+    uint32_t kind;
+    trace_ref name;
+    uint32_t detail; /* of a phase: TRACE_PHASE_STEADY from the phase "steady" on */
+};
+
+#define TRACE_PHASE_STEADY 1
+
+/* An entry point that was handed to the program with no hook in front of it. */
+struct trace_unhooked {
+    trace_ref name;
+    uint32_t version;
+};

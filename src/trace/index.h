@@ -1,0 +1,56 @@
+/* A hash table from the digest of any content to one word. */
+#pragma once
+
+#include "trace/format.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct index_slot {
+    struct trace_digest key;
+    union index_value {
+        uint64_t number;
+        void *pointer;
+    } value;
+};
+
+/* All zero is an empty index. */
+struct index {
+    struct index_slot *slots;
+    size_t capacity, count;
+};
+
+/* Never all zero. `seed` keeps keys of different sorts apart, or chains digests. */
+struct trace_digest digest_of(const void *content, size_t size, uint64_t seed);
+struct trace_digest digest_of_text(const char *text);
+struct trace_digest digest_of_pointer(const void *pointer);
+
+static inline bool digest_is_known(struct trace_digest digest)
+{
+    return digest.low != 0;
+}
+
+static inline bool digest_equal(struct trace_digest a, struct trace_digest b)
+{
+    return a.low == b.low && a.high == b.high;
+}
+
+/* The results of both stay valid until the next add or remove. */
+union index_value *index_find(const struct index *index, struct trace_digest key);
+/* Finds, or adds with the value 0. NULL when out of memory. */
+union index_value *index_add(struct index *index, struct trace_digest key);
+/* Returns the value that was there, or 0. */
+union index_value index_remove(struct index *index, struct trace_digest key);
+void index_free(struct index *index);
+
+static inline uint64_t index_number(const struct index *index, struct trace_digest key)
+{
+    const union index_value *value = index_find(index, key);
+    return value ? value->number : 0;
+}
+
+static inline void *index_pointer(const struct index *index, struct trace_digest key)
+{
+    const union index_value *value = index_find(index, key);
+    return value ? value->pointer : NULL;
+}

@@ -1,0 +1,9 @@
+xxhash_header = dependency('libxxhash').partial_dependency(compile_args: true, includes: true)
+
+trace_dep = declare_dependency(
+    include_directories: src_include,
+    link_with: static_library('trace',
+                              'folder.c', 'index.c', 'reader.c', 'run.c', 'settings.c', 'writer.c',
+                              include_directories: src_include,
+                              dependencies: xxhash_header,
+                              pic: true))

@@ -1,0 +1,185 @@
+#include "trace/reader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const struct trace_record *record_at(const struct trace *trace, size_t offset)
+{
+    return (const struct trace_record *)(trace->bytes + offset);
+}
+
+static size_t fixed_size(uint32_t kind)
+{
+    static const size_t sizes[] = {
+#define X(name, number, body) [name] = sizeof(struct body),
+        TRACE_KINDS(X)
+#undef X
+    };
+    return kind < sizeof sizes / sizeof *sizes ? sizes[kind] : 0;
+}
+
+static bool is_sound(const struct trace_record *record)
+{
+    size_t room = record->size - sizeof *record;
+    if (room < fixed_size(record->kind))
+        return false;
+    room -= fixed_size(record->kind);
+
+    const void *body = record + 1;
+    switch (record->kind) {
+    case TRACE_STRING: {
+        const struct trace_string *string = body;
+        return string->length < room && string->text[string->length] == '\0';
+    }
+    case TRACE_COUNTERS:
+        return ((const struct trace_counters *)body)->count <= room / sizeof(struct trace_cell);
+    case TRACE_GRAPH:
+        return ((const struct trace_graph *)body)->count <= room / sizeof(struct trace_graph_entry);
+    default:
+        return record->kind != 0;
+    }
+}
+
+/* Marks the sound records, and ends the trace at the first whose size makes no sense. */
+static void find_records(struct trace *trace)
+{
+    size_t offset = trace->header.header_size;
+    while (offset + sizeof(struct trace_record) <= trace->size) {
+        const struct trace_record *record = record_at(trace, offset);
+        if (record->size < sizeof *record || record->size % TRACE_ALIGN ||
+            record->size > trace->size - offset)
+            break;
+        size_t ref = offset / TRACE_ALIGN;
+        if (is_sound(record))
+            trace->starts[ref / 8] |= 1U << (ref % 8);
+        else
+            trace->damaged = true;
+        offset += record->size;
+    }
+    trace->damaged |= offset != trace->header.used;
+    trace->size = offset < trace->size ? offset : trace->size;
+}
+
+static ssize_t read_all(int fd, void *buffer, size_t size)
+{
+    size_t done = 0;
+    while (done < size) {
+        ssize_t got = pread(fd, (char *)buffer + done, size - done, (off_t)done);
+        if (got < 0)
+            return -1;
+        if (got == 0)
+            break;
+        done += (size_t)got;
+    }
+    return (ssize_t)done;
+}
+
+static const char *read_header(struct trace_header *header, int fd)
+{
+    ssize_t got = read_all(fd, header, sizeof *header);
+    if (got < 0)
+        return strerror(errno);
+    if (got == 0)
+        return "empty: its process could not write it";
+    if (memcmp(header->magic, TRACE_MAGIC, sizeof header->magic) != 0)
+        return "not a kprof trace";
+    if ((size_t)got < sizeof *header)
+        return "cut off inside its header";
+    if (header->version > TRACE_VERSION)
+        return "written in a newer format version: upgrade kprof";
+    if (header->version == 0 || header->header_size < sizeof *header ||
+        header->header_size % TRACE_ALIGN || header->used < header->header_size ||
+        header->used > (uint64_t)TRACE_MAX_MB << 20)
+        return "its header is damaged";
+    return NULL;
+}
+
+static enum trace_liveness liveness_of(int fd)
+{
+    if (flock(fd, LOCK_SH | LOCK_NB) == 0)
+        return TRACE_WRITER_GONE;
+    return errno == EWOULDBLOCK ? TRACE_WRITER_ALIVE : TRACE_LIVENESS_UNKNOWN;
+}
+
+/* A copy, not a mapping: the file may change or shrink under us. */
+static const char *read_from(struct trace *trace, int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return strerror(errno);
+    if (!S_ISREG(status.st_mode))
+        return "not a regular file";
+    const char *refusal = read_header(&trace->header, fd);
+    if (refusal)
+        return refusal;
+
+    /* The writer took its lock before it wrote the header. If it has left since, read again. */
+    trace->liveness = liveness_of(fd);
+    refusal = read_header(&trace->header, fd);
+    if (refusal)
+        return refusal;
+    if (fstat(fd, &status) != 0)
+        return strerror(errno);
+
+    size_t size = trace->header.used;
+    if (size > (size_t)status.st_size)
+        size = (size_t)status.st_size;
+    trace->bytes = malloc(size + 1);
+    trace->starts = calloc(size / TRACE_ALIGN / 8 + 1, 1);
+    ssize_t got = trace->bytes && trace->starts ? read_all(fd, trace->bytes, size) : -1;
+    if (got < 0)
+        return strerror(errno);
+    trace->size = (size_t)got;
+    find_records(trace);
+    return NULL;
+}
+
+const char *trace_read(struct trace *trace, const char *path)
+{
+    *trace = (struct trace){0};
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return strerror(errno);
+    const char *refusal = read_from(trace, fd);
+    close(fd);
+    if (refusal)
+        trace_free(trace);
+    return refusal;
+}
+
+void trace_free(struct trace *trace)
+{
+    free(trace->bytes);
+    free(trace->starts);
+    *trace = (struct trace){0};
+}
+
+const void *trace_body(const struct trace *trace, trace_ref ref, enum trace_kind kind)
+{
+    size_t offset = (size_t)ref * TRACE_ALIGN;
+    if (offset >= trace->size || !(trace->starts[ref / 8] >> (ref % 8) & 1))
+        return NULL;
+    const struct trace_record *record = record_at(trace, offset);
+    return record->kind == kind ? record + 1 : NULL;
+}
+
+trace_ref trace_next(const struct trace *trace, trace_ref ref, enum trace_kind kind)
+{
+    size_t offset = (size_t)ref * TRACE_ALIGN;
+    offset = ref ? offset + record_at(trace, offset)->size : trace->header.header_size;
+    for (; offset < trace->size; offset += record_at(trace, offset)->size)
+        if (trace_body(trace, offset / TRACE_ALIGN, kind))
+            return offset / TRACE_ALIGN;
+    return 0;
+}
+
+const char *trace_text(const struct trace *trace, trace_ref ref)
+{
+    const struct trace_string *string = trace_body(trace, ref, TRACE_STRING);
+    return string ? string->text : NULL;
+}

@@ -1,0 +1,216 @@
+#include "trace/run.h"
+
+#include "trace/index.h"
+#include "trace/settings.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+#define TRACE_NAME_END "-%08" PRIx32 TRACE_SUFFIX
+
+enum {
+    NAME_SIZE = 128
+};
+
+static const char *variable(const char *name)
+{
+    const char *text = secure_getenv(name);
+    return text && *text ? text : NULL;
+}
+
+static const char *asked_folder(void)
+{
+    long unused;
+    const char *text = setting_text(SETTING_OUT);
+    return setting_parse(SETTING_OUT, text, &unused) ? text : NULL;
+}
+
+static uint64_t asked_folder_digest(void)
+{
+    const char *asked = asked_folder();
+    return asked ? digest_of_text(asked).high : 0;
+}
+
+static void make_file_name(char *name)
+{
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+    while (*(name += strspn(name, allowed)))
+        *name = '_';
+}
+
+/* The name that all ranks of a job agree on, if this process is one. */
+static bool job_name(char name[NAME_SIZE])
+{
+    const char *slurm_job = variable("SLURM_JOB_ID");
+    const char *slurm_step = variable("SLURM_STEP_ID");
+    const char *pmix = variable("PMIX_NAMESPACE");
+    const char *torchrun = variable("TORCHELASTIC_RUN_ID");
+
+    /* Slurm numbers batch, extern and interactive steps from the top: those are shells, in which
+     * each command is a run of its own. mpirun's step holds one namespace for all its nodes. */
+    if (pmix)
+        snprintf(name, NAME_SIZE, "pmix-%s", pmix);
+    else if (slurm_job && slurm_step && strtoul(slurm_step, NULL, 10) < 0xfffffff0U)
+        snprintf(name, NAME_SIZE, "slurm-%s.%s", slurm_job, slurm_step);
+    else if (torchrun && strcmp(torchrun, "none") != 0)
+        snprintf(name, NAME_SIZE, "torchrun-%s", torchrun);
+    else
+        return false;
+    make_file_name(name);
+    return true;
+}
+
+static void new_name(struct run *run, char name[NAME_SIZE])
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    const void *entropy = (const void *)getauxval(AT_RANDOM);
+    run->id = digest_of(entropy, entropy ? 16 : 0, (uint64_t)now.tv_nsec).high;
+
+    /* UTC, worked out by hand: gmtime would read the time zone before the host has set it. */
+    long days = now.tv_sec / 86400;
+    long second = now.tv_sec % 86400;
+    int year = 1970;
+    int month = 0;
+    for (;; month = (month + 1) % 12, year += month == 0) {
+        static const int lengths[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+        bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+        int length = lengths[month] + (month == 1 && leap);
+        if (days < length)
+            break;
+        days -= length;
+    }
+    snprintf(name, NAME_SIZE, "%04d%02d%02ld-%02ld%02ld%02ld-%08" PRIx32, year, month + 1, days + 1,
+             second / 3600, second / 60 % 60, second % 60, (uint32_t)run->id);
+}
+
+static void set_folder(struct run *run, const char *name)
+{
+    const char *asked = asked_folder();
+    size_t length = 0;
+    if (!asked || *asked != '/') {
+        if (!getcwd(run->folder, PATH_MAX / 2 - NAME_SIZE)) {
+            run->folder[0] = '\0';
+            return;
+        }
+        length = strlen(run->folder);
+        if (length > 1)
+            run->folder[length++] = '/';
+    }
+    if (asked)
+        snprintf(run->folder + length, PATH_MAX - length, "%s", asked);
+    else
+        snprintf(run->folder + length, PATH_MAX - length, RUN_PARENT_FOLDER "/%s", name);
+}
+
+void run_start(struct run *run)
+{
+    char name[NAME_SIZE];
+    run->herald = getpid();
+    run->cold = false;
+    run->asked_for = asked_folder_digest();
+    if (job_name(name)) {
+        run->id = digest_of_text(name).high;
+        if (run_rank() > 0)
+            run->herald = 0;
+    } else {
+        new_name(run, name);
+    }
+    set_folder(run, name);
+}
+
+bool run_inherit(struct run *run)
+{
+    const char *text = variable(RUN_VARIABLE);
+    if (!text)
+        return false;
+    uint64_t fields[4];
+    for (size_t i = 0; i < 4; i++) {
+        char *end;
+        fields[i] = strtoull(text, &end, 16);
+        if (*end != ':')
+            return false;
+        text = end + 1;
+    }
+    /* Without KPROF_OUT of its own, a child stays in its parent's run. */
+    if (*text != '/' || strlen(text) >= PATH_MAX ||
+        (asked_folder() && fields[2] != asked_folder_digest()))
+        return false;
+    run->id = fields[0];
+    run->herald = (pid_t)fields[1];
+    run->asked_for = fields[2];
+    run->cold = fields[3];
+    snprintf(run->folder, PATH_MAX, "%s", text);
+    return true;
+}
+
+void run_describe(const struct run *run, char text[RUN_TEXT_MAX])
+{
+    snprintf(text, RUN_TEXT_MAX, RUN_VARIABLE "=%" PRIx64 ":%x:%" PRIx64 ":%d:%s", run->id,
+             (unsigned)run->herald, run->asked_for, run->cold, run->folder);
+}
+
+bool run_trace_path(const struct run *run, unsigned attempt, char path[PATH_MAX])
+{
+    struct utsname system = {0};
+    uname(&system);
+    make_file_name(system.nodename);
+    char again[16] = "";
+    if (attempt)
+        snprintf(again, sizeof again, ".%u", attempt);
+    return snprintf(path, PATH_MAX, "%s/%s-%d%s" TRACE_NAME_END, run->folder, system.nodename,
+                    getpid(), again, (uint32_t)run->id) < PATH_MAX;
+}
+
+bool run_owns(const struct run *run, const char *file_name)
+{
+    char end[32];
+    size_t end_length = (size_t)snprintf(end, sizeof end, TRACE_NAME_END, (uint32_t)run->id);
+    size_t length = strlen(file_name);
+    return length > end_length && strcmp(file_name + length - end_length, end) == 0;
+}
+
+bool run_has_trace(const struct run *run)
+{
+    int fd = open(run->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    /* Not readdir, which allocates. */
+    _Alignas(struct dirent64) char entries[1024];
+    bool found = false;
+    long size;
+    while (!found && (size = syscall(SYS_getdents64, fd, entries, sizeof entries)) > 0) {
+        for (long at = 0; !found && at < size;) {
+            const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
+            found = run_owns(run, entry->d_name);
+            at += entry->d_reclen;
+        }
+    }
+    close(fd);
+    return found;
+}
+
+int run_rank(void)
+{
+    /* Innermost launcher first: torchrun may itself run under srun or mpirun. */
+    static const char *const names[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                        "SLURM_PROCID"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const char *text = variable(names[i]);
+        char *end;
+        long rank = text ? strtol(text, &end, 10) : -1;
+        if (rank >= 0 && rank <= INT_MAX && !*end)
+            return (int)rank;
+    }
+    return -1;
+}

@@ -1,0 +1,57 @@
+/* What a trace records and where it goes. The preload and `kprof run` share this one table. */
+#pragma once
+
+#include "trace/format.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum setting_type {
+    SETTING_TYPE_SWITCH, /* the flag turns the default over */
+    SETTING_TYPE_PATH,
+    SETTING_TYPE_CHOICE, /* one word of `argument`, by position */
+    SETTING_TYPE_MEGABYTES,
+};
+
+/* X(id, flag, short flag, type, argument, default, help); the variable is KPROF_<id>. */
+#define SETTINGS(X)                                                                             \
+    X(OUT, "out", 'o', PATH, "DIR", 0, "The run's folder (default: a new one in ./kprof-out)")  \
+    X(NVTX, "no-nvtx", 0, SWITCH, NULL, 1, "Emit no NVTX ranges")                               \
+    X(NAMES, "names", 0, CHOICE, "label|full", 0, "Name ranges by label, or by the whole name") \
+    X(SOURCES, "sources", 0, SWITCH, NULL, 0, "Keep the source of every run-time compile")      \
+    X(MAX_MB, "max-mb", 0, MEGABYTES, "N", 256, "Size cap of one trace in MiB (default: 256)")  \
+    X(QUIET, "quiet", 'q', SWITCH, NULL, 0, "Print no closing line and no census")              \
+    X(DISABLE, "disable", 0, SWITCH, NULL, 0, "Record nothing")
+
+enum setting_id {
+#define X(id, ...) SETTING_##id,
+    SETTINGS(X)
+#undef X
+    SETTING_COUNT
+};
+
+enum {
+    NAMES_BY_LABEL,
+    NAMES_IN_FULL
+};
+
+struct setting {
+    const char *variable, *flag;
+    char short_flag;
+    enum setting_type type;
+    const char *argument;
+    long fallback;
+    const char *help;
+};
+
+extern const struct setting setting_table[SETTING_COUNT];
+
+/* The variable's text, or NULL when it is unset or empty. */
+const char *setting_text(enum setting_id id);
+/* False for bad text. For that and for NULL, `*value` is the default. */
+bool setting_parse(enum setting_id id, const char *text, long *value);
+/* Completes "expected ..." in a message about bad text. */
+const char *setting_expectation(enum setting_id id);
+
+/* The position of a word among words that `|` separates, or -1. */
+long word_position(const char *words, const char *word, size_t length);

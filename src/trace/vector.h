@@ -1,0 +1,44 @@
+/* A growing array: struct { T *items; size_t count, capacity; }, all zero when empty. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define VECTOR(type)             \
+    struct {                     \
+        __typeof__(type) *items; \
+        size_t count, capacity;  \
+    }
+
+/* Appends a zeroed item and gives its address, or NULL when out of memory. */
+#define vector_push(vector)                                                         \
+    ((__typeof__((vector)->items))vector_extend(&(vector)->items, &(vector)->count, \
+                                                &(vector)->capacity,                \
+                                                sizeof(__typeof__(*(vector)->items))))
+
+#define vector_each(item, vector)                                \
+    for (__typeof__(*(vector)->items) *(item) = (vector)->items; \
+         (item) && (item) < (vector)->items + (vector)->count; (item)++)
+
+#define vector_sort(vector, compare)                                                      \
+    do {                                                                                  \
+        if ((vector)->count > 1)                                                          \
+            qsort((vector)->items, (vector)->count, sizeof(__typeof__(*(vector)->items)), \
+                  compare);                                                               \
+    } while (0)
+
+static inline void *vector_extend(void *items_field, size_t *count, size_t *capacity, size_t size)
+{
+    char *items;
+    memcpy(&items, items_field, sizeof items);
+    if (!items || *count == *capacity) {
+        size_t larger = *capacity ? 2 * *capacity : 2;
+        items = reallocarray(items, larger, size);
+        if (!items)
+            return NULL;
+        memcpy(items_field, &items, sizeof items);
+        *capacity = larger;
+    }
+    return memset(items + (*count)++ * size, 0, size);
+}

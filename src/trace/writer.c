@@ -1,0 +1,165 @@
+#include "trace/writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    LEAST_GROWTH = 64 << 10
+};
+
+static size_t round_up(size_t size, size_t unit)
+{
+    return (size + unit - 1) / unit * unit;
+}
+
+static int allocate(int fd, size_t from, size_t to)
+{
+    int error;
+    do
+        error = posix_fallocate(fd, (off_t)from, (off_t)(to - from));
+    while (error == EINTR);
+    return error;
+}
+
+/* A store into a page that the disk has not promised would be a SIGBUS in the host. */
+static int reserve(struct trace_writer *writer, int fd, size_t needed)
+{
+    size_t most = writer->cap;
+    struct rlimit limit; /* growing past it raises SIGXFSZ */
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < most)
+        most = limit.rlim_cur;
+    if (needed > most)
+        return EFBIG;
+
+    size_t size = round_up(needed + needed / 16, LEAST_GROWTH);
+    if (size > most)
+        size = most;
+    int error = allocate(fd, writer->reserved, size);
+    if (error) {
+        size = needed;
+        error = allocate(fd, writer->reserved, size);
+    }
+    if (!error)
+        writer->reserved = size;
+    return error;
+}
+
+/* We keep no descriptor, since the host may close or reuse any. */
+static int grow(struct trace_writer *writer, size_t needed)
+{
+    if (needed > writer->cap)
+        return TRACE_ERROR_CAP;
+    int fd = open(writer->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (fd < 0)
+        return errno;
+    struct stat status;
+    int error = ESTALE;
+    if (fstat(fd, &status) == 0 && status.st_dev == writer->device &&
+        status.st_ino == writer->inode)
+        error = reserve(writer, fd, needed);
+    close(fd);
+    return error;
+}
+
+static void publish(struct trace_writer *writer, size_t used)
+{
+    *(uint64_t *)((char *)writer->header + used) = TRACE_END_MARK;
+    __atomic_store_n(&writer->header->used, used, __ATOMIC_RELEASE);
+}
+
+static int map(struct trace_writer *writer, int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return errno;
+    writer->device = status.st_dev;
+    writer->inode = status.st_ino;
+
+    /* The mapping holds this lock after the descriptor is closed, until the process is gone. */
+    flock(fd, LOCK_EX | LOCK_NB);
+    int error = reserve(writer, fd, sizeof(struct trace_header) + sizeof(uint64_t));
+    if (error)
+        return error;
+    struct trace_header *header =
+        mmap(NULL, writer->cap, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (header == MAP_FAILED)
+        return errno;
+    /* Read-ahead would fill memory with pages of zeros. */
+    madvise(header, writer->cap, MADV_RANDOM);
+
+    writer->header = header;
+    header->version = TRACE_VERSION;
+    header->header_size = sizeof *header;
+    publish(writer, sizeof *header);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    memcpy(header->magic, TRACE_MAGIC, sizeof header->magic);
+    return 0;
+}
+
+int trace_writer_open(struct trace_writer *writer, const char *path, size_t cap)
+{
+    *writer = (struct trace_writer){.cap = cap, .path = strdup(path)};
+    if (!writer->path)
+        return ENOMEM;
+    int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    int error = fd < 0 ? errno : map(writer, fd);
+    if (fd >= 0)
+        close(fd);
+    if (error)
+        trace_writer_abandon(writer);
+    return error;
+}
+
+void *trace_begin(struct trace_writer *writer, enum trace_kind kind, size_t size, size_t align)
+{
+    if (!writer->header || writer->error || size > UINT32_MAX / 2)
+        return NULL;
+    size_t used = writer->header->used;
+    size_t start = round_up(used, align);
+    writer->pending = round_up(sizeof(struct trace_record) + size, TRACE_ALIGN);
+
+    size_t needed = start + writer->pending + sizeof(uint64_t);
+    if (needed > writer->reserved)
+        writer->error = grow(writer, needed);
+    if (writer->error) {
+        uint32_t gap =
+            writer->error == TRACE_ERROR_CAP ? TRACE_GAP_SIZE_CAP : TRACE_GAP_WRITE_FAILED;
+        __atomic_fetch_or(&writer->header->gaps, gap, __ATOMIC_RELAXED);
+        return NULL;
+    }
+
+    char *base = (char *)writer->header;
+    if (start > used) {
+        *(struct trace_record *)(base + used) = (struct trace_record){start - used, TRACE_PADDING};
+        publish(writer, start);
+    }
+    struct trace_record *record = (struct trace_record *)(base + start);
+    *record = (struct trace_record){writer->pending, kind};
+    return record + 1;
+}
+
+trace_ref trace_commit(struct trace_writer *writer)
+{
+    size_t start = writer->header->used;
+    publish(writer, start + writer->pending);
+    return start / TRACE_ALIGN;
+}
+
+void trace_writer_abandon(struct trace_writer *writer)
+{
+    if (writer->header && mmap(writer->header, writer->reserved, PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED) {
+        size_t kept = round_up(writer->reserved, (size_t)sysconf(_SC_PAGESIZE));
+        if (kept < writer->cap)
+            munmap((char *)writer->header + kept, writer->cap - kept);
+    }
+    free(writer->path);
+    *writer = (struct trace_writer){0};
+}

@@ -1,0 +1,229 @@
+#include "json.h"
+
+enum {
+    SCHEMA = 1
+};
+
+#define NUMBER(value) ((json_int_t)(value))
+
+json_t *json_take_text(char *text)
+{
+    json_t *string = must(json_string_nocheck(text));
+    free(text);
+    return string;
+}
+
+void json_print(json_t *document, FILE *out)
+{
+    json_dumpf(document, out, JSON_INDENT(2));
+    fputc('\n', out);
+    json_decref(document);
+}
+
+static json_t *json_of_totals(const struct census *census)
+{
+    json_t *totals = json_object();
+#define PUT(field) json_object_set_new(totals, #field, json_integer(NUMBER(census->totals.field)))
+    PUT(launches);
+    PUT(kernels);
+    PUT(compiles);
+    PUT(loads);
+    json_object_set_new(totals, "processes", json_integer(NUMBER(census->processes.count)));
+    PUT(from_graphs);
+    PUT(graph_launches);
+    PUT(captured);
+    PUT(refused);
+    PUT(failed_compiles);
+    PUT(compile_ns);
+    PUT(links);
+    PUT(link_ns);
+    PUT(failed_loads);
+    PUT(load_ns);
+    PUT(ptx_loads);
+    PUT(ptx_load_ns);
+    PUT(unloads);
+#undef PUT
+    return totals;
+}
+
+json_t *json_of_run(const struct census *census)
+{
+    json_t *notes = json_array();
+    vector_each(note, &census->notes)
+        json_array_append_new(notes, json_string(*note));
+
+    json_t *processes = json_array();
+    vector_each(each, &census->processes) {
+        const struct process *process = *each;
+        json_t *rank = process->facts.rank < 0 ? json_null() : json_integer(process->facts.rank);
+        json_array_append_new(processes,
+                              json_pack("{sI so ss ss ss sI}", "pid", NUMBER(process->facts.pid),
+                                        "rank", rank, "host", process->host, "command",
+                                        process->command, "ended", ending_name(process->ended),
+                                        "launches", NUMBER(process->launches)));
+    }
+    return must(json_pack("{si sb so so so}", "schema", SCHEMA, "exact", census->exact, "notes",
+                          notes, "totals", json_of_totals(census), "processes", processes));
+}
+
+json_t *json_of_symbols(const kernel_list *kernels)
+{
+    json_t *symbols = json_array();
+    vector_each(kernel, kernels)
+        json_array_append_new(symbols, json_string((*kernel)->symbol));
+    return symbols;
+}
+
+/* Adds the keys that builds and loads share. */
+static json_t *with_event(const struct census *census, const struct event *event, json_t *object)
+{
+    json_t *late = census->late_is_defined ? json_boolean(event->late) : json_null();
+    uint64_t at_ns = event->at_ns > census->started_ns ? event->at_ns - census->started_ns : 0;
+    json_object_update_new(
+        object, json_pack("{so sb sI so sI sI sI ss? ss?}", "kernels",
+                          json_of_symbols(&event->kernels), "ok", event->result == 0, "ns",
+                          NUMBER(event->ns), "late", late, "launches", NUMBER(event->launches),
+                          "at_ns", NUMBER(at_ns), "pid", NUMBER(event->process->facts.pid), "phase",
+                          event->phase, "caller", event->caller));
+    return must(object);
+}
+
+static json_t *json_of_parts(const struct build *build, enum trace_part_role role)
+{
+    json_t *list = json_array();
+    vector_each(part, &build->parts) {
+        if (part->role != role)
+            continue;
+        const char *format = image_format_name(part->image.format);
+        if (role == TRACE_PART_INPUT)
+            json_array_append_new(list,
+                                  json_pack("{ss? ss? ss?}", "name", part->name, "format", format,
+                                            "program", part->maker ? part->maker->program : NULL));
+        else
+            json_array_append_new(list,
+                                  json_pack("s?", role == TRACE_PART_OUTPUT ? format : part->text));
+    }
+    return list;
+}
+
+json_t *json_of_build(const struct census *census, const struct build *build)
+{
+    json_t *object =
+        build->compiler == TRACE_NVRTC
+            ? json_pack("{ss so}", "program", build->program ? build->program : "",
+                        "name_expressions", json_of_parts(build, TRACE_PART_EXPRESSION))
+            : json_pack("{ss so}", "linker", compiler_name(build->compiler), "inputs",
+                        json_of_parts(build, TRACE_PART_INPUT));
+    json_object_update_new(
+        object, json_pack("{so so sb sb ss?}", "options", json_of_parts(build, TRACE_PART_OPTION),
+                          "outputs", json_of_parts(build, TRACE_PART_OUTPUT), "repeat",
+                          build->repeat, "never_launched", build->unused, "log", build->log));
+    return with_event(census, &build->event, object);
+}
+
+json_t *json_of_load(const struct census *census, const struct load *load)
+{
+    bool ok = load->event.result == 0;
+    json_t *error = ok ? json_null() : json_take_text(error_name(load->event.result, false));
+    json_t *bytes = load->image.size ? json_integer(load->image.size) : json_null();
+    return with_event(census, &load->event,
+                      json_pack("{ss ss? so ss? ss? ss? ss? sb ss? so}", "function", load->function,
+                                "format", image_format_name(load->image.format), "bytes", bytes,
+                                "file", load->file, "library", load_library(load), "built",
+                                ok ? built_name(load_built(load)) : NULL, "program",
+                                load->maker ? load->maker->program : NULL, "driver_compile",
+                                load->image.format == TRACE_IMAGE_PTX, "compile_not_observed",
+                                load_unseen_compiler(load), "error", error));
+}
+
+static json_t *json_of_shape(const struct shape_count *count)
+{
+    const struct trace_shape *shape = &count->shape;
+    if (!shape->block[0])
+        return json_pack("{sn sn sn sI}", "grid", "block", "shared_bytes", "launches",
+                         NUMBER(count->launches));
+    return json_pack("{s[III] s[III] sI sI}", "grid", NUMBER(shape->grid[0]),
+                     NUMBER(shape->grid[1]), NUMBER(shape->grid[2]), "block",
+                     NUMBER(shape->block[0]), NUMBER(shape->block[1]), NUMBER(shape->block[2]),
+                     "shared_bytes", NUMBER(shape->shared_bytes), "launches",
+                     NUMBER(count->launches));
+}
+
+static json_t *json_of_kernel(const struct kernel *kernel)
+{
+    json_t *shapes = json_array();
+    vector_each(shape, &kernel->shapes)
+        json_array_append_new(shapes, json_of_shape(shape));
+    return must(json_pack("{ss so ss ss ss ss? sI sI sI sn so}", "symbol", kernel->symbol, "name",
+                          json_take_text(kernel_full_name(kernel)), "label", kernel->label,
+                          "origin", kernel->origin, "built", built_name(kernel->built), "library",
+                          kernel->library, "variants", NUMBER(kernel->variants), "launches",
+                          NUMBER(kernel->launches), "from_graphs", NUMBER(kernel->from_graphs),
+                          "gpu_ns", "shapes", shapes));
+}
+
+static void add_kernels(json_t *report, const struct census *census, const struct query *query)
+{
+    json_t *kernels = json_array();
+    json_t *captured = json_array();
+    vector_each(each, &census->kernels) {
+        struct kernel *kernel = *each;
+        if (!census_shows(census, kernel))
+            continue;
+        if (kernel->launches && query_has_room(query, json_array_size(kernels)))
+            json_array_append_new(kernels, json_of_kernel(kernel));
+        if (kernel->captured)
+            json_array_append_new(captured,
+                                  json_pack("{ss ss sI}", "symbol", kernel->symbol, "label",
+                                            kernel->label, "count", NUMBER(kernel->captured)));
+    }
+    json_object_set_new(report, "kernels", kernels);
+    json_object_set_new(report, "captured", captured);
+}
+
+static json_t *json_of_refusals(const struct census *census)
+{
+    json_t *refusals = json_array();
+    vector_each(refusal, &census->refusals) {
+        if (!refusal_is_shown(census, refusal))
+            continue;
+        char *error = error_name(refusal->code, refusal->flags & TRACE_REFUSED_BY_RUNTIME);
+        json_array_append_new(refusals,
+                              json_pack("{ss? ss so si sI}", "symbol",
+                                        refusal->kernel ? refusal->kernel->symbol : NULL, "label",
+                                        refusal_label(refusal), "error", json_take_text(error),
+                                        "code", refusal->code, "count", NUMBER(refusal->count)));
+    }
+    return refusals;
+}
+
+static json_t *json_of_groups(const struct census *census, const struct query *query)
+{
+    json_t *groups = json_array();
+    vector_each(group, &census->groups)
+        if (query_has_room(query, json_array_size(groups)))
+            json_array_append_new(groups, json_pack("{ss sI sI}", "key", group->key, "launches",
+                                                    NUMBER(group->launches), "kernels",
+                                                    NUMBER(group->kernels)));
+    return groups;
+}
+
+void print_report_json(const struct census *census, const struct query *query, FILE *out)
+{
+    json_t *report = json_of_run(census);
+    if (census->totals.kernels)
+        json_array_append_new(json_object_get(report, "notes"),
+                              json_string("GPU time was not measured, so gpu_ns is null."));
+    add_kernels(report, census, query);
+    json_object_set_new(report, "refused", json_of_refusals(census));
+
+    json_t *compiles = json_array();
+    vector_each(build, &census->builds)
+        if ((*build)->compiler == TRACE_NVRTC && !(*build)->event.paused)
+            json_array_append_new(compiles, json_of_build(census, *build));
+    json_object_set_new(report, "compiles", compiles);
+    json_object_set_new(report, "calls", json_array());
+    if (query->options.by != BY_NOTHING)
+        json_object_set_new(report, "groups", json_of_groups(census, query));
+    json_print(report, out);
+}

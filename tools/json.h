@@ -1,0 +1,19 @@
+/* The census as JSON. docs/reports.md gives the keys, which never go away. */
+#pragma once
+
+#include "query.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+/* An object with the schema, exactness, notes, totals and processes. */
+json_t *json_of_run(const struct census *census);
+json_t *json_of_symbols(const kernel_list *kernels);
+json_t *json_of_build(const struct census *census, const struct build *build);
+json_t *json_of_load(const struct census *census, const struct load *load);
+/* Takes over the malloc'd `text`. */
+json_t *json_take_text(char *text);
+/* Prints and frees. */
+void json_print(json_t *document, FILE *out);
+
+void print_report_json(const struct census *census, const struct query *query, FILE *out);

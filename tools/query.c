@@ -1,0 +1,161 @@
+#include "query.h"
+
+#include "commands.h"
+#include "trace/settings.h"
+
+#include <errno.h>
+
+enum {
+    OPTION_FORMAT = 0x100,
+    OPTION_TOP,
+    OPTION_FILTER,
+    OPTION_ORIGIN,
+    OPTION_AFTER,
+    OPTION_BY,
+    OPTION_SORT
+};
+
+#define FORMATS "table|json|csv|markdown"
+#define ORDERS "launches|name|origin"
+#define X(id, word) "|" word
+static const char group_keys[] = GROUP_KEYS(X);
+#undef X
+
+const char *group_key_name(enum group_key key)
+{
+#define X(id, word) [BY_##id] = (word),
+    static const char *const names[] = {GROUP_KEYS(X)};
+#undef X
+    return names[key];
+}
+
+static long choice_of(const char *option, const char *choices, const char *word)
+{
+    long position = word_position(choices, word, strlen(word));
+    if (position < 0)
+        FAIL("%s %s: expected %s", option, word, choices);
+    return position;
+}
+
+static size_t parse_top(const char *text)
+{
+    char *end;
+    errno = 0;
+    long long top = strtoll(text, &end, 10);
+    if (end == text || *end || top < 0 || errno)
+        FAIL("--top %s: expected a whole number, or 0 for all", text);
+    return (size_t)top;
+}
+
+static uint64_t parse_duration(const char *text)
+{
+    static const double units_ns[] = {1e6, 1e9, 60e9, 60e9, 3600e9};
+    char *unit;
+    double amount = strtod(text, &unit);
+    long position = *unit ? word_position("ms|s|m|min|h", unit, strlen(unit)) : 1;
+    if (unit == text || position < 0 || !(amount >= 0 && amount * units_ns[position] < 9e18))
+        FAIL("--after %s: expected a time such as 500ms, 30s, 5m or 1h", text);
+    return (uint64_t)(amount * units_ns[position]);
+}
+
+static struct origin_rule parse_rule(char *text)
+{
+    char *equals = strrchr(text, '=');
+    if (!equals || equals == text || !equals[1])
+        FAIL("--origin %s: expected PATTERN=NAME, such as 'mylib_*=mylib'", text);
+    *equals = '\0';
+    return (struct origin_rule){text, equals + 1};
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct query *query = state->input;
+    switch (key) {
+    case OPTION_FORMAT:
+        query->format = choice_of("--format", FORMATS, argument);
+        return 0;
+    case OPTION_TOP:
+        query->top = parse_top(argument);
+        return 0;
+    case OPTION_FILTER:
+        query->options.filter = argument;
+        return 0;
+    case OPTION_ORIGIN:
+        *APPEND(&query->options.origin_rules) = parse_rule(argument);
+        return 0;
+    case OPTION_AFTER:
+        query->options.has_late_after = true;
+        query->options.late_after_ns = parse_duration(argument);
+        return 0;
+    case OPTION_BY:
+        query->options.by = 1 + choice_of("--by", group_keys + 1, argument);
+        return 0;
+    case OPTION_SORT:
+        query->options.order = choice_of("--sort", ORDERS, argument);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp_option output_options[] = {
+    {"format", OPTION_FORMAT, "FORMAT", .doc = "One of table (default), json, csv, markdown"},
+    {"top", OPTION_TOP, "N", .doc = "Show the first N rows; 0 for all"},
+    {"filter", OPTION_FILTER, "TEXT",
+     .doc = "Show kernels whose name holds TEXT, or fits it as a glob"},
+    {"origin", OPTION_ORIGIN, "GLOB=NAME", .doc = "Give kernels that fit GLOB the origin NAME"},
+    {"after", OPTION_AFTER, "TIME", .doc = "Compiles and loads are late after TIME, such as 30s"},
+    {0}};
+
+#define X(id, word) " " word
+static const struct argp_option grouping_options[] = {
+    {"by", OPTION_BY, "KEY", .doc = "Group launches by one of:" GROUP_KEYS(X)},
+    {"sort", OPTION_SORT, "KEY", .doc = "One of launches (default), name, origin"},
+    {0}};
+#undef X
+
+const struct argp query_output_options = {output_options, .parser = parse_option};
+const struct argp query_grouping_options = {grouping_options, .parser = parse_option};
+
+bool query_read(struct census *census, struct query *query, const path_list *traces)
+{
+    query->options.several_traces = traces->count > 1;
+    census_init(census, &query->options);
+    vector_each(path, traces) {
+        const char *refusal = census_add_trace(census, *path);
+        if (refusal) {
+            census->exact = false;
+            census_note(census, "%s: %s", *path, refusal);
+        }
+    }
+    if (!census->processes.count) {
+        vector_each(note, &census->notes)
+            complain("%s", *note);
+        census_free(census);
+        return false;
+    }
+    census_finish(census);
+    return true;
+}
+
+void query_read_runs(struct census *census, struct query *query, char **runs, int count)
+{
+    path_list traces = {0};
+    const char *usual = setting_text(SETTING_OUT) ? setting_text(SETTING_OUT) : RUN_PARENT_FOLDER;
+    for (int i = 0; i < count || i == 0; i++) {
+        const char *run = count ? runs[i] : usual;
+        const char *refusal = inputs_add(&traces, run, NULL);
+        if (refusal)
+            FAIL("%s: %s%s", run, refusal,
+                 count ? "" : "; name a run, or make one with `kprof run -- PROGRAM`");
+    }
+    bool readable = query_read(census, query, &traces);
+    inputs_free(&traces);
+    if (!readable)
+        exit(EXIT_BAD_CALL);
+}
+
+void query_free(struct query *query)
+{
+    free(query->options.origin_rules.items);
+}

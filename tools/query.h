@@ -1,0 +1,38 @@
+/* What a user asks of some traces: the options that commands share, and the census they give. */
+#pragma once
+
+#include "census/census.h"
+#include "census/inputs.h"
+
+#include <argp.h>
+
+enum format {
+    FORMAT_TABLE,
+    FORMAT_JSON,
+    FORMAT_CSV,
+    FORMAT_MARKDOWN
+};
+
+struct query {
+    struct census_options options;
+    enum format format;
+    size_t top; /* 0 for all */
+};
+
+/* Children for a command's parser; each takes a struct query as its input. */
+extern const struct argp query_output_options;   /* --format --top --filter --origin --after */
+extern const struct argp query_grouping_options; /* --by --sort */
+
+const char *group_key_name(enum group_key key);
+
+/* Reads `traces`; false, with a message, when none is readable. */
+bool query_read(struct census *census, struct query *query, const path_list *traces);
+/* The same for the runs that a user named, or the newest. Ends the program on bad input. */
+void query_read_runs(struct census *census, struct query *query, char **runs, int count);
+void query_free(struct query *query);
+
+/* Whether a row is within --top, given how many went before it. */
+static inline bool query_has_room(const struct query *query, size_t shown)
+{
+    return !query->top || shown < query->top;
+}
