@@ -57,7 +57,7 @@ def check(capture: Path) -> tuple[list, list[str]]:
             continue
         if name.removeprefix(DOMAIN) == labels.get(symbol):
             name = "its own range"
-        elif "graph" in name.lower():
+        elif name.startswith(f"{DOMAIN}graph launch"):
             name = "a graph's range"
         found[symbol, name] += int(row["Kern Inst"])
 
