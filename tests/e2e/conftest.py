@@ -1,0 +1,208 @@
+"""The `lab` fixture: runs tests/programs on the stand-in driver, in a folder of the test's own.
+
+    def test_something(lab):
+        run = lab.run("graphs", "captured", KPROF_NVTX="0")
+        assert run.launches == run.executed == {"a": 21, "b": 10}
+
+KPROF_BUILD names the build folder (default: build).
+"""
+
+import itertools
+import json
+import os
+import struct
+import subprocess
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("KPROF_BUILD", ROOT / "build")).resolve()
+TIMEOUT = 120
+
+
+def output_of(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
+
+
+@cache
+def meson_info(topic):
+    return json.loads((BUILD / "meson-info" / f"intro-{topic}.json").read_text())
+
+
+def build_option(name):
+    return next(option["value"] for option in meson_info("buildoptions") if option["name"] == name)
+
+
+@cache
+def sanitizer_runtime():
+    """What must come first in LD_PRELOAD: ASan's library, or nothing."""
+    if "address" not in build_option("b_sanitize"):
+        return []
+    compiler = meson_info("compilers")["host"]["c"]["exelist"]
+    return [output_of(*compiler, "-print-file-name=libasan.so")]
+
+
+@cache
+def find_nvrtc(major=None):
+    """The NVRTC of the build's toolkit, or of one with that major version."""
+    wanted = ["--major", str(major)] if major else [build_option("toolkit")]
+    toolkit = output_of(ROOT / "scripts/find-cuda", *wanted)
+    pattern = f"libnvrtc.so.{major or '[0-9][0-9]'}"
+    folders = [
+        Path(toolkit, name) for name in ("lib64", "lib", f"lib/{os.uname().machine}-linux-gnu")
+    ]
+    return next((path for folder in folders if toolkit for path in folder.glob(pattern)), None)
+
+
+def read_tally(path):
+    """The stand-in driver's counts by name; tests/standin/driver/tally.c has the format."""
+    counts = Counter()
+    if path.exists():
+        with path.open("rb") as file:
+            (end,) = struct.unpack("Q", file.read(8))
+            while file.tell() < 8 + end:
+                count, size = struct.unpack("QQ", file.read(16))
+                counts[file.read(size).rstrip(b"\0").decode(errors="replace")] += count
+        path.unlink()
+    return +counts
+
+
+@dataclass
+class Run:
+    """A finished program: what it printed, what the driver saw and what kprof reports."""
+
+    lab: "Lab"
+    stdout: str
+    stderr: str
+    tally: Counter
+    folders: list[Path]
+
+    @property
+    def executed(self):
+        """Executions of each kernel, as the driver counted them."""
+        return {name: count for name, count in self.tally.items() if not name.endswith("()")}
+
+    @property
+    def folder(self):
+        assert len(self.folders) == 1, self.stderr
+        return self.folders[0]
+
+    @property
+    def traces(self):
+        return sorted(self.folder.glob("*.kprof"))
+
+    @property
+    def size(self):
+        return sum(trace.stat().st_size for trace in self.traces)
+
+    @cached_property
+    def report(self):
+        return self.lab.report(self.folder)
+
+    @property
+    def totals(self):
+        return self.report["totals"]
+
+    @property
+    def kernels(self):
+        return {kernel["symbol"]: kernel for kernel in self.report["kernels"]}
+
+    @property
+    def launches(self):
+        """Executions of each kernel, as kprof counted them."""
+        return {symbol: kernel["launches"] for symbol, kernel in self.kernels.items()}
+
+    @property
+    def refused(self):
+        counts = Counter()
+        for row in self.report["refused"]:
+            counts[row["symbol"], row["error"]] += row["count"]
+        return counts
+
+    @property
+    def endings(self):
+        return [process["ended"] for process in self.report["processes"]]
+
+    def by(self, key):
+        groups = self.lab.report(self.folder, "--by", key)["groups"]
+        return {group["key"]: group["launches"] for group in groups}
+
+
+class Lab:
+    command = BUILD / "tools/kprof"
+    library = BUILD / "hooks/libkprof.so"
+    programs = BUILD / "tests/programs"
+    standin = BUILD / "tests/standin"
+
+    def __init__(self, folder):
+        self.folder = folder / "work"
+        self.folder.mkdir()
+        self.tallies = (folder / f"tally-{number}" for number in itertools.count())
+        self.sanitized = bool(sanitizer_runtime())
+
+    def nvrtc(self, major=None):
+        return find_nvrtc(major) or pytest.skip(f"no NVRTC {major}: scripts/setup fetches one")
+
+    def environment(self, preload=(library,), driver="", **variables):
+        """A clean environment. `driver` is a stand-in's sub-folder; None unsets a variable."""
+        nvrtcs = filter(None, [find_nvrtc(), find_nvrtc(12), find_nvrtc(13)])
+        libraries = [self.standin / driver, self.standin, *(path.parent for path in nvrtcs)]
+        environment = {
+            "PATH": f"{self.programs}:{os.environ['PATH']}",
+            "HOME": self.folder.parent,
+            "LC_ALL": "C.UTF-8",
+            "LD_LIBRARY_PATH": ":".join(map(str, libraries)),
+            "LD_PRELOAD": ":".join(map(str, [*sanitizer_runtime(), *preload])) or None,
+            "CUDA_CACHE_DISABLE": "1",
+            # The test programs leak, and crash on purpose.
+            "ASAN_OPTIONS": "detect_leaks=0:handle_segv=0:detect_odr_violation=0",
+            "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
+        } | variables
+        return {name: str(value) for name, value in environment.items() if value is not None}
+
+    def start(self, *command, popen=None, **environment):
+        """Starts a command under the preload, with pipes unless `popen` says otherwise."""
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        return subprocess.Popen(
+            [word if isinstance(word, bytes) else str(word) for word in command],
+            cwd=self.folder,
+            env=self.environment(**environment),
+            encoding="utf-8",
+            errors="backslashreplace",
+            **pipes | (popen or {}),
+        )
+
+    def run(self, *command, status=0, stdin="", **options):
+        """Runs a command under the preload. Options are those of `start` and `environment`."""
+        tally = next(self.tallies)
+        before = set(self.folder.rglob("*.kprof"))
+        with self.start(*command, **{"STANDIN_TALLY": tally} | options) as process:
+            try:
+                stdout, stderr = process.communicate(stdin, timeout=TIMEOUT)
+            finally:
+                process.kill()
+        assert process.returncode == status, stderr
+        folders = {trace.parent for trace in set(self.folder.rglob("*.kprof")) - before}
+        return Run(self, stdout, stderr, read_tally(tally), sorted(folders))
+
+    def bare(self, *command, **options):
+        """Runs a command without the preload."""
+        return self.run(*command, preload=[], **options)
+
+    def kprof(self, *arguments, **options):
+        """Runs the kprof command; its leaks count, unless it starts a test program."""
+        if "run" not in arguments[:1]:
+            options = {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS")} | options
+        return self.bare(self.command, *arguments, **options)
+
+    def report(self, *arguments):
+        return json.loads(self.kprof("report", "--format", "json", *arguments).stdout)
+
+
+@pytest.fixture
+def lab(tmp_path):
+    return Lab(tmp_path.resolve())
