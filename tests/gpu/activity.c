@@ -75,6 +75,15 @@ static void CUPTIAPI context_ending(void *user, CUpti_CallbackDomain domain, CUp
     require(cuptiActivityFlushAll(0), "flushing a context");
 }
 
+static void watch_contexts(void)
+{
+    CUpti_SubscriberHandle subscriber;
+    require(cuptiSubscribe(&subscriber, context_ending, NULL), "subscribing");
+    require(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                                CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING),
+            "watching contexts");
+}
+
 static void finish(void)
 {
     if (getpid() != owner)
@@ -99,11 +108,9 @@ __attribute__((visibility("default"))) int InitializeInjection(void)
         _exit(70);
     }
 
-    CUpti_SubscriberHandle subscriber;
-    require(cuptiSubscribe(&subscriber, context_ending, NULL), "subscribing");
-    require(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
-                                CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING),
-            "watching contexts");
+    /* The benchmark asks for records alone, so as not to charge CUPTI for a subscriber. */
+    if (!getenv("ACTIVITY_RECORDS_ONLY"))
+        watch_contexts();
     require(cuptiActivityRegisterCallbacks(give_buffer, take_buffer), "offering buffers");
     require(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL), "enabling kernel records");
     return 1;

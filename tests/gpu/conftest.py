@@ -10,7 +10,7 @@ from gpu import machine, markdown, ranges
 RESULTS = Path(os.environ.get("KPROF_RESULTS", machine.BUILD / "gpu-results")).resolve()
 HEADERS = {
     "census": ["Workload", "Kernels", "Launches", "From graphs", "CUPTI", "Missed", "Extra"],
-    "conditional": ["Workload", "Launches", "Counted on the GPU", "Reported as exact"],
+    "self-counted": ["Workload", "Launches", "Counted on the GPU", "Reported as exact"],
     "ranges": ranges.HEADER,
 }
 rows = {name: [] for name in HEADERS}

@@ -59,6 +59,7 @@ def environment(folder: Path) -> dict[str, str]:
 
 STATIC = ("-cudart", "static")
 SHARED = ("-cudart", "shared")
+DRIVER_ONLY = ("-cudart", "none", "-lcuda", "-ldl")
 PER_THREAD = ("--default-stream", "per-thread")
 
 # The slowest come first, so that a parallel run ends sooner.
@@ -87,9 +88,9 @@ WORKLOADS = {
         SHARED + PER_THREAD,
         graphs=True,
     ),
-    "driver": Compiled(
-        "Driver API", "driver.c", ("-cudart", "none", "-lcuda", "-ldl"), graphs=True
-    ),
+    "driver": Compiled("Driver API", "driver.c", DRIVER_ONLY, graphs=True),
 }
 
+# These count their own runs on the GPU, where CUPTI is no safe truth.
+RELOAD = Compiled("Handles reused after an unload", "reload.c", DRIVER_ONLY)
 CONDITIONAL = Compiled("Conditional node", "conditional.cu", STATIC, graphs=True)

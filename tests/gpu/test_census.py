@@ -49,16 +49,26 @@ def test_census_equals_cupti(name, tmp_path, results, record_property):
     assert report["exact"], report["notes"]
 
 
+def run_self_counting(workload, folder, record_property) -> tuple[Counter, dict]:
+    """Gives what the kernels counted on the GPU, and kprof's report."""
+    output = machine.run(*workload.prepare(folder), env=machine.preload(folder / "run"))
+    ran, report = Counter(json.loads(output)), machine.report(folder / "run")
+    counts = [report["totals"]["launches"], ran.total()]
+    record_property("self-counted", [workload.title, *counts, "yes" if report["exact"] else "no"])
+    return ran, report
+
+
+def test_reused_handles_get_their_new_names(tmp_path, record_property):
+    ran, report = run_self_counting(programs.RELOAD, tmp_path, record_property)
+
+    assert ran.total() > 0
+    assert not differences(column(report, "launches"), ran)
+    assert report["exact"], report["notes"]
+
+
 def test_conditional_node_gives_a_lower_bound(tmp_path, record_property):
-    # These kernels count their own runs, which does not depend on what CUPTI sees of a body.
-    command = programs.CONDITIONAL.prepare(tmp_path)
-    ran = Counter(json.loads(machine.run(*command, env=machine.preload(tmp_path / "run"))))
-    report = machine.report(tmp_path / "run")
+    ran, report = run_self_counting(programs.CONDITIONAL, tmp_path, record_property)
     launches = column(report, "launches")
-    exact = "yes" if report["exact"] else "no"
-    record_property(
-        "conditional", [programs.CONDITIONAL.title, launches.total(), ran.total(), exact]
-    )
 
     assert ran["loop_body"] > ran["before_loop"] > 0
     assert launches <= ran, differences(launches, ran)

@@ -1,4 +1,7 @@
-/* Every way to reach a launch through the driver API, each with a kernel named after it. */
+/*
+ * Every way to reach a launch through the driver API, each with a kernel named after it.
+ * Nothing is unloaded, since CUPTI and nsys can give a reused handle its old name: see reload.c.
+ */
 #include <cuda.h>
 #include <cudaTypedefs.h>
 #include <dlfcn.h>
@@ -30,24 +33,21 @@ static const char *ptx_of(const char *name)
     return ptx;
 }
 
-static CUfunction load(const char *name, CUmodule *module)
+static CUfunction load(const char *name)
 {
+    CUmodule module;
     CUfunction function;
-    CHECK(cuModuleLoadData(module, ptx_of(name)));
-    CHECK(cuModuleGetFunction(&function, *module, name));
+    CHECK(cuModuleLoadData(&module, ptx_of(name)));
+    CHECK(cuModuleGetFunction(&function, module, name));
     return function;
 }
 
-/* Unloads afterwards, so that the next kernel is likely to get the same handle. */
 static void launch_through(PFN_cuLaunchKernel_v4000 launch, const char *name)
 {
-    CUmodule module;
-    CUfunction function = load(name, &module);
+    CUfunction function = load(name);
     for (int i = 0; i < TIMES; i++)
         CHECK(launch(function, 1 + i % 2, 1, 1, 32, 1, 1, 0, NULL, NULL, NULL));
     expect(launch(function, 0, 1, 1, 32, 1, 1, 0, NULL, NULL, NULL) != CUDA_SUCCESS, "a refusal");
-    CHECK(cuCtxSynchronize());
-    CHECK(cuModuleUnload(module));
 }
 
 static PFN_cuLaunchKernel_v4000 by_proc_address(cuuint64_t flags)
@@ -66,8 +66,7 @@ static PFN_cuLaunchKernel_v4000 by_dlsym(const char *name)
 
 static void launch_other_forms(void)
 {
-    CUmodule module;
-    CUfunction extended = load("extended", &module), cooperative = load("cooperative", &module);
+    CUfunction extended = load("extended"), cooperative = load("cooperative");
     CUlaunchConfig config = {2, 1, 1, 64, 1, 1, 0, stream, NULL, 0};
     for (int i = 0; i < TIMES; i++) {
         CHECK(cuLaunchKernelEx(&config, extended, NULL, NULL));
