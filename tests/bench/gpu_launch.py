@@ -40,7 +40,7 @@ def time_process(folder: Path, setting: Setting, rounds: int) -> list:
     command = [machine.built("tests/bench/gpu_launch"), setting.route, rounds, folder / "samples"]
     env = machine.preload(folder / "run") if setting.kprof else {}
     if setting.cupti:
-        env |= activity.environment(folder / "truth")
+        env |= activity.environment(folder / "truth") | {"ACTIVITY_RECORDS_ONLY": "1"}
     if setting.nsys:
         command, env = machine.nsys_profile(folder / "nsys", env) + command, {}
     machine.run(*command, env=env)
@@ -58,8 +58,17 @@ def time_process(folder: Path, setting: Setting, rounds: int) -> list:
 def paired_row(setting: Setting, processes: list) -> list:
     real, hooked = ([ns for arms in processes for ns in arms[arm]] for arm in (0, 1))
     added, low, high = measure.added(real, hooked)
-    target = measure.verdict(added <= TARGET_NS) if setting.kprof and not setting.nsys else ""
-    return ["in one process", round(median(real)), round(added), f"{low:.0f} to {high:.0f}", target]
+    target = ""
+    if setting.kprof and not setting.nsys:
+        doubt = ", within the noise" if low <= TARGET_NS < high else ""
+        target = measure.verdict(added <= TARGET_NS) + doubt
+    return [
+        "in one process",
+        round(median(real)),
+        round(added),
+        f"{round(low):,} to {round(high):,}",
+        target,
+    ]
 
 
 def peer_row(bare: list, processes: list) -> list:
@@ -70,7 +79,7 @@ def peer_row(bare: list, processes: list) -> list:
 
 
 def run(scratch: Path, quick: bool) -> str:
-    rounds, repeats = (20, 1) if quick else (1000, 3)
+    rounds, repeats = (20, 1) if quick else (3000, 3)
     settings = [each for each in (PAIRED | PEERS).values() if machine.NSYS or not each.nsys]
     samples = {setting: [] for setting in settings}
     for number, setting in enumerate(random.sample(settings * repeats, len(settings) * repeats)):
