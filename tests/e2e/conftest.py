@@ -42,7 +42,8 @@ def sanitizer_runtime():
     """What must come first in LD_PRELOAD: ASan's library, or nothing."""
     if "address" not in build_option("b_sanitize"):
         return []
-    compiler = meson_info("compilers")["host"]["c"]["exelist"]
+    target = next(target for target in meson_info("targets") if target["type"] == "executable")
+    compiler = target["target_sources"][0]["compiler"]
     return [output_of(*compiler, "-print-file-name=libasan.so")]
 
 

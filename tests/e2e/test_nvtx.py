@@ -62,11 +62,14 @@ def test_graph_range_has_the_number_of_kernels(lab, tool):
 def test_one_range_at_the_outermost_hook(lab, tool, runtime, major, load):
     """The runtime loads code during the first launch: the load shows where the range opened."""
     run = lab.run(f"runtime_{runtime}", "every_form", **tool)
-    kernels = {
-        f"{name}_{major}": 2 for name in ("plain", "ex", "cooperative", "chevrons", "replayed")
-    }
+    kernels = {f"{name}_{major}": 2 for name in ("plain", "ex", "cooperative", "chevrons")}
     assert ranges(run) == kernels | {"graph launch (2 kernels)": 2, load: 1}
     assert run.launches == run.executed
+
+
+def test_captured_launches_have_no_range(lab, tool):
+    counts = ranges(lab.run("graphs", "captured", **tool))
+    assert (counts["a"], counts["b"], counts["graph launch (3 kernels)"]) == (1, 0, 10)
 
 
 def test_compiles(lab, tool):
@@ -123,7 +126,7 @@ def test_tool_that_cannot_be_loaded(lab):
 def test_real_nsys(lab, through):
     nsys = os.environ.get("KPROF_NSYS") or pytest.skip("KPROF_NSYS does not name an nsys")
     if lab.sanitized:
-        pytest.skip("nsys's own preload does not run under ASan")
+        pytest.skip("nsys is only run on the plain build")
 
     def call(*command):
         subprocess.run(command, cwd=lab.folder, check=True, timeout=300)

@@ -173,7 +173,8 @@ def test_odd_names(lab):
     assert run.launches == run.executed == dict.fromkeys(names, 1)
     assert run.kernels["f"]["name"] == "f"
     rows = csv.DictReader(io.StringIO(lab.kprof("report", "--format", "csv").stdout))
-    assert {row["symbol"] for row in rows} == set(names)
+    escapes = {ord("\t"): r"\x09", ord("\x1b"): r"\x1b"}
+    assert {row["symbol"] for row in rows} == {name.translate(escapes) for name in names}
     assert "\x1b" not in lab.kprof("report").stdout
 
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define EXPORTED __attribute__((visibility("default")))
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define COUNT_OF(array) (sizeof(array) / sizeof(__typeof__(*(array))))
 
 /* A failed check ends the program with a status that no test expects. */
 #define EXPECT(expression, expected) \

@@ -161,12 +161,14 @@ static void changing_shapes(void)
         launch_grid(blocks);
 }
 
+/* Several kernels take turns, since one alone runs out of counters before the streams fold. */
 static void changing_streams(void)
 {
     set_up();
+    CUfunction turns[] = {work, load_function("b"), load_function("c"), load_function("d")};
     for (int i = 0; i < 50000; i++) {
         CUstream stream = new_stream();
-        launch_on(stream, work, 1);
+        launch_on(stream, turns[i % COUNT_OF(turns)], 1);
         OK(cuStreamDestroy(stream));
     }
 }

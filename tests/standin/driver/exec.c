@@ -133,6 +133,8 @@ static void copy_from_partners(CUgraph graph)
 {
     for (size_t i = 0; i < graph->nodes.count; i++) {
         CUgraphNode node = graph->nodes.items[i];
+        if (!node->partner)
+            abort(); /* only a cycle keeps a node from every sink */
         node->kernel = node->partner->kernel;
         node->executions = node->partner->executions;
         if (node->body)
