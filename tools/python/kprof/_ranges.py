@@ -1,0 +1,90 @@
+"""Ranges and marks."""
+
+import sys
+from collections.abc import Callable
+from types import CodeType
+from typing import Any, TypeVar, cast, overload
+
+from . import _nvtx
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Scope:
+    """What `range` returns. The tool keeps the stack, so one can be nested and shared freely."""
+
+    __slots__ = ("_given", "_name")
+
+    def __init__(self, name: bytes, given: bool) -> None:
+        self._name = name
+        self._given = given
+
+    def __enter__(self) -> None:
+        _nvtx.push(self._name)
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        _nvtx.pop()
+
+    def __call__(self, function: Function) -> Function:
+        from ._decorate import decorate
+
+        return cast(Function, decorate(function, self._name if self._given else None))
+
+
+@overload
+def range(name: str | None = None) -> Scope: ...
+@overload
+def range(name: Function) -> Function: ...
+def range(name: Any = None) -> Any:
+    """A range on this thread, as a context manager or a decorator.
+
+    With no name it is called `module.function`. A decorated generator or coroutine is inside its
+    range while it runs, and outside while it is suspended.
+    """
+    if isinstance(name, str):
+        return Scope(_nvtx.encode(name), True)
+    if name is None:
+        caller = sys._getframe(1)
+        module = caller.f_globals.get("__name__", "?")
+        return Scope(_nvtx.encode(f"{module}.{_function_name(caller.f_code)}"), False)
+    if not callable(name) and not isinstance(name, classmethod):
+        raise TypeError(f"a name must be a str, not {type(name).__name__}")
+    return Scope(b"", False)(name)
+
+
+def _function_name(code: CodeType) -> str:
+    # Python 3.10 does not keep the class in the code.
+    return getattr(code, "co_qualname", code.co_name)
+
+
+class RangeHandle:
+    """A range that is open until `end`, which any thread may call."""
+
+    __slots__ = ("_open",)
+
+    def __init__(self, name: str) -> None:
+        self._open = [_nvtx.start(_nvtx.encode(name))]
+
+    def end(self) -> None:
+        """Ends the range. Further calls do nothing."""
+        try:
+            # Atomic, so of two racing threads only one gets the id.
+            identity = self._open.pop()
+        except IndexError:
+            return
+        _nvtx.end(identity)
+
+
+def start_range(name: str) -> RangeHandle:
+    """Starts a range that need not nest, and may end on another thread."""
+    return RangeHandle(name)
+
+
+def end_range(handle: RangeHandle) -> None:
+    """The same as `handle.end()`."""
+    handle.end()
+
+
+def mark(name: str) -> None:
+    """Marks an instant."""
+    _nvtx.mark(_nvtx.encode(name))

@@ -1,0 +1,139 @@
+"""Ranges around the autograd nodes that a layer's forward made.
+
+Module backward hooks would put views of the tensors into the graph, which forbids in-place
+operations. Hooks on the nodes leave the graph as it is.
+"""
+
+import dataclasses
+import weakref
+from bisect import bisect_right
+from collections.abc import Mapping
+from typing import Any
+
+from ._stack import Entry, Path, Stack, local
+from ._torch import is_traced, next_node_number, torch
+
+# The number of every node that adds to a leaf's `.grad`.
+_ACCUMULATOR = 2**64 - 1
+
+
+class Timeline:
+    """Which layer made which node, during one call of an outermost layer."""
+
+    def __init__(self) -> None:
+        self._numbers: list[int] = []
+        self._paths: list[Path] = []
+
+    def switch_to(self, path: Path) -> None:
+        self._numbers.append(next_node_number())
+        self._paths.append(path)
+
+    def claim(self, output: object) -> None:
+        """Hooks the nodes behind `output` that this call made, and that have no hooks yet."""
+        first, end = self._numbers[0], next_node_number()
+        if first == end:
+            return
+        pending: list[tuple[Any, Path]] = [(node, ()) for node in _nodes_of(output)]
+        while pending:
+            node, consumer = pending.pop()
+            number = node._sequence_nr()
+            if number == _ACCUMULATOR:
+                # It may outlive the step, as under DistributedDataParallel.
+                if consumer:
+                    (node.metadata.get("kprof") or _Hooks(node)).path = consumer
+            elif first <= number < end and "kprof" not in node.metadata:
+                path = _Hooks(node).path = self._paths[bisect_right(self._numbers, number) - 1]
+                pending += [(each, path) for each, _ in node.next_functions if each is not None]
+
+
+def _nodes_of(output: object) -> list[Any]:
+    nodes, pending, seen = [], [output], {}
+    while pending:
+        value: Any = pending.pop()
+        if isinstance(value, torch.Tensor):
+            try:
+                node = value.grad_fn
+            except RuntimeError:
+                # A view that autograd refuses: an error only if the program goes on to use it.
+                continue
+            if node is not None:
+                nodes.append(node)
+        elif id(value) not in seen:
+            seen[id(value)] = value
+            if isinstance(value, list | tuple):
+                pending += value
+            elif isinstance(value, Mapping):
+                pending += value.values()
+            elif dataclasses.is_dataclass(value):
+                pending += [getattr(value, field.name, None) for field in dataclasses.fields(value)]
+    return nodes
+
+
+class _Hooks:
+    """It must not refer to its node: the collector cannot see a cycle through C++."""
+
+    __slots__ = ("path",)
+    path: Path
+
+    def __init__(self, node: Any) -> None:
+        self.path = ()
+        node.metadata["kprof"] = self
+        node.register_prehook(self.before)
+        node.register_hook(self.after)
+
+    def before(self, gradients: object) -> None:
+        if is_traced() or not self.path or self.path[-1].owner.removed:
+            return
+        stack = local.stack
+        outer = stack.top()
+        base = outer.base if outer else None
+        if base is None:
+            base = (*(outer.shown if outer else ()), b"backward")
+        run = _Run(self, self.path, base, (*base, *[layer.name for layer in self.path]))
+        run.task = _current_task()
+        stack.enter(run)
+
+    def after(self, inputs: object, outputs: object) -> None:
+        if not is_traced() and (run := local.stack.find(self)):
+            local.stack.leave(run)
+
+
+class _Run(Entry):
+    __slots__ = ("task",)
+    task: "weakref.ref[_Task]"
+
+    def abandoned(self) -> bool:
+        return self.task() is None
+
+
+class _Task:
+    """Lives as long as one backward pass, which holds it as a callback.
+
+    A node that raises runs no hook, and the pass no callback. This object's end is the only sign.
+    """
+
+    def __call__(self) -> None:
+        pass
+
+
+_tasks: dict[int, "weakref.ref[_Task]"] = {}
+
+
+def _current_task() -> "weakref.ref[_Task]":
+    number = torch._C._current_graph_task_id()
+    if known := _tasks.get(number):
+        return known
+
+    def ended(_: object) -> None:
+        _tasks.pop(number, None)
+        # Only a thread can pop its own ranges. Any other does when it next runs a node.
+        if stack.entries and stack is local.stack:
+            stack.top()
+
+    stack: Stack = local.stack
+    task = _Task()
+    watch = _tasks[number] = weakref.ref(task, ended)
+    # A node that the program calls directly is in no pass.
+    if number >= 0:
+        torch.autograd.Variable._execution_engine.queue_callback(task)
+    return watch

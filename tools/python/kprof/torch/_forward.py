@@ -1,0 +1,78 @@
+"""Ranges around the forward of each layer."""
+
+import sys
+import weakref
+from types import FrameType
+from typing import Any
+
+from . import _layers
+from ._backward import Timeline
+from ._stack import Entry, Path, local
+from ._torch import is_traced, torch
+
+# One for each outermost layer that is running, on any thread.
+running: "weakref.WeakSet[Timeline]" = weakref.WeakSet()
+
+
+class _Call(Entry):
+    __slots__ = ("frame", "timeline")
+    frame: FrameType
+    timeline: Timeline
+
+    def abandoned(self) -> bool:
+        # PyTorch runs no hook for a KeyboardInterrupt.
+        frame: FrameType | None = sys._getframe(1)
+        while frame is not None and frame is not self.frame:
+            frame = frame.f_back
+        return frame is None
+
+
+def before(module: Any, inputs: object) -> None:
+    if not is_traced():
+        _enter(module, sys._getframe(1))
+
+
+def after(module: Any, inputs: object, output: object) -> None:
+    if not is_traced():
+        _leave(module, output)
+
+
+def _open(module: Any, frame: FrameType) -> None:
+    layer = _layers.find(module)
+    if layer is None:
+        return
+    stack = local.stack
+    outer = stack.top()
+    if isinstance(outer, _Call):
+        call = _Call(module, (*outer.path, layer), outer.base, (*outer.shown, layer.name))
+        call.timeline = outer.timeline
+    else:
+        # Inside a node, a checkpoint is being recomputed: go back up to where the layer belongs.
+        path = (*_above(layer, outer.path), layer) if outer else (layer,)
+        base = outer.base if outer else None
+        call = _Call(module, path, base, (*(base or ()), *(part.name for part in path)))
+        call.timeline = Timeline()
+        running.add(call.timeline)
+    call.frame = frame
+    call.timeline.switch_to(call.path)
+    stack.enter(call)
+
+
+def _above(layer: _layers.Layer, path: Path) -> Path:
+    while path and not path[-1].holds(layer):
+        path = path[:-1]
+    return path
+
+
+def _close(module: Any, output: object) -> None:
+    stack = local.stack
+    call = stack.find(module)
+    if isinstance(call, _Call):
+        stack.leave(call)
+        call.timeline.claim(output)
+        call.timeline.switch_to(call.path[:-1])
+
+
+# After a graph break, torch.compile would otherwise try to compile these and all that they call.
+_enter = torch.compiler.disable(_open)
+_leave = torch.compiler.disable(_close)
