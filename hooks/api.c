@@ -1,8 +1,9 @@
-/* What include/kprof.h calls when the preload is there. */
+/* What include/kprof.h and the Python package call when the preload is there. */
 #include "record/context.h"
-#include "record/counters.h"
-#include "record/define.h"
 #include "record/process.h"
+#include "record/so_far.h"
+
+#include <string.h>
 
 #pragma GCC visibility push(default)
 
@@ -16,12 +17,38 @@ void kprof_api_pause(int paused)
     record_pause(paused);
 }
 
+/* -1 when not recording, or for a word that this version does not know. */
+long long kprof_api_count(const char *what)
+{
+    if (!process_can_record() || !what)
+        return -1;
+    struct so_far so_far = so_far_totals();
+    const struct {
+        const char *word;
+        uint64_t count;
+    } counts[] = {
+        {"launches", so_far.launches},   {"compiles", so_far.compiles},
+        {"loads", so_far.loads},         {"exact", so_far.exact},
+        {"paused", context_is_paused()}, {"pauses", record_pause_count()},
+    };
+    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
+        if (strcmp(what, counts[i].word) == 0)
+            return (long long)counts[i].count;
+    return -1;
+}
+
 long long kprof_api_launch_count(void)
 {
-    if (!process_can_record())
+    return kprof_api_count("launches");
+}
+
+/* A symbol may come more than once. Returns 0 on success. */
+int kprof_api_each_kernel(void (*visit)(const char *symbol, long long launches))
+{
+    if (!process_can_record() || !visit)
         return -1;
-    LOCKED();
-    return (long long)counters_total();
+    so_far_each_kernel(visit);
+    return 0;
 }
 
 #pragma GCC visibility pop

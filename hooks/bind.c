@@ -41,9 +41,7 @@ static void *find_outside_us(const struct hook *hook, const struct object *objec
 {
     /* The program's handle is the global scope, which has been searched. */
     void *found = *object->path ? linker_find_from(object, hook->name, version) : NULL;
-    struct object self;
-    object_at(missing_function, &self);
-    return (uintptr_t)found - self.start < self.end - self.start ? NULL : found;
+    return linker_is_ours(found) ? NULL : found;
 }
 
 /* Outside the global scope the answer depends on the caller: wheels bundle their own copies. */
@@ -74,25 +72,25 @@ static void publish(struct binding *first, struct binding binding)
         __atomic_store_n(&first->size, binding.size, __ATOMIC_RELEASE);
         return;
     }
-    struct binding *last = first;
-    while (last->next)
-        last = last->next;
+    struct binding **end = &first->next;
+    while (*end)
+        end = &(*end)->next;
     struct binding *added = malloc(sizeof *added);
     if (added) {
         *added = binding;
-        __atomic_store_n(&last->next, added, __ATOMIC_RELEASE);
+        __atomic_store_n(end, added, __ATOMIC_RELEASE);
     }
 }
 
 void *hook_bind(const struct hook *hook, size_t export, const void *caller)
 {
     struct binding *first = &hook->state->bindings[export];
-    for (const struct binding *known = first; known;
-         known = __atomic_load_n(&known->next, __ATOMIC_ACQUIRE)) {
+    const struct binding *known = first;
+    do {
         uintptr_t size = __atomic_load_n(&known->size, __ATOMIC_ACQUIRE);
         if ((uintptr_t)caller - LOAD(known->start) < size)
             return known->real;
-    }
+    } while ((known = __atomic_load_n(&known->next, __ATOMIC_ACQUIRE)));
 
     KEEP_HOST_STATE();
     char version[32];
@@ -103,6 +101,7 @@ void *hook_bind(const struct hook *hook, size_t export, const void *caller)
     if (!binding.real)
         return missing_function;
     linker_keep(binding.real);
+    linker_meet_stacks();
     if (is_driver)
         linker_meet_driver(binding.real);
     publish(first, binding);

@@ -17,16 +17,6 @@ static const struct hook *const hooks[] = {
 #undef X
         NULL};
 
-/* Not strcmp, which a sanitizer intercepts. */
-EARLY static bool same_text(const char *a, const char *b)
-{
-    while (*a && *a == *b) {
-        a++;
-        b++;
-    }
-    return *a == *b;
-}
-
 EARLY const struct hook *hook_named(const char *name)
 {
     for (const struct hook *const *hook = hooks; *hook; hook++)

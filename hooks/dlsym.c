@@ -1,6 +1,7 @@
 /* Answers dlsym for the names in the table, and leaves every other look-up untouched. */
 #include "catalog.h"
 #include "linker.h"
+#include "nvtx.h"
 #include "record/define.h"
 #include "record/guest.h"
 #include "record/process.h"
@@ -66,15 +67,9 @@ __asm__(".pushsection .text\n"
         ".size dlsym, . - dlsym\n"
         ".popsection\n");
 
-static bool lies_in(const void *address, const struct object *object)
-{
-    return (uintptr_t)address - object->start < object->end - object->start;
-}
-
 static void *find_default(const char *name, const struct object *caller)
 {
-    struct object program = {.path = ""};
-    void *found = linker_find_from(&program, name, NULL);
+    void *found = linker_find_global(name);
     return found ? found : linker_find_from(caller, name, NULL);
 }
 
@@ -89,14 +84,14 @@ static void *find_next(const char *name, const struct object *caller)
         for (size_t i = caller->position + 1; i < self.position && object_numbered(i, &object);
              i++) {
             void *found = linker_find_from(&object, name, NULL);
-            if (lies_in(found, &object))
+            if (object_holds(&object, found))
                 return found;
         }
         return global;
     }
     /* A later library that defines the name is an interposer, whose own callers we have seen. */
     void *found = linker_find_from(caller, name, NULL);
-    return !lies_in(found, caller) && (!global || global == found) ? found : NULL;
+    return !object_holds(caller, found) && (!global || global == found) ? found : NULL;
 }
 
 /* What the caller would get without us. NULL also where we cannot tell. */
@@ -122,6 +117,7 @@ __attribute__((noinline)) static void *answer(const struct hook *hook, void *han
         note_unhooked(name, 0);
         return real;
     }
+    linker_meet_stacks();
     if (hook->library == LIBRARY_DRIVER) {
         linker_meet_driver(real);
         /* A linked caller may compare the answer with the address that it knows. */
@@ -131,10 +127,22 @@ __attribute__((noinline)) static void *answer(const struct hook *hook, void *han
     return hook_wrap(hook, real);
 }
 
+/* Our own ranges go straight to the tool. */
+__attribute__((noinline)) static void *answer_nvtx(void *handle, const void *caller)
+{
+    KEEP_HOST_STATE();
+    if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || linker_is_ours(caller))
+        return NULL;
+    void *tool = linker_next_dlsym()(handle, NVTX_ENTRY_POINT);
+    return tool ? nvtx_stand_before(tool) : NULL;
+}
+
 EARLY struct route dlsym_route(void *handle, const char *name, const void *caller)
 {
     const struct hook *hook = hook_named(name);
     void *found = hook || hook_is_unknown_variant(name) ? answer(hook, handle, name, caller) : NULL;
+    if (same_text(name, NVTX_ENTRY_POINT))
+        found = answer_nvtx(handle, caller);
     /* A failure is left to the real dlsym, so that dlerror says what it would without us. */
     return (struct route){found, found ? NULL : linker_next_dlsym()};
 }

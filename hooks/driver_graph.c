@@ -1,5 +1,6 @@
 /* Captures, and the making and changing of executable graphs. */
 #include "hook.h"
+#include "record/captures.h"
 #include "record/graphs.h"
 #include "record/streams.h"
 
@@ -162,13 +163,42 @@ HANDLER(enable_node)
     return result;
 }
 
-/* Before the call: after it, another thread may be given the handle. */
-#define destroy_graph_PARAMS CUgraphExec exec
-#define destroy_graph_ARGS exec
+#define clone_graph_PARAMS CUgraph *copy, CUgraph original
+#define clone_graph_ARGS copy, original
+HANDLER(clone_graph)
+{
+    int result = FORWARD(clone_graph);
+    if (result == CUDA_SUCCESS)
+        record_graph_copied(*copy, original);
+    return result;
+}
+
+#define add_child_node_PARAMS \
+    CUgraphNode *node, CUgraph graph, const CUgraphNode *inputs, size_t count, CUgraph child
+#define add_child_node_ARGS node, graph, inputs, count, child
+HANDLER(add_child_node)
+{
+    int result = FORWARD(add_child_node);
+    if (result == CUDA_SUCCESS)
+        record_child_added(*node, child);
+    return result;
+}
+
+/* Both ends come before the call: after it, another thread may be given the handles. */
+#define destroy_graph_PARAMS CUgraph graph
+#define destroy_graph_ARGS graph
 HANDLER(destroy_graph)
 {
-    record_graph_ending(exec);
+    record_graph_destroying(graph);
     return FORWARD(destroy_graph);
+}
+
+#define destroy_exec_PARAMS CUgraphExec exec
+#define destroy_exec_ARGS exec
+HANDLER(destroy_exec)
+{
+    record_graph_ending(exec);
+    return FORWARD(destroy_exec);
 }
 
 DRIVER_GRAPH_HOOKS(DRIVER_HOOK)

@@ -15,7 +15,11 @@ static void (*next_exit)(int);
 __attribute__((constructor)) static void begin(int argc, char **argv)
 {
     next_exit = linker_find(RTLD_NEXT, "_exit", NULL);
-    process_begin(argc, argv);
+    /* A child that dropped LD_PRELOAD still has the variable that makes NVTX open us. */
+    if (linker_find_global("kprof_api_phase"))
+        process_begin(argc, argv);
+    else
+        process_stand_by();
 }
 
 __attribute__((destructor)) static void end(void)

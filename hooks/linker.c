@@ -1,6 +1,9 @@
 #include "linker.h"
 
+#include "record/cpython.h"
 #include "record/driver.h"
+#include "record/native_stack.h"
+#include "record/process.h"
 
 #include <dlfcn.h>
 
@@ -54,10 +57,21 @@ void *linker_find_from(const struct object *object, const char *name, const char
     return found;
 }
 
+void *linker_find_global(const char *name)
+{
+    return linker_find_from(&(struct object){.path = ""}, name, NULL);
+}
+
 void *linker_find_beside(const void *function, const char *name)
 {
     struct object object;
     return object_at(function, &object) ? linker_find_from(&object, name, NULL) : NULL;
+}
+
+bool linker_is_ours(const void *address)
+{
+    struct object self;
+    return object_at(linker_is_ours, &self) && object_holds(&self, address);
 }
 
 void linker_keep(const void *function)
@@ -82,4 +96,21 @@ void linker_meet_driver(const void *function)
         driver_bind(handle, find_unversioned);
         dlclose(handle);
     }
+}
+
+static void *find_and_keep(const char *name)
+{
+    void *found = linker_find_global(name);
+    if (found)
+        linker_keep(found);
+    return found;
+}
+
+void linker_meet_stacks(void)
+{
+    if (process_setting(SETTING_DISABLE))
+        return;
+    cpython_bind(find_and_keep);
+    if (process_setting(SETTING_STACKS) & TRACE_STACKS_NATIVE)
+        native_stack_bind(find_unversioned);
 }

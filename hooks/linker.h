@@ -6,6 +6,16 @@
 /* Code that may run before a sanitizer has started, since a sanitizer starts by calling dlsym. */
 #define EARLY __attribute__((no_sanitize("address", "thread", "undefined")))
 
+/* Not strcmp, which a sanitizer intercepts. */
+EARLY static inline bool same_text(const char *a, const char *b)
+{
+    while (*a && *a == *b) {
+        a++;
+        b++;
+    }
+    return *a == *b;
+}
+
 typedef void *dlsym_function(void *handle, const char *name);
 
 /* Whoever's dlsym comes after ours: glibc's, or another preload's. */
@@ -15,10 +25,14 @@ dlsym_function *linker_next_dlsym(void);
 void *linker_find(void *handle, const char *name, const char *version);
 /* Searches an object and what it depends on; for the program, the global scope. */
 void *linker_find_from(const struct object *object, const char *name, const char *version);
+void *linker_find_global(const char *name);
 /* The same from the object that holds `function`. */
 void *linker_find_beside(const void *function, const char *name);
 
+bool linker_is_ours(const void *address);
 /* Keeps the object that holds `function` loaded, as a binding by the dynamic linker would. */
 void linker_keep(const void *function);
 /* Points the recorder's queries at the driver, which `function` belongs to or forwards to. */
 void linker_meet_driver(const void *function);
+/* Finds the interpreter and the unwinder, at a moment when the dynamic linker is in use anyway. */
+void linker_meet_stacks(void);

@@ -4,7 +4,7 @@ exports_map = meson.current_source_dir() / 'exports.map'
 preload = shared_library('kprof',
                          'api.c', 'bind.c', 'catalog.c', 'dlsym.c', 'driver_context.c',
                          'driver_graph.c', 'driver_launch.c', 'driver_link.c', 'driver_module.c',
-                         'fetch.c', 'lifetime.c', 'linker.c', 'nvjitlink.c', 'nvrtc.c',
+                         'fetch.c', 'lifetime.c', 'linker.c', 'nvjitlink.c', 'nvrtc.c', 'nvtx.c',
                          'proc_address.c', 'runtime.c',
                          dependencies: record_dep,
                          c_args: '-fno-lto',

@@ -45,7 +45,10 @@
     X(cuGraphExecChildGraphNodeSetParams, set_child_node,          11010) \
     X(cuGraphExecNodeSetParams,           set_node,                12020) \
     X(cuGraphNodeSetEnabled,              enable_node,             11060) \
-    X(cuGraphExecDestroy,                 destroy_graph,           10000)
+    X(cuGraphClone,                       clone_graph,             10000) \
+    X(cuGraphAddChildGraphNode,           add_child_node,          10000) \
+    X(cuGraphDestroy,                     destroy_graph,           10000) \
+    X(cuGraphExecDestroy,                 destroy_exec,            10000)
 
 #define DRIVER_MODULE_HOOKS(X) \
     X(cuModuleLoad,               load_module_file,    2000) \

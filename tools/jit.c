@@ -172,17 +172,16 @@ static char *option_reference(struct option_sets *sets, char *options)
 
 static void print_entries(const entry_list *entries, size_t shown, enum format format)
 {
-    static const struct column for_reading[] = {{"TIME", COLUMN_NUMBER},
-                                                {"STEP", COLUMN_WORD},
-                                                {"LAUNCHES", COLUMN_NUMBER},
-                                                {"KERNELS", COLUMN_NAME},
-                                                {"OPTIONS", COLUMN_WORD},
-                                                {"REMARKS", COLUMN_PROSE},
-                                                {0}};
-    static const struct column for_csv[] = {
-        {"ns", COLUMN_NUMBER},    {"step", COLUMN_WORD},    {"launches", COLUMN_NUMBER},
-        {"kernels", COLUMN_NAME}, {"options", COLUMN_WORD}, {"remarks", COLUMN_PROSE},
-        {"from", COLUMN_NAME},    {"pid", COLUMN_NUMBER},   {0}};
+    static const struct column for_reading[] = {
+        {"TIME", COLUMN_NUMBER},     {"STEP", COLUMN_WORD},
+        {"LAUNCHES", COLUMN_NUMBER}, {"KERNELS", COLUMN_NAME},
+        {"OPTIONS", COLUMN_WORD},    {"MADE BY", COLUMN_NAME},
+        {"REMARKS", COLUMN_WORD},    {0}};
+    static const struct column for_csv[] = {{"ns", COLUMN_NUMBER},       {"step", COLUMN_WORD},
+                                            {"launches", COLUMN_NUMBER}, {"kernels", COLUMN_NAME},
+                                            {"options", COLUMN_WORD},    {"function", COLUMN_NAME},
+                                            {"remarks", COLUMN_WORD},    {"from", COLUMN_NAME},
+                                            {"pid", COLUMN_NUMBER},      {0}};
     bool csv = format == FORMAT_CSV;
     struct sheet sheet = {.columns = csv ? for_csv : for_reading};
     struct option_sets sets = {0};
@@ -199,6 +198,7 @@ static void print_entries(const entry_list *entries, size_t shown, enum format f
                            : source && !csv ? text_format("(%s)", source)
                                             : text_format("%s", ""));
         sheet_take(&sheet, csv ? options : option_reference(&sets, options));
+        sheet_add(&sheet, event->function);
         sheet_take(&sheet, remarks_of(entry));
         if (csv) {
             sheet_add(&sheet, source);
@@ -330,6 +330,7 @@ int command_jit(int argc, char **argv)
     argp_parse(&parser, argc, argv, 0, &first, &request);
     if (request.query.top == SIZE_MAX)
         request.query.top = request.query.format == FORMAT_TABLE ? USUAL_ROWS : 0;
+    request.query.options.keep_callers = true;
     request.query.options.keep_sources = request.dump;
 
     struct census census;

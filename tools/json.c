@@ -1,10 +1,10 @@
 #include "json.h"
 
+#include "groups.h"
+
 enum {
     SCHEMA = 1
 };
-
-#define NUMBER(value) ((json_int_t)(value))
 
 json_t *json_take_text(char *text)
 {
@@ -42,6 +42,7 @@ static json_t *json_of_totals(const struct census *census)
     PUT(ptx_loads);
     PUT(ptx_load_ns);
     PUT(unloads);
+    PUT(unbalanced_pops);
 #undef PUT
     return totals;
 }
@@ -80,11 +81,12 @@ static json_t *with_event(const struct census *census, const struct event *event
     json_t *late = census->late_is_defined ? json_boolean(event->late) : json_null();
     uint64_t at_ns = event->at_ns > census->started_ns ? event->at_ns - census->started_ns : 0;
     json_object_update_new(
-        object, json_pack("{so sb sI so sI sI sI ss? ss?}", "kernels",
-                          json_of_symbols(&event->kernels), "ok", event->result == 0, "ns",
-                          NUMBER(event->ns), "late", late, "launches", NUMBER(event->launches),
-                          "at_ns", NUMBER(at_ns), "pid", NUMBER(event->process->facts.pid), "phase",
-                          event->phase, "caller", event->caller));
+        object,
+        json_pack("{so sb sI so sI sI sI ss? ss? ss? ss?}", "kernels",
+                  json_of_symbols(&event->kernels), "ok", event->result == 0, "ns",
+                  NUMBER(event->ns), "late", late, "launches", NUMBER(event->launches), "at_ns",
+                  NUMBER(at_ns), "pid", NUMBER(event->process->facts.pid), "phase", event->phase,
+                  "caller", event->caller, "function", event->function, "line", event->line));
     return must(object);
 }
 
@@ -127,7 +129,7 @@ json_t *json_of_load(const struct census *census, const struct load *load)
     json_t *error = ok ? json_null() : json_take_text(error_name(load->event.result, false));
     json_t *bytes = load->image.size ? json_integer(load->image.size) : json_null();
     return with_event(census, &load->event,
-                      json_pack("{ss ss? so ss? ss? ss? ss? sb ss? so}", "function", load->function,
+                      json_pack("{ss ss? so ss? ss? ss? ss? sb ss? so}", "call", load->function,
                                 "format", image_format_name(load->image.format), "bytes", bytes,
                                 "file", load->file, "library", load_library(load), "built",
                                 ok ? built_name(load_built(load)) : NULL, "program",
@@ -139,14 +141,17 @@ json_t *json_of_load(const struct census *census, const struct load *load)
 static json_t *json_of_shape(const struct shape_count *count)
 {
     const struct trace_shape *shape = &count->shape;
-    if (!shape->block[0])
+    if (!shape->grid[0])
         return json_pack("{sn sn sn sI}", "grid", "block", "shared_bytes", "launches",
                          NUMBER(count->launches));
-    return json_pack("{s[III] s[III] sI sI}", "grid", NUMBER(shape->grid[0]),
-                     NUMBER(shape->grid[1]), NUMBER(shape->grid[2]), "block",
-                     NUMBER(shape->block[0]), NUMBER(shape->block[1]), NUMBER(shape->block[2]),
-                     "shared_bytes", NUMBER(shape->shared_bytes), "launches",
-                     NUMBER(count->launches));
+    json_t *grid =
+        json_pack("[III]", NUMBER(shape->grid[0]), NUMBER(shape->grid[1]), NUMBER(shape->grid[2]));
+    if (!shape->block[0])
+        return json_pack("{so sn sn sI}", "grid", grid, "block", "shared_bytes", "launches",
+                         NUMBER(count->launches));
+    return json_pack("{so s[III] sI sI}", "grid", grid, "block", NUMBER(shape->block[0]),
+                     NUMBER(shape->block[1]), NUMBER(shape->block[2]), "shared_bytes",
+                     NUMBER(shape->shared_bytes), "launches", NUMBER(count->launches));
 }
 
 static json_t *json_of_kernel(const struct kernel *kernel)
@@ -197,17 +202,6 @@ static json_t *json_of_refusals(const struct census *census)
     return refusals;
 }
 
-static json_t *json_of_groups(const struct census *census, const struct query *query)
-{
-    json_t *groups = json_array();
-    vector_each(group, &census->groups)
-        if (query_has_room(query, json_array_size(groups)))
-            json_array_append_new(groups, json_pack("{ss sI sI}", "key", group->key, "launches",
-                                                    NUMBER(group->launches), "kernels",
-                                                    NUMBER(group->kernels)));
-    return groups;
-}
-
 void print_report_json(const struct census *census, const struct query *query, FILE *out)
 {
     json_t *report = json_of_run(census);
@@ -224,6 +218,6 @@ void print_report_json(const struct census *census, const struct query *query, F
     json_object_set_new(report, "compiles", compiles);
     json_object_set_new(report, "calls", json_array());
     if (query->options.by != BY_NOTHING)
-        json_object_set_new(report, "groups", json_of_groups(census, query));
+        add_groups_json(report, census, query);
     json_print(report, out);
 }

@@ -6,6 +6,8 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#define NUMBER(value) ((json_int_t)(value))
+
 /* An object with the schema, exactness, notes, totals and processes. */
 json_t *json_of_run(const struct census *census);
 json_t *json_of_symbols(const kernel_list *kernels);

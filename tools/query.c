@@ -10,6 +10,7 @@ enum {
     OPTION_TOP,
     OPTION_FILTER,
     OPTION_ORIGIN,
+    OPTION_OWN,
     OPTION_AFTER,
     OPTION_BY,
     OPTION_SORT
@@ -83,6 +84,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case OPTION_ORIGIN:
         *APPEND(&query->options.origin_rules) = parse_rule(argument);
         return 0;
+    case OPTION_OWN:
+        if (!*argument)
+            FAIL("--own: expected the name of a package");
+        *APPEND(&query->options.own_packages) = argument;
+        return 0;
     case OPTION_AFTER:
         query->options.has_late_after = true;
         query->options.late_after_ns = parse_duration(argument);
@@ -104,6 +110,7 @@ static const struct argp_option output_options[] = {
     {"filter", OPTION_FILTER, "TEXT",
      .doc = "Show kernels whose name holds TEXT, or fits it as a glob"},
     {"origin", OPTION_ORIGIN, "GLOB=NAME", .doc = "Give kernels that fit GLOB the origin NAME"},
+    {"own", OPTION_OWN, "PACKAGE", .doc = "Count an installed package or library as your own code"},
     {"after", OPTION_AFTER, "TIME", .doc = "Compiles and loads are late after TIME, such as 30s"},
     {0}};
 
@@ -120,6 +127,7 @@ const struct argp query_grouping_options = {grouping_options, .parser = parse_op
 bool query_read(struct census *census, struct query *query, const path_list *traces)
 {
     query->options.several_traces = traces->count > 1;
+    query->options.keep_callers |= query->format == FORMAT_JSON;
     census_init(census, &query->options);
     vector_each(path, traces) {
         const char *refusal = census_add_trace(census, *path);
@@ -158,4 +166,5 @@ void query_read_runs(struct census *census, struct query *query, char **runs, in
 void query_free(struct query *query)
 {
     free(query->options.origin_rules.items);
+    free(query->options.own_packages.items);
 }

@@ -2,6 +2,7 @@
 #include "report.h"
 
 #include "commands.h"
+#include "groups.h"
 #include "json.h"
 
 /* Appends " (a, b)", and takes over `details`, which may be NULL. */
@@ -123,32 +124,6 @@ static void print_kernels(const struct census *census, const struct query *query
     }
     sheet_print(&sheet, out, format);
     print_rest(shown, all, format, out);
-}
-
-static void print_groups(const struct census *census, const struct query *query, FILE *out)
-{
-    enum format format = query->format;
-    bool csv = format == FORMAT_CSV;
-    char *title = must(strdup(csv ? "key" : group_key_name(query->options.by)));
-    for (char *letter = title; !csv && *letter; letter++)
-        *letter += 'A' - 'a';
-    const struct column columns[] = {{csv ? "launches" : "LAUNCHES", COLUMN_NUMBER},
-                                     {csv ? "share" : "SHARE", COLUMN_NUMBER},
-                                     {csv ? "kernels" : "KERNELS", COLUMN_NUMBER},
-                                     {title, COLUMN_NAME},
-                                     {0}};
-    struct sheet sheet = {.columns = columns};
-    size_t shown = 0;
-    for (; shown < census->groups.count && query_has_room(query, shown); shown++) {
-        const struct group *group = &census->groups.items[shown];
-        sheet_take(&sheet, count_text(group->launches, format));
-        sheet_take(&sheet, share_text(group->launches, census->totals.launches, format));
-        sheet_take(&sheet, count_text(group->kernels, format));
-        sheet_add(&sheet, group->key);
-    }
-    sheet_print(&sheet, out, format);
-    print_rest(shown, census->groups.count, format, out);
-    free(title);
 }
 
 static void print_refusals(const struct census *census, enum format format, FILE *out)

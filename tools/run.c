@@ -106,13 +106,16 @@ static void put_first(const char *variable, const char *item)
     free(list);
 }
 
-static void add_preload(void)
+static void add_preload(bool hears_ranges)
 {
     char *path = preload_path();
     char *name = strrchr(path, '/') + 1;
     const char *others = getenv("LD_PRELOAD");
     if (strchr(path, ':'))
         FAIL("%s: LD_PRELOAD cannot hold a path with a colon; install kprof elsewhere", path);
+    /* The preload does this too, but not before the constructors of the program's libraries. */
+    if (hears_ranges)
+        setenv(NVTX_TOOL_VARIABLE, path, false);
     if (others && strstr(others, name)) {
         /* A second copy would count everything again. */
     } else if (strchr(path, ' ')) {
@@ -183,7 +186,7 @@ int command_run(int argc, char **argv)
     char assignment[RUN_TEXT_MAX];
     run_describe(&run, assignment);
     setenv(RUN_VARIABLE, strchr(assignment, '=') + 1, 1);
-    add_preload();
+    add_preload(checked_setting(SETTING_RANGES) && !checked_setting(SETTING_DISABLE));
 
     char *caches = request.cold ? cold_caches_begin() : NULL;
     int status = child_run(request.program);

@@ -1,9 +1,16 @@
 #include "sheet.h"
 
-#include <inttypes.h>
+#include "width.h"
+
 #include <libsmartcols/libsmartcols.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+
+#define COLUMN_GAP "  "
+
+enum {
+    NARROWEST_COLUMN = 8
+};
 
 void sheet_take(struct sheet *sheet, char *text)
 {
@@ -15,9 +22,10 @@ void sheet_add(struct sheet *sheet, const char *text)
     sheet_take(sheet, must(strdup(text ? text : "")));
 }
 
+/* At least one. */
 static size_t column_count(const struct sheet *sheet)
 {
-    size_t count = 0;
+    size_t count = 1;
     while (sheet->columns[count].title)
         count++;
     return count;
@@ -34,31 +42,85 @@ static size_t terminal_width(FILE *out)
     return asked > 0 ? (size_t)asked : 0;
 }
 
-static void print_table(const struct sheet *sheet, FILE *out)
+/* A column that is empty all the way down gets no width, and is left out. */
+static void fit_widths(const struct sheet *sheet, size_t *widths, size_t room)
 {
     size_t columns = column_count(sheet);
-    size_t width = terminal_width(out);
-    struct libscols_table *table = must(scols_new_table());
-    scols_table_set_column_separator(table, "  ");
-    scols_table_set_termforce(table, width ? SCOLS_TERMFORCE_ALWAYS : SCOLS_TERMFORCE_NEVER);
-    if (width)
-        scols_table_set_termwidth(table, width);
-
-    static const int flags[] = {[COLUMN_NUMBER] = SCOLS_FL_RIGHT,
-                                [COLUMN_PROSE] = SCOLS_FL_WRAP,
-                                [COLUMN_NAME] = SCOLS_FL_WRAP};
-    for (size_t i = 0; i < columns; i++)
-        must(scols_table_new_column(table, sheet->columns[i].title, 0,
-                                    flags[sheet->columns[i].kind]));
-    struct libscols_line *line = NULL;
+    size_t needed = 0;
     for (size_t i = 0; i < sheet->cells.count; i++) {
-        if (i % columns == 0)
-            line = must(scols_table_new_line(table, NULL));
-        scols_line_refer_data(line, i % columns, text_printable(sheet->cells.items[i]));
+        size_t width = text_width(sheet->cells.items[i]);
+        if (width > widths[i % columns])
+            widths[i % columns] = width;
     }
+    for (size_t i = 0; i < columns; i++) {
+        if (widths[i] && widths[i] < strlen(sheet->columns[i].title))
+            widths[i] = strlen(sheet->columns[i].title);
+        needed += widths[i] ? widths[i] + (needed ? strlen(COLUMN_GAP) : 0) : 0;
+    }
+    /* Names are what tells rows apart, so they give way last, and are never cut. */
+    for (; room && needed > room; needed--) {
+        size_t *widest = NULL;
+        size_t most = 0;
+        for (size_t i = 0; i < columns; i++) {
+            enum column_kind kind = sheet->columns[i].kind;
+            size_t weight = widths[i] * (kind == COLUMN_NAME ? 1 : 2);
+            if (kind != COLUMN_NUMBER && widths[i] > NARROWEST_COLUMN &&
+                widths[i] > strlen(sheet->columns[i].title) && weight > most) {
+                widest = &widths[i];
+                most = weight;
+            }
+        }
+        if (!widest)
+            break;
+        --*widest;
+    }
+}
+
+/* As many lines as its longest cell needs. */
+static void add_row(struct libscols_table *table, char *const *cells, const size_t *widths,
+                    size_t columns)
+{
+    size_t *done = must(calloc(columns, sizeof *done));
+    for (bool more = true; more;) {
+        struct libscols_line *line = must(scols_table_new_line(table, NULL));
+        more = false;
+        for (size_t i = 0; i < columns; i++) {
+            const char *rest = cells[i] + done[i];
+            size_t length = text_break(rest, widths[i]);
+            scols_line_refer_data(line, i, must(strndup(rest, length)));
+            done[i] += length + (rest[length] == ' ');
+            more |= cells[i][done[i]] != '\0';
+        }
+    }
+    free(done);
+}
+
+static void print_table(struct sheet *sheet, FILE *out)
+{
+    size_t columns = column_count(sheet);
+    size_t *widths = must(calloc(columns, sizeof *widths));
+    vector_each(cell, &sheet->cells) {
+        char *printable = text_printable(*cell);
+        free(*cell);
+        *cell = printable;
+    }
+    fit_widths(sheet, widths, terminal_width(out));
+
+    struct libscols_table *table = must(scols_new_table());
+    scols_table_set_column_separator(table, COLUMN_GAP);
+    scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
+    for (size_t i = 0; i < columns; i++) {
+        int flags = !widths[i]                                ? SCOLS_FL_HIDDEN
+                    : sheet->columns[i].kind == COLUMN_NUMBER ? SCOLS_FL_RIGHT
+                                                              : 0;
+        must(scols_table_new_column(table, sheet->columns[i].title, 0, flags));
+    }
+    for (size_t row = 0; row < sheet->cells.count; row += columns)
+        add_row(table, sheet->cells.items + row, widths, columns);
     scols_table_set_stream(table, out);
     scols_print_table(table);
     scols_unref_table(table);
+    free(widths);
 }
 
 static void print_markdown_text(const char *text, FILE *out)
@@ -131,7 +193,10 @@ void sheet_print(struct sheet *sheet, FILE *out, enum format format)
         print_csv(sheet, out);
     } else if (sheet->cells.count) {
         fputc('\n', out);
-        (format == FORMAT_MARKDOWN ? print_markdown : print_table)(sheet, out);
+        if (format == FORMAT_MARKDOWN)
+            print_markdown(sheet, out);
+        else
+            print_table(sheet, out);
     }
     vector_each(cell, &sheet->cells)
         free(*cell);
@@ -140,15 +205,11 @@ void sheet_print(struct sheet *sheet, FILE *out, enum format format)
 
 static void print_wrapped(const char *text, size_t width, FILE *out)
 {
-    while (width && strlen(text) > width) {
-        const char *space = memrchr(text, ' ', width + 1);
-        size_t length = space && space > text ? (size_t)(space - text) : width;
-        while (length > 1 && (text[length] & 0xc0) == 0x80) /* inside a UTF-8 character */
-            length--;
+    do {
+        size_t length = text_break(text, width);
         fprintf(out, "%.*s\n", (int)length, text);
         text += length + (text[length] == ' ');
-    }
-    fprintf(out, "%s\n", text);
+    } while (*text);
 }
 
 void print_paragraph(FILE *out, enum format format, char *text)
@@ -173,47 +234,4 @@ void print_notes(FILE *out, enum format format, const struct census *census)
         fputc('\n', out);
     vector_each(note, &census->notes)
         print_paragraph(out, format, text_format("Note: %s", *note));
-}
-
-char *count_text(uint64_t count, enum format format)
-{
-    if (count < 1000 || format == FORMAT_CSV)
-        return text_format("%" PRIu64, count);
-    char *text = count_text(count / 1000, format);
-    text_join(&text, ",", text_format("%03" PRIu64, count % 1000));
-    return text;
-}
-
-char *counted(uint64_t count, const char *one, const char *many)
-{
-    char *text = count_text(count, FORMAT_TABLE);
-    text_join(&text, " ", text_format("%s", plural(count, one, many)));
-    return text;
-}
-
-char *share_text(uint64_t part, uint64_t whole, enum format format)
-{
-    double share = whole ? (double)part / (double)whole : 0;
-    if (format == FORMAT_CSV)
-        return text_format("%.6g", share);
-    return part && share < 0.0005 ? text_format("<0.1%%") : text_format("%.1f%%", 100 * share);
-}
-
-char *duration_text(uint64_t ns)
-{
-    if (ns < 1000)
-        return text_format("%" PRIu64 " ns", ns);
-    if (ns < 1000000)
-        return text_format("%.1f us", (double)ns / 1e3);
-    return ns < 1000000000 ? text_format("%.1f ms", (double)ns / 1e6)
-                           : text_format("%.2f s", (double)ns / 1e9);
-}
-
-void text_join(char **text, const char *separator, char *more)
-{
-    char *joined =
-        *text && **text ? text_format("%s%s%s", *text, separator, more) : must(strdup(more));
-    free(*text);
-    free(more);
-    *text = joined;
 }

@@ -5,7 +5,8 @@
 #include <fnmatch.h>
 
 enum {
-    KERNELS_FOR_AN_ORIGIN = 4
+    KERNELS_FOR_AN_ORIGIN = 4,
+    SHORTEST_PREFIX = 3
 };
 
 static const char *library_file(const struct load *load)
@@ -95,12 +96,8 @@ static const char *prefix_of(struct census *census, const struct kernel *kernel)
 {
     const char *start;
     size_t length = names_prefix_length(kernel->symbol, &start);
-    if (!length)
-        return NULL;
-    char *prefix = must(strndup(start, length));
-    const char *kept = text_pool_add(&census->texts, prefix);
-    free(prefix);
-    return kept;
+    return length < SHORTEST_PREFIX ? NULL
+                                    : text_pool_take(&census->texts, must(strndup(start, length)));
 }
 
 static const struct load *leading_load(const struct kernel *kernel)

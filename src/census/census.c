@@ -1,4 +1,4 @@
-#include "census/internal.h"
+#include "census/places.h"
 #include "names/demangle.h"
 #include "names/distinguish.h"
 #include "names/label.h"
@@ -68,9 +68,7 @@ static const char *tag_of(struct census *census, const struct process *process)
                                      sizeof process->facts.pid))++;
     char *tag = earlier ? text_format("%" PRIu32 "#%" PRIu64, process->facts.pid, earlier + 1)
                         : text_format("%" PRIu32, process->facts.pid);
-    const char *kept = text_pool_add(&census->texts, tag);
-    free(tag);
-    return kept;
+    return text_pool_take(&census->texts, tag);
 }
 
 static const char *text_or(const char *text, const char *fallback)
@@ -101,6 +99,7 @@ static void add_header(struct intake *intake)
     const uint64_t *tallies = intake->trace.header.tallies;
     census->gaps |= intake->trace.header.gaps;
     add_to(&census->totals.unloads, tallies[TRACE_TALLY_UNLOADS]);
+    add_to(&census->totals.unbalanced_pops, tallies[TRACE_TALLY_UNBALANCED_POPS]);
     add_to(&census->totals.loads, tallies[TRACE_TALLY_LOST_LOADS]);
     add_to(&census->totals.compiles, tallies[TRACE_TALLY_LOST_COMPILES]);
     add_to(&census->totals.refused, tallies[TRACE_TALLY_LOST_REFUSALS]);
@@ -142,6 +141,7 @@ const char *census_add_trace(struct census *census, const char *path)
     } identity = {*facts, digest_of_text(text_or(trace_text(trace, facts->host), ""))};
     if (set_add(&census->seen, &identity, sizeof identity)) {
         intake.process = add_process(&intake, facts);
+        intake.program_path = text_or(trace_text(trace, facts->program), "program");
         add_header(&intake);
         intake_events(&intake);
         intake_launches(&intake);
@@ -152,6 +152,7 @@ const char *census_add_trace(struct census *census, const char *path)
                         path);
         }
     }
+    free(intake.steps.items);
     index_free(&intake.made);
     trace_free(&intake.trace);
     return NULL;
@@ -261,7 +262,9 @@ void census_free(struct census *census)
     FREE_EACH(&census->variants);
     free(census->notes.items);
     free(census->refusals.items);
-    free(census->groups.items);
+    FREE_EACH(&census->groups);
+    FREE_EACH(&census->marks);
+    places_free(census);
     text_pool_free(&census->texts);
     text_pool_free(&census->raw_texts);
     index_free(&census->kernel_of_symbol);

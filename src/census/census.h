@@ -4,16 +4,20 @@
 #include "census/text.h"
 
 /* X(id, word) */
-#define GROUP_KEYS(X)     \
-    X(ORIGIN, "origin")   \
-    X(BUILT, "built")     \
-    X(LIBRARY, "library") \
-    X(SHAPE, "shape")     \
-    X(STREAM, "stream")   \
-    X(THREAD, "thread")   \
-    X(DEVICE, "device")   \
-    X(PROCESS, "process") \
-    X(RANK, "rank")       \
+#define GROUP_KEYS(X)       \
+    X(ORIGIN, "origin")     \
+    X(BUILT, "built")       \
+    X(LIBRARY, "library")   \
+    X(RANGE, "range")       \
+    X(FUNCTION, "function") \
+    X(LINE, "line")         \
+    X(STACK, "stack")       \
+    X(SHAPE, "shape")       \
+    X(STREAM, "stream")     \
+    X(THREAD, "thread")     \
+    X(DEVICE, "device")     \
+    X(PROCESS, "process")   \
+    X(RANK, "rank")         \
     X(PHASE, "phase")
 
 enum group_key {
@@ -38,9 +42,11 @@ struct census_options {
     enum kernel_order order;
     const char *filter;
     VECTOR(struct origin_rule) origin_rules;
+    VECTOR(const char *) own_packages;
     bool has_late_after;
     uint64_t late_after_ns; /* since the first process started */
     bool keep_sources;
+    bool keep_callers;   /* of compiles and loads, which may mean reading debug information */
     bool several_traces; /* streams and threads then need their process in their keys */
 };
 
@@ -92,7 +98,8 @@ typedef VECTOR(struct kernel *) kernel_list;
 struct event {
     struct process *process;
     uint64_t at_ns, ns;
-    const char *phase, *caller; /* `caller` is the base name of a shared object or the program */
+    const char *phase, *caller;  /* `caller` is the base name of a shared object or the program */
+    const char *function, *line; /* the Python code that made it, and the user's line; or NULL */
     int result;
     bool paused, late;
     uint64_t launches;
@@ -139,12 +146,17 @@ struct refusal {
 };
 
 struct group {
-    const char *key;
-    uint64_t launches, kernels;
+    struct group *parent; /* ranges and stacks are trees */
+    const char *name, *domain;
+    size_t depth, children;
+    uint64_t launches, total; /* without and with its children's */
+    uint64_t kernels, instances, inferred;
 };
 
+typedef VECTOR(struct group *) group_list;
+
 struct totals {
-    uint64_t launches, from_graphs, graph_launches, captured, refused, kernels;
+    uint64_t launches, from_graphs, graph_launches, captured, refused, kernels, unbalanced_pops;
     uint64_t compiles, failed_compiles, compile_ns, links, link_ns;
     uint64_t loads, failed_loads, load_ns, ptx_loads, ptx_load_ns, unloads;
 };
@@ -161,10 +173,10 @@ struct census {
     VECTOR(struct load *) loads;
     VECTOR(struct variant *) variants;
     VECTOR(struct refusal) refusals;
-    VECTOR(struct group) groups;
+    group_list groups, marks; /* each before its children; a mark is a leaf with instances */
 
     /* Working state. */
-    struct index texts, raw_texts, kernel_of_symbol, positions, seen;
+    struct index texts, raw_texts, kernel_of_symbol, positions, seen, places, objects;
     uint32_t gaps, graph_flags;
     uint64_t lost_launches;
 };
@@ -188,6 +200,9 @@ bool refusal_is_shown(const struct census *census, const struct refusal *refusal
 
 /* Malloc'd. */
 char *kernel_full_name(const struct kernel *kernel);
+
+/* Malloc'd: the names from its root down. */
+char *group_key(const struct group *group, char separator);
 
 const char *built_name(enum built built);
 const char *ending_name(enum ending ending);

@@ -1,14 +1,20 @@
 /* Takes in a trace's compiles, links and loads. */
-#include "census/internal.h"
+#include "census/contexts.h"
 
 static struct event event_of(struct intake *intake, const struct trace_event *record)
 {
     const struct trace_context *phase = intake_phase(intake, record->context);
+    const step_list *steps =
+        steps_of(intake, record->context, 0, intake->census->options.keep_callers);
+    const struct step *maker = step_that_made(steps);
+    const struct step *own = step_to_change(steps, NULL);
     return (struct event){.process = intake->process,
                           .at_ns = record->at_ns,
                           .ns = record->ns <= INT64_MAX ? record->ns : INT64_MAX,
                           .phase = phase ? intake_text(intake, phase->name) : NULL,
                           .caller = intake_object(intake, record->caller),
+                          .function = maker ? maker->place->function : NULL,
+                          .line = own ? own->place->line : NULL,
                           .result = record->result,
                           .paused = record->paused,
                           .late = phase && phase->detail & TRACE_PHASE_STEADY};

@@ -1,25 +1,10 @@
 /* --by: every key is a text made of a launch's circumstances, and equal texts add up. */
-#include "census/internal.h"
+#include "census/contexts.h"
 
 #include <inttypes.h>
 
 #define FOLDED "other"
-
-static void add_to_group(struct census *census, const char *key, struct kernel *kernel,
-                         uint64_t launches)
-{
-    if (!launches || !census_shows(census, kernel))
-        return;
-    uint64_t *slot = position_of(census, &census->groups, key, strlen(key));
-    if (!*slot) {
-        APPEND(&census->groups)->key = text_pool_add(&census->texts, key);
-        *slot = census->groups.count;
-    }
-    const uint64_t member[] = {*slot, (uintptr_t)kernel};
-    struct group *group = &census->groups.items[member[0] - 1];
-    add_to(&group->launches, launches);
-    group->kernels += set_add(&census->seen, member, sizeof member);
-}
+#define NO_STACK "(no stack)"
 
 /* Takes over `key`. */
 static char *within_process(const struct intake *intake, char *key)
@@ -60,7 +45,7 @@ static char *phase_key(struct intake *intake, trace_ref context)
     return text_format("%s", name ? name : "(no phase)");
 }
 
-/* NULL for keys that are known only when all traces are in. */
+/* NULL for the keys that are no single text. */
 static char *key_of(struct intake *intake, const struct sighting *sighting)
 {
     const struct process *process = intake->process;
@@ -88,14 +73,92 @@ static char *key_of(struct intake *intake, const struct sighting *sighting)
     }
 }
 
+static struct group *range_group(struct census *census, group_list *list, const step_list *steps)
+{
+    struct group *group = NULL;
+    vector_each(step, steps) {
+        if (step->place)
+            continue;
+        group = group_child(census, list, group, step->range ? step->range : FOLDED);
+        if (step->domain)
+            group->domain = step->domain;
+    }
+    return group ? group : group_child(census, list, NULL, "(no range)");
+}
+
+static struct group *stack_group(struct census *census, const step_list *steps, bool *inferred)
+{
+    struct group *group = NULL;
+    vector_each(step, steps) {
+        const struct place *place = step->place;
+        if (step->range)
+            continue;
+        char *name = place && place->function != place->line
+                         ? text_format("%s (%s)", place->function, place->line)
+                         : text_format("%s", place ? place->line : FOLDED);
+        group = group_child(census, &census->groups, group, name);
+        free(name);
+        *inferred |= step->inferred;
+    }
+    return group ? group : group_child(census, &census->groups, NULL, NO_STACK);
+}
+
+static struct group *place_group(struct census *census, const step_list *steps,
+                                 const struct kernel *kernel, bool *inferred)
+{
+    const struct step *step = step_to_change(steps, kernel);
+    const char *name = NO_STACK;
+    vector_each(each, steps)
+        if (!each->place && !each->range)
+            name = FOLDED;
+    if (step) {
+        name = census->options.by == BY_LINE ? step->place->line : step->place->function;
+        *inferred = step->inferred;
+    }
+    return group_child(census, &census->groups, NULL, name);
+}
+
+static struct group *group_of(struct intake *intake, const struct sighting *sighting,
+                              bool *inferred)
+{
+    struct census *census = intake->census;
+    enum group_key by = census->options.by;
+    if (by == BY_RANGE || by == BY_STACK || by == BY_LINE || by == BY_FUNCTION) {
+        const step_list *steps =
+            steps_of(intake, sighting->cell->context, sighting->capture, by != BY_RANGE);
+        if (by == BY_RANGE)
+            return range_group(census, &census->groups, steps);
+        return by == BY_STACK ? stack_group(census, steps, inferred)
+                              : place_group(census, steps, sighting->variant->kernel, inferred);
+    }
+    char *key = key_of(intake, sighting);
+    struct group *group = key ? group_child(census, &census->groups, NULL, key) : NULL;
+    free(key);
+    return group;
+}
+
 void group_sighting(struct intake *intake, const struct sighting *sighting)
 {
-    if (intake->census->options.by == BY_NOTHING)
+    struct kernel *kernel = sighting->variant->kernel;
+    if (intake->census->options.by == BY_NOTHING || !census_shows(intake->census, kernel))
         return;
-    char *key = key_of(intake, sighting);
-    if (key)
-        add_to_group(intake->census, key, sighting->variant->kernel, sighting->launches);
-    free(key);
+    bool inferred = false;
+    struct group *group = group_of(intake, sighting, &inferred);
+    if (group) {
+        group_add(intake->census, group, kernel, sighting->launches);
+        add_to(&group->inferred, inferred ? sighting->launches : 0);
+    }
+}
+
+void group_instances(struct intake *intake, const struct trace_cell *cell)
+{
+    struct census *census = intake->census;
+    if (census->options.by != BY_RANGE)
+        return;
+    const struct trace_context *node = trace_body(&intake->trace, cell->subject, TRACE_CONTEXT);
+    group_list *list = node->kind == TRACE_CONTEXT_MARK ? &census->marks : &census->groups;
+    add_to(&range_group(census, list, steps_of(intake, cell->subject, 0, false))->instances,
+           cell->count);
 }
 
 static const char *late_key_of(enum group_key by, const struct variant *variant)
@@ -109,25 +172,16 @@ static const char *late_key_of(enum group_key by, const struct variant *variant)
     return library ? library : "unknown";
 }
 
-static int compare_keys(const void *left, const void *right)
-{
-    return strverscmp(((const struct group *)left)->key, ((const struct group *)right)->key);
-}
-
-static int compare_launches(const void *left, const void *right)
-{
-    const struct group *a = left;
-    const struct group *b = right;
-    return a->launches == b->launches ? compare_keys(a, b) : a->launches < b->launches ? 1 : -1;
-}
-
 void groups_finish(struct census *census)
 {
     enum group_key by = census->options.by;
-    if (by == BY_ORIGIN || by == BY_BUILT || by == BY_LIBRARY)
-        vector_each(variant, &census->variants)
-            add_to_group(census, late_key_of(by, *variant), (*variant)->kernel,
-                         (*variant)->launches);
-    vector_sort(&census->groups,
-                census->options.order == BY_LAUNCHES ? compare_launches : compare_keys);
+    vector_each(each, &census->variants) {
+        const struct variant *variant = *each;
+        if ((by == BY_ORIGIN || by == BY_BUILT || by == BY_LIBRARY) && variant->launches &&
+            census_shows(census, variant->kernel))
+            group_add(census, group_child(census, &census->groups, NULL, late_key_of(by, variant)),
+                      variant->kernel, variant->launches);
+    }
+    groups_sort(&census->groups, census->options.order == BY_LAUNCHES);
+    groups_sort(&census->marks, false);
 }

@@ -4,12 +4,16 @@
 #include "census/census.h"
 #include "trace/reader.h"
 
+typedef VECTOR(struct step) step_list;
+
 /* One trace while it is being added. */
 struct intake {
     struct census *census;
     struct trace trace;
     struct process *process;
-    struct index made; /* from a ref to the variant, load or build made of it */
+    const char *program_path;
+    step_list steps;
+    struct index made; /* from a ref to the variant, load, build or places made of it */
     bool dangling;     /* some ref led nowhere */
 };
 
@@ -20,6 +24,7 @@ struct sighting {
     trace_ref shape;
     uint64_t launches;
     bool from_graph;
+    trace_ref capture; /* the context in which a graph's kernel was captured */
 };
 
 static inline struct trace_digest ref_key(trace_ref ref)
@@ -48,7 +53,14 @@ void intake_launches(struct intake *intake);
 uint64_t *position_of(struct census *census, const void *list, const void *key, size_t size);
 
 void group_sighting(struct intake *intake, const struct sighting *sighting);
+void group_instances(struct intake *intake, const struct trace_cell *cell);
 void groups_finish(struct census *census);
+
+struct group *group_child(struct census *census, group_list *list, struct group *parent,
+                          const char *name);
+void group_add(struct census *census, struct group *group, const struct kernel *kernel,
+               uint64_t launches);
+void groups_sort(group_list *list, bool by_launches);
 
 void ledger_follow_chains(struct census *census);
 void kernels_attribute(struct census *census);

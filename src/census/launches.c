@@ -63,7 +63,7 @@ static void add_replays(struct intake *intake, const struct trace_cell *cell,
     for (const struct trace_graph_entry *entry = graph->entries;
          entry < graph->entries + graph->count; entry++) {
         struct sighting sighting = {variant_at(intake, entry->kernel), cell, entry->shape,
-                                    .from_graph = true};
+                                    .from_graph = true, .capture = entry->context};
         if ((entry->kernel && !sighting.variant) ||
             __builtin_mul_overflow(cell->count, entry->times, &sighting.launches))
             intake->dangling = true;
@@ -94,6 +94,9 @@ static void add_cell(struct intake *intake, const struct trace_cell *cell)
 
     if (graph && cell->outcome == TRACE_RAN) {
         add_replays(intake, cell, graph);
+    } else if (cell->outcome == TRACE_ENTERED &&
+               trace_body(&intake->trace, cell->subject, TRACE_CONTEXT)) {
+        group_instances(intake, cell);
     } else if (refusal && cell->outcome == TRACE_REFUSED) {
         add_refusals(intake, refusal, cell->count);
     } else if (variant && cell->outcome == TRACE_CAPTURED) {
@@ -101,7 +104,7 @@ static void add_cell(struct intake *intake, const struct trace_cell *cell)
         add_to(&intake->census->totals.captured, cell->count);
     } else if (variant && (cell->outcome == TRACE_RAN || cell->outcome == TRACE_RAN_IN_GRAPH)) {
         add_sighting(intake, (struct sighting){variant, cell, cell->shape, cell->count,
-                                               cell->outcome == TRACE_RAN_IN_GRAPH});
+                                               .from_graph = cell->outcome == TRACE_RAN_IN_GRAPH});
     } else {
         intake->dangling = true;
     }
@@ -121,9 +124,9 @@ void intake_launches(struct intake *intake)
     trace_each(ref, trace, TRACE_KERNEL) {
         const struct trace_kernel *kernel = trace_body(trace, ref, TRACE_KERNEL);
         struct variant *variant = variant_at(intake, ref);
-        add_sighting(intake, (struct sighting){variant, &nowhere, 0, kernel->spilled, false});
-        add_sighting(intake,
-                     (struct sighting){variant, &nowhere, 0, kernel->spilled_in_graphs, true});
+        add_sighting(intake, (struct sighting){variant, &nowhere, 0, .launches = kernel->spilled});
+        add_sighting(intake, (struct sighting){variant, &nowhere, 0, kernel->spilled_in_graphs,
+                                               .from_graph = true});
     }
     add_sighting(intake,
                  (struct sighting){.launches = trace->header.tallies[TRACE_TALLY_LOST_LAUNCHES]});

@@ -1,6 +1,9 @@
+libdw = dependency('libdw')
+
 census_dep = declare_dependency(
-    dependencies: [trace_dep, names_dep],
+    dependencies: [trace_dep, names_dep, libdw],
     link_with: static_library('census',
-                              'attribute.c', 'census.c', 'events.c', 'filter.c', 'groups.c', 'inputs.c',
-                              'launches.c', 'ledger.c', 'notes.c', 'text.c', 'waste.c', 'words.c',
-                              dependencies: [trace_dep, names_dep, cuda_headers]))
+                              'attribute.c', 'census.c', 'contexts.c', 'events.c', 'filter.c',
+                              'group_tree.c', 'groups.c', 'inputs.c', 'launches.c', 'ledger.c',
+                              'native.c', 'notes.c', 'places.c', 'text.c', 'waste.c', 'words.c',
+                              dependencies: [trace_dep, names_dep, libdw, cuda_headers]))

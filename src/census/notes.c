@@ -13,8 +13,7 @@ void census_note(struct census *census, const char *format, ...)
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
 
-    const char *note = text_pool_add(&census->texts, must(length < 0 ? NULL : text));
-    free(text);
+    const char *note = text_pool_take(&census->texts, must(length < 0 ? NULL : text));
     if (set_add(&census->seen, &note, sizeof note))
         *APPEND(&census->notes) = note;
 }
@@ -45,6 +44,14 @@ static void note_gaps(struct census *census)
          "bound."},
         {TRACE_GAP_UNNAMED_KERNEL, 0, true,
          "The driver gave no name for some kernels; they are listed by their handles."},
+        {TRACE_GAP_FOLDED_CONTEXTS, 0, true,
+         "There were too many different ranges or stacks to keep apart. Some are folded into names "
+         "with # for their numbers, or into \"other\"; no launch is lost."},
+        {TRACE_GAP_UNKNOWN_PYTHON, 0, true,
+         "This Python interpreter is unknown to kprof, which reads CPython 3.10 to 3.14, so no "
+         "Python stacks were recorded."},
+        {TRACE_GAP_SLOW_UNWINDER, 0, true,
+         "libunwind.so.8 was not found, so native stacks came from glibc's much slower unwinder."},
         {TRACE_GAP_PAUSED, 0, true,
          "The program paused the recording; what it did meanwhile is left out."},
     };
@@ -111,10 +118,29 @@ static void note_unseen_compiles(struct census *census)
                     ready_made, plural(ready_made, "kernel was", "kernels were"));
 }
 
+static void note_contexts(struct census *census)
+{
+    uint64_t pops = census->totals.unbalanced_pops;
+    if (pops)
+        census_note(census, "%" PRIu64 " unbalanced NVTX %s had no range to close.", pops,
+                    plural(pops, "pop", "pops"));
+
+    enum group_key by = census->options.by;
+    vector_each(process, &census->processes)
+        if ((by == BY_LINE || by == BY_FUNCTION || by == BY_STACK) && !(*process)->facts.stacks)
+            census_note(census, "Stacks were not recorded: run with --stacks python or --stacks "
+                                "native (KPROF_STACKS).");
+    vector_each(group, &census->groups)
+        if ((*group)->inferred)
+            census_note(census, "Launches from autograd threads are inferred: they go to the "
+                                "Python call that waited for them.");
+}
+
 void notes_finish(struct census *census)
 {
     note_gaps(census);
     note_processes(census);
+    note_contexts(census);
     note_unseen_compiles(census);
 
     bool any_shown = false;

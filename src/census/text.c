@@ -89,6 +89,13 @@ const char *text_pool_add(struct index *pool, const char *bytes)
     return slot->pointer;
 }
 
+const char *text_pool_take(struct index *pool, char *bytes)
+{
+    const char *kept = text_pool_add(pool, bytes);
+    free(bytes);
+    return kept;
+}
+
 void text_pool_free(struct index *pool)
 {
     for (size_t i = 0; i < pool->capacity; i++)

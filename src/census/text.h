@@ -20,6 +20,8 @@ char *text_printable(const char *bytes);
 
 /* Keeps one valid copy of each text, until text_pool_free. NULL gives NULL. */
 const char *text_pool_add(struct index *pool, const char *bytes);
+/* The same, and frees `bytes`. */
+const char *text_pool_take(struct index *pool, char *bytes);
 void text_pool_free(struct index *pool);
 
 /* Adds `key` to a set; true when it was not there. */

@@ -52,12 +52,14 @@ static const char *extent_text(char text[EXTENT_TEXT_SIZE], const uint32_t exten
 
 char *shape_text(const struct trace_shape *shape)
 {
-    if (!shape || !shape->block[0])
+    if (!shape || !shape->grid[0])
         return text_format("other");
     char grid[EXTENT_TEXT_SIZE];
     char block[EXTENT_TEXT_SIZE];
     extent_text(grid, shape->grid);
     extent_text(block, shape->block);
+    if (!shape->block[0])
+        return text_format("%s / ?", grid);
     return shape->shared_bytes
                ? text_format("%s / %s / %" PRIu32 " B", grid, block, shape->shared_bytes)
                : text_format("%s / %s", grid, block);
@@ -66,9 +68,10 @@ char *shape_text(const struct trace_shape *shape)
 /* The errors that a launch or a load can give, earlier faults that stick included. */
 #define DRIVER_ERRORS(X)                                                                           \
     X(INVALID_VALUE)                                                                               \
-    X(OUT_OF_MEMORY) X(NOT_INITIALIZED) X(DEINITIALIZED) X(NO_DEVICE) X(INVALID_DEVICE) X(         \
-        INVALID_IMAGE) X(INVALID_CONTEXT) X(NO_BINARY_FOR_GPU) X(ECC_UNCORRECTABLE) X(INVALID_PTX) \
-        X(JIT_COMPILER_NOT_FOUND) X(UNSUPPORTED_PTX_VERSION) X(INVALID_SOURCE) X(FILE_NOT_FOUND)   \
+    X(OUT_OF_MEMORY)                                                                               \
+    X(NOT_INITIALIZED) X(DEINITIALIZED) X(NO_DEVICE) X(INVALID_DEVICE) X(INVALID_IMAGE)            \
+        X(INVALID_CONTEXT) X(NO_BINARY_FOR_GPU) X(ECC_UNCORRECTABLE) X(INVALID_PTX) X(             \
+            JIT_COMPILER_NOT_FOUND) X(UNSUPPORTED_PTX_VERSION) X(INVALID_SOURCE) X(FILE_NOT_FOUND) \
             X(SHARED_OBJECT_SYMBOL_NOT_FOUND) X(SHARED_OBJECT_INIT_FAILED) X(INVALID_HANDLE)       \
                 X(ILLEGAL_STATE) X(NOT_FOUND) X(ILLEGAL_ADDRESS) X(LAUNCH_OUT_OF_RESOURCES)        \
                     X(LAUNCH_TIMEOUT) X(LAUNCH_INCOMPATIBLE_TEXTURING) X(CONTEXT_IS_DESTROYED)     \
@@ -82,8 +85,9 @@ char *shape_text(const struct trace_shape *shape)
 /* Those that the runtime gives without getting as far as the driver's launch. */
 #define RUNTIME_ERRORS(X)                                                                         \
     X(InvalidValue)                                                                               \
-    X(MemoryAllocation) X(InitializationError) X(CudartUnloading) X(InvalidConfiguration)         \
-        X(StubLibrary) X(InsufficientDriver) X(DevicesUnavailable) X(MissingConfiguration)        \
+    X(MemoryAllocation)                                                                           \
+    X(InitializationError) X(CudartUnloading) X(InvalidConfiguration) X(StubLibrary)              \
+        X(InsufficientDriver) X(DevicesUnavailable) X(MissingConfiguration)                       \
             X(InvalidDeviceFunction) X(NoDevice) X(InvalidDevice) X(InvalidKernelImage)           \
                 X(NoKernelImageForDevice) X(InvalidPtx) X(UnsupportedPtxVersion)                  \
                     X(InvalidResourceHandle) X(SymbolNotFound) X(IllegalAddress) X(LaunchFailure) \

@@ -6,8 +6,11 @@
 #include "record/define.h"
 #include "record/guest.h"
 #include "record/process.h"
+#include "record/stack.h"
+#include "trace/run.h"
 
 #include <nvtx3/nvToolsExt.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,9 +26,9 @@ static struct index registered;
 bool annotate_has_tool(void)
 {
     if (LOAD(tool) == TOOL_UNKNOWN) {
-        const char *path = secure_getenv("NVTX_INJECTION64_PATH");
-        bool named =
-            path && *path && process_setting(SETTING_NVTX) && !process_setting(SETTING_DISABLE);
+        const char *path = secure_getenv(NVTX_TOOL_VARIABLE);
+        bool named = path && *path && !strstr(basename(path), PRELOAD_NAME) &&
+                     process_setting(SETTING_NVTX) && !process_setting(SETTING_DISABLE);
         __typeof__(tool) unknown = TOOL_UNKNOWN;
         __atomic_compare_exchange_n(&tool, &unknown, named ? TOOL_NAMED : TOOL_ABSENT, false,
                                     __ATOMIC_RELAXED, __ATOMIC_RELAXED);
@@ -51,21 +54,28 @@ static nvtxDomainHandle_t our_domain(void)
     return domain;
 }
 
-static nvtxStringHandle_t register_name(const char *text, bool is_symbol)
+static nvtxStringHandle_t register_name(const char *text, bool is_symbol, const char *maker)
 {
     char *name = NULL;
     if (is_symbol)
         name = process_setting(SETTING_NAMES) == NAMES_IN_FULL ? names_demangle(text)
                                                                : names_label(text);
-    nvtxStringHandle_t handle = nvtxDomainRegisterStringA(our_domain(), name ? name : text);
+    if (name)
+        text = name;
+    char *longer = NULL;
+    if (maker && asprintf(&longer, "%s [%s]", text, maker) < 0)
+        longer = NULL;
+    nvtxStringHandle_t handle = nvtxDomainRegisterStringA(our_domain(), longer ? longer : text);
+    free(longer);
     free(name);
     return handle;
 }
 
-static nvtxStringHandle_t registered_name(const char *text, bool is_symbol)
+static nvtxStringHandle_t registered_name(const char *text, bool is_symbol, const char *maker)
 {
     /* A forked child is a new process to the tool. */
-    struct trace_digest key = digest_of(text, strlen(text), process_generation());
+    struct trace_digest key = digest_of(
+        text, strlen(text), process_generation() + (maker ? digest_of_text(maker).high : 0));
     record_lock();
     const union index_value *known = index_find(&registered, key);
     nvtxStringHandle_t handle = known ? known->pointer : NULL;
@@ -73,7 +83,7 @@ static nvtxStringHandle_t registered_name(const char *text, bool is_symbol)
     if (known)
         return handle;
 
-    handle = register_name(text, is_symbol);
+    handle = register_name(text, is_symbol, maker);
     LOCKED();
     union index_value *value = index_add(&registered, key);
     if (value)
@@ -87,10 +97,12 @@ static bool open_range(enum call_family family, const char *text, bool is_symbol
         return false;
     KEEP_HOST_STATE();
     this_thread.in_range[family] = true;
+    char *maker = process_setting(SETTING_NVTX_CALLER) ? stack_maker() : NULL;
     nvtxEventAttributes_t range = {.version = NVTX_VERSION,
                                    .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,
                                    .messageType = NVTX_MESSAGE_TYPE_REGISTERED,
-                                   .message.registered = registered_name(text, is_symbol)};
+                                   .message.registered = registered_name(text, is_symbol, maker)};
+    free(maker);
     if (!range.message.registered) {
         range.messageType = NVTX_MESSAGE_TYPE_ASCII;
         range.message.ascii = text;

@@ -1,5 +1,7 @@
 #include "record/cache.h"
 
+#include "record/thread.h"
+
 #include <stdlib.h>
 #include <string.h>
 

@@ -48,17 +48,22 @@ ALWAYS_INLINE struct cache_entry *cache_probe(const struct launch_cache *cache,
     }
 }
 
+ALWAYS_INLINE const struct cache_entry *cache_find(const struct launch_key *key)
+{
+    if (unlikely(!this_thread.cache.entries))
+        return NULL;
+    uint32_t epoch = LOAD(shared_state.epoch);
+    const struct cache_entry *entry = cache_probe(&this_thread.cache, key, epoch);
+    return likely(entry->epoch == epoch) ? entry : NULL;
+}
+
 /* Counts one launch if this thread has seen its like. */
 ALWAYS_INLINE bool cache_count(const struct launch_key *key)
 {
-    if (unlikely(!this_thread.cache.entries))
-        return false;
-    uint32_t epoch = LOAD(shared_state.epoch);
-    const struct cache_entry *entry = cache_probe(&this_thread.cache, key, epoch);
-    if (unlikely(entry->epoch != epoch))
-        return false;
-    counter_add((struct counter){entry->count, entry->shared}, 1);
-    return true;
+    const struct cache_entry *entry = cache_find(key);
+    if (likely(entry))
+        counter_add((struct counter){entry->count, entry->shared}, 1);
+    return entry;
 }
 
 /* `epoch` is from before the counter was chosen. Of `transient` keys there may be no end. */

@@ -1,10 +1,9 @@
 #include "record/counters.h"
 
-#include "record/cache.h"
+#include "record/context.h"
 #include "record/define.h"
-#include "record/guest.h"
+#include "record/thread.h"
 
-#include <pthread.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -43,32 +42,12 @@ void counters_forget(void)
     this_thread.lane = NULL;
 }
 
-static void end_thread(void *unused)
+void counters_end_thread(void)
 {
-    (void)unused;
-    KEEP_HOST_STATE();
-    cache_free();
-    LOCKED();
     if (this_thread.lane)
         this_thread.lane->taken = false;
-    /* Destructors that run after this one may still launch. */
+    /* Destructors that run after ours may still launch. */
     this_thread.lane = &all.common;
-}
-
-static pthread_key_t thread_key;
-static bool has_thread_key;
-
-static void make_thread_key(void)
-{
-    has_thread_key = pthread_key_create(&thread_key, end_thread) == 0;
-}
-
-void thread_watch(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_thread_key);
-    if (has_thread_key)
-        pthread_setspecific(thread_key, &this_thread);
 }
 
 static struct lane *take_lane(void)
@@ -171,9 +150,20 @@ struct counter counter_for(struct trace_cell key)
     return lane_counter(&all.common, key, UINT64_MAX);
 }
 
+/* In a crowded trace new contexts fold, so that new kernels still find room. */
+static struct counter counter_in_context(struct trace_cell key)
+{
+    const trace_ref site[] = {key.subject, key.context};
+    const struct trace_context *node = key.context ? record_body(key.context) : NULL;
+    bool is_bare = !node || (node->kind == TRACE_CONTEXT_PHASE && !node->parent);
+    if (!is_bare && record_fullness() >= 0.5 && !memo_get(MEMO_CELLS_OF_SITE, site, sizeof site))
+        key.context = context_in_phase(context_folded(0));
+    return counter_for(key);
+}
+
 struct counter kernel_counter(struct trace_cell key)
 {
-    struct counter counter = counter_for(key);
+    struct counter counter = counter_in_context(key);
     if (counter.count)
         return counter;
     if (!key.subject)
@@ -185,8 +175,7 @@ struct counter kernel_counter(struct trace_cell key)
 
 trace_ref shape_of(trace_ref kernel, const struct trace_shape *shape)
 {
-    /* The oldest launch functions take no block size. */
-    if (!kernel || !shape->block[0])
+    if (!kernel)
         return 0;
     struct {
         trace_ref kernel;
@@ -211,42 +200,4 @@ trace_ref stream_of(struct trace_stream stream)
             ? define_within(TRACE_STREAM, &stream, sizeof stream, &all.streams, NAMED_STREAMS)
             : define(TRACE_STREAM, &stream, sizeof stream);
     return ref ? ref : other_stream(stream.device);
-}
-
-static const struct trace_record *record_at(trace_ref ref)
-{
-    return (const struct trace_record *)record_body(ref) - 1;
-}
-
-static uint64_t launches_in(const struct trace_cell *cell)
-{
-    if (!cell->subject || (cell->outcome != TRACE_RAN && cell->outcome != TRACE_RAN_IN_GRAPH))
-        return 0;
-    uint64_t each = record_at(cell->subject)->kind == TRACE_KERNEL;
-    if (record_at(cell->subject)->kind == TRACE_GRAPH) {
-        const struct trace_graph *graph = record_body(cell->subject);
-        for (uint32_t i = 0; i < graph->count; i++)
-            each += graph->entries[i].times;
-    }
-    return each * LOAD(cell->count);
-}
-
-uint64_t counters_total(void)
-{
-    const struct trace_header *header = record_header();
-    if (!header)
-        return 0;
-    uint64_t total = LOAD(header->tallies[TRACE_TALLY_LOST_LAUNCHES]);
-    for (trace_ref ref = sizeof *header / TRACE_ALIGN; ref < header->used / TRACE_ALIGN;
-         ref += record_at(ref)->size / TRACE_ALIGN) {
-        if (record_at(ref)->kind == TRACE_KERNEL) {
-            const struct trace_kernel *kernel = record_body(ref);
-            total += LOAD(kernel->spilled) + LOAD(kernel->spilled_in_graphs);
-        } else if (record_at(ref)->kind == TRACE_COUNTERS) {
-            const struct trace_counters *block = record_body(ref);
-            for (uint32_t i = 0; i < block->count; i++)
-                total += launches_in(&block->cells[i]);
-        }
-    }
-    return total;
 }

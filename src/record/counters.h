@@ -27,9 +27,5 @@ struct counter kernel_counter(struct trace_cell key);
 trace_ref shape_of(trace_ref kernel, const struct trace_shape *shape);
 trace_ref stream_of(struct trace_stream stream);
 
-/* Kernel launches so far, graph replays included. */
-uint64_t counters_total(void);
+void counters_end_thread(void);
 void counters_forget(void);
-
-/* Has the thread's memory handed on when it ends. Needs no lock. */
-void thread_watch(void);

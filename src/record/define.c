@@ -89,6 +89,11 @@ void definitions_forget(void)
     index_free(&known);
 }
 
+double record_fullness(void)
+{
+    return writer.error ? 1 : (double)writer.header->used / (double)writer.cap;
+}
+
 void *record_body(trace_ref ref)
 {
     return trace_writer_body(&writer, ref);

@@ -28,6 +28,8 @@ void tally(enum trace_tally which, uint64_t count);
 int definitions_open(const char *path, size_t cap);
 void definitions_forget(void);
 
+/* How much of the size cap is used, from 0 to 1. */
+double record_fullness(void);
 void *record_body(trace_ref ref);
 /* A record with a zeroed body, which is `head` followed by `tail`. */
 trace_ref append_parts(enum trace_kind kind, const void *head, size_t head_size, const void *tail,
@@ -54,6 +56,9 @@ enum memo {
     MEMO_SHAPE_OF_KERNEL,
     MEMO_SHAPES_OF_KERNEL,
     MEMO_KERNEL_OF_SYMBOL,
+    MEMO_STACK,
+    MEMO_MODULE_OF_FILE,
+    MEMO_SIBLINGS,
 };
 
 uint64_t memo_get(enum memo memo, const void *key, size_t size);

@@ -20,6 +20,12 @@
     X(stream_device, "cuStreamGetDevice", (CUstream, CUdevice *))                                \
     X(stream_id, "cuStreamGetId", (CUstream, unsigned long long *))                              \
     X(is_capturing, "cuStreamIsCapturing", (CUstream, CUstreamCaptureStatus *))                  \
+    X(capture_info, "cuStreamGetCaptureInfo_v3",                                                 \
+      (CUstream, CUstreamCaptureStatus *, cuuint64_t *, CUgraph *, const CUgraphNode **,         \
+       const CUgraphEdgeData **, size_t *))                                                      \
+    X(capture_info_v2, "cuStreamGetCaptureInfo_v2",                                              \
+      (CUstream, CUstreamCaptureStatus *, cuuint64_t *, CUgraph *, const CUgraphNode **,         \
+       size_t *))                                                                                \
     X(graph_nodes, "cuGraphGetNodes", (CUgraph, CUgraphNode *, size_t *))                        \
     X(node_type, "cuGraphNodeGetType", (CUgraphNode, CUgraphNodeType *))                         \
     X(node_child, "cuGraphChildGraphNodeGetGraph", (CUgraphNode, CUgraph *))                     \

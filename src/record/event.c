@@ -5,6 +5,7 @@
 #include "record/define.h"
 #include "record/objects.h"
 #include "record/process.h"
+#include "record/stack.h"
 
 struct timed_call timed_call_begin(enum call_family family, const char *range, const void *caller)
 {
@@ -31,8 +32,9 @@ struct trace_event timed_call_event(const struct timed_call *call)
     struct object caller;
     bool found = object_at(call->caller, &caller);
     struct trace_event event = call->event;
+    trace_ref context = stack_context(process_setting(SETTING_STACKS) | TRACE_STACKS_PYTHON);
     LOCKED();
     event.caller = found ? define_text(caller.path) : 0;
-    event.context = context_now();
+    event.context = context_in_phase(context);
     return event;
 }

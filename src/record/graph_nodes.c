@@ -1,5 +1,6 @@
 #include "record/graph_nodes.h"
 
+#include "record/captures.h"
 #include "record/counters.h"
 #include "record/define.h"
 #include "record/driver.h"
@@ -23,7 +24,7 @@ struct topology {
 
 static void list_graph(struct graph_listing *listing, CUgraph graph, unsigned depth);
 
-struct trace_graph_entry graph_entry_of(const CUDA_KERNEL_NODE_PARAMS_v2 *params)
+struct trace_graph_entry graph_entry_of(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v2 *params)
 {
     struct trace_shape shape = {{params->gridDimX, params->gridDimY, params->gridDimZ},
                                 {params->blockDimX, params->blockDimY, params->blockDimZ},
@@ -31,8 +32,10 @@ struct trace_graph_entry graph_entry_of(const CUDA_KERNEL_NODE_PARAMS_v2 *params
     LOCKED();
     trace_ref kernel = params->func ? kernel_of(params->func, DRIVER_HANDLE, params->kern)
                                     : kernel_of(params->kern, DRIVER_HANDLE, NULL);
-    return (struct trace_graph_entry){
-        .kernel = kernel, .shape = shape_of(kernel, &shape), .times = 1};
+    return (struct trace_graph_entry){.kernel = kernel,
+                                      .shape = shape_of(kernel, &shape),
+                                      .context = capture_context(node, kernel),
+                                      .times = 1};
 }
 
 static bool list_node(struct graph_listing *listing, CUgraphNode handle, unsigned depth)
@@ -55,7 +58,7 @@ static bool list_node(struct graph_listing *listing, CUgraphNode handle, unsigne
         CUDA_KERNEL_NODE_PARAMS_v2 params = {0};
         node->is_kernel = ASK(node_kernel, handle, &params) || ASK(node_kernel_v1, handle, &params);
         if (node->is_kernel)
-            node->runs = graph_entry_of(&params);
+            node->runs = graph_entry_of(handle, &params);
         return node->is_kernel;
     }
     CUgraph child;

@@ -21,4 +21,4 @@ struct graph_listing {
 
 /* Graphs that may update one another are listed in the same order. */
 void graph_list(struct graph_listing *listing, CUgraph graph);
-struct trace_graph_entry graph_entry_of(const CUDA_KERNEL_NODE_PARAMS_v2 *params);
+struct trace_graph_entry graph_entry_of(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v2 *params);

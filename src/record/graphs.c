@@ -1,5 +1,7 @@
 #include "record/graphs.h"
 
+#include "record/captures.h"
+#include "record/context.h"
 #include "record/define.h"
 #include "record/graph_nodes.h"
 #include "record/guest.h"
@@ -8,7 +10,8 @@
 /* A graph that is updated with new shapes all the time would fill the trace with its versions.
  * Past this share, a replay of a new version adds to its kernels' counters instead. */
 enum {
-    GRAPH_BYTES = 160 << 10
+    GRAPH_BYTES = 160 << 10,
+    GRAPH_BYTES_WITH_CONTEXTS = 16 << 20
 };
 
 struct exec {
@@ -152,7 +155,7 @@ void record_graph_kernel_set(CUgraphExec handle, CUgraphNode node_handle,
     if (!process_record())
         return;
     KEEP_HOST_STATE();
-    struct trace_graph_entry entry = graph_entry_of(params);
+    struct trace_graph_entry entry = graph_entry_of(NULL, params);
     LOCKED();
     struct exec *exec = exec_of(handle);
     struct graph_node *node = exec ? node_of(exec, node_handle) : NULL;
@@ -220,7 +223,7 @@ static void count_kernel_by_kernel(const struct trace_graph *graph, struct trace
 {
     struct trace_graph empty = {.flags = graph->flags};
     cell.subject = define(TRACE_GRAPH, &empty, sizeof empty);
-    struct counter replays = counter_for(cell);
+    struct counter replays = counter_for((struct trace_cell){.subject = cell.subject});
     if (replays.count) {
         counter_add(replays, 1);
     } else {
@@ -229,10 +232,12 @@ static void count_kernel_by_kernel(const struct trace_graph *graph, struct trace
             note_gap(TRACE_GAP_PARTIAL_GRAPHS);
     }
 
+    trace_ref replay_context = cell.context;
     cell.outcome = TRACE_RAN_IN_GRAPH;
     for (uint32_t i = 0; i < graph->count; i++) {
         cell.subject = graph->entries[i].kernel;
         cell.shape = graph->entries[i].shape;
+        cell.context = context_joined(replay_context, graph->entries[i].context);
         counter_add(kernel_counter(cell), graph->entries[i].times);
     }
 }
@@ -247,7 +252,8 @@ struct counter graph_replay(const void *handle, struct trace_cell cell)
 
     struct counter counter = {0};
     uint64_t used = record_header()->used;
-    if (bytes_spent < GRAPH_BYTES) {
+    uint64_t share = captures_have_contexts() ? GRAPH_BYTES_WITH_CONTEXTS : GRAPH_BYTES;
+    if (bytes_spent < share && record_fullness() < 0.5) {
         cell.subject = define(TRACE_GRAPH, graph, size);
         counter = counter_for(cell);
         bytes_spent += record_header()->used - used;

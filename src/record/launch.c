@@ -1,12 +1,14 @@
 #include "record/launch.h"
 
 #include "record/annotate.h"
+#include "record/captures.h"
 #include "record/context.h"
 #include "record/define.h"
 #include "record/graphs.h"
 #include "record/guest.h"
 #include "record/kernels.h"
 #include "record/process.h"
+#include "record/stack.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -83,17 +85,21 @@ static void count_refusal(const struct launch *launch, int result)
                 TRACE_TALLY_LOST_REFUSALS);
 }
 
-static void count_capture(const struct launch *launch)
+static void count_capture(const struct launch *launch, trace_ref context)
 {
     /* A captured graph launch becomes a child node, whose kernels the replays count. */
     if (launch->flags & LAUNCH_GRAPH)
         return;
-    LOCKED();
-    count_apart(kernel_of(launch->handle, handle_kind_of(launch->flags), NULL), TRACE_CAPTURED,
-                TRACE_TALLY_LOST_CAPTURES);
+    record_lock();
+    trace_ref kernel = kernel_of(launch->handle, handle_kind_of(launch->flags), NULL);
+    if (!context_is_paused())
+        count_apart(kernel, TRACE_CAPTURED, TRACE_TALLY_LOST_CAPTURES);
+    record_unlock();
+    capture_remember(launch->stream, kernel, context);
 }
 
-static void count_and_cache(const struct launch *launch, const struct launch_key *key)
+static void count_and_cache(const struct launch *launch, const struct launch_key *key,
+                            trace_ref context)
 {
     uint32_t epoch = LOAD(shared_state.epoch);
     struct trace_stream stream = stream_describe(launch->stream);
@@ -102,7 +108,7 @@ static void count_and_cache(const struct launch *launch, const struct launch_key
 
     record_lock();
     cell.stream = stream_of(stream);
-    cell.context = context_now();
+    cell.context = context_in_phase(context);
     if (launch->flags & LAUNCH_GRAPH) {
         counter = graph_replay(launch->handle, cell);
     } else {
@@ -120,14 +126,20 @@ static void count_and_cache(const struct launch *launch, const struct launch_key
 
 void launch_count_slowly(const struct launch *launch, int result)
 {
-    if (context_is_paused() || !process_record())
+    /* A graph that is captured during a pause may be replayed after it. */
+    bool paused = context_is_paused();
+    if ((paused && LOAD(shared_state.detour) < DETOUR_CAPTURE) || !process_record())
         return;
     KEEP_HOST_STATE();
-    struct launch_key key = launch_key_of(launch);
-    if (result != 0)
-        count_refusal(launch, result);
-    else if (stream_is_capturing(launch->stream))
-        count_capture(launch);
-    else if (!cache_count(&key))
-        count_and_cache(launch, &key);
+    if (result != 0) {
+        if (!paused)
+            count_refusal(launch, result);
+        return;
+    }
+    trace_ref context = stack_context(process_setting(SETTING_STACKS));
+    struct launch_key key = launch_key_of(launch, context);
+    if (stream_is_capturing(launch->stream))
+        count_capture(launch, context);
+    else if (!paused && !cache_count(&key))
+        count_and_cache(launch, &key, context);
 }

@@ -21,7 +21,7 @@ bool launch_prepare(const void *handle, CUstream stream, unsigned flags);
 void launch_close_range(void);
 void launch_count_slowly(const struct launch *launch, int result);
 
-ALWAYS_INLINE struct launch_key launch_key_of(const struct launch *launch)
+ALWAYS_INLINE struct launch_key launch_key_of(const struct launch *launch, trace_ref context)
 {
     const struct trace_shape *shape = &launch->shape;
     /* No accepted kernel has a grid of 0, so graphs cannot be taken for kernels. */
@@ -33,14 +33,14 @@ ALWAYS_INLINE struct launch_key launch_key_of(const struct launch *launch)
         .grid_xy = pair_of(shape->grid[0], shape->grid[1]),
         .block_xy = pair_of(shape->block[0], shape->block[1]),
         .grid_z_block_z = pair_of(shape->grid[2], shape->block[2]),
-        .shared_and_context = pair_of(shared, this_thread.context),
+        .shared_and_context = pair_of(shared, context),
     };
 }
 
 ALWAYS_INLINE void launch_count(struct launch launch, int result)
 {
     if (likely(((uint32_t)result | LOAD(shared_state.detour)) == 0)) {
-        struct launch_key key = launch_key_of(&launch);
+        struct launch_key key = launch_key_of(&launch, LOAD(this_thread.context));
         if (likely(cache_count(&key)))
             return;
     }

@@ -1,9 +1,12 @@
 record_dep = declare_dependency(
     dependencies: [trace_dep, names_dep, cuda_headers, threads, dl],
     link_with: static_library('record',
-                              'annotate.c', 'cache.c', 'compiles.c', 'context.c', 'counters.c',
-                              'define.c', 'driver.c', 'event.c', 'graph_nodes.c', 'graphs.c',
-                              'guest.c', 'image.c', 'image_file.c', 'kernels.c', 'launch.c',
-                              'modules.c', 'objects.c', 'process.c', 'streams.c', 'stubs.c',
+                              'annotate.c', 'cache.c', 'captures.c', 'compiles.c', 'context.c',
+                              'counters.c', 'cpython.c', 'define.c', 'driver.c', 'event.c',
+                              'graph_nodes.c', 'graphs.c', 'guest.c', 'image.c', 'image_file.c',
+                              'kernels.c', 'launch.c', 'line_table.c', 'modules.c',
+                              'native_stack.c', 'objects.c', 'process.c', 'python_stack.c',
+                              'range_nodes.c', 'ranges.c', 'so_far.c', 'stack.c', 'streams.c',
+                              'stubs.c', 'thread.c',
                               dependencies: [trace_dep, names_dep, cuda_headers],
                               pic: true))

@@ -1,12 +1,46 @@
 #include "record/objects.h"
 
 #include <link.h>
+#include <string.h>
 
 struct search {
     uintptr_t address;
     size_t wanted, position;
     struct object *found;
 };
+
+/* patchelf has left notes outside every loaded segment. */
+static bool is_mapped(const struct dl_phdr_info *info, const ElfW(Phdr) * part)
+{
+    for (size_t i = 0; i < info->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD && part->p_vaddr >= segment->p_vaddr &&
+            part->p_vaddr + part->p_filesz <= segment->p_vaddr + segment->p_filesz)
+            return true;
+    }
+    return false;
+}
+
+static void find_build_id(const struct dl_phdr_info *info, struct object *object)
+{
+    for (size_t i = 0; i < info->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+        const unsigned char *notes = (const unsigned char *)(info->dlpi_addr + segment->p_vaddr);
+        size_t pad = segment->p_align == 8 ? 7 : 3;
+        ElfW(Nhdr) note;
+        for (size_t at = 0; segment->p_type == PT_NOTE && is_mapped(info, segment) &&
+                            at + sizeof note <= segment->p_filesz;) {
+            memcpy(&note, notes + at, sizeof note);
+            size_t content = (at + sizeof note + note.n_namesz + pad) & ~pad;
+            if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof ELF_NOTE_GNU &&
+                content + note.n_descsz <= segment->p_filesz) {
+                object->build_id = notes + content;
+                object->build_id_size = note.n_descsz;
+            }
+            at = (content + note.n_descsz + pad) & ~pad;
+        }
+    }
+}
 
 static int visit(struct dl_phdr_info *info, size_t size, void *data)
 {
@@ -31,8 +65,10 @@ static int visit(struct dl_phdr_info *info, size_t size, void *data)
             object.from_file = search->address - start < segment->p_filesz;
         }
     }
-    if (matches)
+    if (matches) {
+        find_build_id(info, &object);
         *search->found = object;
+    }
     return matches;
 }
 

@@ -9,8 +9,15 @@ struct object {
     const char *path; /* "" for the program itself; valid while the object stays loaded */
     size_t position;  /* in the order of loading */
     uintptr_t base, start, end;
+    const unsigned char *build_id;
+    size_t build_id_size;
     bool from_file; /* the address asked about lies in its file's content, not in its zeroed data */
 };
 
 bool object_at(const void *address, struct object *object);
 bool object_numbered(size_t position, struct object *object);
+
+static inline bool object_holds(const struct object *object, const void *address)
+{
+    return (uintptr_t)address - object->start < object->end - object->start;
+}

@@ -1,8 +1,11 @@
 #include "record/process.h"
 
+#include "record/captures.h"
 #include "record/counters.h"
 #include "record/define.h"
 #include "record/guest.h"
+#include "record/objects.h"
+#include "record/ranges.h"
 #include "record/state.h"
 #include "trace/folder.h"
 #include "trace/run.h"
@@ -10,6 +13,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -33,6 +37,7 @@ static long settings[SETTING_COUNT];
 static struct run run;
 static uint64_t started_ns;
 static uint32_t generation;
+static bool stands_by;
 static pid_t recording_pid;
 
 static uint64_t read_clock(clockid_t clock)
@@ -59,7 +64,8 @@ static void start_over_in_child(void)
     counters_forget();
     epoch_advance();
     generation++;
-    this_thread.context = 0;
+    ranges_forget();
+    captures_forget();
     started_ns = clock_now_ns();
     recording_pid = 0;
     if (progress == TRACE_OPEN)
@@ -70,6 +76,10 @@ static void start_over_in_child(void)
 static void prepare(void)
 {
     KEEP_HOST_STATE();
+    if (stands_by) {
+        settings[SETTING_DISABLE] = true;
+        return;
+    }
     message_prepare();
     bool inherited = run_inherit(&run);
     for (enum setting_id id = 0; id < SETTING_COUNT; id++)
@@ -82,6 +92,8 @@ static void prepare(void)
     }
     if (!inherited)
         run_start(&run);
+    if (settings[SETTING_STACKS])
+        __atomic_fetch_or(&shared_state.detour, DETOUR_STACKS, __ATOMIC_SEQ_CST);
     started_ns = clock_now_ns();
     pthread_atfork(record_lock, record_unlock, start_over_in_child);
 }
@@ -126,12 +138,35 @@ static bool is_interactive_shell(int argc, char **argv)
     return isatty(STDIN_FILENO);
 }
 
+bool process_hears_ranges(void)
+{
+    return process_setting(SETTING_RANGES) && !process_setting(SETTING_DISABLE);
+}
+
+static void offer_to_hear_ranges(void)
+{
+    const char *tool = secure_getenv(NVTX_TOOL_VARIABLE);
+    struct object self;
+    char *assignment;
+    if (process_hears_ranges() && !(tool && *tool) && object_at(process_begin, &self) &&
+        asprintf(&assignment, NVTX_TOOL_VARIABLE "=%s", self.path) >= 0) {
+        environment_put(assignment);
+        free(assignment);
+    }
+}
+
+void process_stand_by(void)
+{
+    stands_by = true;
+}
+
 void process_begin(int argc, char **argv)
 {
     KEEP_HOST_STATE();
     if (process_setting(SETTING_DISABLE))
         return;
     at_quick_exit(process_end);
+    offer_to_hear_ranges();
 
     /* Each command typed into a shell is a run of its own, unless `kprof run` started the shell. */
     if (run.herald && is_interactive_shell(argc, argv)) {
@@ -151,7 +186,7 @@ void process_end(void)
         __atomic_store_n(&record_header()->exited, 1, __ATOMIC_RELEASE);
 
     static bool announced;
-    if (run.herald == pid && !settings[SETTING_QUIET] &&
+    if (run.herald == pid && LOAD(progress) != TRACE_GIVEN_UP && !settings[SETTING_QUIET] &&
         !__atomic_exchange_n(&announced, true, __ATOMIC_RELAXED) && run_has_trace(&run))
         message(RUN_CLOSING_LINE, run.folder);
 }
@@ -183,6 +218,7 @@ static void define_process(char scratch[PATH_MAX])
         .started_ns = started_ns,
         .pid = (uint32_t)getpid(),
         .rank = run_rank(),
+        .stacks = settings[SETTING_STACKS],
         .cold = run.cold,
         .host = define_text(system.nodename),
         .command = define_command(),

@@ -6,9 +6,12 @@
 #include <stdint.h>
 
 long process_setting(enum setting_id id);
+bool process_hears_ranges(void);
 
 /* From the constructor. Hooks may have been called before it. */
 void process_begin(int argc, char **argv);
+/* Instead of that, in a process that only opened us as an NVTX tool: records nothing. */
+void process_stand_by(void);
 /* From the destructor and _exit. Safe in a signal handler. Recording goes on after it. */
 void process_end(void);
 

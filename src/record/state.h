@@ -11,10 +11,11 @@
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
 
-/* Reasons why an accepted launch may not be a launch to count. */
+/* Reasons why an accepted launch needs more than its cached counter. */
 enum detour {
     DETOUR_PAUSED = 1,
-    DETOUR_CAPTURE = 2, /* added once for each open capture */
+    DETOUR_STACKS = 2,
+    DETOUR_CAPTURE = 4, /* added once for each open capture */
 };
 
 struct shared_state {
@@ -44,7 +45,7 @@ enum call_family {
 struct thread_state {
     struct launch_cache cache;
     uintptr_t cuda_context;
-    trace_ref context;
+    trace_ref context; /* of its open ranges; the thread that ends a range may set it */
     uint32_t recorded[FAMILY_COUNT];
     bool in_range[FAMILY_COUNT];
     struct lane *lane;

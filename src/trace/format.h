@@ -24,6 +24,9 @@ enum trace_gap {
     TRACE_GAP_PAUSED = 1 << 5,
     TRACE_GAP_UNNAMED_KERNEL = 1 << 6,
     TRACE_GAP_PARTIAL_GRAPHS = 1 << 7, /* a full trace could not mark a graph as a lower bound */
+    TRACE_GAP_FOLDED_CONTEXTS = 1 << 8,
+    TRACE_GAP_UNKNOWN_PYTHON = 1 << 9,
+    TRACE_GAP_SLOW_UNWINDER = 1 << 10,
 };
 
 /* Counters that need no record, and so survive a full trace. */
@@ -35,6 +38,7 @@ enum trace_tally {
     TRACE_TALLY_LOST_REFUSALS,
     TRACE_TALLY_LOST_REPLAYS,
     TRACE_TALLY_LOST_CAPTURES,
+    TRACE_TALLY_UNBALANCED_POPS,
     TRACE_TALLY_SLOTS = 12,
 };
 
@@ -49,21 +53,23 @@ struct trace_header {
 };
 
 /* Each record kind, once: its number and the structure of its body. */
-#define TRACE_KINDS(X)                   \
-    X(TRACE_STRING, 2, trace_string)     \
-    X(TRACE_PROCESS, 3, trace_process)   \
-    X(TRACE_COUNTERS, 4, trace_counters) \
-    X(TRACE_KERNEL, 5, trace_kernel)     \
-    X(TRACE_SHAPE, 6, trace_shape)       \
-    X(TRACE_STREAM, 7, trace_stream)     \
-    X(TRACE_THREAD, 8, trace_thread)     \
-    X(TRACE_GRAPH, 9, trace_graph)       \
-    X(TRACE_REFUSAL, 10, trace_refusal)  \
-    X(TRACE_LOAD, 11, trace_load)        \
-    X(TRACE_COMPILE, 12, trace_compile)  \
-    X(TRACE_PART, 13, trace_part)        \
-    X(TRACE_CONTEXT, 14, trace_context)  \
-    X(TRACE_UNHOOKED, 15, trace_unhooked)
+#define TRACE_KINDS(X)                    \
+    X(TRACE_STRING, 2, trace_string)      \
+    X(TRACE_PROCESS, 3, trace_process)    \
+    X(TRACE_COUNTERS, 4, trace_counters)  \
+    X(TRACE_KERNEL, 5, trace_kernel)      \
+    X(TRACE_SHAPE, 6, trace_shape)        \
+    X(TRACE_STREAM, 7, trace_stream)      \
+    X(TRACE_THREAD, 8, trace_thread)      \
+    X(TRACE_GRAPH, 9, trace_graph)        \
+    X(TRACE_REFUSAL, 10, trace_refusal)   \
+    X(TRACE_LOAD, 11, trace_load)         \
+    X(TRACE_COMPILE, 12, trace_compile)   \
+    X(TRACE_PART, 13, trace_part)         \
+    X(TRACE_CONTEXT, 14, trace_context)   \
+    X(TRACE_UNHOOKED, 15, trace_unhooked) \
+    X(TRACE_FRAME, 16, trace_frame)       \
+    X(TRACE_OBJECT, 17, trace_object)
 
 enum trace_kind {
     TRACE_PADDING = 1,
@@ -87,13 +93,19 @@ struct trace_string {
     char text[]; /* ends with a NUL that `length` leaves out */
 };
 
+enum trace_stacks {
+    TRACE_STACKS_PYTHON = 1 << 0,
+    TRACE_STACKS_NATIVE = 1 << 1,
+};
+
 struct trace_process {
     uint64_t run_id;
     uint64_t started_ns; /* since the Unix epoch, as every time in a trace */
     uint32_t pid;
     int32_t rank; /* -1 outside a job */
     trace_ref host, command, program;
-    uint32_t cold; /* its run started with empty compile caches */
+    uint16_t stacks; /* which were asked for */
+    uint16_t cold;   /* its run started with empty compile caches */
 };
 
 enum trace_outcome {
@@ -101,6 +113,7 @@ enum trace_outcome {
     TRACE_RAN_IN_GRAPH, /* a kernel of a graph that has no record of its own */
     TRACE_CAPTURED,
     TRACE_REFUSED, /* the subject is a refusal */
+    TRACE_ENTERED, /* the subject is a range or a mark */
 };
 
 /* One counter and what it counts. It is in use once `subject` is set. */
@@ -122,7 +135,7 @@ struct trace_kernel {
 };
 
 struct trace_shape {
-    uint32_t grid[3], block[3], shared_bytes;
+    uint32_t grid[3], block[3], shared_bytes; /* cuLaunch and cuLaunchGrid take no block: 0 */
 };
 
 enum trace_stream_kind {
@@ -235,19 +248,37 @@ struct trace_part {
     struct trace_image image;
 };
 
+/* What `name` and `detail` of a node hold. */
 enum trace_context_kind {
-    TRACE_CONTEXT_PHASE,
+    TRACE_CONTEXT_PHASE,  /* a string; TRACE_PHASE_STEADY from the phase "steady" on */
+    TRACE_CONTEXT_RANGE,  /* a string; the domain's name */
+    TRACE_CONTEXT_MARK,   /* the same */
+    TRACE_CONTEXT_PYTHON, /* a frame; TRACE_FRAME_INFERRED for one of the thread that waits */
+    TRACE_CONTEXT_NATIVE, /* an object; an address in it, as in its file */
+    TRACE_CONTEXT_JOINED, /* a whole other context, which stands here */
+    TRACE_CONTEXT_FOLDED, /* nothing: there was no room for what stood here */
 };
 
-/* A node of the context tree. */
+#define TRACE_PHASE_STEADY 1
+#define TRACE_FRAME_INFERRED 1
+
+/* A node of the context tree. It refers to earlier records only. */
 struct trace_context {
     trace_ref parent;
     uint32_t kind;
     trace_ref name;
-    uint32_t detail; /* of a phase: TRACE_PHASE_STEADY from the phase "steady" on */
+    uint32_t detail;
 };
 
-#define TRACE_PHASE_STEADY 1
+struct trace_frame {
+    trace_ref file, module, function;
+    uint32_t line;
+};
+
+struct trace_object {
+    trace_ref path;     /* "" for the program itself */
+    trace_ref build_id; /* in hexadecimal */
+};
 
 /* An entry point that was handed to the program with no hook in front of it. */
 struct trace_unhooked {

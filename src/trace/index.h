@@ -25,6 +25,13 @@ struct trace_digest digest_of(const void *content, size_t size, uint64_t seed);
 struct trace_digest digest_of_text(const char *text);
 struct trace_digest digest_of_pointer(const void *pointer);
 
+/* A quick running hash of words, for where there is no buffer to digest. */
+static inline uint64_t digest_mix(uint64_t hash, uint64_t word)
+{
+    unsigned __int128 product = (unsigned __int128)(hash ^ word) * 0x9e3779b97f4a7c15U;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
 static inline bool digest_is_known(struct trace_digest digest)
 {
     return digest.low != 0;

@@ -8,6 +8,8 @@
 #include <sys/types.h>
 
 #define RUN_VARIABLE "KPROF_RUN"
+#define NVTX_TOOL_VARIABLE "NVTX_INJECTION64_PATH"
+#define PRELOAD_NAME "libkprof.so"
 #define RUN_PARENT_FOLDER "kprof-out"
 #define RUN_CLOSING_LINE "trace in %s (see `kprof report`)"
 #define RUN_TEXT_MAX (PATH_MAX + 64)

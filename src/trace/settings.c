@@ -32,6 +32,21 @@ long word_position(const char *words, const char *word, size_t length)
     return -1;
 }
 
+static long parse_set(const char *words, const char *text)
+{
+    for (long set = 0;; text++) {
+        text += strspn(text, " ");
+        size_t length = strcspn(text, ", ");
+        long position = word_position(words, text, length);
+        if (position < 0)
+            return -1;
+        set |= 1L << position;
+        text += length + strspn(text + length, " ");
+        if (*text != ',')
+            return *text ? -1 : set;
+    }
+}
+
 /* The value, or -1. */
 static long parse(const struct setting *setting, const char *text)
 {
@@ -42,6 +57,8 @@ static long parse(const struct setting *setting, const char *text)
         return *text && strlen(text) < PATH_MAX / 2 ? 0 : -1;
     case SETTING_TYPE_CHOICE:
         return word_position(setting->argument, text, strlen(text));
+    case SETTING_TYPE_SET:
+        return parse_set(setting->argument, text);
     case SETTING_TYPE_MEGABYTES: {
         char *end;
         long megabytes = strtol(text, &end, 10);

@@ -10,6 +10,7 @@ enum setting_type {
     SETTING_TYPE_SWITCH, /* the flag turns the default over */
     SETTING_TYPE_PATH,
     SETTING_TYPE_CHOICE, /* one word of `argument`, by position */
+    SETTING_TYPE_SET,    /* words of `argument` with commas between, as bits */
     SETTING_TYPE_MEGABYTES,
 };
 
@@ -18,6 +19,10 @@ enum setting_type {
     X(OUT, "out", 'o', PATH, "DIR", 0, "The run's folder (default: a new one in ./kprof-out)")  \
     X(NVTX, "no-nvtx", 0, SWITCH, NULL, 1, "Emit no NVTX ranges")                               \
     X(NAMES, "names", 0, CHOICE, "label|full", 0, "Name ranges by label, or by the whole name") \
+    X(NVTX_CALLER, "nvtx-caller", 0, SWITCH, NULL, 0,                                           \
+      "Add Python's module.function to each range")                                             \
+    X(RANGES, "no-ranges", 0, SWITCH, NULL, 1, "Do not record the program's own NVTX ranges")   \
+    X(STACKS, "stacks", 0, SET, "python|native", 0, "Record who launched; both with a comma")   \
     X(SOURCES, "sources", 0, SWITCH, NULL, 0, "Keep the source of every run-time compile")      \
     X(MAX_MB, "max-mb", 0, MEGABYTES, "N", 256, "Size cap of one trace in MiB (default: 256)")  \
     X(QUIET, "quiet", 'q', SWITCH, NULL, 0, "Print no closing line and no census")              \

@@ -28,6 +28,13 @@
                   compare);                                                               \
     } while (0)
 
+#define vector_reverse(vector)                                                          \
+    for (size_t low_ = 0, high_ = (vector)->count; low_ + 1 < high_; low_++, high_--) { \
+        __typeof__(*(vector)->items) kept_ = (vector)->items[low_];                     \
+        (vector)->items[low_] = (vector)->items[high_ - 1];                             \
+        (vector)->items[high_ - 1] = kept_;                                             \
+    }
+
 static inline void *vector_extend(void *items_field, size_t *count, size_t *capacity, size_t size)
 {
     char *items;

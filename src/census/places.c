@@ -1,0 +1,116 @@
+#include "census/places.h"
+
+#include "names/python.h"
+
+const char *place_line(struct census *census, const char *path, const char *name, unsigned line)
+{
+    uint64_t *owner = position_of(census, &census->places, name, strlen(name));
+    uint64_t claim = digest_of_text(path).low;
+    if (!*owner)
+        *owner = claim;
+    return text_pool_take(&census->texts,
+                          text_format("%s:%u", *owner == claim ? name : path, line));
+}
+
+/* The end of the path that the module's name covers: "pkg/ops.py" for pkg.ops. */
+static const char *path_in_package(const char *file, const char *module)
+{
+    const char *start = basename(file);
+    size_t folders = strcmp(start, "__init__.py") == 0;
+    for (const char *dot = module; (dot = strchr(dot, '.')); dot++)
+        folders++;
+    for (const char *dot = start; folders && (dot = strchr(dot, '.')) && strcmp(dot, ".py") != 0;
+         dot++)
+        folders--;
+    for (; folders && start > file + 1; folders--)
+        for (start--; start > file && start[-1] != '/';)
+            start--;
+    return start;
+}
+
+static enum ownership python_ownership(const struct census *census, const char *file,
+                                       const char *module)
+{
+    vector_each(package, &census->options.own_packages)
+        if (names_python_is_in(module, *package))
+            return PLACE_OWN;
+    static const enum ownership of_code[] = {[PYTHON_MACHINERY] = PLACE_MACHINERY,
+                                             [PYTHON_INSTALLED] = PLACE_INSTALLED,
+                                             [PYTHON_OWN] = PLACE_OWN};
+    return of_code[names_python_code(file, module)];
+}
+
+static void python_places(struct intake *intake, const struct trace_frame *frame,
+                          place_list *places)
+{
+    struct census *census = intake->census;
+    const char *file = intake_text(intake, frame->file);
+    const char *module = intake_text(intake, frame->module);
+    const char *function = intake_text(intake, frame->function);
+    if (file && module && function)
+        *APPEND(places) = (struct place){
+            .function = text_pool_take(&census->texts, text_format("%s.%s", module, function)),
+            .line = place_line(census, file, path_in_package(file, module), frame->line),
+            .ownership = python_ownership(census, file, module),
+            .is_python = true};
+}
+
+/* Equal frames of different processes are worked out once. */
+static place_list *shared_list(struct census *census, const void *key, size_t size, bool *is_new)
+{
+    union index_value *slot = SLOT(&census->places, digest_of(key, size, 0));
+    *is_new = !slot->pointer;
+    if (*is_new)
+        slot->pointer = NEW(place_list);
+    return slot->pointer;
+}
+
+static const place_list *work_out(struct intake *intake, const struct trace_context *node)
+{
+    static const place_list none;
+    const struct trace_frame *frame = trace_body(&intake->trace, node->name, TRACE_FRAME);
+    const struct trace_object *object = trace_body(&intake->trace, node->name, TRACE_OBJECT);
+    const char *path = object ? trace_text(&intake->trace, object->path) : NULL;
+    bool is_new;
+    if (frame) {
+        const void *key[] = {intake_text(intake, frame->file), intake_text(intake, frame->function),
+                             (const void *)(uintptr_t)frame->line, NULL};
+        place_list *places = shared_list(intake->census, key, sizeof key, &is_new);
+        if (is_new)
+            python_places(intake, frame, places);
+        return places;
+    }
+    if (!path)
+        return &none;
+    if (!*path)
+        path = intake->program_path;
+    const char *build_id = intake_text(intake, object->build_id);
+    const void *key[] = {text_pool_add(&intake->census->texts, path), build_id,
+                         (const void *)(uintptr_t)node->detail};
+    place_list *places = shared_list(intake->census, key, sizeof key, &is_new);
+    if (is_new)
+        native_places(intake->census, path, build_id, node->detail, places);
+    return places;
+}
+
+const place_list *places_of(struct intake *intake, trace_ref ref, const struct trace_context *node)
+{
+    const place_list *places = index_pointer(&intake->made, ref_key(ref));
+    if (!places) {
+        places = work_out(intake, node);
+        SLOT(&intake->made, ref_key(ref))->pointer = (void *)places;
+    }
+    return places;
+}
+
+void places_free(struct census *census)
+{
+    for (size_t i = 0; i < census->places.capacity; i++) {
+        place_list *places = census->places.slots[i].value.pointer;
+        if (places)
+            free(places->items);
+        free(places);
+    }
+    index_free(&census->places);
+    native_objects_free(census);
+}

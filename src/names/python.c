@@ -1,0 +1,66 @@
+#include "names/python.h"
+
+#include <string.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+static const char *after_last(const char *text, const char *part)
+{
+    const char *after = NULL;
+    for (const char *at = text; (at = strstr(at, part)); at++)
+        after = at + strlen(part);
+    return after;
+}
+
+static const char *below_packages(const char *file)
+{
+    const char *below = after_last(file, "/site-packages/");
+    return below ? below : after_last(file, "/dist-packages/");
+}
+
+static const char *below_standard_library(const char *file)
+{
+    const char *version = after_last(file, "/lib/python3.");
+    if (!version)
+        version = after_last(file, "/lib64/python3.");
+    const char *end = version ? version + strspn(version, "0123456789t") : NULL;
+    return end && *end == '/' ? end + 1 : NULL;
+}
+
+const char *names_python_installed_path(const char *file)
+{
+    const char *below = below_packages(file);
+    return below ? below : below_standard_library(file);
+}
+
+bool names_python_is_in(const char *module, const char *package)
+{
+    size_t length = strlen(package);
+    return strncmp(module, package, length) == 0 && (!module[length] || module[length] == '.');
+}
+
+// Code with no line that a user could change. Typed and -c code, and notebook cells, do have one.
+static bool is_generated(const char *file)
+{
+    static const char *const typed[] = {"<string>", "<stdin", "<python-input", "<ipython-input"};
+    for (size_t i = 0; i < COUNT(typed); i++)
+        if (strncmp(file, typed[i], strlen(typed[i])) == 0)
+            return false;
+    return *file == '<' || strstr(file, "/torchinductor_") ||
+           (strstr(file, "/kprof-cold-") && strstr(file, "/inductor/"));
+}
+
+enum python_code names_python_code(const char *file, const char *module)
+{
+    static const char *const frameworks[] = {"cuda",  "cupy",       "cupy_backends", "jax",
+                                             "jaxlib", "numba",     "numba_cuda",    "pycuda",
+                                             "torch", "tensorflow", "triton",        "warp"};
+    if (is_generated(file) || names_python_is_in(module, "kprof"))
+        return PYTHON_MACHINERY;
+    if (!below_packages(file))
+        return below_standard_library(file) ? PYTHON_MACHINERY : PYTHON_OWN;
+    for (size_t i = 0; i < COUNT(frameworks); i++)
+        if (names_python_is_in(module, frameworks[i]))
+            return PYTHON_MACHINERY;
+    return PYTHON_INSTALLED;
+}

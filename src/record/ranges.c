@@ -1,0 +1,208 @@
+/* Each thread's open ranges. */
+#include "record/ranges.h"
+
+#include "record/context.h"
+#include "record/define.h"
+#include "record/guest.h"
+#include "record/process.h"
+#include "record/range_nodes.h"
+#include "record/thread.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    DEEPEST = 128
+};
+
+struct open_range {
+    const void *domain;
+    uint64_t id;
+    trace_ref node; /* 0 for one that we do not hold */
+    bool was_started;
+};
+
+/* Another thread may end a started range, so while there can be one, all work here is locked. */
+struct range_stack {
+    trace_ref *context;
+    bool is_shared;
+    size_t count, pushes_too_deep;
+    struct open_range open[DEEPEST];
+};
+
+static THREAD_LOCAL struct range_stack *own;
+static struct index stack_of_id;
+
+static struct trace_digest id_key(uint64_t id)
+{
+    return digest_of(&id, sizeof id, 0);
+}
+
+static struct range_stack *own_stack(void)
+{
+    if (unlikely(!own)) {
+        KEEP_HOST_STATE();
+        own = calloc(1, sizeof *own);
+        if (own)
+            own->context = &this_thread.context;
+        thread_watch();
+    }
+    return own;
+}
+
+static trace_ref node_below(const struct range_stack *stack, size_t position)
+{
+    while (position && !stack->open[position - 1].node)
+        position--;
+    return position ? stack->open[position - 1].node : 0;
+}
+
+/* Gives the ranges from `position` on their present parents. Needs the lock if there are any. */
+static void rehang(struct range_stack *stack, size_t position)
+{
+    trace_ref parent = node_below(stack, position);
+    for (struct open_range *range = stack->open + position; range < stack->open + stack->count;
+         range++) {
+        if (!range->node)
+            continue;
+        struct trace_context node = *(const struct trace_context *)record_body(range->node);
+        node.parent = parent;
+        range->node = context_node(node);
+        if (!range->node)
+            range->node = context_folded(parent);
+        parent = range->node;
+    }
+    __atomic_store_n(stack->context, parent, __ATOMIC_RELAXED);
+}
+
+static void close_range(struct range_stack *stack, size_t position)
+{
+    stack->count--;
+    if (position < stack->count)
+        memmove(&stack->open[position], &stack->open[position + 1],
+                (stack->count - position) * sizeof *stack->open);
+    rehang(stack, position);
+}
+
+static bool holds_started(const struct range_stack *stack)
+{
+    for (size_t i = 0; i < stack->count; i++)
+        if (stack->open[i].was_started)
+            return true;
+    return false;
+}
+
+static void open_shared(struct range_stack *stack, struct open_range range, trace_ref parent)
+{
+    KEEP_HOST_STATE();
+    LOCKED();
+    if (stack->count == DEEPEST) {
+        stack->pushes_too_deep += !range.was_started;
+        return;
+    }
+    union index_value *value = range.was_started ? index_add(&stack_of_id, id_key(range.id)) : NULL;
+    if (value)
+        value->pointer = stack;
+    else if (range.was_started)
+        return;
+    stack->open[stack->count++] = range;
+    stack->is_shared = holds_started(stack);
+    /* The parent may have ended since the node was chosen. */
+    rehang(stack, parent == *stack->context ? stack->count : stack->count - 1);
+}
+
+static void open_range(struct open_range range, struct range_name name)
+{
+    struct range_stack *stack = own_stack();
+    if (!stack)
+        return;
+    trace_ref parent = LOAD(this_thread.context);
+    range.node = range_node_enter(parent, TRACE_CONTEXT_RANGE, range.domain, name);
+    if (range.was_started || stack->is_shared) {
+        open_shared(stack, range, parent);
+    } else if (stack->count == DEEPEST) {
+        stack->pushes_too_deep++;
+    } else {
+        stack->open[stack->count++] = range;
+        if (range.node)
+            this_thread.context = range.node;
+    }
+}
+
+void record_range_push(const void *domain, struct range_name name)
+{
+    open_range((struct open_range){.domain = domain}, name);
+}
+
+void record_range_start(const void *domain, struct range_name name, uint64_t id)
+{
+    open_range((struct open_range){.domain = domain, .id = id, .was_started = true}, name);
+}
+
+/* Each domain has pushes and pops of its own, so the one to close need not be the innermost. */
+static bool pop_anywhere(struct range_stack *stack, const void *domain)
+{
+    KEEP_HOST_STATE();
+    LOCKED();
+    stack->is_shared = holds_started(stack);
+    for (size_t i = stack->count; i-- > 0;) {
+        if (!stack->open[i].was_started && stack->open[i].domain == domain) {
+            close_range(stack, i);
+            return true;
+        }
+    }
+    return false;
+}
+
+void record_range_pop(const void *domain)
+{
+    struct range_stack *stack = own;
+    if (stack && stack->pushes_too_deep)
+        stack->pushes_too_deep--;
+    else if (stack && !stack->is_shared && stack->count &&
+             stack->open[stack->count - 1].domain == domain)
+        close_range(stack, stack->count - 1);
+    else if (!(stack && pop_anywhere(stack, domain)) && process_record())
+        tally(TRACE_TALLY_UNBALANCED_POPS, 1);
+}
+
+void record_range_end(uint64_t id)
+{
+    KEEP_HOST_STATE();
+    LOCKED();
+    struct range_stack *stack = index_remove(&stack_of_id, id_key(id)).pointer;
+    for (size_t i = stack ? stack->count : 0; i-- > 0;) {
+        if (stack->open[i].was_started && stack->open[i].id == id) {
+            close_range(stack, i);
+            return;
+        }
+    }
+}
+
+void record_mark(const void *domain, struct range_name name)
+{
+    range_node_enter(LOAD(this_thread.context), TRACE_CONTEXT_MARK, domain, name);
+}
+
+void ranges_end_thread(void)
+{
+    for (size_t i = 0; own && i < own->count; i++)
+        if (own->open[i].was_started && index_pointer(&stack_of_id, id_key(own->open[i].id)) == own)
+            index_remove(&stack_of_id, id_key(own->open[i].id));
+    free(own);
+    own = NULL;
+    this_thread.context = 0;
+}
+
+/* A forked child keeps its pushes, nameless, so that its pops still balance. */
+void ranges_forget(void)
+{
+    index_free(&stack_of_id);
+    size_t kept = 0;
+    for (size_t i = 0; own && i < own->count; i++)
+        if (!own->open[i].was_started)
+            own->open[kept++] = (struct open_range){.domain = own->open[i].domain};
+    if (own)
+        own->count = kept;
+    this_thread.context = 0;
+}

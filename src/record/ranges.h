@@ -1,0 +1,24 @@
+/* The program's own NVTX ranges and marks. Handles and ids are whatever the program was given. */
+#pragma once
+
+#include <stdint.h>
+
+/* One of the two is set, or neither for an event with no name. */
+struct range_name {
+    const char *text;
+    const void *registered;
+};
+
+/* A domain's name or a registered string. */
+void record_nvtx_handle(const void *handle, const char *text);
+
+void record_range_push(const void *domain, struct range_name name);
+void record_range_pop(const void *domain);
+/* The range holds what the starting thread does until any thread ends it. */
+void record_range_start(const void *domain, struct range_name name, uint64_t id);
+void record_range_end(uint64_t id);
+void record_mark(const void *domain, struct range_name name);
+
+/* These need the lock. */
+void ranges_end_thread(void);
+void ranges_forget(void);

@@ -1,0 +1,14 @@
+/* What this process has recorded up to now, for the program's own questions. These take no lock:
+ * records never move, and each is whole once the header counts it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct so_far {
+    uint64_t launches, compiles, loads;
+    bool exact;
+};
+
+struct so_far so_far_totals(void);
+void so_far_each_kernel(void (*visit)(const char *symbol, long long launches));

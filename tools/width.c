@@ -1,0 +1,57 @@
+#include "width.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+
+enum {
+    ESCAPE_WIDTH = 4
+};
+
+/* Gives its size in bytes. libsmartcols shows what the locale cannot as \xNN. */
+static size_t next_letter(const char *text, size_t *width)
+{
+    *width = 1;
+    if ((unsigned char)*text < 0x80)
+        return 1;
+    wchar_t letter;
+    size_t size = mbrtowc(&letter, text, strnlen(text, MB_CUR_MAX), &(mbstate_t){0});
+    if (size > MB_CUR_MAX) {
+        *width = ESCAPE_WIDTH;
+        return 1;
+    }
+    *width = wcwidth(letter) < 0 ? size * ESCAPE_WIDTH : (size_t)wcwidth(letter);
+    return size;
+}
+
+size_t text_width(const char *text)
+{
+    size_t total = 0;
+    for (size_t width; *text; total += width)
+        text += next_letter(text, &width);
+    return total;
+}
+
+size_t text_break(const char *text, size_t width)
+{
+    size_t length = 0;
+    size_t at_space = 0;
+    size_t at_sign = 0;
+    size_t indent = strspn(text, " ");
+    for (size_t used = 0, letter_width; text[length];) {
+        size_t size = next_letter(text + length, &letter_width);
+        if (text[length] == ' ' && length > indent)
+            at_space = length;
+        used += letter_width;
+        if (width && used > width && length)
+            break;
+        length += size;
+        if (strchr("_<./(", text[length - 1]))
+            at_sign = length;
+    }
+    if (!text[length])
+        return length;
+    if (2 * at_space > length)
+        return at_space;
+    return 2 * at_sign > length ? at_sign : length;
+}
