@@ -16,14 +16,15 @@ enum {
 };
 
 /* Each slot that we listen on, once: X(module, name). */
-#define NVTX_SLOTS(X)                                                                             \
-    X(CORE, MarkEx)                                                                               \
-    X(CORE, MarkA) X(CORE, MarkW) X(CORE, RangeStartEx) X(CORE, RangeStartA) X(CORE, RangeStartW) \
-        X(CORE, RangeEnd) X(CORE, RangePushEx) X(CORE, RangePushA) X(CORE, RangePushW)            \
-            X(CORE, RangePop) X(CORE2, DomainMarkEx) X(CORE2, DomainRangeStartEx)                 \
-                X(CORE2, DomainRangeEnd) X(CORE2, DomainRangePushEx) X(CORE2, DomainRangePop)     \
-                    X(CORE2, DomainRegisterStringA) X(CORE2, DomainRegisterStringW)               \
-                        X(CORE2, DomainCreateA) X(CORE2, DomainCreateW)
+/* clang-format off */
+#define NVTX_SLOTS(X) \
+    X(CORE, MarkEx) X(CORE, MarkA) X(CORE, MarkW) X(CORE, RangeStartEx) X(CORE, RangeStartA) \
+    X(CORE, RangeStartW) X(CORE, RangeEnd) X(CORE, RangePushEx) X(CORE, RangePushA) \
+    X(CORE, RangePushW) X(CORE, RangePop) X(CORE2, DomainMarkEx) X(CORE2, DomainRangeStartEx) \
+    X(CORE2, DomainRangeEnd) X(CORE2, DomainRangePushEx) X(CORE2, DomainRangePop) \
+    X(CORE2, DomainRegisterStringA) X(CORE2, DomainRegisterStringW) X(CORE2, DomainCreateA) \
+    X(CORE2, DomainCreateW)
+/* clang-format on */
 
 /* The real tool's functions; NULL for the slots that it left empty, or with no tool. */
 static struct {

@@ -1,5 +1,6 @@
 #include "sheet.h"
 
+#include "elide.h"
 #include "width.h"
 
 #include <libsmartcols/libsmartcols.h>
@@ -57,13 +58,13 @@ static void fit_widths(const struct sheet *sheet, size_t *widths, size_t room)
             widths[i] = strlen(sheet->columns[i].title);
         needed += widths[i] ? widths[i] + (needed ? strlen(COLUMN_GAP) : 0) : 0;
     }
-    /* Names are what tells rows apart, so they give way last, and are never cut. */
+    /* Names are what tells rows apart, so they give way last. */
     for (; room && needed > room; needed--) {
         size_t *widest = NULL;
         size_t most = 0;
         for (size_t i = 0; i < columns; i++) {
             enum column_kind kind = sheet->columns[i].kind;
-            size_t weight = widths[i] * (kind == COLUMN_NAME ? 1 : 2);
+            size_t weight = widths[i] * (kind == COLUMN_NAME ? 2 : 3);
             if (kind != COLUMN_NUMBER && widths[i] > NARROWEST_COLUMN &&
                 widths[i] > strlen(sheet->columns[i].title) && weight > most) {
                 widest = &widths[i];
@@ -105,6 +106,10 @@ static void print_table(struct sheet *sheet, FILE *out)
         *cell = printable;
     }
     fit_widths(sheet, widths, terminal_width(out));
+
+    for (size_t i = 0; i < columns; i++)
+        if (sheet->columns[i].kind == COLUMN_NAME)
+            elide_apart(sheet->cells.items + i, sheet->cells.count / columns, columns, widths[i]);
 
     struct libscols_table *table = must(scols_new_table());
     scols_table_set_column_separator(table, COLUMN_GAP);

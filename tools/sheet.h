@@ -7,8 +7,8 @@
 
 enum column_kind {
     COLUMN_NUMBER,
-    COLUMN_WORD,
-    COLUMN_NAME, /* keeps the most room in a narrow terminal, and is code in Markdown */
+    COLUMN_WORD, /* wraps in a narrow terminal */
+    COLUMN_NAME, /* is shortened there, and is code in Markdown */
 };
 
 struct column {

@@ -32,26 +32,26 @@ size_t text_width(const char *text)
     return total;
 }
 
-size_t text_break(const char *text, size_t width)
+size_t text_fit(const char *text, size_t width)
 {
     size_t length = 0;
-    size_t at_space = 0;
-    size_t at_sign = 0;
-    size_t indent = strspn(text, " ");
     for (size_t used = 0, letter_width; text[length];) {
         size_t size = next_letter(text + length, &letter_width);
-        if (text[length] == ' ' && length > indent)
-            at_space = length;
         used += letter_width;
-        if (width && used > width && length)
+        if (used > width)
             break;
         length += size;
-        if (strchr("_<./(", text[length - 1]))
-            at_sign = length;
     }
+    return length;
+}
+
+size_t text_break(const char *text, size_t width)
+{
+    size_t length = width ? text_fit(text, width) : strlen(text);
     if (!text[length])
         return length;
-    if (2 * at_space > length)
-        return at_space;
-    return 2 * at_sign > length ? at_sign : length;
+    const char *space = memrchr(text, ' ', length + 1);
+    if (space && 3 * (size_t)(space - text) > length)
+        return space - text;
+    return length ? length : next_letter(text, &width);
 }

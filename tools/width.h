@@ -4,5 +4,7 @@
 #include <stddef.h>
 
 size_t text_width(const char *text);
-/* How many bytes go on a line of `width`, breaking between words where it can. 0 is no limit. */
+/* How many bytes of it fit into `width`. */
+size_t text_fit(const char *text, size_t width);
+/* The same for a line, which ends between words where it can and is never empty. 0 is no limit. */
 size_t text_break(const char *text, size_t width);

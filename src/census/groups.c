@@ -91,7 +91,9 @@ static struct group *stack_group(struct census *census, const step_list *steps, 
     struct group *group = NULL;
     vector_each(step, steps) {
         const struct place *place = step->place;
-        if (step->range)
+        /* Every native stack starts in the C library. */
+        if (step->range ||
+            (!group && place && !place->is_python && place->ownership == PLACE_MACHINERY))
             continue;
         char *name = place && place->function != place->line
                          ? text_format("%s (%s)", place->function, place->line)

@@ -198,7 +198,9 @@ void native_places(struct census *census, const char *path, const char *build_id
         if (symbol && offset >= entry.st_size)
             symbol = NULL;
     }
-    add_place(census, places, path, address, symbol, source);
+    char *unversioned = symbol ? must(strndup(symbol, strcspn(symbol, "@"))) : NULL;
+    add_place(census, places, path, address, unversioned, source);
+    free(unversioned);
     vector_reverse(places);
 }
 

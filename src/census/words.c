@@ -65,33 +65,31 @@ char *shape_text(const struct trace_shape *shape)
                : text_format("%s / %s", grid, block);
 }
 
+/* clang-format off */
+
 /* The errors that a launch or a load can give, earlier faults that stick included. */
-#define DRIVER_ERRORS(X)                                                                           \
-    X(INVALID_VALUE)                                                                               \
-    X(OUT_OF_MEMORY)                                                                               \
-    X(NOT_INITIALIZED) X(DEINITIALIZED) X(NO_DEVICE) X(INVALID_DEVICE) X(INVALID_IMAGE)            \
-        X(INVALID_CONTEXT) X(NO_BINARY_FOR_GPU) X(ECC_UNCORRECTABLE) X(INVALID_PTX) X(             \
-            JIT_COMPILER_NOT_FOUND) X(UNSUPPORTED_PTX_VERSION) X(INVALID_SOURCE) X(FILE_NOT_FOUND) \
-            X(SHARED_OBJECT_SYMBOL_NOT_FOUND) X(SHARED_OBJECT_INIT_FAILED) X(INVALID_HANDLE)       \
-                X(ILLEGAL_STATE) X(NOT_FOUND) X(ILLEGAL_ADDRESS) X(LAUNCH_OUT_OF_RESOURCES)        \
-                    X(LAUNCH_TIMEOUT) X(LAUNCH_INCOMPATIBLE_TEXTURING) X(CONTEXT_IS_DESTROYED)     \
-                        X(ASSERT) X(HARDWARE_STACK_ERROR) X(ILLEGAL_INSTRUCTION)                   \
-                            X(MISALIGNED_ADDRESS) X(INVALID_ADDRESS_SPACE) X(INVALID_PC)           \
-                                X(LAUNCH_FAILED) X(COOPERATIVE_LAUNCH_TOO_LARGE) X(NOT_PERMITTED)  \
-                                    X(NOT_SUPPORTED) X(STREAM_CAPTURE_UNSUPPORTED)                 \
-                                        X(STREAM_CAPTURE_INVALIDATED) X(STREAM_CAPTURE_IMPLICIT)   \
-                                            X(INVALID_CLUSTER_SIZE) X(UNKNOWN)
+#define DRIVER_ERRORS(X) \
+    X(INVALID_VALUE) X(OUT_OF_MEMORY) X(NOT_INITIALIZED) X(DEINITIALIZED) X(NO_DEVICE) \
+    X(INVALID_DEVICE) X(INVALID_IMAGE) X(INVALID_CONTEXT) X(NO_BINARY_FOR_GPU) \
+    X(ECC_UNCORRECTABLE) X(INVALID_PTX) X(UNSUPPORTED_PTX_VERSION) X(INVALID_SOURCE) \
+    X(FILE_NOT_FOUND) X(SHARED_OBJECT_SYMBOL_NOT_FOUND) X(SHARED_OBJECT_INIT_FAILED) \
+    X(INVALID_HANDLE) X(ILLEGAL_STATE) X(NOT_FOUND) X(ILLEGAL_ADDRESS) \
+    X(LAUNCH_OUT_OF_RESOURCES) X(LAUNCH_TIMEOUT) X(LAUNCH_INCOMPATIBLE_TEXTURING) \
+    X(CONTEXT_IS_DESTROYED) X(ASSERT) X(HARDWARE_STACK_ERROR) X(ILLEGAL_INSTRUCTION) \
+    X(MISALIGNED_ADDRESS) X(INVALID_ADDRESS_SPACE) X(INVALID_PC) X(LAUNCH_FAILED) \
+    X(COOPERATIVE_LAUNCH_TOO_LARGE) X(NOT_PERMITTED) X(NOT_SUPPORTED) \
+    X(STREAM_CAPTURE_UNSUPPORTED) X(STREAM_CAPTURE_INVALIDATED) X(STREAM_CAPTURE_IMPLICIT) \
+    X(INVALID_CLUSTER_SIZE) X(UNKNOWN)
 
 /* Those that the runtime gives without getting as far as the driver's launch. */
-#define RUNTIME_ERRORS(X)                                                                         \
-    X(InvalidValue)                                                                               \
-    X(MemoryAllocation)                                                                           \
-    X(InitializationError) X(CudartUnloading) X(InvalidConfiguration) X(StubLibrary)              \
-        X(InsufficientDriver) X(DevicesUnavailable) X(MissingConfiguration)                       \
-            X(InvalidDeviceFunction) X(NoDevice) X(InvalidDevice) X(InvalidKernelImage)           \
-                X(NoKernelImageForDevice) X(InvalidPtx) X(UnsupportedPtxVersion)                  \
-                    X(InvalidResourceHandle) X(SymbolNotFound) X(IllegalAddress) X(LaunchFailure) \
-                        X(Unknown)
+#define RUNTIME_ERRORS(X) \
+    X(InvalidValue) X(MemoryAllocation) X(InitializationError) X(CudartUnloading) \
+    X(InvalidConfiguration) X(StubLibrary) X(InsufficientDriver) X(DevicesUnavailable) \
+    X(MissingConfiguration) X(InvalidDeviceFunction) X(NoDevice) X(InvalidDevice) \
+    X(InvalidKernelImage) X(NoKernelImageForDevice) X(InvalidPtx) X(UnsupportedPtxVersion) \
+    X(InvalidResourceHandle) X(SymbolNotFound) X(IllegalAddress) X(LaunchFailure) X(Unknown)
+
+/* clang-format on */
 
 char *error_name(int code, bool of_runtime)
 {

@@ -59,7 +59,7 @@ static inline bool span_starts_with(struct span span, const char *prefix)
 
 static inline bool span_contains(struct span span, const char *string)
 {
-    return span.length > 0 && memmem(span.start, span.length, string, strlen(string));
+    return span.start && memmem(span.start, span.length, string, strlen(string));
 }
 
 // <ctype.h> follows the host program's locale, and labels must not.

@@ -62,9 +62,10 @@ void cpython_bind(void *(*look_up)(const char *symbol))
     api.main_interpreter = look_up("PyInterpreterState_Main");
     api.first_thread = look_up("PyInterpreterState_ThreadHead");
     api.code_type = (uintptr_t)look_up("PyCode_Type");
-    /* A build that traces references has a longer head on every object. */
+    /* Up to 3.12, a build that traces references has a longer head on every object. */
     bool known = layout && api.is_initialized && api.own_thread && api.main_interpreter &&
-                 api.first_thread && api.code_type && !look_up("_Py_ForgetReference");
+                 api.first_thread && api.code_type &&
+                 (layout->minor > 12 || !look_up("_Py_ForgetReference"));
     __atomic_store_n(&standing, known ? UNPROVEN : UNKNOWN, __ATOMIC_RELEASE);
 }
 
