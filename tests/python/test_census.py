@@ -60,6 +60,21 @@ def test_never_a_silent_zero(python, options, message):
     python.run(script, **options)
 
 
+def test_past_the_size_cap(python):
+    script = """
+        with kprof.census() as c:
+            for number in range(10000):
+                launch(1, f"k{number}")
+        assert (c.launches, c.loads) == (10000, 10000)
+        with raises(kprof.CensusError, "no room to name"):
+            c.kernels
+        with kprof.census() as c:
+            launch(2, "k0")
+        assert c.kernels == {"k0": 2}
+    """
+    python.run(script, KPROF_MAX_MB=1)
+
+
 def test_pauses(python):
     python.run("""
         kprof.pause()

@@ -20,6 +20,7 @@ class _Totals(NamedTuple):
     compiles: int
     loads: int
     kernels: dict[str, int]
+    all_named: bool
 
 
 def _totals(with_kernels: bool) -> _Totals:
@@ -29,8 +30,9 @@ def _totals(with_kernels: bool) -> _Totals:
             "kprof.census() needs the preload: start the program with `kprof run -- python ...` "
             "or with LD_PRELOAD=$(kprof path)"
         )
-    kernels = preload.kernels() if with_kernels else {}
     counts = [preload.count(what) for what in ("pauses", "launches", "compiles", "loads")]
+    # Read second, so that other threads' launches can only make the sum exceed the total.
+    kernels = preload.kernels() if with_kernels else {}
     if min(counts) < 0:
         raise CensusError(
             "kprof is not recording: KPROF_DISABLE is set, or the trace cannot be written"
@@ -42,7 +44,9 @@ def _totals(with_kernels: bool) -> _Totals:
     if kernels is None:
         raise CensusError("the preload could not list the kernels")
     pauses, launches, compiles, loads = counts
-    return _Totals(os.getpid(), pauses, launches, compiles, loads, kernels)
+    return _Totals(
+        os.getpid(), pauses, launches, compiles, loads, kernels, sum(kernels.values()) >= launches
+    )
 
 
 class Census:
@@ -88,7 +92,10 @@ class Census:
     @property
     def kernels(self) -> dict[str, int]:
         """Launches by symbol, the most launched first."""
-        return dict(self._change(with_kernels=True).kernels)
+        change = self._change(with_kernels=True)
+        if not change.all_named and sum(change.kernels.values()) < change.launches:
+            raise CensusError("the trace had no room to name some kernels: raise KPROF_MAX_MB")
+        return dict(change.kernels)
 
     def _change(self, with_kernels: bool = False) -> _Totals:
         start = self._start

@@ -31,6 +31,11 @@ class Scope:
         return cast(Function, decorate(function, self._name if self._given else None))
 
 
+# Making a scope costs more than using it. Bounded, for programs that number their ranges.
+_recent: dict[str, Scope] = {}
+_RECENT_MAX = 1024
+
+
 @overload
 def range(name: str | None = None) -> Scope: ...
 @overload
@@ -42,7 +47,7 @@ def range(name: Any = None) -> Any:
     range while it runs, and outside while it is suspended.
     """
     if isinstance(name, str):
-        return Scope(_nvtx.encode(name), True)
+        return _recent.get(name) or _remember(name)
     if name is None:
         caller = sys._getframe(1)
         module = caller.f_globals.get("__name__", "?")
@@ -50,6 +55,13 @@ def range(name: Any = None) -> Any:
     if not callable(name) and not isinstance(name, classmethod):
         raise TypeError(f"a name must be a str, not {type(name).__name__}")
     return Scope(b"", False)(name)
+
+
+def _remember(name: str) -> Scope:
+    if len(_recent) >= _RECENT_MAX:
+        _recent.clear()
+    scope = _recent[name] = Scope(_nvtx.encode(name), True)
+    return scope
 
 
 def _function_name(code: CodeType) -> str:
