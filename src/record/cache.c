@@ -9,7 +9,7 @@ enum {
     FIRST_ENTRIES = 64,
     MOST_ENTRIES = 1 << 16,
     MOST_TRANSIENT = 2048,
-    ROOMY_ENTRIES = 1024, /* up to here the table stays an eighth full, and probes are rare */
+    ROOMY_ENTRIES = 4096, /* up to here the table stays an eighth full, and probes are rare */
 };
 
 static bool resize(struct launch_cache *cache, uint32_t capacity)
