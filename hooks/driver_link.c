@@ -1,20 +1,60 @@
 /* The driver's own linker. */
 #include "hook.h"
 #include "record/compiles.h"
+#include "record/guest.h"
 #include "record/image.h"
 
 #include <cuda.h>
+#include <stdio.h>
 
 #define JIT_OPTION_PARAMS unsigned option_count, CUjit_option *options, void **values
 #define JIT_OPTION_ARGS option_count, options, values
+
+/* Those whose value is a number that changes the code. */
+static const char *const option_names[] = {
+    [CU_JIT_MAX_REGISTERS] = "CU_JIT_MAX_REGISTERS",
+    [CU_JIT_OPTIMIZATION_LEVEL] = "CU_JIT_OPTIMIZATION_LEVEL",
+    [CU_JIT_TARGET] = "CU_JIT_TARGET",
+    [CU_JIT_GENERATE_DEBUG_INFO] = "CU_JIT_GENERATE_DEBUG_INFO",
+    [CU_JIT_GENERATE_LINE_INFO] = "CU_JIT_GENERATE_LINE_INFO",
+    [CU_JIT_CACHE_MODE] = "CU_JIT_CACHE_MODE",
+};
+
+static void add_options(struct build *build, JIT_OPTION_PARAMS)
+{
+    KEEP_HOST_STATE();
+    for (unsigned i = 0; options && values && i < option_count; i++) {
+        size_t option = options[i];
+        if (option < sizeof option_names / sizeof *option_names && option_names[option]) {
+            char text[64];
+            snprintf(text, sizeof text, "%s=%u", option_names[option],
+                     (unsigned)(uintptr_t)values[i]);
+            build_add_text(build, TRACE_PART_OPTION, NULL, text);
+        }
+    }
+}
+
+static uintptr_t value_of(CUjit_option wanted, JIT_OPTION_PARAMS)
+{
+    for (unsigned i = 0; options && values && i < option_count; i++)
+        if (options[i] == wanted)
+            return (uintptr_t)values[i];
+    return 0;
+}
 
 #define create_link_PARAMS JIT_OPTION_PARAMS, CUlinkState *link
 #define create_link_ARGS JIT_OPTION_ARGS, link
 HANDLER(create_link)
 {
+    /* The driver overwrites the buffer's size with the log's. */
+    unsigned log_size = value_of(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, JIT_OPTION_ARGS);
     int result = FORWARD(create_link);
-    if (result == CUDA_SUCCESS)
-        build_start(*link, TRACE_CULINK, NULL);
+    if (result == CUDA_SUCCESS) {
+        struct build *build = build_start(*link, TRACE_CULINK, NULL);
+        add_options(build, JIT_OPTION_ARGS);
+        build_watch_log(build, (const char *)value_of(CU_JIT_ERROR_LOG_BUFFER, JIT_OPTION_ARGS),
+                        log_size);
+    }
     return result;
 }
 
@@ -27,6 +67,7 @@ HANDLER(link_data)
     struct timed_call timed = timed_call_begin(FAMILY_COMPILE, "link input", call.caller);
     int result = FORWARD(link_data);
     if (timed_call_end(&timed, result)) {
+        add_options(build_of(link), JIT_OPTION_ARGS);
         build_add_input(build_of(link), &timed, name, data, size);
         if (result != CUDA_SUCCESS)
             record_compile(build_of(link), TRACE_CULINK, &timed, NULL);
@@ -41,6 +82,7 @@ HANDLER(link_file)
     struct timed_call timed = timed_call_begin(FAMILY_COMPILE, "link input", call.caller);
     int result = FORWARD(link_file);
     if (timed_call_end(&timed, result)) {
+        add_options(build_of(link), JIT_OPTION_ARGS);
         build_add_file(build_of(link), &timed, path);
         if (result != CUDA_SUCCESS)
             record_compile(build_of(link), TRACE_CULINK, &timed, NULL);

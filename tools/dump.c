@@ -21,7 +21,7 @@ struct dump {
     const char *path;
     int folder;
     struct index requests, next_suffix;
-    size_t written, without_source;
+    size_t written, without_source, unseen;
 };
 
 /* Letters, digits and single underscores, which no shell or file system minds. */
@@ -253,12 +253,17 @@ static bool dump_build(struct dump *dump, const struct build *build, const char 
     return outcome == WRITTEN;
 }
 
+/* NULL too when the size cap took one of its headers, since it would not compile. */
 static const char *source_of(const struct build *build)
 {
-    vector_each(part, &build->parts)
+    const char *source = NULL;
+    vector_each(part, &build->parts) {
+        if (part->role == TRACE_PART_HEADER && !part->text)
+            return NULL;
         if (part->role == TRACE_PART_SOURCE)
-            return part->text;
-    return NULL;
+            source = part->text;
+    }
+    return source;
 }
 
 static bool is_wanted(const struct census *census, const struct build *build)
@@ -275,7 +280,8 @@ bool dump_sources(const struct census *census, const char *folder)
         const char *source = source_of(build);
         if (!ok || !is_wanted(census, build))
             continue;
-        dump.without_source += !source;
+        dump.unseen += !digest_is_known(build->source);
+        dump.without_source += !source && digest_is_known(build->source);
         if (!source || !set_add(&dump.requests, &build->request, sizeof build->request))
             continue;
         if (dump.folder < 0) {
@@ -295,6 +301,9 @@ bool dump_sources(const struct census *census, const char *folder)
         complain("%zu %s no source in the trace: record with --sources (KPROF_SOURCES=1), and a "
                  "larger --max-mb if the cap was reached",
                  dump.without_source, plural(dump.without_source, "compile has", "compiles have"));
+    if (ok && dump.unseen)
+        complain("%zu %s to NVRTC by a private route, as cuDNN's do, and cannot be written",
+                 dump.unseen, plural(dump.unseen, "source came", "sources came"));
     if (!ok || (dump.without_source && !dump.written))
         return false;
     complain("wrote %zu %s to %s", dump.written, plural(dump.written, "source", "sources"), folder);

@@ -3,6 +3,7 @@
 #include "commands.h"
 #include "dump.h"
 #include "json.h"
+#include "option_sets.h"
 #include "report.h"
 
 #include <inttypes.h>
@@ -82,8 +83,9 @@ static void print_json(const struct census *census, const entry_list *entries, s
     }
     json_object_set_new(
         ledger, "waste",
-        json_pack("{so so so so so}", "repeated", json_of_cost(waste->repeated, true),
-                  "never_launched", json_of_cost(waste->unused, true), "late_compiles",
+        json_pack("{so so so so so so}", "repeated", json_of_cost(waste->repeated, true),
+                  "never_launched", json_of_cost(waste->unused, true), "no_kernels",
+                  json_of_cost(waste->kernelless, true), "late_compiles",
                   json_of_cost(waste->late_compiles, census->late_is_defined), "late_loads",
                   json_of_cost(waste->late_loads, census->late_is_defined), "many_variants",
                   json_of_names(&waste->many_variants)));
@@ -122,6 +124,14 @@ static char *labels_of(const kernel_list *kernels, size_t most)
     return text;
 }
 
+static bool has_empty_source(const struct build *build)
+{
+    vector_each(part, &build->parts)
+        if (part->role == TRACE_PART_SOURCE)
+            return part->image.size == 0;
+    return false;
+}
+
 static char *remarks_of(const struct entry *entry)
 {
     const struct build *build = entry->build;
@@ -133,41 +143,14 @@ static char *remarks_of(const struct entry *entry)
         text_join(&text, ", ", text_format("repeat"));
     if (build && build->unused)
         text_join(&text, ", ", text_format("never launched"));
+    if (build && build->kernelless)
+        text_join(&text, ", ",
+                  text_format("%s", has_empty_source(build) ? "empty source" : "no kernels"));
     if (entry->event->late)
         text_join(&text, ", ", text_format("late"));
     if (unseen)
         text_join(&text, ", ", text_format("%s compile not observed", unseen));
     return text;
-}
-
-static char *options_of(const struct build *build)
-{
-    char *text = text_format("%s", "");
-    if (build)
-        vector_each(part, &build->parts)
-            if (part->role == TRACE_PART_OPTION && part->text)
-                text_join(&text, " ", text_format("%s", part->text));
-    return text;
-}
-
-/* Most compiles share a long line of options, so the table refers to each by a number. */
-struct option_sets {
-    struct index numbers;
-    VECTOR(char *) texts;
-};
-
-static char *option_reference(struct option_sets *sets, char *options)
-{
-    if (!*options)
-        return options;
-    union index_value *slot = SLOT(&sets->numbers, digest_of_text(options));
-    if (slot->number) {
-        free(options);
-    } else {
-        *APPEND(&sets->texts) = options;
-        slot->number = sets->texts.count;
-    }
-    return text_format("[%" PRIu64 "]", slot->number);
 }
 
 static void print_entries(const entry_list *entries, size_t shown, enum format format)
@@ -190,14 +173,14 @@ static void print_entries(const entry_list *entries, size_t shown, enum format f
         const struct event *event = entry->event;
         const char *source = source_of(entry);
         char *labels = labels_of(&event->kernels, csv ? NAMES_LISTED * NAMES_LISTED : 1);
-        char *options = options_of(entry->build);
         sheet_take(&sheet, csv ? count_text(event->ns, format) : duration_text(event->ns));
         sheet_take(&sheet, step_of(entry));
         sheet_take(&sheet, count_text(event->launches, format));
         sheet_take(&sheet, labels           ? labels
                            : source && !csv ? text_format("(%s)", source)
                                             : text_format("%s", ""));
-        sheet_take(&sheet, csv ? options : option_reference(&sets, options));
+        sheet_take(&sheet,
+                   csv ? options_text(entry->build) : option_sets_refer(&sets, entry->build));
         sheet_add(&sheet, event->function);
         sheet_take(&sheet, remarks_of(entry));
         if (csv) {
@@ -208,14 +191,7 @@ static void print_entries(const entry_list *entries, size_t shown, enum format f
     sheet_print(&sheet, stdout, format);
     print_rest(shown, entries->count, format, stdout);
 
-    for (size_t i = 0; i < sets.texts.count; i++) {
-        if (i == 0)
-            putchar('\n');
-        print_paragraph(stdout, format, text_format("[%zu] %s", i + 1, sets.texts.items[i]));
-        free(sets.texts.items[i]);
-    }
-    free(sets.texts.items);
-    index_free(&sets.numbers);
+    option_sets_print(&sets, format);
 }
 
 static void print_logs(const entry_list *entries, enum format format)
@@ -226,9 +202,10 @@ static void print_logs(const entry_list *entries, enum format format)
         if (!log || shown++ >= LOGS_SHOWN)
             continue;
         putchar('\n');
-        print_paragraph(
-            stdout, format,
-            text_format("Failed: %s", entry->build->program ? entry->build->program : "a link"));
+        print_paragraph(stdout, format,
+                        text_format("Failed: %s", entry->build->program
+                                                      ? entry->build->program
+                                                      : compiler_name(entry->build->compiler)));
         for (size_t line = 0; *log && line < LOG_LINES; line++) {
             int length = (int)strcspn(log, "\n");
             print_paragraph(stdout, format, text_format("  %.*s", length, log));
@@ -269,11 +246,13 @@ static void print_names(enum format format, const char *title, const kernel_list
 
 static void print_waste(const struct waste *waste, enum format format)
 {
-    if (waste->repeated.count || waste->unused.count || waste->late_compiles.count ||
-        waste->late_loads.count || waste->many_variants.count || waste->vague_names.count)
+    if (waste->repeated.count || waste->unused.count || waste->kernelless.count ||
+        waste->late_compiles.count || waste->late_loads.count || waste->many_variants.count ||
+        waste->vague_names.count)
         putchar('\n');
     print_cost(format, "Repeated, with the same source and options", waste->repeated);
     print_cost(format, "Compiled and never launched", waste->unused);
+    print_cost(format, "Compiled with no kernel in it", waste->kernelless);
     print_cost(format, "Late compiles", waste->late_compiles);
     print_cost(format, "Late loads", waste->late_loads);
     print_names(format, "One name with many variants", &waste->many_variants, false);

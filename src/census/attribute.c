@@ -31,8 +31,13 @@ enum built load_built(const struct load *load)
 const char *load_library(const struct load *load)
 {
     const char *file = library_file(load);
-    const char *friendly = file ? names_library(file) : NULL;
-    return friendly ? friendly : file;
+    if (!file)
+        return NULL;
+    const char *friendly = names_library(file);
+    /* Inductor loads Triton's code through a module of PyTorch's. */
+    if (!friendly)
+        friendly = load_unseen_compiler(load);
+    return friendly ? friendly : load->package ? load->package : file;
 }
 
 static bool is_new(struct index *set, const struct kernel *kernel, uintptr_t sort,

@@ -121,12 +121,14 @@ struct build {
     const char *program, *log;
     struct trace_digest source, request;
     VECTOR(struct build_part) parts;
-    bool mentions_kernels, from_nvrtc, repeat, unused;
+    bool mentions_kernels, from_nvrtc, repeat;
+    bool unused, kernelless; /* nothing of it ran, with kernels in it or with none */
 };
 
 struct load {
     struct event event; /* its kernels are those that were launched */
     const char *function, *holder, *file;
+    const char *package; /* where the holder, or else the caller, is a Python extension module */
     struct trace_image image;
     struct build *maker;
 };
@@ -151,6 +153,7 @@ struct group {
     size_t depth, children;
     uint64_t launches, total; /* without and with its children's */
     uint64_t kernels, instances, inferred;
+    bool is_machinery; /* a frame of a runtime or framework */
 };
 
 typedef VECTOR(struct group *) group_list;

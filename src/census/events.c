@@ -20,6 +20,22 @@ static struct event event_of(struct intake *intake, const struct trace_event *re
                           .late = phase && phase->detail & TRACE_PHASE_STEADY};
 }
 
+/* The file name of an extension module, such as driver.cpython-312-x86_64-linux-gnu.so, says
+ * little and changes with the interpreter. */
+static const char *package_of(struct intake *intake, trace_ref object)
+{
+    static const char installed[] = "-packages/";
+    const char *path = trace_text(&intake->trace, object);
+    const char *name = path ? basename(path) : "";
+    if (!strstr(name, ".cpython-") && !strstr(name, ".abi3."))
+        return NULL;
+    for (const char *at = path; (at = strstr(at, installed));)
+        name = at += strlen(installed);
+    if (strncmp(name, "cupy_backends/", strlen("cupy_backends/")) == 0)
+        name = "cupy";
+    return text_pool_take(&intake->census->texts, must(strndup(name, strcspn(name, "/."))));
+}
+
 static void add_load(struct intake *intake, trace_ref ref)
 {
     const struct trace_load *record = trace_body(&intake->trace, ref, TRACE_LOAD);
@@ -30,6 +46,7 @@ static void add_load(struct intake *intake, trace_ref ref)
                           .holder = intake_object(intake, record->holder),
                           .file = intake_text(intake, record->file),
                           .image = record->image};
+    load->package = package_of(intake, record->holder ? record->holder : record->event.caller);
     *APPEND(&intake->census->loads) = load;
     SLOT(&intake->made, ref_key(ref))->pointer = load;
 

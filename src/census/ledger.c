@@ -91,27 +91,59 @@ static void find_makers(struct census *census)
     index_free(&makers);
 }
 
-static void pass_launches_back(struct census *census)
+static struct trace_digest pair_key(const struct build *build, const struct kernel *kernel)
+{
+    const void *pair[] = {build, kernel};
+    return digest_of((const void *)pair, sizeof pair, 0);
+}
+
+/* `reached` holds the launches of each build's kernels, and under no kernel those of all the code
+ * that the build went into. */
+static void credit(struct index *reached, const struct build *build, const struct kernel *kernel,
+                   uint64_t launches)
+{
+    if (launches)
+        add_to(&SLOT(reached, pair_key(build, kernel))->number, launches);
+}
+
+/* An input answers for its own kernels; one with none, for all that it was linked into. */
+static void credit_input(struct index *reached, const struct build *link, struct build *input)
+{
+    credit(reached, input, NULL, index_number(reached, pair_key(link, NULL)));
+    if (!input->event.kernels.count)
+        add_to(&input->event.launches, link->event.launches);
+    vector_each(kernel, &input->event.kernels) {
+        uint64_t launches = index_number(reached, pair_key(link, *kernel));
+        credit(reached, input, *kernel, launches);
+        add_to(&input->event.launches, launches);
+    }
+}
+
+static void pass_launches_back(struct census *census, struct index *reached)
 {
     vector_each(each, &census->variants) {
-        struct load *load = (*each)->load;
-        if (!load || !(*each)->launches)
+        const struct variant *variant = *each;
+        struct load *load = variant->load;
+        if (!load || !variant->launches)
             continue;
-        *APPEND(&load->event.kernels) = (*each)->kernel;
-        add_to(&load->event.launches, (*each)->launches);
-        if (load->maker)
-            add_to(&load->maker->event.launches, (*each)->launches);
+        *APPEND(&load->event.kernels) = variant->kernel;
+        add_to(&load->event.launches, variant->launches);
+        if (load->maker) {
+            add_to(&load->maker->event.launches, variant->launches);
+            credit(reached, load->maker, variant->kernel, variant->launches);
+            credit(reached, load->maker, NULL, variant->launches);
+        }
     }
     /* An input's maker stands before the link, so each sum is whole when its turn comes. */
     for (size_t i = census->builds.count; i-- > 0;) {
         const struct build *build = census->builds.items[i];
         vector_each(part, &build->parts)
             if (part->maker)
-                add_to(&part->maker->event.launches, build->event.launches);
+                credit_input(reached, build, part->maker);
     }
 }
 
-static void find_waste(struct census *census)
+static void find_waste(struct census *census, const struct index *reached)
 {
     struct index requests = {0};
     struct index launched = {0};
@@ -120,7 +152,7 @@ static void find_waste(struct census *census)
         if (!build->event.paused && digest_is_known(build->request))
             build->repeat = !set_add(&requests, &build->request, sizeof build->request);
         vector_each(part, &build->parts)
-            if (part->role == TRACE_PART_OUTPUT && build->event.launches)
+            if (part->role == TRACE_PART_OUTPUT && index_find(reached, pair_key(build, NULL)))
                 SLOT(&launched, key_of(part->image, NULL));
     }
     vector_each(each, &census->builds) {
@@ -132,7 +164,10 @@ static void find_waste(struct census *census)
             twin_launched |=
                 part->role == TRACE_PART_OUTPUT && index_find(&launched, key_of(part->image, NULL));
         }
-        build->unused = has_output && !twin_launched;
+        bool has_kernels =
+            build->event.kernels.count || (made_lto(build) && build->mentions_kernels);
+        build->unused = has_output && !twin_launched && has_kernels;
+        build->kernelless = has_output && !twin_launched && !has_kernels;
     }
     index_free(&requests);
     index_free(&launched);
@@ -149,8 +184,10 @@ void ledger_follow_chains(struct census *census)
     vector_sort(&census->builds, compare_times);
     vector_sort(&census->loads, compare_times);
     find_makers(census);
-    pass_launches_back(census);
-    find_waste(census);
+    struct index reached = {0};
+    pass_launches_back(census, &reached);
+    find_waste(census, &reached);
+    index_free(&reached);
     vector_each(build, &census->builds)
         mark_late(census, &(*build)->event);
     vector_each(load, &census->loads)

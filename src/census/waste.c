@@ -29,6 +29,7 @@ struct waste waste_of(const struct census *census)
         const struct build *build = *each;
         charge(&waste.repeated, &build->event, build->repeat);
         charge(&waste.unused, &build->event, build->unused);
+        charge(&waste.kernelless, &build->event, build->kernelless);
         charge(&waste.late_compiles, &build->event, build->event.late);
     }
     vector_each(load, &census->loads)

@@ -8,7 +8,7 @@ struct cost {
 };
 
 struct waste {
-    struct cost repeated, unused, late_compiles, late_loads;
+    struct cost repeated, unused, kernelless, late_compiles, late_loads;
     kernel_list many_variants; /* most first */
     kernel_list vague_names;
 };

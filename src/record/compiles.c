@@ -26,9 +26,12 @@ struct build {
     VECTOR(struct part) parts;
     uint64_t input_ns;
     bool mentions_kernels;
+    const char *log; /* the program's own buffer */
+    size_t log_size;
 };
 
 static struct index builds;
+static size_t largest_output;
 
 static const char *verb_of(enum trace_compiler compiler)
 {
@@ -125,6 +128,14 @@ void build_add_options(struct build *build, size_t count, const char *const *opt
         build_add_text(build, TRACE_PART_OPTION, NULL, options[i]);
 }
 
+void build_watch_log(struct build *build, const char *buffer, size_t size)
+{
+    if (build && buffer) {
+        build->log = buffer;
+        build->log_size = size;
+    }
+}
+
 bool build_has_option(const struct build *build, const char *option)
 {
     vector_each(part, &build->parts)
@@ -165,13 +176,21 @@ static struct trace_digest chain(struct trace_digest digest, struct trace_digest
 static void identify(const struct build *build, struct trace_compile *compile)
 {
     struct trace_digest options = {0};
+    bool has_content = false;
+    bool has_gap = false;
     vector_each(part, &build->parts) {
+        has_content |= part->role == TRACE_PART_SOURCE || part->role == TRACE_PART_INPUT;
+        has_gap |= !digest_is_known(part->image.digest);
         struct trace_digest *digest = part->role == TRACE_PART_OPTION ? &options : &compile->source;
         *digest = chain(*digest, part->image.digest);
         if (part->role == TRACE_PART_HEADER && part->name)
             *digest = chain(*digest, digest_of_text(part->name));
     }
-    compile->request = chain(compile->source, options);
+    /* What we did not see cannot be called a repeat. */
+    if (has_content && !has_gap)
+        compile->request = chain(compile->source, options);
+    else
+        compile->source = (struct trace_digest){0};
 }
 
 /* Headers without their text would only take room: some programs pass hundreds. */
@@ -193,6 +212,11 @@ trace_ref record_compile(struct build *build, enum trace_compiler compiler,
 {
     KEEP_HOST_STATE();
     struct trace_compile compile = {.event = timed_call_event(call), .compiler = compiler};
+    size_t log_size = LOG_MAX;
+    if (build && build->log && compile.event.result) {
+        log = build->log;
+        log_size = build->log_size < LOG_MAX ? build->log_size : LOG_MAX;
+    }
     if (build) {
         compile.event.ns += build->input_ns;
         build->input_ns = 0;
@@ -202,7 +226,7 @@ trace_ref record_compile(struct build *build, enum trace_compiler compiler,
 
     LOCKED();
     compile.program = build ? define_text(build->name) : 0;
-    compile.log = log && *log ? define_string(log, strnlen(log, LOG_MAX)) : 0;
+    compile.log = log && log_size && *log ? define_string(log, strnlen(log, log_size)) : 0;
     trace_ref ref = append(TRACE_COMPILE, &compile, sizeof compile);
     if (!ref && compiler == TRACE_NVRTC && !compile.event.paused)
         tally(TRACE_TALLY_LOST_COMPILES, 1);
@@ -230,7 +254,14 @@ void record_output(trace_ref compile, const void *image, size_t size, bool list_
     struct trace_part part = {
         .compile = compile, .role = TRACE_PART_OUTPUT, .image = image_identify(image, size)};
     LOCKED();
+    if (part.image.size > largest_output)
+        __atomic_store_n(&largest_output, part.image.size, __ATOMIC_RELAXED);
     append(TRACE_PART, &part, sizeof part);
     if (list_kernels)
         image_each_kernel(image, size, append_entry, &compile);
+}
+
+size_t record_largest_output(void)
+{
+    return LOAD(largest_output);
 }

@@ -13,9 +13,8 @@
 enum {
     MAGIC_SIZE = 4,
     CUDA_ENTRY_FLAG = 0x10, /* in a cubin symbol's st_other */
-    /* No compile that we see makes a fat binary, so part of a large one is identity enough. */
-    FATBIN_SAMPLES = 64,
-    FATBIN_SAMPLE_SIZE = 4096,
+    SAMPLES = 32,
+    SAMPLE_SIZE = 512,
 };
 
 /* As __fatBinC_Wrapper_t in fatbinary_section.h. */
@@ -115,20 +114,30 @@ static size_t size_of(struct bytes image, enum trace_image_format format)
     return image.size <= UINT32_MAX ? image.size : 0;
 }
 
-struct trace_image image_identify(const void *image, size_t limit)
+size_t image_size(const void *image)
+{
+    return size_of((struct bytes){image, IMAGE_UNBOUNDED}, image_format(image, IMAGE_UNBOUNDED));
+}
+
+struct trace_image image_sample(const void *image, size_t limit, size_t whole_up_to)
 {
     struct trace_image identity = {.format = image_format(image, limit)};
     size_t size = size_of((struct bytes){image, limit}, identity.format);
     identity.size = size;
-    if (identity.format == TRACE_IMAGE_FATBIN && size > FATBIN_SAMPLES * FATBIN_SAMPLE_SIZE) {
-        size_t step = (size - FATBIN_SAMPLE_SIZE) / (FATBIN_SAMPLES - 1);
-        for (size_t i = 0; i < FATBIN_SAMPLES; i++)
-            identity.digest = digest_of((const char *)image + i * step, FATBIN_SAMPLE_SIZE,
-                                        identity.digest.high + size);
+    if (size > IMAGE_SMALL && (size > whole_up_to || identity.format == TRACE_IMAGE_FATBIN)) {
+        size_t step = (size - SAMPLE_SIZE) / (SAMPLES - 1);
+        for (size_t i = 0; i < SAMPLES; i++)
+            identity.digest =
+                digest_of((const char *)image + i * step, SAMPLE_SIZE, identity.digest.high + size);
     } else if (size) {
         identity.digest = digest_of(image, size, 0);
     }
     return identity;
+}
+
+struct trace_image image_identify(const void *image, size_t limit)
+{
+    return image_sample(image, limit, SIZE_MAX);
 }
 
 static void each_symbol(struct bytes image, const Elf64_Shdr *table, const Elf64_Shdr *names,

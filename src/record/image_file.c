@@ -8,17 +8,26 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A larger file is taken for a precompiled library, and known by its start, size and age. */
+/* A larger file, or a fat binary that is not small, is taken for a precompiled library and known by
+ * its start, size and age. */
 enum {
     WHOLE_FILE_MAX = 8 << 20,
-    LARGE_FILE_SAMPLE = 64 << 10
+    LARGE_FILE_SAMPLE = 16 << 10
 };
+
+static bool is_fat_binary(int fd)
+{
+    char magic[4];
+    return pread(fd, magic, sizeof magic, 0) == sizeof magic &&
+           image_format(magic, sizeof magic) == TRACE_IMAGE_FATBIN;
+}
 
 /* Read, not mapped: a mapped file that someone shortens would be a SIGBUS. */
 static struct trace_image identify(int fd, const struct stat *status)
 {
     struct trace_image image = {0};
-    bool whole = status->st_size <= WHOLE_FILE_MAX;
+    bool whole =
+        status->st_size <= IMAGE_SMALL || (status->st_size <= WHOLE_FILE_MAX && !is_fat_binary(fd));
     size_t size = whole ? (size_t)status->st_size : LARGE_FILE_SAMPLE;
     char *content = malloc(size);
     if (content && read(fd, content, size) == (ssize_t)size) {

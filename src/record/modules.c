@@ -1,5 +1,7 @@
 #include "record/modules.h"
 
+#include "names/origin.h"
+#include "record/compiles.h"
 #include "record/context.h"
 #include "record/define.h"
 #include "record/guest.h"
@@ -45,13 +47,23 @@ static void set_number(struct index *index, struct trace_digest key, uint64_t nu
         note_gap(TRACE_GAP_NO_MEMORY);
 }
 
+/* NVIDIA's libraries unpack megabytes to the heap, which would take as long to hash as to load. */
+static struct trace_image identify_on_heap(const void *image, const void *caller)
+{
+    struct object object;
+    bool is_large = image_size(image) > IMAGE_SMALL;
+    if (is_large && object_at(caller, &object) && names_is_cuda_library(object.path))
+        return image_sample(image, IMAGE_UNBOUNDED, record_largest_output());
+    return image_identify(image, IMAGE_UNBOUNDED);
+}
+
 /* An image that is part of a loaded object is known by its place there, and is not read. */
-static struct trace_image identify(const void *image, const char **holder)
+static struct trace_image identify(const void *image, const void *caller, const char **holder)
 {
     image = image_unwrap(image);
     struct object object;
     if (!object_at(image, &object) || !object.from_file)
-        return image_identify(image, IMAGE_UNBOUNDED);
+        return identify_on_heap(image, caller);
     *holder = object.path;
     const char *name = basename(object.path);
     return (struct trace_image){.digest =
@@ -66,7 +78,7 @@ void record_load(const struct timed_call *call, const char *function, const void
     struct trace_load load = {.event = timed_call_event(call)};
     const char *holder = NULL;
     if (module && image)
-        load.image = identify(image, &holder);
+        load.image = identify(image, call->caller, &holder);
     else if (module && file)
         load.image = image_identify_file(file);
 
