@@ -1,6 +1,6 @@
-"""Unpack one conda-forge package, without its dependencies, into FOLDER/prefix.
+"""Unpack one conda-forge package into FOLDER/prefix; with --solve, its dependencies too.
 
-Usage: conda_fetch.py SPEC FOLDER
+Usage: conda_fetch.py [--solve] SPEC FOLDER
 
 Rattler is the conda project's own client library. It comes from PyPI, so a machine needs no conda.
 """
@@ -12,15 +12,23 @@ from pathlib import Path
 import rattler
 
 
-async def fetch(spec: str, folder: Path) -> None:
-    gateway = rattler.Gateway(cache_dir=folder / "index")
+async def alone(gateway: rattler.Gateway, spec: str) -> list[rattler.RepoDataRecord]:
     answers = await gateway.query(["conda-forge"], ["linux-64"], [spec], recursive=False)
     records = [record for answer in answers for record in answer]
     if not records:
         sys.exit(f"conda-forge has no {spec}")
-    newest = max(records, key=lambda record: (record.version, record.build_number))
+    return [max(records, key=lambda record: (record.version, record.build_number))]
+
+
+async def solved(gateway: rattler.Gateway, spec: str) -> list[rattler.RepoDataRecord]:
+    machine = rattler.VirtualPackage.detect()
+    return await rattler.solve(["conda-forge"], [spec], gateway, virtual_packages=machine)
+
+
+async def fetch(spec: str, folder: Path, solve: bool) -> None:
+    gateway = rattler.Gateway(cache_dir=folder / "index")
     await rattler.install(
-        [newest],
+        await (solved if solve else alone)(gateway, spec),
         folder / "prefix",
         cache_dir=folder / "packages",
         execute_link_scripts=False,
@@ -29,4 +37,4 @@ async def fetch(spec: str, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(fetch(sys.argv[1], Path(sys.argv[2])))
+    asyncio.run(fetch(sys.argv[-2], Path(sys.argv[-1]), "--solve" in sys.argv))
