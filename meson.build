@@ -23,6 +23,7 @@ subdir('src/record')
 subdir('src/census')
 subdir('hooks')
 subdir('tools')
+subdir('tools/nsys')
 
 install_headers('include/kprof.h')
 

@@ -1,0 +1,19 @@
+"""For mypy: what the report uses of the module that nsys provides."""
+
+from argparse import Namespace
+from sqlite3 import Connection
+
+class StatsReport:
+    display_name: str
+    usage: str
+    statements: list[str]
+    query: str
+    @property
+    def dbcon(self) -> Connection: ...
+    @property
+    def parsed_args(self) -> Namespace: ...
+    def setup(self) -> str | None: ...
+    def table_exists(self, table: str) -> bool: ...
+    def table_col_exists(self, table: str, col: str) -> bool: ...
+    @classmethod
+    def Main(cls) -> None: ...
