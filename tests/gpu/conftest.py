@@ -12,6 +12,7 @@ HEADERS = {
     "census": ["Workload", "Kernels", "Launches", "From graphs", "CUPTI", "Missed", "Extra"],
     "self-counted": ["Workload", "Launches", "Counted on the GPU", "Reported as exact"],
     "ranges": ranges.HEADER,
+    "joined": ranges.JOINED_HEADER,
 }
 rows = {name: [] for name in HEADERS}
 

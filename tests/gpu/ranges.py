@@ -14,6 +14,7 @@ from pathlib import Path
 from gpu import machine, markdown
 
 HEADER = ["Workload", "Kernels", "Launches", "From graphs", "In their range", "Missed", "Extra"]
+JOINED_HEADER = [*HEADER, "Tied by nvtx_kern_sum"]
 DOMAIN = "kprof:"
 
 
@@ -24,7 +25,7 @@ def describe(capture: Path, title: str, report: dict) -> None:
     (capture / "kprof.json").write_text(json.dumps(about))
 
 
-def nvtx_kern_sum(capture: Path) -> list[dict]:
+def stats(capture: Path, report: str) -> list[dict]:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         profile = capture / "nsys.nsys-rep"
@@ -35,13 +36,14 @@ def nvtx_kern_sum(capture: Path) -> list[dict]:
             stream, profile = scratch / "nsys.qdstrm", scratch / profile.name
             stream.write_bytes((capture / stream.name).read_bytes())
             machine.run(importers[0], "-i", stream, "-o", profile)
-        options = ["-r", "nvtx_kern_sum:mangled", "-f", "csv", "-o", scratch / "sum"]
+        options = ["--report-dir", machine.CHECKOUT / "tools/nsys", "-r", report]
+        options += ["-f", "csv", "-o", scratch / "sum"]
         machine.run(machine.NSYS, "stats", *options, "--sqlite", scratch / "nsys.sqlite", profile)
         tables = [path.read_text().splitlines() for path in scratch.glob("sum*.csv")]
     return [row for table in tables for row in csv.DictReader(table)]
 
 
-def check(capture: Path) -> tuple[list, list[str]]:
+def check(capture: Path, report: str = "nvtx_kern_sum") -> tuple[list, list[str]]:
     """Gives the capture's row of the table, and what is wrong with it."""
     about = json.loads((capture / "kprof.json").read_text())
     kernels, labels = about["report"]["kernels"], about["labels"]
@@ -51,9 +53,9 @@ def check(capture: Path) -> tuple[list, list[str]]:
     for kernel in kernels:
         wanted[kernel["symbol"], "its own range"] = kernel["launches"] - kernel["from_graphs"]
         wanted[kernel["symbol"], "a graph's range"] = kernel["from_graphs"]
-    for row in nvtx_kern_sum(capture):
+    for row in stats(capture, f"{report}:mangled"):
         symbol, name = row["Kernel Name"], row["NVTX Range"]
-        if not name.startswith(DOMAIN):
+        if not name.startswith((DOMAIN, "(no range)")):
             continue
         if name.removeprefix(DOMAIN) == labels.get(symbol):
             name = "its own range"
@@ -74,12 +76,25 @@ def check(capture: Path) -> tuple[list, list[str]]:
     return [about["title"], launched, wanted.total(), from_graphs, *outcome], faults
 
 
+def check_joined(capture: Path) -> tuple[list, list[str]]:
+    """The same by kprof_kern_sum, beside the launches that nsys's own report gets right."""
+    row, faults = check(capture, "kprof_kern_sum")
+    by_nsys, _ = check(capture)
+    return [*row, by_nsys[HEADER.index("In their range")]], faults
+
+
 def main(results: Path) -> int:
-    captures = sorted(path.parent for path in results.glob("nsys-*/kprof.json"))
-    if not captures:
+    checked = []
+    for prefix, header, checker in (
+        ("nsys", HEADER, check),
+        ("joined", JOINED_HEADER, check_joined),
+    ):
+        found = [checker(path.parent) for path in sorted(results.glob(f"{prefix}-*/kprof.json"))]
+        if found:
+            print(markdown.table(header, [row for row, _ in found]))
+        checked += found
+    if not checked:
         sys.exit(f"{results} holds no nsys capture")
-    checked = [check(capture) for capture in captures]
-    print(markdown.table(HEADER, [row for row, _ in checked]), end="")
     for row, faults in checked:
         for fault in faults:
             print(f"{row[0]}: {fault}", file=sys.stderr)
