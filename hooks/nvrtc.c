@@ -23,13 +23,6 @@ HANDLER(create_program)
     return result;
 }
 
-/* cuDNN makes its programs through a private function, so we first meet them here. */
-static struct build *build_for(const void *program)
-{
-    struct build *build = build_of(program);
-    return build || !program ? build : build_start(program, TRACE_NVRTC, NULL);
-}
-
 #define add_expression_PARAMS void *program, const char *expression
 #define add_expression_ARGS program, expression
 HANDLER(add_expression)
@@ -37,7 +30,7 @@ HANDLER(add_expression)
     uint32_t ticket = call_ticket(FAMILY_COMPILE);
     int result = FORWARD(add_expression);
     if (call_is_innermost(FAMILY_COMPILE, ticket) && result == 0)
-        build_add_text(build_for(program), TRACE_PART_EXPRESSION, NULL, expression);
+        build_add_text(build_of(program), TRACE_PART_EXPRESSION, NULL, expression);
     return result;
 }
 
@@ -67,7 +60,8 @@ static void record_results(struct call call, void *program, struct build *build,
 #define compile_program_ARGS program, option_count, options
 HANDLER(compile_program)
 {
-    struct build *build = build_for(program);
+    /* None for cuDNN, which makes its programs privately and scrambles their options. */
+    struct build *build = build_of(program);
     struct timed_call timed =
         timed_call_begin(FAMILY_COMPILE, build_range_name(build, TRACE_NVRTC), call.caller);
     int result = FORWARD(compile_program);

@@ -68,29 +68,64 @@ static json_t *json_of_names(const kernel_list *kernels)
     return list;
 }
 
+static const char *list_of(const struct entry *entry)
+{
+    return entry->load ? "loads" : entry->build->compiler == TRACE_NVRTC ? "compiles" : "links";
+}
+
+/* Takes over `value`. */
+static void print_value(const char *before, json_t *value, size_t flags)
+{
+    char *text = must(json_dumps(value, flags));
+    /* Embedded members end with the line break that would stand before the brace. */
+    size_t length = strlen(text);
+    printf("%s%.*s", before, (int)(length - (text[length - 1] == '\n')), text);
+    free(text);
+    json_decref(value);
+}
+
+/* A row at a time: as one tree, 60,000 of them take 200 MB and most of the command's time. */
+static void print_rows(const struct census *census, const entry_list *entries, size_t shown,
+                       const char *list)
+{
+    bool any = false;
+    printf("\n  \"%s\": [", list);
+    for (const struct entry *entry = entries->items; shown--; entry++) {
+        if (strcmp(list_of(entry), list) != 0)
+            continue;
+        print_value(any ? ",\n    " : "\n    ",
+                    entry->load ? json_of_load(census, entry->load)
+                                : json_of_build(census, entry->build),
+                    0);
+        any = true;
+    }
+    fputs(any ? "\n  ]," : "],", stdout);
+}
+
+static json_t *json_of_waste(const struct census *census, const struct waste *waste)
+{
+    return json_pack("{so so so so so so}", "repeated", json_of_cost(waste->repeated, true),
+                     "never_launched", json_of_cost(waste->unused, true), "no_kernels",
+                     json_of_cost(waste->kernelless, true), "late_compiles",
+                     json_of_cost(waste->late_compiles, census->late_is_defined), "late_loads",
+                     json_of_cost(waste->late_loads, census->late_is_defined), "many_variants",
+                     json_of_names(&waste->many_variants));
+}
+
 static void print_json(const struct census *census, const entry_list *entries, size_t shown,
                        const struct waste *waste)
 {
-    json_t *ledger = json_of_run(census);
-    json_object_update_new(ledger, json_pack("{s[] s[] s[]}", "compiles", "links", "loads"));
-    for (const struct entry *entry = entries->items; shown--; entry++) {
-        const char *list = entry->load                             ? "loads"
-                           : entry->build->compiler == TRACE_NVRTC ? "compiles"
-                                                                   : "links";
-        json_array_append_new(json_object_get(ledger, list),
-                              entry->load ? json_of_load(census, entry->load)
-                                          : json_of_build(census, entry->build));
-    }
-    json_object_set_new(
-        ledger, "waste",
-        json_pack("{so so so so so so}", "repeated", json_of_cost(waste->repeated, true),
-                  "never_launched", json_of_cost(waste->unused, true), "no_kernels",
-                  json_of_cost(waste->kernelless, true), "late_compiles",
-                  json_of_cost(waste->late_compiles, census->late_is_defined), "late_loads",
-                  json_of_cost(waste->late_loads, census->late_is_defined), "many_variants",
-                  json_of_names(&waste->many_variants)));
-    json_object_set_new(ledger, "vague_names", json_of_names(&waste->vague_names));
-    json_print(ledger, stdout);
+    const size_t members_only = JSON_INDENT(2) | JSON_EMBED;
+    print_value("{", json_of_run(census), members_only);
+    putchar(',');
+    print_rows(census, entries, shown, "compiles");
+    print_rows(census, entries, shown, "links");
+    print_rows(census, entries, shown, "loads");
+    print_value("",
+                json_pack("{so so}", "waste", json_of_waste(census, waste), "vague_names",
+                          json_of_names(&waste->vague_names)),
+                members_only);
+    puts("\n}");
 }
 
 static char *step_of(const struct entry *entry)
@@ -146,6 +181,8 @@ static char *remarks_of(const struct entry *entry)
     if (build && build->kernelless)
         text_join(&text, ", ",
                   text_format("%s", has_empty_source(build) ? "empty source" : "no kernels"));
+    if (build && build->compiler == TRACE_NVRTC && !digest_is_known(build->source))
+        text_join(&text, ", ", text_format("source not observed"));
     if (entry->event->late)
         text_join(&text, ", ", text_format("late"));
     if (unseen)

@@ -16,28 +16,69 @@ static const char *library_file(const struct load *load)
     return load->holder ? load->holder : load->event.caller;
 }
 
+/* Many loads share a file, and the table of names is slow to search. */
+struct file_facts {
+    const char *file, *library;
+    bool is_cuda_library;
+};
+
+static const struct file_facts *facts_of(struct index *known, const char *file)
+{
+    union index_value *slot = SLOT(known, digest_of_pointer(file));
+    if (!slot->pointer) {
+        struct file_facts *facts = NEW(struct file_facts);
+        *facts = (struct file_facts){file, names_library(file), names_is_cuda_library(file)};
+        slot->pointer = facts;
+    }
+    return slot->pointer;
+}
+
+static const char *origin_by_table(struct index *known, const char *symbol, const struct load *load)
+{
+    const struct file_facts *facts = facts_of(known, library_file(load));
+    return names_origin(symbol, facts->library ? facts->file : NULL);
+}
+
+static const char *unseen_compiler_of(struct index *known, const struct load *load)
+{
+    const char *symbol = load->event.kernels.count ? load->event.kernels.items[0]->symbol : "";
+    const char *origin = origin_by_table(known, symbol, load);
+    if (origin && strcmp(origin, "triton") == 0)
+        return "Triton";
+    return origin && strcmp(origin, "xla") == 0 ? "XLA" : NULL;
+}
+
+static void attribute_load(struct index *known, struct load *load)
+{
+    const struct file_facts *facts = facts_of(known, library_file(load));
+    if (load->maker && load->maker->from_nvrtc) {
+        load->built = BUILT_NVRTC;
+    } else if (load->holder || facts->is_cuda_library) {
+        /* NVIDIA's libraries unpack their code to the heap, and some link it there. */
+        load->built = BUILT_PRECOMPILED;
+    } else {
+        load->built = BUILT_LOADED;
+        load->unseen_compiler = unseen_compiler_of(known, load);
+    }
+    /* Inductor loads Triton's code through a module of PyTorch's. */
+    const char *names[] = {facts->library, load->unseen_compiler, load->package, facts->file};
+    for (size_t i = 0; !load->library && i < sizeof names / sizeof *names; i++)
+        load->library = names[i];
+}
+
 enum built load_built(const struct load *load)
 {
-    if (!load)
-        return BUILT_LOADED;
-    if (load->maker && load->maker->from_nvrtc)
-        return BUILT_NVRTC;
-    /* NVIDIA's libraries unpack their code to the heap, and some link it there. */
-    if (load->holder || (load->event.caller && names_is_cuda_library(load->event.caller)))
-        return BUILT_PRECOMPILED;
-    return BUILT_LOADED;
+    return load ? load->built : BUILT_LOADED;
 }
 
 const char *load_library(const struct load *load)
 {
-    const char *file = library_file(load);
-    if (!file)
-        return NULL;
-    const char *friendly = names_library(file);
-    /* Inductor loads Triton's code through a module of PyTorch's. */
-    if (!friendly)
-        friendly = load_unseen_compiler(load);
-    return friendly ? friendly : load->package ? load->package : file;
+    return load ? load->library : NULL;
+}
+
+const char *load_unseen_compiler(const struct load *load)
+{
+    return load->unseen_compiler;
 }
 
 static bool is_new(struct index *set, const struct kernel *kernel, uintptr_t sort,
@@ -112,6 +153,9 @@ static const struct load *leading_load(const struct kernel *kernel)
 
 void kernels_attribute(struct census *census)
 {
+    struct index files = {0};
+    vector_each(load, &census->loads)
+        attribute_load(&files, *load);
     count_variants(census);
     struct index sharers = {0};
     vector_each(each, &census->kernels) {
@@ -122,7 +166,7 @@ void kernels_attribute(struct census *census)
         kernel->library = load_library(load);
         kernel->origin = text_pool_add(&census->texts, origin_by_rule(census, kernel));
         if (!kernel->origin)
-            kernel->origin = names_origin(kernel->symbol, library_file(load));
+            kernel->origin = origin_by_table(&files, kernel->symbol, load);
         if (!kernel->origin)
             SLOT(&sharers, digest_of_pointer(prefix_of(census, kernel)))->number++;
     }
@@ -140,15 +184,7 @@ void kernels_attribute(struct census *census)
             kernel->origin = "unknown";
     }
     index_free(&sharers);
-}
-
-const char *load_unseen_compiler(const struct load *load)
-{
-    if (load_built(load) != BUILT_LOADED)
-        return NULL;
-    const char *symbol = load->event.kernels.count ? load->event.kernels.items[0]->symbol : "";
-    const char *origin = names_origin(symbol, library_file(load));
-    if (origin && strcmp(origin, "triton") == 0)
-        return "Triton";
-    return origin && strcmp(origin, "xla") == 0 ? "XLA" : NULL;
+    for (size_t i = 0; i < files.capacity; i++)
+        free(files.slots[i].value.pointer);
+    index_free(&files);
 }

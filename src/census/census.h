@@ -131,6 +131,8 @@ struct load {
     const char *package; /* where the holder, or else the caller, is a Python extension module */
     struct trace_image image;
     struct build *maker;
+    enum built built;
+    const char *library, *unseen_compiler;
 };
 
 /* A kernel as one load brought it. */

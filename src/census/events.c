@@ -27,7 +27,7 @@ static const char *package_of(struct intake *intake, trace_ref object)
     static const char installed[] = "-packages/";
     const char *path = trace_text(&intake->trace, object);
     const char *name = path ? basename(path) : "";
-    if (!strstr(name, ".cpython-") && !strstr(name, ".abi3."))
+    if (!path || (!strstr(name, ".cpython-") && !strstr(name, ".abi3.")))
         return NULL;
     for (const char *at = path; (at = strstr(at, installed));)
         name = at += strlen(installed);

@@ -176,10 +176,8 @@ static struct trace_digest chain(struct trace_digest digest, struct trace_digest
 static void identify(const struct build *build, struct trace_compile *compile)
 {
     struct trace_digest options = {0};
-    bool has_content = false;
     bool has_gap = false;
     vector_each(part, &build->parts) {
-        has_content |= part->role == TRACE_PART_SOURCE || part->role == TRACE_PART_INPUT;
         has_gap |= !digest_is_known(part->image.digest);
         struct trace_digest *digest = part->role == TRACE_PART_OPTION ? &options : &compile->source;
         *digest = chain(*digest, part->image.digest);
@@ -187,10 +185,8 @@ static void identify(const struct build *build, struct trace_compile *compile)
             *digest = chain(*digest, digest_of_text(part->name));
     }
     /* What we did not see cannot be called a repeat. */
-    if (has_content && !has_gap)
+    if (!has_gap)
         compile->request = chain(compile->source, options);
-    else
-        compile->source = (struct trace_digest){0};
 }
 
 /* Headers without their text would only take room: some programs pass hundreds. */
