@@ -1,0 +1,57 @@
+"""`kprof run --cold`, and the hint that a warm run gives."""
+
+import json
+from pathlib import Path
+
+from jit_lab import python, variables
+
+CACHES = ["CUPY_CACHE_DIR", "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "CUDA_CACHE_PATH"]
+CACHING = """
+    entry = Path(os.environ["CUPY_CACHE_DIR"], "entry")
+    if not entry.exists():
+        saved(entry, build(kernel("cached")))
+    run(entry.read_bytes(), "cached", 2)
+"""
+
+
+def census(lab, body, *options):
+    command = ["run", "--format", "json", *options, "--", *python(body)]
+    run = lab.kprof(*command, CUPY_CACHE_DIR=lab.folder, **variables(lab))
+    return run.totals["compiles"], run.by("built"), "`kprof run --cold`" in run.stderr
+
+
+def test_cold_shows_what_a_warm_cache_hides(lab):
+    assert census(lab, CACHING) == (1, {"nvrtc": 2}, False)
+    assert census(lab, CACHING) == (0, {"loaded": 2}, True)
+    assert census(lab, CACHING, "--cold") == (1, {"nvrtc": 2}, False)
+    assert (lab.folder / "entry").exists()
+
+
+def test_a_cold_run_gets_no_hint(lab):
+    assert census(lab, 'run(ptx("found"), "found")', "--cold") == (0, {"loaded": 1}, False)
+
+
+def test_the_caches_are_empty_and_go_afterwards(lab):
+    body = f"""
+        import json
+        folders = [os.environ[name] for name in {CACHES}]
+        assert not any(map(os.listdir, folders))
+        os.symlink(os.path.abspath("kept"), folders[0] + "/link")
+        print(json.dumps(folders))
+        raise SystemExit(3)
+    """
+    temporary, kept = lab.folder / "tmp", lab.folder / "kept/file"
+    temporary.mkdir()
+    kept.parent.mkdir()
+    kept.touch()
+    command = ["run", "--cold", "--", *python(body)]
+    folders = json.loads(lab.kprof(*command, status=3, TMPDIR=temporary, **variables(lab)).stdout)
+    assert len(set(folders)) == len(CACHES)
+    assert {Path(folder).parents[1] for folder in folders} == {temporary}
+    assert not list(temporary.iterdir())
+    assert kept.exists()
+
+
+def test_no_temporary_folder(lab):
+    run = lab.kprof("run", "--cold", "--", "true", status=2, TMPDIR=lab.folder / "missing")
+    assert "--cold: cannot create" in run.stderr
