@@ -2,8 +2,8 @@
 
 #include "record/cpython.h"
 #include "record/driver.h"
-#include "record/native_stack.h"
 #include "record/process.h"
+#include "record/unwinder.h"
 
 #include <dlfcn.h>
 
@@ -112,5 +112,5 @@ void linker_meet_stacks(void)
         return;
     cpython_bind(find_and_keep);
     if (process_setting(SETTING_STACKS) & TRACE_STACKS_NATIVE)
-        native_stack_bind(find_unversioned);
+        unwinder_bind(find_unversioned);
 }

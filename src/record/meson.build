@@ -7,6 +7,6 @@ record_dep = declare_dependency(
                               'kernels.c', 'launch.c', 'line_table.c', 'modules.c',
                               'native_stack.c', 'objects.c', 'process.c', 'python_stack.c',
                               'range_nodes.c', 'ranges.c', 'so_far.c', 'stack.c', 'streams.c',
-                              'stubs.c', 'thread.c',
+                              'stubs.c', 'thread.c', 'unwinder.c',
                               dependencies: [trace_dep, names_dep, cuda_headers],
                               pic: true))

@@ -2,10 +2,8 @@
 
 #include "record/context.h"
 #include "record/define.h"
-#include "record/objects.h"
+#include "record/unwinder.h"
 
-#include <dlfcn.h>
-#include <execinfo.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -13,33 +11,11 @@ enum {
     BUILD_ID_MAX = 64
 };
 
-typedef int unwinder(void **addresses, int room);
-
-static unwinder *unwind;
-
-void native_stack_bind(void *(*look_up)(void *library, const char *symbol))
-{
-    if (LOAD(unwind))
-        return;
-    /* In the global scope it would take over the host's C++ exceptions. */
-    void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
-    unwinder *found = library ? look_up(library, "unw_backtrace") : NULL;
-    if (!found) {
-        dlerror();
-        note_gap(TRACE_GAP_SLOW_UNWINDER);
-        found = backtrace;
-    }
-    /* The first call loads and sets up what later ones need. */
-    void *first;
-    found(&first, 1);
-    __atomic_store_n(&unwind, found, __ATOMIC_RELEASE);
-}
-
 void native_stack_find(struct native_stack *stack)
 {
-    unwinder *function = __atomic_load_n(&unwind, __ATOMIC_ACQUIRE);
-    int depth = function ? function(stack->addresses, NATIVE_DEEPEST) : 0;
-    stack->depth = depth > 0 ? depth : 0;
+    stack->depth = unwinder_walk(stack->addresses, NATIVE_DEEPEST, &stack->digest);
+    for (size_t i = 0; i < stack->depth; i++)
+        stack->digest = digest_mix(stack->digest, (uintptr_t)stack->addresses[i]);
 }
 
 static trace_ref define_object(const struct object *object)
@@ -52,6 +28,7 @@ static trace_ref define_object(const struct object *object)
     struct trace_object record = {define_text(absolute ? absolute : object->path),
                                   *id ? define_text(id) : 0};
     free(absolute);
+    unwinder_watch(object);
     return define(TRACE_OBJECT, &record, sizeof record);
 }
 
@@ -62,7 +39,7 @@ trace_ref native_stack_define(const struct native_stack *stack, trace_ref parent
     for (size_t i = stack->depth; i-- > 0;) {
         /* One back from the return address is inside the call. */
         uintptr_t address = (uintptr_t)stack->addresses[i] - 1;
-        if (!object_holds(&object, (const void *)address)) {
+        if (!object.path || !object_holds(&object, (const void *)address)) {
             object_ref = 0;
             if (!object_at((const void *)address, &object))
                 continue;

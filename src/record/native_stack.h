@@ -12,10 +12,8 @@ enum {
 struct native_stack {
     void *addresses[NATIVE_DEEPEST]; /* innermost first */
     size_t depth;
+    uint64_t digest;
 };
-
-/* Loads the unwinder. Call it where the dynamic linker may be used. */
-void native_stack_bind(void *(*look_up)(void *library, const char *symbol));
 
 void native_stack_find(struct native_stack *stack);
 /* Adds its frames below `parent`; 0 when the tree is full. Call it without the lock. */

@@ -1,6 +1,7 @@
 #include "record/stack.h"
 
 #include "names/python.h"
+#include "record/cache.h"
 #include "record/context.h"
 #include "record/define.h"
 #include "record/native_stack.h"
@@ -15,29 +16,64 @@ struct stack_key {
     uint32_t kind;
 };
 
-/* 0 when the stack is new and there is room to define it. */
-static trace_ref known_context(const struct stack_key *key)
+/* The thread's launch cache spares the lock. No launch or range has a key with only these parts,
+ * and the entry holds the context in place of a counter. */
+static struct launch_key cache_key(const struct stack_key *key)
 {
-    trace_ref context = memo_get(MEMO_STACK, key, sizeof *key);
-    return context || context_fullness() < 1 ? context : context_folded(key->parent);
+    return (struct launch_key){.handle = key->digest,
+                               .block_xy = UINT64_MAX,
+                               .shared_and_context = pair_of(key->kind, key->parent)};
 }
 
-static trace_ref remembered(const struct stack_key *key, trace_ref context)
+typedef trace_ref stack_definer(const void *stack, trace_ref parent);
+
+__attribute__((noinline)) static trace_ref
+context_slowly(const struct stack_key *key, stack_definer *define_stack, const void *stack)
 {
-    if (context)
+    uint32_t epoch = LOAD(shared_state.epoch);
+    record_lock();
+    trace_ref context = memo_get(MEMO_STACK, key, sizeof *key);
+    bool is_new = !context && context_fullness() < 1;
+    record_unlock();
+    if (is_new)
+        context = define_stack(stack, key->parent);
+
+    record_lock();
+    bool folded = !context;
+    if (folded)
+        context = context_folded(key->parent);
+    else if (is_new)
         memo_set(MEMO_STACK, key, sizeof *key, context);
-    return context ? context : context_folded(key->parent);
+    record_unlock();
+
+    struct launch_key cached = cache_key(key);
+    cache_add(&cached, (struct counter){.count = (uint64_t *)(uintptr_t)context}, epoch, folded);
+    return context;
+}
+
+static trace_ref context_for(struct stack_key key, stack_definer *define_stack, const void *stack)
+{
+    struct launch_key cached = cache_key(&key);
+    const struct cache_entry *entry = cache_find(&cached);
+    return entry ? (trace_ref)(uintptr_t)entry->count : context_slowly(&key, define_stack, stack);
+}
+
+static trace_ref define_python(const void *stack, trace_ref parent)
+{
+    LOCKED();
+    return python_stack_define(stack, parent);
+}
+
+static trace_ref define_native(const void *stack, trace_ref parent)
+{
+    return native_stack_define(stack, parent);
 }
 
 static trace_ref with_python(trace_ref parent)
 {
     struct python_stack stack = python_stack_find();
-    if (!stack.digest)
-        return parent;
     struct stack_key key = {stack.digest, parent, TRACE_STACKS_PYTHON};
-    LOCKED();
-    trace_ref context = known_context(&key);
-    return context ? context : remembered(&key, python_stack_define(&stack, parent));
+    return stack.digest ? context_for(key, define_python, &stack) : parent;
 }
 
 /* Apart, so that its large frame is not everyone's. */
@@ -45,18 +81,8 @@ __attribute__((noinline)) static trace_ref with_native(trace_ref parent)
 {
     struct native_stack stack;
     native_stack_find(&stack);
-    if (!stack.depth)
-        return parent;
-    struct stack_key key = {digest_of(stack.addresses, stack.depth * sizeof(void *), 0).high,
-                            parent, TRACE_STACKS_NATIVE};
-    record_lock();
-    trace_ref context = known_context(&key);
-    record_unlock();
-    if (context)
-        return context;
-    context = native_stack_define(&stack, parent);
-    LOCKED();
-    return remembered(&key, context);
+    struct stack_key key = {stack.digest, parent, TRACE_STACKS_NATIVE};
+    return stack.depth ? context_for(key, define_native, &stack) : parent;
 }
 
 trace_ref stack_context(unsigned kinds)
