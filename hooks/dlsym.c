@@ -128,13 +128,14 @@ __attribute__((noinline)) static void *answer(const struct hook *hook, void *han
 }
 
 /* Our own ranges go straight to the tool. */
-__attribute__((noinline)) static void *answer_nvtx(void *handle, const void *caller)
+__attribute__((noinline)) static void *
+answer_nvtx(void *handle, const char *name, const void *caller, void *(*stand_before)(void *))
 {
     KEEP_HOST_STATE();
     if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || linker_is_ours(caller))
         return NULL;
-    void *tool = linker_next_dlsym()(handle, NVTX_ENTRY_POINT);
-    return tool ? nvtx_stand_before(tool) : NULL;
+    void *tool = linker_next_dlsym()(handle, name);
+    return tool ? stand_before(tool) : NULL;
 }
 
 EARLY struct route dlsym_route(void *handle, const char *name, const void *caller)
@@ -142,7 +143,9 @@ EARLY struct route dlsym_route(void *handle, const char *name, const void *calle
     const struct hook *hook = hook_named(name);
     void *found = hook || hook_is_unknown_variant(name) ? answer(hook, handle, name, caller) : NULL;
     if (same_text(name, NVTX_ENTRY_POINT))
-        found = answer_nvtx(handle, caller);
+        found = answer_nvtx(handle, name, caller, nvtx_stand_before);
+    else if (same_text(name, NVTX_EXTENSION_ENTRY_POINT))
+        found = answer_nvtx(handle, name, caller, nvtx_stand_before_extension);
     /* A failure is left to the real dlsym, so that dlerror says what it would without us. */
     return (struct route){found, found ? NULL : linker_next_dlsym()};
 }

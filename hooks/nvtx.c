@@ -85,7 +85,7 @@ static void record_attributes(enum event event, const void *domain,
 }
 
 /* Our ids have the top bit, and so stay apart from a tool's for the slots that it does fill. */
-static nvtxRangeId_t new_id(void)
+uint64_t nvtx_new_id(void)
 {
     static nvtxRangeId_t last = 1ULL << 63;
     return __atomic_add_fetch(&last, 1, __ATOMIC_RELAXED);
@@ -123,21 +123,21 @@ static void on_DomainMarkEx(nvtxDomainHandle_t domain, const nvtxEventAttributes
 
 static nvtxRangeId_t on_RangeStartEx(const nvtxEventAttributes_t *attributes)
 {
-    nvtxRangeId_t id = PASS_ON(RangeStartEx, new_id(), attributes);
+    nvtxRangeId_t id = PASS_ON(RangeStartEx, nvtx_new_id(), attributes);
     record_attributes(START, NULL, attributes, id);
     return id;
 }
 
 static nvtxRangeId_t on_RangeStartA(const char *name)
 {
-    nvtxRangeId_t id = PASS_ON(RangeStartA, new_id(), name);
+    nvtxRangeId_t id = PASS_ON(RangeStartA, nvtx_new_id(), name);
     record_range_start(NULL, ASCII(name), id);
     return id;
 }
 
 static nvtxRangeId_t on_RangeStartW(const wchar_t *name)
 {
-    nvtxRangeId_t id = PASS_ON(RangeStartW, new_id(), name);
+    nvtxRangeId_t id = PASS_ON(RangeStartW, nvtx_new_id(), name);
     record_range_start(NULL, WIDE(name), id);
     return id;
 }
@@ -145,7 +145,7 @@ static nvtxRangeId_t on_RangeStartW(const wchar_t *name)
 static nvtxRangeId_t on_DomainRangeStartEx(nvtxDomainHandle_t domain,
                                            const nvtxEventAttributes_t *attributes)
 {
-    nvtxRangeId_t id = PASS_ON(DomainRangeStartEx, new_id(), domain, attributes);
+    nvtxRangeId_t id = PASS_ON(DomainRangeStartEx, nvtx_new_id(), domain, attributes);
     record_attributes(START, domain, attributes, id);
     return id;
 }
@@ -205,12 +205,19 @@ static void *named_handle(void *handle, const char *text)
     return handle;
 }
 
+static void *named_domain(void *handle, const char *text)
+{
+    record_nvtx_domain(handle, text);
+    return handle;
+}
+
 /* A tool that takes events and gives no handles would not know ours. */
 static void *own_handle(const char *text)
 {
-    return LOAD(tool.DomainRangePushEx) || LOAD(tool.DomainRangeStartEx) || LOAD(tool.DomainMarkEx)
-               ? NULL
-               : handle_for(text);
+    bool takes_handles = LOAD(tool.MarkEx) || LOAD(tool.RangeStartEx) || LOAD(tool.RangePushEx) ||
+                         LOAD(tool.DomainMarkEx) || LOAD(tool.DomainRangeStartEx) ||
+                         LOAD(tool.DomainRangePushEx) || LOAD(tool.DomainRangePop);
+    return takes_handles ? NULL : handle_for(text);
 }
 
 static nvtxStringHandle_t on_DomainRegisterStringA(nvtxDomainHandle_t domain, const char *text)
@@ -226,13 +233,13 @@ static nvtxStringHandle_t on_DomainRegisterStringW(nvtxDomainHandle_t domain, co
 
 static nvtxDomainHandle_t on_DomainCreateA(const char *text)
 {
-    return named_handle(PASS_ON(DomainCreateA, own_handle(text), text), text);
+    return named_domain(PASS_ON(DomainCreateA, own_handle(text), text), text);
 }
 
 static nvtxDomainHandle_t on_DomainCreateW(const wchar_t *wide)
 {
     const char *text = WIDE(wide).text;
-    return named_handle(PASS_ON(DomainCreateW, own_handle(text), wide), text);
+    return named_domain(PASS_ON(DomainCreateW, own_handle(text), wide), text);
 }
 
 static const struct slot {
@@ -264,6 +271,19 @@ static NvtxFunctionPointer *place_of(const NvtxExportTableCallbacks *callbacks,
     return slot->number <= size ? table[slot->number] : NULL;
 }
 
+/* As NVTX would do after a tool has failed. */
+static void empty_all_slots(const NvtxExportTableCallbacks *callbacks)
+{
+    for (int module = NVTX_CB_MODULE_CORE; callbacks && module < NVTX_CB_MODULE_SIZE; module++) {
+        NvtxFunctionTable table = NULL;
+        unsigned last = 0;
+        if (!callbacks->GetModuleFunctionTable(module, &table, &last) || !table)
+            continue;
+        for (unsigned number = 1; number <= last && table[number]; number++)
+            *table[number] = NULL;
+    }
+}
+
 static int listen(NvtxGetExportTableFunc_t export_table, NvtxInitializeInjectionNvtxFunc_t first)
 {
     const NvtxExportTableCallbacks *callbacks = export_table(NVTX_ETID_CALLBACKS);
@@ -273,15 +293,16 @@ static int listen(NvtxGetExportTableFunc_t export_table, NvtxInitializeInjection
         places[i] = place_of(callbacks, &slots[i]);
         before[i] = places[i] ? *places[i] : NULL;
     }
-    int result = first ? first(export_table) : 1;
-    for (size_t i = 0; result && i < SLOT_COUNT; i++) {
+    if (first && !first(export_table))
+        empty_all_slots(callbacks);
+    for (size_t i = 0; i < SLOT_COUNT; i++) {
         if (!places[i] || *places[i] == slots[i].ours)
             continue;
-        if (*places[i] != before[i])
+        if (*places[i] && *places[i] != before[i])
             __atomic_store_n(slots[i].tools, *places[i], __ATOMIC_RELAXED);
         __atomic_store_n(places[i], slots[i].ours, __ATOMIC_RELEASE);
     }
-    return result;
+    return 1;
 }
 
 static int listen_with_tool(NvtxGetExportTableFunc_t export_table)

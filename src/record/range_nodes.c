@@ -14,10 +14,12 @@
 enum {
     RANGE_NAME_MAX = 1024,
     NUMBERED_SIBLINGS = 256,
-    SIBLINGS = 4096
+    SIBLINGS = 4096,
+    MOST_HANDLES = 1 << 16
 };
 
 static struct index text_of_handle;
+static bool dropped_handles;
 
 void record_nvtx_handle(const void *handle, const char *text)
 {
@@ -25,7 +27,12 @@ void record_nvtx_handle(const void *handle, const char *text)
         return;
     KEEP_HOST_STATE();
     LOCKED();
-    union index_value *value = index_add(&text_of_handle, digest_of_pointer(handle));
+    /* Names that count up must leave room for others. */
+    size_t room = strpbrk(text, DIGITS) ? MOST_HANDLES / 2 : MOST_HANDLES;
+    struct trace_digest key = digest_of_pointer(handle);
+    union index_value *value = text_of_handle.count < room ? index_add(&text_of_handle, key)
+                                                           : index_find(&text_of_handle, key);
+    dropped_handles |= !value;
     if (!value || (value->pointer && strncmp(value->pointer, text, RANGE_NAME_MAX) == 0))
         return;
     if (value->pointer)
@@ -83,6 +90,16 @@ static trace_ref named(struct trace_context node, const char *text, size_t lengt
     return node.name ? context_node(node) : 0;
 }
 
+static trace_ref other(struct trace_context node)
+{
+    note_gap(TRACE_GAP_FOLDED_CONTEXTS);
+    if (node.kind != TRACE_CONTEXT_MARK)
+        return context_folded(node.parent);
+    /* A folded node would pass for a range. */
+    node.name = define_text("other");
+    return context_node(node);
+}
+
 /* Names that count up fold into their pattern, and do so early while the tree still has room for
  * what lies below that. */
 static trace_ref node_for(struct trace_context node, const char *text, bool *folded)
@@ -101,7 +118,7 @@ static trace_ref node_for(struct trace_context node, const char *text, bool *fol
     *folded |= !ref;
     if (*folded)
         note_gap(TRACE_GAP_FOLDED_CONTEXTS);
-    return ref ? ref : context_folded(node.parent);
+    return ref ? ref : other(node);
 }
 
 static trace_ref enter_slowly(const struct launch_key *key, struct trace_context node,
@@ -111,12 +128,13 @@ static trace_ref enter_slowly(const struct launch_key *key, struct trace_context
         return 0;
     KEEP_HOST_STATE();
     uint32_t epoch = LOAD(shared_state.epoch);
-    bool folded = false;
 
     record_lock();
     const char *text = name.text ? name.text : text_of(name.registered);
     node.detail = define_text(text_of(domain));
-    trace_ref ref = node_for(node, text && *text ? text : "(unnamed)", &folded);
+    bool folded = !text && name.registered && dropped_handles;
+    trace_ref ref =
+        folded ? other(node) : node_for(node, text && *text ? text : "(unnamed)", &folded);
     struct counter counter =
         counter_for((struct trace_cell){.subject = ref, .outcome = TRACE_ENTERED});
     record_unlock();

@@ -33,6 +33,27 @@ struct range_stack {
 static THREAD_LOCAL struct range_stack *own;
 static struct index stack_of_id;
 
+/* CUB, Thrust and NCCL mark each of their calls once there is any consumer. These are not the
+ * program's ranges, and would take its launches. */
+static const char *const library_domains[] = {"CCCL", "NCCL"};
+static const void *library_handles[sizeof library_domains / sizeof *library_domains];
+
+void record_nvtx_domain(const void *handle, const char *name)
+{
+    record_nvtx_handle(handle, name);
+    for (size_t i = 0; name && i < sizeof library_handles / sizeof *library_handles; i++)
+        if (strcmp(name, library_domains[i]) == 0)
+            __atomic_store_n(&library_handles[i], handle, __ATOMIC_RELAXED);
+}
+
+static bool is_librarys(const void *domain)
+{
+    for (size_t i = 0; domain && i < sizeof library_handles / sizeof *library_handles; i++)
+        if (LOAD(library_handles[i]) == domain)
+            return true;
+    return false;
+}
+
 static struct trace_digest id_key(uint64_t id)
 {
     return digest_of(&id, sizeof id, 0);
@@ -77,7 +98,7 @@ static void rehang(struct range_stack *stack, size_t position)
 
 static void close_range(struct range_stack *stack, size_t position)
 {
-    stack->count--;
+    __atomic_store_n(&stack->count, stack->count - 1, __ATOMIC_RELAXED);
     if (position < stack->count)
         memmove(&stack->open[position], &stack->open[position + 1],
                 (stack->count - position) * sizeof *stack->open);
@@ -96,10 +117,6 @@ static void open_shared(struct range_stack *stack, struct open_range range, trac
 {
     KEEP_HOST_STATE();
     LOCKED();
-    if (stack->count == DEEPEST) {
-        stack->pushes_too_deep += !range.was_started;
-        return;
-    }
     union index_value *value = range.was_started ? index_add(&stack_of_id, id_key(range.id)) : NULL;
     if (value)
         value->pointer = stack;
@@ -113,15 +130,19 @@ static void open_shared(struct range_stack *stack, struct open_range range, trac
 
 static void open_range(struct open_range range, struct range_name name)
 {
-    struct range_stack *stack = own_stack();
+    struct range_stack *stack = is_librarys(range.domain) ? NULL : own_stack();
     if (!stack)
         return;
+    /* Other threads only ever lower the count. */
+    if (LOAD(stack->count) == DEEPEST || stack->pushes_too_deep) {
+        stack->pushes_too_deep += !range.was_started;
+        note_gap(TRACE_GAP_FOLDED_CONTEXTS);
+        return;
+    }
     trace_ref parent = LOAD(this_thread.context);
     range.node = range_node_enter(parent, TRACE_CONTEXT_RANGE, range.domain, name);
     if (range.was_started || stack->is_shared) {
         open_shared(stack, range, parent);
-    } else if (stack->count == DEEPEST) {
-        stack->pushes_too_deep++;
     } else {
         stack->open[stack->count++] = range;
         if (range.node)
@@ -156,6 +177,8 @@ static bool pop_anywhere(struct range_stack *stack, const void *domain)
 
 void record_range_pop(const void *domain)
 {
+    if (is_librarys(domain))
+        return;
     struct range_stack *stack = own;
     if (stack && stack->pushes_too_deep)
         stack->pushes_too_deep--;
@@ -166,30 +189,44 @@ void record_range_pop(const void *domain)
         tally(TRACE_TALLY_UNBALANCED_POPS, 1);
 }
 
+/* From 1; 0 when it is not there. */
+static size_t position_of(const struct range_stack *stack, uint64_t id)
+{
+    size_t position = stack ? stack->count : 0;
+    while (position &&
+           !(stack->open[position - 1].was_started && stack->open[position - 1].id == id))
+        position--;
+    return position;
+}
+
 void record_range_end(uint64_t id)
 {
     KEEP_HOST_STATE();
     LOCKED();
-    struct range_stack *stack = index_remove(&stack_of_id, id_key(id)).pointer;
-    for (size_t i = stack ? stack->count : 0; i-- > 0;) {
-        if (stack->open[i].was_started && stack->open[i].id == id) {
-            close_range(stack, i);
-            return;
-        }
-    }
+    struct range_stack *stack = index_pointer(&stack_of_id, id_key(id));
+    size_t position = position_of(stack, id);
+    if (position)
+        close_range(stack, position - 1);
+    /* A tool that needs no ids may give all ranges the same. */
+    if (!position_of(stack, id))
+        index_remove(&stack_of_id, id_key(id));
 }
 
 void record_mark(const void *domain, struct range_name name)
 {
-    range_node_enter(LOAD(this_thread.context), TRACE_CONTEXT_MARK, domain, name);
+    if (!is_librarys(domain))
+        range_node_enter(LOAD(this_thread.context), TRACE_CONTEXT_MARK, domain, name);
 }
 
 void ranges_end_thread(void)
 {
-    for (size_t i = 0; own && i < own->count; i++)
-        if (own->open[i].was_started && index_pointer(&stack_of_id, id_key(own->open[i].id)) == own)
-            index_remove(&stack_of_id, id_key(own->open[i].id));
-    free(own);
+    struct range_stack *stack = own;
+    for (size_t i = 0; stack && i < stack->count; i++) {
+        struct trace_digest key = id_key(stack->open[i].id);
+        if (stack->open[i].was_started && index_pointer(&stack_of_id, key) == stack)
+            index_remove(&stack_of_id, key);
+    }
+    free(stack);
     own = NULL;
     this_thread.context = 0;
 }

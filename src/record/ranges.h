@@ -9,8 +9,9 @@ struct range_name {
     const void *registered;
 };
 
-/* A domain's name or a registered string. */
+/* The text of a registered string, and the name of a domain. */
 void record_nvtx_handle(const void *handle, const char *text);
+void record_nvtx_domain(const void *handle, const char *name);
 
 void record_range_push(const void *domain, struct range_name name);
 void record_range_pop(const void *domain);

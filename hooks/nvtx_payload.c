@@ -1,0 +1,114 @@
+/* NVTX's payload extension. We read no payloads, but must hear its pushes and pops: a program may
+ * open a range with a plain call and close it with one of these. */
+#include "nvtx.h"
+
+#include "record/process.h"
+#include "record/ranges.h"
+#include "record/state.h"
+
+#include <stddef.h>
+
+/* From nvtxExtTypes.h and nvToolsExtPayload.h, which CUDA 12.4 does not have. */
+struct extension {
+    uint16_t version, size, module, compatibility;
+    size_t segment_count;
+    struct {
+        size_t id, slot_count;
+        void **slots;
+    } * segments;
+};
+
+enum {
+    PAYLOAD_MODULE = 2,
+    OLDEST_PAYLOAD = 0x0103,
+    NEWEST_PAYLOAD = 0x0104,
+    NO_RESULT = -1 /* what NVTX returns with no tool */
+};
+
+enum slot {
+    PUSH = 3,
+    POP,
+    START,
+    END,
+    SLOT_COUNT
+};
+
+typedef int entry_point(struct extension *);
+typedef int push_or_pop(const void *domain, const void *payloads, size_t count);
+typedef uint64_t start(const void *domain, const void *payloads, size_t count);
+typedef void end(const void *domain, uint64_t id, const void *payloads, size_t count);
+
+static entry_point *tool_entry_point;
+static void *tool[SLOT_COUNT];
+
+static int on_push(const void *domain, const void *payloads, size_t count)
+{
+    push_or_pop *next = LOAD(tool[PUSH]);
+    record_range_push(domain, (struct range_name){0});
+    return next ? next(domain, payloads, count) : NO_RESULT;
+}
+
+static int on_pop(const void *domain, const void *payloads, size_t count)
+{
+    push_or_pop *next = LOAD(tool[POP]);
+    record_range_pop(domain);
+    return next ? next(domain, payloads, count) : NO_RESULT;
+}
+
+static uint64_t on_start(const void *domain, const void *payloads, size_t count)
+{
+    start *next = LOAD(tool[START]);
+    uint64_t id = next ? next(domain, payloads, count) : nvtx_new_id();
+    record_range_start(domain, (struct range_name){0}, id);
+    return id;
+}
+
+static void on_end(const void *domain, uint64_t id, const void *payloads, size_t count)
+{
+    end *next = LOAD(tool[END]);
+    record_range_end(id);
+    if (next)
+        next(domain, id, payloads, count);
+}
+
+static int listen(struct extension *extension, entry_point *first)
+{
+    static void *const ours[] = {
+        [PUSH] = on_push, [POP] = on_pop, [START] = on_start, [END] = on_end};
+    int result = first ? first(extension) : 0;
+    if (extension->module != PAYLOAD_MODULE || extension->compatibility < OLDEST_PAYLOAD ||
+        extension->compatibility > NEWEST_PAYLOAD || extension->segment_count != 1 ||
+        extension->segments->slot_count < SLOT_COUNT || (first && !result))
+        return result;
+
+    void **slots = extension->segments->slots;
+    for (enum slot slot = PUSH; slot < SLOT_COUNT; slot++) {
+        /* The lowest numbers are states, such as "disabled". */
+        if ((uintptr_t)slots[slot] > UINT8_MAX && slots[slot] != ours[slot])
+            __atomic_store_n(&tool[slot], slots[slot], __ATOMIC_RELAXED);
+        __atomic_store_n(&slots[slot], ours[slot], __ATOMIC_RELEASE);
+    }
+    return 1;
+}
+
+static int listen_with_tool(struct extension *extension)
+{
+    return listen(extension, LOAD(tool_entry_point));
+}
+
+__attribute__((visibility("default"))) int
+InitializeInjectionNvtxExtension(struct extension *extension)
+{
+    return process_hears_ranges() ? listen(extension, NULL) : 0;
+}
+
+void *nvtx_stand_before_extension(void *tools)
+{
+    entry_point *first = NULL;
+    if (tools == InitializeInjectionNvtxExtension || !process_hears_ranges() ||
+        (!__atomic_compare_exchange_n(&tool_entry_point, &first, tools, false, __ATOMIC_RELAXED,
+                                      __ATOMIC_RELAXED) &&
+         first != tools))
+        return tools;
+    return listen_with_tool;
+}
