@@ -52,9 +52,9 @@ static bool is_generated(const char *file)
 
 enum python_code names_python_code(const char *file, const char *module)
 {
-    static const char *const frameworks[] = {"cuda",  "cupy",       "cupy_backends", "jax",
-                                             "jaxlib", "numba",     "numba_cuda",    "pycuda",
-                                             "torch", "tensorflow", "triton",        "warp"};
+    static const char *const frameworks[] = {"cuda",   "cupy",       "cupy_backends", "jax",
+                                             "jaxlib", "numba",      "numba_cuda",    "pycuda",
+                                             "torch",  "tensorflow", "triton",        "warp"};
     if (is_generated(file) || names_python_is_in(module, "kprof"))
         return PYTHON_MACHINERY;
     if (!below_packages(file))

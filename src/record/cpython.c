@@ -4,6 +4,7 @@
 #include "record/line_table.h"
 #include "record/state.h"
 #include "record/utf8.h"
+#include "trace/index.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -13,6 +14,7 @@
 
 enum {
     TEXT_MAX = 4096,
+    SAMPLE_MAX = 1024,
     LINE_TABLE_MAX = 64 << 20
 };
 
@@ -91,8 +93,11 @@ static bool peek_through_kernel(struct python_reader *reader, uintptr_t address,
 
 ALWAYS_INLINE bool peek(struct python_reader *reader, uintptr_t address, void *out, size_t size)
 {
-    if (unlikely(reader->through_kernel))
-        return peek_through_kernel(reader, address, out, size);
+    if (unlikely(reader->through_kernel)) {
+        bool read = peek_through_kernel(reader, address, out, size);
+        reader->met_bad_address |= !read;
+        return read;
+    }
     memcpy(out, (const void *)address, size);
     return true;
 }
@@ -142,7 +147,11 @@ static bool frame_at(struct python_reader *reader, uintptr_t address, struct pyt
 bool cpython_first_frame(struct python_reader *reader, uintptr_t thread, struct python_frame *frame)
 {
     uintptr_t address = thread ? peek_word(reader, thread + layout->thread_frame) : 0;
-    if (address && layout->has_c_frame)
+    /* Finalisation frees the states of daemon threads under their feet, though not their frames. */
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    if (!address || !api.is_initialized())
+        return false;
+    if (layout->has_c_frame)
         address = peek_word(reader, address + layout->c_frame_frame);
     return frame_at(reader, address, frame);
 }
@@ -152,22 +161,47 @@ bool cpython_next_frame(struct python_reader *reader, struct python_frame *frame
     return frame_at(reader, frame->caller, frame);
 }
 
+ALWAYS_INLINE uint64_t word_at(uintptr_t address)
+{
+    uint64_t word;
+    memcpy(&word, (const void *)address, sizeof word);
+    return word;
+}
+
+/* So many of its first bytes can be read from `ascii_data` on, whatever their width. */
+ALWAYS_INLINE size_t text_size(uintptr_t text)
+{
+    uint64_t state = word_at(text + layout->text_state) >> layout->text_state_shift;
+    return state & CPYTHON_TEXT_COMPACT ? word_at(text + layout->text_length) : 0;
+}
+
+static uint64_t with_content(uint64_t seed, uintptr_t start, size_t size)
+{
+    return digest_of((const void *)start, size < SAMPLE_MAX ? size : SAMPLE_MAX, seed + size).high;
+}
+
 uint64_t cpython_code_identity(uintptr_t code)
 {
     if (layout->code_version)
         return *(const uint32_t *)(code + layout->code_version);
-    /* Before 3.12 code has no serial number. Generated code differs in its name, first line, or
-     * the end of its file's name. */
-    const char *file = *(const char *const *)(code + layout->code_file);
-    const char *name = *(const char *const *)(code + layout->code_name);
-    uint64_t file_end;
-    memcpy(&file_end,
-           file + layout->ascii_data + *(const size_t *)(file + layout->text_length) -
-               sizeof file_end,
-           sizeof file_end);
-    return (file_end ^ (uintptr_t)name) * 31 +
-           *(const uintptr_t *)(code + layout->code_lines) * 17 +
-           *(const uint32_t *)(code + layout->code_first_line);
+
+    /* Before 3.12 code has no serial number. */
+    uintptr_t file = word_at(code + layout->code_file);
+    uintptr_t name = word_at(code + layout->code_name);
+    uintptr_t lines = word_at(code + layout->code_lines);
+    uint64_t identity = *(const uint32_t *)(code + layout->code_first_line);
+    uintptr_t path = file + layout->ascii_data;
+    /* A function in a file mostly stays, and the end of the file's name tells generated ones apart.
+     */
+    if (*(const uint32_t *)(code + layout->code_flags) & CPYTHON_IS_FUNCTION &&
+        *(const char *)path != '<')
+        return (word_at(path + text_size(file) - sizeof(uint64_t)) ^ name) * 31 + lines * 17 +
+               identity;
+
+    /* What exec runs is soon freed, and all its parts come back at the same addresses. */
+    identity = with_content(identity, path, text_size(file));
+    identity = with_content(identity, name + layout->ascii_data, text_size(name));
+    return with_content(identity, lines + layout->bytes_data, word_at(lines + layout->bytes_size));
 }
 
 static char *text_at(struct python_reader *reader, uintptr_t object)
@@ -260,7 +294,7 @@ static __typeof__(standing) prove_layout(void)
     if (!PEEK(&reader, (uintptr_t)&layout, frame.code) && (errno == EPERM || errno == ENOSYS))
         return PROVEN; /* a sandbox forbids the call; the version has to do */
     if (!cpython_first_frame(&reader, api.own_thread(), &frame))
-        return UNPROVEN;
+        return reader.met_bad_address ? UNKNOWN : UNPROVEN;
 
     bool placed = false;
     size_t depth = 0;

@@ -14,7 +14,7 @@ enum {
 /* A thread's own frames hold still while it is in our hook. Another thread's may be freed at any
  * time, so those are read through the kernel, which reports a bad address instead of faulting. */
 struct python_reader {
-    bool through_kernel;
+    bool through_kernel, met_bad_address;
     uintptr_t block_address;
     char block[PYTHON_BLOCK];
 };

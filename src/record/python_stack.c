@@ -118,7 +118,7 @@ struct python_stack python_stack_find(void)
         return stack;
     }
     struct python_reader reader; /* its block needs no zeros */
-    reader.through_kernel = false;
+    reader.through_kernel = reader.met_bad_address = false;
     reader.block_address = 0;
     stack.own = cpython_is_proven() ? cpython_own_thread() : 0;
     stack.digest = digest_frames(&reader, stack.own, 0);
