@@ -24,21 +24,37 @@ static char *key_of(const struct group *group, enum group_key by)
     return group_key(group, by == BY_STACK ? ';' : '/');
 }
 
+/* A framework's frame that only passes the call on. */
+static bool is_passage(const struct group *group)
+{
+    return group->is_machinery && group->children == 1 && !group->launches;
+}
+
+static const struct group *shown_parent(const struct group *group)
+{
+    do
+        group = group->parent;
+    while (group && is_passage(group));
+    return group;
+}
+
 /* A stack's key holds its callers, so they need rows only where the tree is drawn. */
 static bool has_row(const struct group *group, const struct query *query)
 {
     if (query->options.by == BY_STACK && query->format != FORMAT_TABLE)
         return group->launches;
-    return group->total || !query->options.filter;
+    return !is_passage(group) && (group->total || !query->options.filter);
 }
 
 /* A run of calls that never branches stays on one level. */
 static char *indented(const struct group *group, enum group_key by)
 {
     int levels = 0;
-    for (const struct group *above = group->parent; above; above = above->parent)
-        levels += by == BY_RANGE || above->children > 1 || above->launches || !above->parent ||
-                  above->parent->children > 1;
+    for (const struct group *above = shown_parent(group), *next; above; above = next) {
+        next = shown_parent(above);
+        levels +=
+            by == BY_RANGE || above->children > 1 || above->launches || !next || next->children > 1;
+    }
     return text_format("%*s%s", INDENT * (levels < DEEPEST_INDENT ? levels : DEEPEST_INDENT), "",
                        group->name);
 }

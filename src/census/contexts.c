@@ -1,5 +1,7 @@
 #include "census/contexts.h"
 
+#include "names/label.h"
+
 /* More than the preload can record; a damaged trace gets no further. */
 enum {
     MOST_NODES = 2048
@@ -24,6 +26,7 @@ static void unroll(struct intake *intake, trace_ref ref, size_t *budget, bool wi
     step_list *steps = &intake->steps;
     bool has_python = intake->process->facts.stacks & TRACE_STACKS_PYTHON;
     bool in_interpreter = false;
+    size_t first = steps->count;
     for (const struct trace_context *node;
          *budget && (node = trace_body(&intake->trace, ref, TRACE_CONTEXT));
          ref = node->parent < ref ? node->parent : 0) {
@@ -55,6 +58,12 @@ static void unroll(struct intake *intake, trace_ref ref, size_t *budget, bool wi
             break;
         }
     }
+    /* Ranges come before frames, so the outermost frame need not be the outermost step. */
+    for (size_t i = steps->count; is_joined && i-- > first;) {
+        steps->items[i].opens_capture = true;
+        if (steps->items[i].place)
+            break;
+    }
 }
 
 const step_list *steps_of(struct intake *intake, trace_ref context, trace_ref capture,
@@ -69,10 +78,38 @@ const step_list *steps_of(struct intake *intake, trace_ref context, trace_ref ca
     return steps;
 }
 
-/* nvcc gives each kernel a host function of the same name, which is not where it was launched. */
-static bool is_host_stub(const struct place *place, const struct kernel *kernel)
+/* "fill" for ns::fill<int>(int*). */
+static char *bare_name(const char *symbol)
 {
-    return kernel && place->symbol == kernel->symbol;
+    char *label = must(names_label(symbol));
+    label[strcspn(label, "<(")] = '\0';
+    const char *colon = strrchr(label, ':');
+    return colon ? memmove(label, colon + 1, strlen(colon)) : label;
+}
+
+/* nvcc gives each kernel a host function of the same name, which is not where it was launched.
+ * For a static kernel the two symbols differ, and the stub that it calls gives it away. */
+static bool is_host_stub(const step_list *steps, const struct step *step,
+                         const struct kernel *kernel)
+{
+    const char *symbol = step->place->symbol;
+    if (!kernel || !symbol || symbol == kernel->symbol)
+        return kernel && symbol;
+    const struct place *callee = step + 1 < steps->items + steps->count ? step[1].place : NULL;
+    if (!callee || !callee->symbol || !strstr(callee->symbol, "__device_stub_"))
+        return false;
+    char *own = bare_name(symbol);
+    char *kernels = bare_name(kernel->symbol);
+    bool same = strcmp(own, kernels) == 0;
+    free(own);
+    free(kernels);
+    return same;
+}
+
+enum ownership step_ownership(const step_list *steps, const struct step *step,
+                              const struct kernel *kernel)
+{
+    return is_host_stub(steps, step, kernel) ? PLACE_MACHINERY : step->place->ownership;
 }
 
 const struct step *step_to_change(const step_list *steps, const struct kernel *kernel)
@@ -80,7 +117,7 @@ const struct step *step_to_change(const step_list *steps, const struct kernel *k
     const struct step *best = NULL;
     int best_rank = -1;
     vector_each(step, steps) {
-        if (!step->place || is_host_stub(step->place, kernel))
+        if (!step->place || is_host_stub(steps, step, kernel))
             continue;
         int rank = 2 * (int)step->place->ownership + step->place->is_python;
         /* An extension's own line is nearer than the Python line that calls it. */

@@ -86,19 +86,26 @@ static struct group *range_group(struct census *census, group_list *list, const 
     return group ? group : group_child(census, list, NULL, "(no range)");
 }
 
-static struct group *stack_group(struct census *census, const step_list *steps, bool *inferred)
+static struct group *stack_group(struct census *census, const step_list *steps,
+                                 const struct kernel *kernel, bool *inferred)
 {
     struct group *group = NULL;
+    bool from_program = false;
     vector_each(step, steps) {
         const struct place *place = step->place;
-        /* Every native stack starts in the C library. */
-        if (step->range ||
-            (!group && place && !place->is_python && place->ownership == PLACE_MACHINERY))
+        bool is_machinery = place && step_ownership(steps, step, kernel) == PLACE_MACHINERY;
+        bool is_native = place && !place->is_python;
+        /* Of the C library, the CUDA runtime and nvcc's stubs, only the way in says anything. */
+        bool is_way_in = from_program && !step->opens_capture;
+        from_program = is_native && !is_machinery;
+        bool is_all_there_is = !group && step == &steps->items[steps->count - 1];
+        if (step->range || (is_native && is_machinery && !is_way_in && !is_all_there_is))
             continue;
         char *name = place && place->function != place->line
                          ? text_format("%s (%s)", place->function, place->line)
                          : text_format("%s", place ? place->line : FOLDED);
         group = group_child(census, &census->groups, group, name);
+        group->is_machinery = is_machinery;
         free(name);
         *inferred |= step->inferred;
     }
@@ -130,7 +137,7 @@ static struct group *group_of(struct intake *intake, const struct sighting *sigh
             steps_of(intake, sighting->cell->context, sighting->capture, by != BY_RANGE);
         if (by == BY_RANGE)
             return range_group(census, &census->groups, steps);
-        return by == BY_STACK ? stack_group(census, steps, inferred)
+        return by == BY_STACK ? stack_group(census, steps, sighting->variant->kernel, inferred)
                               : place_group(census, steps, sighting->variant->kernel, inferred);
     }
     char *key = key_of(intake, sighting);
@@ -174,6 +181,16 @@ static const char *late_key_of(enum group_key by, const struct variant *variant)
     return library ? library : "unknown";
 }
 
+static void note_missing_stacks(struct census *census)
+{
+    if (census->groups.count != 1 || strcmp(census->groups.items[0]->name, NO_STACK) != 0 ||
+        census->gaps & TRACE_GAP_UNKNOWN_PYTHON)
+        return;
+    vector_each(process, &census->processes)
+        if ((*process)->facts.stacks == TRACE_STACKS_PYTHON)
+            census_note(census, "No Python code was behind these launches: try --stacks native.");
+}
+
 void groups_finish(struct census *census)
 {
     enum group_key by = census->options.by;
@@ -184,6 +201,7 @@ void groups_finish(struct census *census)
             group_add(census, group_child(census, &census->groups, NULL, late_key_of(by, variant)),
                       variant->kernel, variant->launches);
     }
+    note_missing_stacks(census);
     groups_sort(&census->groups, census->options.order == BY_LAUNCHES);
     groups_sort(&census->marks, false);
 }

@@ -13,6 +13,10 @@
 
 #define FITS_ANY(text, patterns) fits_any(text, patterns, sizeof(patterns) / sizeof *(patterns))
 
+enum {
+    DEEPEST_SCOPE = 256
+};
+
 struct object_file {
     Dwfl *session;
     Dwfl_Module *module; /* NULL when the file is gone or has changed */
@@ -74,18 +78,19 @@ static enum ownership ownership_of(const struct census *census, const char *path
     static const char *const runtimes[] = {
         "libcuda.so*", "libcudart*",  "libnvrtc*",  "libnvJitLink*", "libc.so*",
         "libc-*",      "libpthread*", "libstdc++*", "ld-*",          "libffi*",
-        "libpython*",  "python*",     "_ctypes*",   "lib?san.so*"};
+        "libpython*",  "python",      "python3*",   "_ctypes*",      "lib?san.so*"};
     /* The static runtime, and what nvcc writes for <<<>>>. */
     static const char *const stubs[] = {
         "cuda[A-Z]*", "__cuda*", "libcudart_static*", "*__device_stub_*", "_ZL*__cudaLaunchKernel*",
         "_start"};
     static const char *const headers[] = {
-        "/usr/include/*",     "/usr/lib/*",       "/usr/local/cuda*",
-        "*/include/crt/*",    "*/cuda_runtime.h", "*/include/cccl/*",
-        "*/include/thrust/*", "*/include/cub/*",  "*tmpxft_*"};
-    static const char *const system_folders[] = {"/usr/lib*", "/lib*", "/usr/local/cuda*"};
+        "/usr/include/*",   "/usr/lib/*",       "/usr/local/cuda*",   "*/include/crt/*",
+        "*/cuda_runtime.h", "*/include/cccl/*", "*/include/thrust/*", "*/include/cub/*",
+        "*tmpxft_*",        "*.cudafe1.stub.c"};
+    static const char *const system_folders[] = {"/usr/lib/*", "/usr/lib64/*", "/lib/*", "/lib64/*",
+                                                 "/usr/local/cuda*"};
     const char *name = basename(path);
-    if (FITS_ANY(name, runtimes) || FITS_ANY(symbol, stubs) || FITS_ANY(file, headers))
+    if (FITS_ANY(name, runtimes) || (file ? FITS_ANY(file, headers) : FITS_ANY(symbol, stubs)))
         return PLACE_MACHINERY;
 
     bool installed =
@@ -151,6 +156,29 @@ static bool find_unit(Dwarf *dwarf, Dwarf_Addr address, Dwarf_Die *unit)
     return false;
 }
 
+typedef VECTOR(Dwarf_Die) scope_list;
+
+/* The scopes below `parent` that hold the address, innermost first. dwarf_getscopes gives up, and
+ * leaks, on a function that was inlined from another unit, as in every build with LTO. */
+static bool find_scopes(Dwarf_Die *parent, Dwarf_Addr address, scope_list *scopes, int depth)
+{
+    Dwarf_Die child;
+    for (int end = depth ? dwarf_child(parent, &child) : 1; !end;
+         end = dwarf_siblingof(&child, &child)) {
+        if (dwarf_haspc(&child, address) == 1) {
+            find_scopes(&child, address, scopes, depth - 1);
+            *APPEND(scopes) = child;
+            return true;
+        }
+    }
+    /* A function may be described inside a namespace, a class or another function. */
+    for (int end = depth ? dwarf_child(parent, &child) : 1; !end;
+         end = dwarf_siblingof(&child, &child))
+        if (find_scopes(&child, address, scopes, depth - 1))
+            return true;
+    return false;
+}
+
 /* Adds the inlined functions, innermost first, and gives the line in the one that holds them. */
 static struct source_line add_inlined(struct census *census, place_list *places, const char *path,
                                       Dwfl_Module *module, uint64_t address)
@@ -167,19 +195,15 @@ static struct source_line add_inlined(struct census *census, place_list *places,
     source.file = dwarf_linesrc(line, NULL, NULL);
     dwarf_lineno(line, &source.number);
 
-    Dwarf_Die *innermost = NULL;
-    Dwarf_Die *scopes = NULL;
-    int count = dwarf_getscopes(&unit, address - bias, &innermost) > 0
-                    ? dwarf_getscopes_die(innermost, &scopes)
-                    : 0;
-    for (int i = 0; i < count && dwarf_tag(&scopes[i]) != DW_TAG_subprogram; i++) {
-        if (dwarf_tag(&scopes[i]) == DW_TAG_inlined_subroutine) {
-            add_place(census, places, path, address, name_of(&scopes[i]), source);
-            source = call_site_of(&unit, &scopes[i]);
+    scope_list scopes = {0};
+    find_scopes(&unit, address - bias, &scopes, DEEPEST_SCOPE);
+    vector_each(scope, &scopes) {
+        if (dwarf_tag(scope) == DW_TAG_inlined_subroutine) {
+            add_place(census, places, path, address, name_of(scope), source);
+            source = call_site_of(&unit, scope);
         }
     }
-    free(innermost);
-    free(scopes);
+    free(scopes.items);
     return source;
 }
 
