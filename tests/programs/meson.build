@@ -38,4 +38,22 @@ foreach name : ['launch_shim', 'namesake', 'nvtx_tool']
 endforeach
 shared_library('early_and_late', 'early_and_late.c', dependencies: cuda_headers, kwargs: on_driver)
 
+# For ranges and stacks. The tests read lines and inlined calls, whatever the build's type.
+with_lines = on_driver + {
+    'dependencies': program_dependencies,
+    'include_directories': '../../include',
+    'override_options': ['debug=true', 'optimization=2'],
+}
+foreach name : ['callers', 'captures', 'ranges']
+    executable(name, name + '.c', kwargs: with_lines)
+endforeach
+foreach name : ['launcher', 'partial_tool', 'ranges']
+    shared_library(name, name + '.c', kwargs: with_lines)
+endforeach
+foreach edition : ['1', '2']
+    shared_library('callers_' + edition, 'callers.c', c_args: '-DEDITION=' + edition,
+                   kwargs: with_lines)
+endforeach
+executable('strange_python', 'strange_python.c', export_dynamic: true, kwargs: with_lines)
+
 subdir('private')

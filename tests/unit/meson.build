@@ -3,7 +3,7 @@ if not criterion.found()
     subdir_done()
 endif
 
-foreach room : ['names', 'core']
+foreach room : ['names', 'core', 'stacks']
     if fs.exists(room / 'meson.build')
         subdir(room)
     endif

@@ -184,6 +184,45 @@ API cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
     return CUDA_SUCCESS;
 }
 
+static CUresult capture_info(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                             CUgraph *graph, const CUgraphNode **tail,
+                             const CUgraphEdgeData **edges, size_t *count)
+{
+    ENTER();
+    CUcontext context;
+    REQUIRE(status && (tail || !edges), CUDA_ERROR_INVALID_VALUE);
+    TRY(cuStreamIsCapturing(stream, status));
+    TRY(stream_resolve(&stream, &context));
+    if (*status != CU_STREAM_CAPTURE_STATUS_ACTIVE)
+        return CUDA_SUCCESS;
+    if (id)
+        *id = stream->capture->id;
+    if (graph)
+        *graph = stream->capture->graph;
+    if (tail)
+        *tail = (const CUgraphNode *)stream->tail.items;
+    if (edges)
+        *edges = NULL;
+    if (count)
+        *count = stream->tail.count;
+    return CUDA_SUCCESS;
+}
+
+API cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                              CUgraph *graph, const CUgraphNode **tail, size_t *count)
+{
+    return capture_info(stream, status, id, graph, tail, NULL, count);
+}
+
+#if DRIVER_VERSION >= 12030
+API cuStreamGetCaptureInfo_v3(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                              CUgraph *graph, const CUgraphNode **tail,
+                              const CUgraphEdgeData **edges, size_t *count)
+{
+    return capture_info(stream, status, id, graph, tail, edges, count);
+}
+#endif
+
 API cuEventCreate(CUevent *event, unsigned flags)
 {
     (void)flags;
