@@ -65,6 +65,19 @@ def nsys_profile(output: Path, variables: dict[str, str], *options) -> list:
     return [*command, *options]
 
 
+def nsys_report(capture: Path, scratch: Path) -> Path:
+    """The capture's .nsys-rep, made in `scratch` where nsys left only a .qdstrm."""
+    profile = capture / "nsys.nsys-rep"
+    if not profile.exists():
+        importers = list(Path(NSYS).resolve().parents[1].glob("*/QdstrmImporter"))
+        assert importers, f"no QdstrmImporter comes with {NSYS}"
+        # The importer opens its input for writing.
+        stream, profile = scratch / "nsys.qdstrm", scratch / profile.name
+        stream.write_bytes((capture / stream.name).read_bytes())
+        run(importers[0], "-i", stream, "-o", profile)
+    return profile
+
+
 def gpu() -> str:
     if not shutil.which("nvidia-smi"):
         return "an unnamed GPU (no nvidia-smi)"

@@ -11,7 +11,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from gpu import machine, markdown
+from gpu import layers, machine, markdown
 
 HEADER = ["Workload", "Kernels", "Launches", "From graphs", "In their range", "Missed", "Extra"]
 JOINED_HEADER = [*HEADER, "Tied by nvtx_kern_sum"]
@@ -28,14 +28,7 @@ def describe(capture: Path, title: str, report: dict) -> None:
 def stats(capture: Path, report: str) -> list[dict]:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        profile = capture / "nsys.nsys-rep"
-        if not profile.exists():
-            importers = list(Path(machine.NSYS).resolve().parents[1].glob("*/QdstrmImporter"))
-            assert importers, f"no QdstrmImporter comes with {machine.NSYS}"
-            # The importer opens its input for writing.
-            stream, profile = scratch / "nsys.qdstrm", scratch / profile.name
-            stream.write_bytes((capture / stream.name).read_bytes())
-            machine.run(importers[0], "-i", stream, "-o", profile)
+        profile = machine.nsys_report(capture, scratch)
         options = ["--report-dir", machine.CHECKOUT / "tools/nsys", "-r", report]
         options += ["-f", "csv", "-o", scratch / "sum"]
         machine.run(machine.NSYS, "stats", *options, "--sqlite", scratch / "nsys.sqlite", profile)
@@ -88,6 +81,7 @@ def main(results: Path) -> int:
     for prefix, header, checker in (
         ("nsys", HEADER, check),
         ("joined", JOINED_HEADER, check_joined),
+        ("layers", layers.HEADER, layers.check),
     ):
         found = [checker(path.parent) for path in sorted(results.glob(f"{prefix}-*/kprof.json"))]
         if found:
