@@ -9,9 +9,16 @@ import os
 import tempfile
 from pathlib import Path
 
-from bench import gpu_launch, standin_launch
+from bench import gpu_launch, jit_cost, many_modules, standin_contexts, standin_launch, transformer
 
-BENCHMARKS = {"standin-launch": standin_launch, "gpu-launch": gpu_launch}
+BENCHMARKS = {
+    "standin-launch": standin_launch,
+    "standin-contexts": standin_contexts,
+    "gpu-launch": gpu_launch,
+    "transformer": transformer,
+    "many-modules": many_modules,
+    "jit-cost": jit_cost,
+}
 
 
 def main() -> None:

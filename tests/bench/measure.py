@@ -29,11 +29,22 @@ def require_count(run_folder: Path, hooked: int) -> None:
     assert counted == hooked, f"kprof counted {counted} of {hooked} hooked launches"
 
 
+def require_libunwind(run_folder: Path) -> None:
+    """Fails where native stacks came from the slow unwinder, which is not what we publish."""
+    notes = [note for note in machine.report(run_folder)["notes"] if "libunwind" in note]
+    assert not notes, notes[0]
+
+
+def interval(samples) -> tuple[float, float, float]:
+    """The median, with its 95% confidence interval by ranks."""
+    ordered = sorted(samples)
+    rank = max(0, math.floor(len(ordered) / 2 - 0.98 * math.sqrt(len(ordered))) - 1)
+    return median(ordered), ordered[rank], ordered[-1 - rank]
+
+
 def added(real, hooked) -> tuple[float, float, float]:
-    """The median of the paired differences, with its 95% confidence interval by ranks."""
-    differences = sorted(after - before for before, after in zip(real, hooked, strict=True))
-    rank = max(0, math.floor(len(differences) / 2 - 0.98 * math.sqrt(len(differences))) - 1)
-    return median(differences), differences[rank], differences[-1 - rank]
+    """The interval of the paired differences."""
+    return interval(after - before for before, after in zip(real, hooked, strict=True))
 
 
 def verdict(met: bool) -> str:
