@@ -22,14 +22,20 @@ long long kprof_api_count(const char *what)
 {
     if (!process_can_record() || !what)
         return -1;
+    if (strcmp(what, "paused") == 0)
+        return context_is_paused();
+    if (strcmp(what, "pauses") == 0)
+        return (long long)record_pause_count();
     struct so_far so_far = so_far_totals();
     const struct {
         const char *word;
         uint64_t count;
     } counts[] = {
-        {"launches", so_far.launches},   {"compiles", so_far.compiles},
-        {"loads", so_far.loads},         {"exact", so_far.exact},
-        {"paused", context_is_paused()}, {"pauses", record_pause_count()},
+        {"launches", so_far.launches},
+        {"compiles", so_far.compiles},
+        {"loads", so_far.loads},
+        {"exact", so_far.exact},
+
     };
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
         if (strcmp(what, counts[i].word) == 0)

@@ -1,8 +1,9 @@
 /* Finds what a linked caller would have reached without us. */
-#include "hook.h"
+#include "catalog.h"
 #include "linker.h"
 #include "record/define.h"
 #include "record/guest.h"
+#include "symbols.h"
 
 #include <cuda.h>
 #include <dlfcn.h>
@@ -15,9 +16,9 @@ enum {
     FIRST_MAJOR = 12
 };
 
-static const char *const stems[] = {[LIBRARY_RUNTIME] = "libcudart",
-                                    [LIBRARY_NVRTC] = "libnvrtc",
-                                    [LIBRARY_NVJITLINK] = "libnvJitLink"};
+#define X(id, stem) [LIBRARY_##id] = (stem),
+static const char *const stems[] = {LIBRARIES(X)};
+#undef X
 
 /* Only a weak reference gets this far with no library behind it. */
 static int missing_function(void)
@@ -36,74 +37,89 @@ static void *find_global(const struct hook *hook, const char *version)
     return linker_find(RTLD_NEXT, hook->name, version);
 }
 
-static void *find_outside_us(const struct hook *hook, const struct object *object,
-                             const char *version)
+/* With several definitions, as when wheels bundle their own copies, the answer depends on the
+ * caller's scope, which only the dynamic linker knows. */
+static void *resolve(const struct hook *hook, const char *version, const struct object *caller)
 {
-    /* The program's handle is the global scope, which has been searched. */
-    void *found = *object->path ? linker_find_from(object, hook->name, version) : NULL;
-    return linker_is_ours(found) ? NULL : found;
-}
+    struct object self;
+    object_at(missing_function, &self);
+    struct definitions all = symbols_find(hook->name, version, self.position + 1, SIZE_MAX);
+    if (all.count == 0 || (all.count == 1 && all.first))
+        return all.first;
 
-/* Outside the global scope the answer depends on the caller: wheels bundle their own copies. */
-static struct binding resolve(const struct hook *hook, const char *version, const void *caller)
-{
-    struct binding binding = {.size = UINTPTR_MAX, .real = find_global(hook, version)};
-    if (binding.real)
-        return binding;
-
-    struct object object;
-    binding = (struct binding){.start = (uintptr_t)caller / PAGE * PAGE, .size = PAGE};
-    if (object_at(caller, &object))
-        binding = (struct binding){.start = object.start,
-                                   .size = object.end - object.start,
-                                   .real = find_outside_us(hook, &object, version)};
+    void *real = find_global(hook, version);
+    if (!real && caller->path && *caller->path)
+        real = linker_find_from(caller, hook->name, version);
     /* After a tail call the return address names someone else. */
-    for (size_t i = 0; !binding.real && object_numbered(i, &object); i++)
-        binding.real = find_outside_us(hook, &object, version);
-    return binding;
+    return real && !object_holds(&self, real) ? real : all.first;
 }
 
 static void publish(struct binding *first, struct binding binding)
 {
     LOCKED();
-    if (!first->size) {
-        __atomic_store_n(&first->start, binding.start, __ATOMIC_RELAXED);
-        first->real = binding.real;
-        __atomic_store_n(&first->size, binding.size, __ATOMIC_RELEASE);
-        return;
+    struct binding *place = first;
+    while (place->size && place->next)
+        place = place->next;
+    if (place->size) {
+        struct binding *added = calloc(1, sizeof *added);
+        if (!added)
+            return;
+        __atomic_store_n(&place->next, added, __ATOMIC_RELEASE);
+        place = added;
     }
-    struct binding **end = &first->next;
-    while (*end)
-        end = &(*end)->next;
-    struct binding *added = malloc(sizeof *added);
-    if (added) {
-        *added = binding;
-        __atomic_store_n(end, added, __ATOMIC_RELEASE);
-    }
+    __atomic_store_n(&place->real, binding.real, __ATOMIC_RELAXED);
+    __atomic_store_n(&place->start, binding.start, __ATOMIC_RELEASE);
+    __atomic_store_n(&place->size, binding.size, __ATOMIC_RELEASE);
 }
+
+#define EACH_BINDING(binding, first)               \
+    for (struct binding *binding = first; binding; \
+         binding = __atomic_load_n(&binding->next, __ATOMIC_ACQUIRE))
 
 void *hook_bind(const struct hook *hook, size_t export, const void *caller)
 {
     struct binding *first = &hook->state->bindings[export];
-    const struct binding *known = first;
+    struct binding *known = first;
     do {
-        uintptr_t size = __atomic_load_n(&known->size, __ATOMIC_ACQUIRE);
-        if ((uintptr_t)caller - LOAD(known->start) < size)
-            return known->real;
+        if (binding_serves(known, caller))
+            return LOAD(known->real);
     } while ((known = __atomic_load_n(&known->next, __ATOMIC_ACQUIRE)));
 
     KEEP_HOST_STATE();
     char version[32];
-    bool is_driver = hook->library == LIBRARY_DRIVER;
-    if (!is_driver)
-        snprintf(version, sizeof version, "%s.so.%zu", stems[hook->library], FIRST_MAJOR + export);
-    struct binding binding = resolve(hook, is_driver ? NULL : version, caller);
-    if (!binding.real)
+    if (export)
+        snprintf(version, sizeof version, "%s.so.%zu", stems[hook->library],
+                 FIRST_MAJOR + export - 1);
+    struct object object = {.start = (uintptr_t)caller / PAGE * PAGE};
+    object.end = object.start + PAGE;
+    object_at(caller, &object);
+    void *real = resolve(hook, export ? version : NULL, &object);
+    if (!real)
         return missing_function;
-    linker_keep(binding.real);
-    linker_meet_stacks();
-    if (is_driver)
-        linker_meet_driver(binding.real);
-    publish(first, binding);
-    return binding.real;
+    linker_meet(hook->library == LIBRARY_DRIVER ? real : NULL);
+    publish(first, (struct binding){object.start, object.end - object.start, real, NULL});
+    return real;
+}
+
+bool hook_binds_only(const struct hook *hook, const void *real)
+{
+    EACH_BINDING(binding, &hook->state->bindings[0])
+        if (LOAD(binding->size) && LOAD(binding->real) != real)
+            return false;
+    return true;
+}
+
+void hook_drop_unloaded(const struct hook *hook)
+{
+    struct object object;
+    for (size_t export = 0; export < HOOK_EXPORTS; export ++)
+        EACH_BINDING(binding, &hook->state->bindings[export])
+            if (LOAD(binding->size) && (!object_at((const void *)LOAD(binding->start), &object) ||
+                                        !object_at(LOAD(binding->real), &object)))
+                __atomic_store_n(&binding->size, 0, __ATOMIC_RELEASE);
+    for (size_t i = 0; i < HOOK_THUNKS; i++) {
+        void *real = LOAD(hook->state->reals[i]);
+        if (real && !object_at(real, &object))
+            __atomic_store_n(&hook->state->thunk_is_stale[i], true, __ATOMIC_RELAXED);
+    }
 }

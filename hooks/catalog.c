@@ -71,39 +71,42 @@ EARLY bool hook_is_unknown_variant(const char *name)
     return false;
 }
 
-static void *thunk_for(const struct hook *hook, const void *real)
-{
-    for (size_t i = 0; i < HOOK_THUNKS; i++)
-        if (hook->thunks[i] == real || LOAD(hook->state->reals[i]) == real)
-            return hook->thunks[i];
-    return NULL;
-}
-
 bool hook_wraps(const struct hook *hook, const void *real)
 {
-    return thunk_for(hook, real);
+    for (size_t i = 0; i < HOOK_THUNKS; i++)
+        if (LOAD(hook->state->reals[i]) == real)
+            return true;
+    return false;
 }
 
-/* A library that is closed and opened again may come back elsewhere, or another in its place. */
-static bool is_gone(const struct hook *hook, void *real)
+static void *take_thunk(const struct hook *hook, void *real)
 {
-    struct object object;
-    return !object_at(real, &object) || !linker_find_from(&object, hook->name, NULL) ||
-           (hook->library != LIBRARY_DRIVER && linker_find_from(&object, hook->name, NULL) != real);
+    LOCKED();
+    struct hook_state *state = hook->state;
+    size_t chosen = HOOK_THUNKS;
+    for (size_t i = HOOK_THUNKS; i-- > 0;)
+        if (!state->reals[i] || (LOAD(state->thunk_is_stale[i]) && chosen == HOOK_THUNKS))
+            chosen = i;
+    for (size_t i = 0; i < HOOK_THUNKS; i++)
+        if (state->reals[i] == real)
+            chosen = i;
+    if (chosen == HOOK_THUNKS)
+        return NULL;
+    __atomic_store_n(&state->thunk_is_stale[chosen], false, __ATOMIC_RELAXED);
+    __atomic_store_n(&state->reals[chosen], real, __ATOMIC_RELEASE);
+    return hook->thunks[chosen];
 }
 
 void *hook_wrap(const struct hook *hook, void *real)
 {
-    void *thunk = thunk_for(hook, real);
-    for (size_t i = 0; !thunk && i < 2 * HOOK_THUNKS; i++) {
-        void **slot = &hook->state->reals[i % HOOK_THUNKS];
-        void *holder = LOAD(*slot);
-        if (!holder || (i >= HOOK_THUNKS && is_gone(hook, holder)))
-            __atomic_compare_exchange_n(slot, &holder, real, false, __ATOMIC_SEQ_CST,
-                                        __ATOMIC_SEQ_CST);
-        thunk = thunk_for(hook, real);
-    }
+    void *thunk = linker_is_ours(real) ? real : take_thunk(hook, real);
     if (!thunk)
         note_unhooked(hook->name, 0);
     return thunk ? thunk : real;
+}
+
+void hooks_drop_unloaded(void)
+{
+    for (const struct hook *const *hook = hooks; *hook; hook++)
+        hook_drop_unloaded(*hook);
 }

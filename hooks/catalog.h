@@ -15,3 +15,5 @@ bool hook_is_unknown_variant(const char *name);
 void *hook_wrap(const struct hook *hook, void *real);
 /* Whether hook_wrap has given one for `real` before. */
 bool hook_wraps(const struct hook *hook, const void *real);
+
+void hooks_drop_unloaded(void);

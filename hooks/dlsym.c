@@ -5,6 +5,7 @@
 #include "record/define.h"
 #include "record/guest.h"
 #include "record/process.h"
+#include "symbols.h"
 
 #include <dlfcn.h>
 
@@ -117,13 +118,11 @@ __attribute__((noinline)) static void *answer(const struct hook *hook, void *han
         note_unhooked(name, 0);
         return real;
     }
-    linker_meet_stacks();
-    if (hook->library == LIBRARY_DRIVER) {
-        linker_meet_driver(real);
-        /* A linked caller may compare the answer with the address that it knows. */
-        if (!hook_wraps(hook, real) && real == linker_find(RTLD_NEXT, name, NULL))
-            return hook->first_export;
-    }
+    linker_meet(hook->library == LIBRARY_DRIVER ? real : NULL);
+    /* A linked caller may compare the answer with the address that it knows. */
+    if (hook->library == LIBRARY_DRIVER && !hook_wraps(hook, real) && hook_binds_only(hook, real) &&
+        real == linker_find(RTLD_NEXT, name, NULL) && !symbols_find_beside(caller, name))
+        return hook->first_export;
     return hook_wrap(hook, real);
 }
 
@@ -138,9 +137,28 @@ answer_nvtx(void *handle, const char *name, const void *caller, void *(*stand_be
     return tool ? stand_before(tool) : NULL;
 }
 
+/* Before the first answer, and even with recording off: our exports are there all the same. */
+__attribute__((noinline)) static void spare_variables_of(const void *caller)
+{
+    KEEP_HOST_STATE();
+    static THREAD_LOCAL uintptr_t last;
+    struct object object;
+    if (object_at(caller, &object) && last != object.start + objects_unloaded()) {
+        last = object.start + objects_unloaded();
+        symbols_return_variables(&object);
+    }
+}
+
+EARLY static bool looks_like_cuda(const char *name)
+{
+    return name[0] == 'c' && name[1] == 'u' && name[2] >= 'A' && name[2] <= 'Z';
+}
+
 EARLY struct route dlsym_route(void *handle, const char *name, const void *caller)
 {
     const struct hook *hook = hook_named(name);
+    if (hook || looks_like_cuda(name))
+        spare_variables_of(caller);
     void *found = hook || hook_is_unknown_variant(name) ? answer(hook, handle, name, caller) : NULL;
     if (same_text(name, NVTX_ENTRY_POINT))
         found = answer_nvtx(handle, name, caller, nvtx_stand_before);
@@ -148,4 +166,19 @@ EARLY struct route dlsym_route(void *handle, const char *name, const void *calle
         found = answer_nvtx(handle, name, caller, nvtx_stand_before_extension);
     /* A failure is left to the real dlsym, so that dlerror says what it would without us. */
     return (struct route){found, found ? NULL : linker_next_dlsym()};
+}
+
+/* Unlike dlopen, dlclose does not depend on who calls it. */
+__attribute__((visibility("default"))) int dlclose(void *handle)
+{
+    uint64_t before;
+    {
+        KEEP_HOST_STATE();
+        linker_keep_interpreter();
+        before = objects_unloaded();
+    }
+    int result = linker_close(handle);
+    if (objects_unloaded() != before)
+        hooks_drop_unloaded();
+    return result;
 }

@@ -12,17 +12,20 @@
 
 enum {
     HOOK_THUNKS = 4,
-    HOOK_EXPORTS = 2
+    HOOK_EXPORTS = 3 /* with no version, for CUDA 12, for CUDA 13 */
 };
+
+/* X(id, the start of its file's name) */
+#define LIBRARIES(X) \
+    X(DRIVER, "libcuda") X(RUNTIME, "libcudart") X(NVRTC, "libnvrtc") X(NVJITLINK, "libnvJitLink")
 
 enum library {
-    LIBRARY_DRIVER,
-    LIBRARY_RUNTIME,
-    LIBRARY_NVRTC,
-    LIBRARY_NVJITLINK
+#define X(id, stem) LIBRARY_##id,
+    LIBRARIES(X)
+#undef X
 };
 
-/* The real function for callers whose code lies in one range of addresses. */
+/* The real function for callers whose code lies in one range of addresses. Size 0 is unused. */
 struct binding {
     uintptr_t start, size;
     void *real;
@@ -32,6 +35,7 @@ struct binding {
 struct hook_state {
     struct binding bindings[HOOK_EXPORTS];
     void *reals[HOOK_THUNKS];
+    bool thunk_is_stale[HOOK_THUNKS]; /* its library was unloaded, so another may have it */
 };
 
 struct hook {
@@ -58,12 +62,22 @@ struct call {
 /* Never NULL: with nothing to reach, a function that reports an error. */
 void *hook_bind(const struct hook *hook, size_t export, const void *caller);
 
+/* Whether no linked caller reaches another function through the first export. */
+bool hook_binds_only(const struct hook *hook, const void *real);
+/* After a dlclose: other code may come to lie at the same addresses. */
+void hook_drop_unloaded(const struct hook *hook);
+
+ALWAYS_INLINE bool binding_serves(const struct binding *binding, const void *caller)
+{
+    uintptr_t size = __atomic_load_n(&binding->size, __ATOMIC_ACQUIRE);
+    return (uintptr_t)caller - __atomic_load_n(&binding->start, __ATOMIC_ACQUIRE) < size;
+}
+
 ALWAYS_INLINE void *hook_real(const struct hook *hook, struct binding *first, size_t export,
                               const void *caller)
 {
-    uintptr_t size = __atomic_load_n(&first->size, __ATOMIC_ACQUIRE);
-    return likely((uintptr_t)caller - LOAD(first->start) < size) ? first->real
-                                                                 : hook_bind(hook, export, caller);
+    return likely(binding_serves(first, caller)) ? LOAD(first->real)
+                                                 : hook_bind(hook, export, caller);
 }
 
 /* clang-format off */
@@ -98,12 +112,13 @@ ALWAYS_INLINE void *hook_real(const struct hook *hook, struct binding *first, si
 /* `symbol` is only ever pasted or quoted: cuda.h defines many of these names as macros. */
 #define DRIVER_HOOK(symbol, handler, since) \
     HOOK_BODY(hook_##symbol, #symbol, handler, since, LIBRARY_DRIVER, \
-              HOOK_EXPORT(hook_##symbol, #symbol, handler, 0, "KPROF_DRIVER"))
+              HOOK_EXPORT(hook_##symbol, #symbol, handler, 0, "KPROF"))
 
 /* A toolkit library's symbol version is its soname. */
 #define TOOLKIT_HOOK(symbol, handler, library, stem) \
     HOOK_BODY(hook_##symbol, #symbol, handler, 0, library, \
-              HOOK_EXPORT(hook_##symbol, #symbol, handler, 0, stem ".so.12") \
-              HOOK_EXPORT(hook_##symbol, #symbol, handler, 1, stem ".so.13"))
+              HOOK_EXPORT(hook_##symbol, #symbol, handler, 0, "KPROF") \
+              HOOK_EXPORT(hook_##symbol, #symbol, handler, 1, stem ".so.12") \
+              HOOK_EXPORT(hook_##symbol, #symbol, handler, 2, stem ".so.13"))
 
 /* clang-format on */

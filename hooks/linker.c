@@ -3,7 +3,9 @@
 #include "record/cpython.h"
 #include "record/driver.h"
 #include "record/process.h"
+#include "record/state.h"
 #include "record/unwinder.h"
+#include "symbols.h"
 
 #include <dlfcn.h>
 
@@ -39,6 +41,14 @@ void *linker_find(void *handle, const char *name, const char *version)
     return found;
 }
 
+int linker_close(void *handle)
+{
+    static int (*next)(void *);
+    if (!LOAD(next))
+        __atomic_store_n(&next, linker_find(RTLD_NEXT, "dlclose", NULL), __ATOMIC_RELAXED);
+    return LOAD(next)(handle);
+}
+
 static void *open_loaded(const char *path)
 {
     void *handle = dlopen(*path ? path : NULL, RTLD_LAZY | RTLD_NOLOAD);
@@ -53,7 +63,7 @@ void *linker_find_from(const struct object *object, const char *name, const char
     if (!handle)
         return NULL;
     void *found = linker_find(handle, name, version);
-    dlclose(handle);
+    linker_close(handle);
     return found;
 }
 
@@ -62,23 +72,10 @@ void *linker_find_global(const char *name)
     return linker_find_from(&(struct object){.path = ""}, name, NULL);
 }
 
-void *linker_find_beside(const void *function, const char *name)
-{
-    struct object object;
-    return object_at(function, &object) ? linker_find_from(&object, name, NULL) : NULL;
-}
-
 bool linker_is_ours(const void *address)
 {
     struct object self;
     return object_at(linker_is_ours, &self) && object_holds(&self, address);
-}
-
-void linker_keep(const void *function)
-{
-    struct object object;
-    if (object_at(function, &object))
-        open_loaded(object.path);
 }
 
 static void *find_unversioned(void *handle, const char *name)
@@ -86,31 +83,45 @@ static void *find_unversioned(void *handle, const char *name)
     return linker_find(handle, name, NULL);
 }
 
-void linker_meet_driver(const void *function)
+static void *find_in_object(void *object, const char *name)
 {
-    struct object object;
-    void *handle = open_loaded("libcuda.so.1");
-    if (!handle && object_at(function, &object))
-        handle = open_loaded(object.path);
-    if (handle) {
-        driver_bind(handle, find_unversioned);
-        dlclose(handle);
-    }
+    size_t position = ((const struct object *)object)->position;
+    return symbols_find(name, NULL, position, position).first;
 }
 
-static void *find_and_keep(const char *name)
+static void meet_driver(const void *function)
 {
-    void *found = linker_find_global(name);
+    /* The function may be another preload's wrapper, or lie in a library behind the driver. */
+    struct object object;
+    if (object_named("libcuda.so", &object) || object_at(function, &object))
+        driver_bind(&object, find_in_object);
+}
+
+static void *interpreter;
+
+static void *find_python(const char *name)
+{
+    void *found = symbols_find(name, NULL, 0, SIZE_MAX).first;
     if (found)
-        linker_keep(found);
+        __atomic_store_n(&interpreter, found, __ATOMIC_RELAXED);
     return found;
 }
 
-void linker_meet_stacks(void)
+void linker_keep_interpreter(void)
 {
+    struct object object;
+    void *function = __atomic_exchange_n(&interpreter, NULL, __ATOMIC_RELAXED);
+    if (function && object_at(function, &object))
+        open_loaded(object.path);
+}
+
+void linker_meet(const void *driver_function)
+{
+    if (driver_function)
+        meet_driver(driver_function);
     if (process_setting(SETTING_DISABLE))
         return;
-    cpython_bind(find_and_keep);
+    cpython_bind(find_python);
     if (process_setting(SETTING_STACKS) & TRACE_STACKS_NATIVE)
         unwinder_bind(find_unversioned);
 }

@@ -26,13 +26,12 @@ void *linker_find(void *handle, const char *name, const char *version);
 /* Searches an object and what it depends on; for the program, the global scope. */
 void *linker_find_from(const struct object *object, const char *name, const char *version);
 void *linker_find_global(const char *name);
-/* The same from the object that holds `function`. */
-void *linker_find_beside(const void *function, const char *name);
+/* The dlclose that comes after ours. */
+int linker_close(void *handle);
 
 bool linker_is_ours(const void *address);
-/* Keeps the object that holds `function` loaded, as a binding by the dynamic linker would. */
-void linker_keep(const void *function);
-/* Points the recorder's queries at the driver, which `function` belongs to or forwards to. */
-void linker_meet_driver(const void *function);
-/* Finds the interpreter and the unwinder, at a moment when the dynamic linker is in use anyway. */
-void linker_meet_stacks(void);
+/* Finds what the recorder calls: the interpreter, the unwinder and, given one of its functions,
+ * the driver. */
+void linker_meet(const void *driver_function);
+/* Before a dlclose: we hold pointers into the interpreter. */
+void linker_keep_interpreter(void);

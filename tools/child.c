@@ -7,8 +7,13 @@
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum {
+    WITNESS_WAIT_MS = 20
+};
 
 static void forwarded_signals(sigset_t *set)
 {
@@ -21,36 +26,64 @@ static void forwarded_signals(sigset_t *set)
         sigaddset(set, number);
 }
 
-/* The terminal signals the whole group, so the child has those already; all but the hang-up that
- * goes to a session's leader alone. */
-static bool needs_forwarding(const siginfo_t *signal, pid_t child)
+/* A process in our group that only collects signals. What reaches it too was sent to the whole
+ * group, by a terminal or by `timeout`, and so has reached the child already. */
+struct witness {
+    pid_t pid;
+    int socket;
+};
+
+static bool take_signal(int number, long wait_ms)
 {
-    if (signal->si_code == SI_KERNEL)
-        return signal->si_signo == SIGALRM || (signal->si_signo == SIGHUP && getsid(0) == getpid());
-    return signal->si_pid != child;
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    return sigtimedwait(&only, NULL, &(struct timespec){.tv_nsec = wait_ms * 1000000}) == number;
 }
 
-static int wait_and_forward(pid_t child, const sigset_t *signals)
+static struct witness start_witness(void)
 {
-    for (;;) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return (struct witness){-1, -1};
+    pid_t pid = fork();
+    if (pid == 0) {
+        prctl(PR_SET_NAME, "signal-witness"); /* out of the way of `pkill kprof` */
+        close(ends[0]);
+        for (unsigned char number; read(ends[1], &number, 1) == 1;)
+            send(ends[1], &(bool){take_signal(number, WITNESS_WAIT_MS)}, 1, MSG_NOSIGNAL);
+        _exit(0);
+    }
+    close(ends[1]);
+    return (struct witness){pid, ends[0]};
+}
+
+static bool was_witnessed(struct witness witness, int number)
+{
+    bool seen = false;
+    return send(witness.socket, &(unsigned char){number}, 1, MSG_NOSIGNAL) == 1 &&
+           read(witness.socket, &seen, 1) == 1 && seen;
+}
+
+static int wait_and_forward(pid_t child, const sigset_t *signals, struct witness witness)
+{
+    int status = 0;
+    for (bool ended = false; !ended;) {
         siginfo_t signal;
-        int status;
         if (sigwaitinfo(signals, &signal) < 0)
             continue;
-        if (signal.si_signo != SIGCHLD) {
-            if (needs_forwarding(&signal, child))
-                kill(child, signal.si_signo);
-        } else if (waitpid(child, &status, WNOHANG) == child) {
-            return status;
-        }
+        if (signal.si_signo == SIGCHLD)
+            ended = waitpid(child, &status, WNOHANG) == child;
+        else if (was_witnessed(witness, signal.si_signo) && getpgid(child) == getpgrp())
+            take_signal(signal.si_signo, 0); /* `timeout` sends one to us and one to the group */
+        else if (signal.si_code != SI_USER || signal.si_pid != child)
+            kill(child, signal.si_signo);
     }
+    return status;
 }
 
 int child_run(char **argv)
 {
-    int failure[2]; /* carries exec's errno, or closes when exec works */
-    if (pipe2(failure, O_CLOEXEC) != 0)
-        return -1;
     sigset_t signals;
     sigset_t mask_before;
     struct sigaction on_child_before;
@@ -58,7 +91,9 @@ int child_run(char **argv)
     sigprocmask(SIG_BLOCK, &signals, &mask_before);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child_before);
 
-    pid_t child = fork();
+    struct witness witness = start_witness();
+    int failure[2] = {-1, -1}; /* carries exec's errno, or closes when exec works */
+    pid_t child = pipe2(failure, O_CLOEXEC) == 0 ? fork() : -1;
     if (child == 0) {
         /* SIGKILL cannot be forwarded any other way. */
         prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -72,7 +107,12 @@ int child_run(char **argv)
     if (child > 0 && read(failure[0], &error, sizeof error) <= 0)
         error = 0;
     close(failure[0]);
-    int status = child > 0 ? wait_and_forward(child, &signals) : -1;
+    int status = child > 0 ? wait_and_forward(child, &signals, witness) : -1;
+    close(witness.socket);
+    if (witness.pid > 0) {
+        kill(witness.pid, SIGKILL);
+        waitpid(witness.pid, NULL, 0);
+    }
 
     /* A closed pipe must not replace the child's status with our SIGPIPE. */
     signal(SIGPIPE, SIG_IGN);

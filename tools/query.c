@@ -152,10 +152,14 @@ void query_read_runs(struct census *census, struct query *query, char **runs, in
     const char *usual = setting_text(SETTING_OUT) ? setting_text(SETTING_OUT) : RUN_PARENT_FOLDER;
     for (int i = 0; i < count || i == 0; i++) {
         const char *run = count ? runs[i] : usual;
-        const char *refusal = inputs_add(&traces, run, NULL);
+        size_t choices = 0;
+        const char *refusal = inputs_add(&traces, run, NULL, &choices);
         if (refusal)
             FAIL("%s: %s%s", run, refusal,
                  count ? "" : "; name a run, or make one with `kprof run -- PROGRAM`");
+        const char *last = traces.items[traces.count - 1];
+        if (choices > 1)
+            complain("the newest run is %.*s", (int)(strrchr(last, '/') - last), last);
     }
     bool readable = query_read(census, query, &traces);
     inputs_free(&traces);

@@ -17,6 +17,10 @@ enum {
     EXIT_NOT_FOUND
 };
 
+#define NO_TRACE                                                                                \
+    "No process left a trace: none used CUDA, or it lost LD_PRELOAD or had a KPROF_OUT of its " \
+    "own."
+
 struct request {
     struct query query;
     bool cold;
@@ -152,10 +156,17 @@ static void print_census(const struct run *run, struct query *query)
     path_list own = {0};
     path_list all = {0};
     struct census census;
-    if (inputs_add(&own, run->folder, run)) {
-        complain("No kernel launches: no process of this run used CUDA, so there is no trace");
+    if (inputs_add(&own, run->folder, run, NULL)) {
+        census_init(&census, &query->options);
+        census_finish(&census);
+        census_note(&census, NO_TRACE);
+        if (query->format == FORMAT_TABLE)
+            complain("No kernel launches. " NO_TRACE);
+        else
+            print_report(&census, query, stderr);
+        census_free(&census);
     } else if (query_read(&census, query, &own)) {
-        if (!inputs_add(&all, run->folder, NULL) && all.count > own.count)
+        if (!inputs_add(&all, run->folder, NULL, NULL) && all.count > own.count)
             census_note(&census, "The folder also holds traces of other runs, which are left out "
                                  "here; `kprof report` adds them up.");
         print_report(&census, query, stderr);

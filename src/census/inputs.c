@@ -38,7 +38,7 @@ static bool is_newer(const struct stat *a, const struct stat *b)
 }
 
 /* A folder's time is that of the last trace created in it. */
-static void list_newest_run(path_list *traces, const char *parent)
+static size_t list_newest_run(path_list *traces, const char *parent)
 {
     path_list runs = {0};
     struct stat newest = {0};
@@ -53,10 +53,12 @@ static void list_newest_run(path_list *traces, const char *parent)
             newest = status;
         }
     }
+    size_t choices = runs.count;
     inputs_free(&runs);
+    return choices;
 }
 
-const char *inputs_add(path_list *traces, const char *path, const struct run *only)
+const char *inputs_add(path_list *traces, const char *path, const struct run *only, size_t *choices)
 {
     struct stat status;
     if (stat(path, &status) != 0)
@@ -69,8 +71,9 @@ const char *inputs_add(path_list *traces, const char *path, const struct run *on
     path_list found = {0};
     if (!list(&found, path, is_trace_name))
         return strerror(errno);
-    if (!found.count && !only)
-        list_newest_run(&found, path);
+    size_t runs = !found.count && !only ? list_newest_run(&found, path) : 0;
+    if (choices)
+        *choices = runs;
     size_t before = traces->count;
     vector_each(trace, &found)
         if (!only || run_owns(only, *trace))

@@ -76,8 +76,15 @@ static void note_processes(struct census *census)
     size_t ended[ENDED_RUNNING + 1] = {0};
     struct index runs = {0};
     vector_each(process, &census->processes) {
+        const struct trace_process *facts = &(*process)->facts;
+        /* A job's name may be used again: a rank that starts once more is in a further run. */
+        const uint64_t start[] = {facts->run_id, (uint64_t)facts->rank, facts->start_id};
+        if (set_add(&census->seen, start, sizeof start)) {
+            uint64_t *starts = position_of(census, &runs, start, 2 * sizeof *start);
+            const uint64_t run[] = {facts->run_id, facts->rank < 0 ? 1 : ++*starts};
+            set_add(&runs, run, sizeof run);
+        }
         ended[(*process)->ended]++;
-        set_add(&runs, &(*process)->facts.run_id, sizeof(uint64_t));
     }
     if (runs.count > 1)
         census_note(census, "These traces come from %zu runs, which are added up here.",

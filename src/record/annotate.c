@@ -21,7 +21,7 @@ static enum {
     TOOL_NAMED,
     TOOL_READY
 } tool;
-static struct index registered;
+TABLE static struct index registered;
 
 bool annotate_has_tool(void)
 {

@@ -7,7 +7,7 @@
 #include "record/state.h"
 
 /* From a node's handle to its kernel, and above that its context. */
-static struct index captured;
+TABLE static struct index captured;
 static bool any;
 
 static void remember(CUgraphNode node, trace_ref kernel, trace_ref context)

@@ -30,7 +30,7 @@ struct build {
     size_t log_size;
 };
 
-static struct index builds;
+TABLE static struct index builds;
 static size_t largest_output;
 
 static const char *verb_of(enum trace_compiler compiler)

@@ -15,7 +15,7 @@ enum {
 #define STEADY_PHASE "steady"
 
 /* Held as text, since a phase starts no trace and a forked child carries it into its own. */
-static char *phase;
+TABLE static char *phase;
 static bool steady;
 
 static uint32_t nodes, nodes_generation;

@@ -1,6 +1,7 @@
 #include "record/define.h"
 
 #include "record/guest.h"
+#include "record/process.h"
 #include "record/state.h"
 #include "trace/writer.h"
 
@@ -14,7 +15,7 @@ enum {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct trace_writer writer;
-static struct index known;
+TABLE static struct index known;
 
 /* These outlive a fork, and may come before the trace does. */
 static uint32_t early_gaps;
@@ -26,6 +27,10 @@ static size_t unhooked_count;
 
 void record_lock(void)
 {
+    if (likely(pthread_mutex_trylock(&lock) == 0))
+        return;
+    /* Another library's fork handler may call us in the child before our own handler has run. */
+    process_notice_fork();
     pthread_mutex_lock(&lock);
 }
 
@@ -85,6 +90,13 @@ int definitions_open(const char *path, size_t cap)
 
 void definitions_forget(void)
 {
+    extern HIDDEN char __start_kprof_tables[], __stop_kprof_tables[];
+    if (pthread_mutex_trylock(&lock) != 0) {
+        memset(__start_kprof_tables, 0,
+               (uintptr_t)__stop_kprof_tables - (uintptr_t)__start_kprof_tables);
+        writer.path = NULL;
+    }
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     trace_writer_abandon(&writer);
     index_free(&known);
 }

@@ -19,6 +19,13 @@ static inline void record_unlock_at_exit(const int *unused)
 #define LOCKED() \
     __attribute__((cleanup(record_unlock_at_exit), unused)) const int locked_ = (record_lock(), 0)
 
+/* For each static that the lock guards and that points into the heap. To take the lock for a fork
+ * could deadlock with another library's handler, so a child that finds it held zeroes these. */
+#define TABLE __attribute__((section("kprof_tables")))
+
+/* For a forked child, before all else. Leaves the lock free. */
+void definitions_forget(void);
+
 /* These need no lock. A gap may be noted before the trace is open. */
 struct trace_header *record_header(void);
 void note_gap(enum trace_gap gap);
@@ -26,7 +33,6 @@ void tally(enum trace_tally which, uint64_t count);
 
 /* The rest need the lock. Each gives 0 or NULL when the trace takes no more. */
 int definitions_open(const char *path, size_t cap);
-void definitions_forget(void);
 
 /* How much of the size cap is used, from 0 to 1. */
 double record_fullness(void);
@@ -56,6 +62,7 @@ enum memo {
     MEMO_SHAPE_OF_KERNEL,
     MEMO_SHAPES_OF_KERNEL,
     MEMO_KERNEL_OF_SYMBOL,
+    MEMO_LOADS_OF_IMAGE,
     MEMO_STACK,
     MEMO_MODULE_OF_FILE,
     MEMO_SIBLINGS,

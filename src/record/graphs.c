@@ -21,7 +21,7 @@ struct exec {
     uint32_t generation;
 };
 
-static struct index execs;
+TABLE static struct index execs;
 static uint64_t bytes_spent;
 
 /* A forked child cannot use its parent's graphs, nor their refs. */

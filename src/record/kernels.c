@@ -20,7 +20,7 @@ struct function {
     char name[];      /* empty until known */
 };
 
-static struct index functions;
+TABLE static struct index functions;
 
 static struct function *find(const void *handle)
 {
@@ -102,7 +102,7 @@ static struct function *verified(const void *handle, bool may_ask)
     if (name && *name) {
         bool same = loaded && (!*function->name || strcmp(function->name, name) == 0);
         function = remember(handle, same ? function->module : 0, name);
-    } else if (!loaded || !*function->name) {
+    } else if (!function || !*function->name || (!loaded && (function->module || !may_ask))) {
         return NULL;
     }
     if (function) {

@@ -4,6 +4,7 @@
 #include "record/compiles.h"
 #include "record/context.h"
 #include "record/define.h"
+#include "record/driver.h"
 #include "record/guest.h"
 #include "record/image.h"
 #include "record/image_file.h"
@@ -12,8 +13,13 @@
 
 #include <string.h>
 
-static struct index id_of_handle;
-static struct index load_of_id; /* holds the loaded ones: a ref, and its generation above it */
+enum {
+    LOADS_KEPT_APART = 4
+};
+
+TABLE static struct index id_of_handle;
+TABLE static struct index
+    load_of_id; /* holds the loaded ones: a ref, and its generation above it */
 static module_id last_id;
 
 static struct trace_digest id_key(module_id module)
@@ -71,6 +77,21 @@ static struct trace_image identify(const void *image, const void *caller, const 
                                 .format = image_format(image, IMAGE_UNBOUNDED)};
 }
 
+/* An image that is loaded over and over must not get new kernels and counters each time, so its
+ * launches go to one load from some point on. */
+static trace_ref load_for_kernels(trace_ref load, struct trace_image image)
+{
+    if (!digest_is_known(image.digest))
+        return load;
+    uint64_t earlier = memo_get(MEMO_LOADS_OF_IMAGE, &image.digest, sizeof image.digest);
+    uint64_t times = earlier >> 32;
+    if (times == LOADS_KEPT_APART || (times && !load))
+        return (trace_ref)earlier;
+    if (load)
+        memo_set(MEMO_LOADS_OF_IMAGE, &image.digest, sizeof image.digest, (times + 1) << 32 | load);
+    return load;
+}
+
 void record_load(const struct timed_call *call, const char *function, const void *module,
                  const void *image, const char *file)
 {
@@ -90,8 +111,11 @@ void record_load(const struct timed_call *call, const char *function, const void
     if (!ref && module && !load.event.paused)
         tally(TRACE_TALLY_LOST_LOADS, 1);
     if (module) {
-        /* A module that had this handle went with its context. */
-        index_remove(&load_of_id, id_key(module_of(module)));
+        ref = load_for_kernels(ref, load.image);
+        /* A module that had this handle went with its context. Its kernels' names stay where the
+         * driver could not give them again. */
+        if (driver.function_name)
+            index_remove(&load_of_id, id_key(module_of(module)));
         set_number(&id_of_handle, digest_of_pointer(module), ++last_id);
         set_number(&load_of_id, id_key(last_id), ref | (uint64_t)process_generation() << 32);
     }

@@ -5,6 +5,7 @@
 
 struct search {
     uintptr_t address;
+    const char *name;
     size_t wanted, position;
     struct object *found;
 };
@@ -50,7 +51,9 @@ static int visit(struct dl_phdr_info *info, size_t size, void *data)
                             .position = search->position++,
                             .base = info->dlpi_addr,
                             .start = UINTPTR_MAX};
-    bool matches = object.position == search->wanted;
+    bool matches =
+        object.position == search->wanted ||
+        (search->name && strncmp(basename(object.path), search->name, strlen(search->name)) == 0);
     for (size_t i = 0; i < info->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
         if (segment->p_type != PT_LOAD)
@@ -83,4 +86,24 @@ bool object_numbered(size_t position, struct object *object)
 {
     struct search search = {.wanted = position, .found = object};
     return dl_iterate_phdr(visit, &search) != 0;
+}
+
+bool object_named(const char *start, struct object *object)
+{
+    struct search search = {.name = start, .wanted = SIZE_MAX, .found = object};
+    return dl_iterate_phdr(visit, &search) != 0;
+}
+
+static int read_unloads(struct dl_phdr_info *info, size_t size, void *count)
+{
+    (void)size;
+    *(uint64_t *)count = info->dlpi_subs;
+    return 1;
+}
+
+uint64_t objects_unloaded(void)
+{
+    uint64_t count = 0;
+    dl_iterate_phdr(read_unloads, &count);
+    return count;
 }

@@ -16,6 +16,10 @@ struct object {
 
 bool object_at(const void *address, struct object *object);
 bool object_numbered(size_t position, struct object *object);
+/* The first whose file name has this start. */
+bool object_named(const char *start, struct object *object);
+/* Grows with each object that is unloaded. */
+uint64_t objects_unloaded(void);
 
 static inline bool object_holds(const struct object *object, const void *address)
 {

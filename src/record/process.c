@@ -39,6 +39,7 @@ static uint64_t started_ns;
 static uint32_t generation;
 static bool stands_by;
 static pid_t recording_pid;
+static pid_t forking_pid; /* set once this process has forked; a child clears its copy */
 
 static uint64_t read_clock(clockid_t clock)
 {
@@ -57,9 +58,17 @@ uint64_t clock_steady_ns(void)
     return read_clock(CLOCK_MONOTONIC);
 }
 
+static void note_fork(void)
+{
+    __atomic_store_n(&forking_pid, getpid(), __ATOMIC_RELAXED);
+}
+
 static void start_over_in_child(void)
 {
+    if (!forking_pid)
+        return;
     KEEP_HOST_STATE();
+    forking_pid = 0;
     definitions_forget();
     counters_forget();
     epoch_advance();
@@ -70,12 +79,18 @@ static void start_over_in_child(void)
     recording_pid = 0;
     if (progress == TRACE_OPEN)
         progress = TRACE_UNOPENED;
-    record_unlock();
+}
+
+void process_notice_fork(void)
+{
+    if (LOAD(forking_pid) && LOAD(forking_pid) != getpid())
+        start_over_in_child();
 }
 
 static void prepare(void)
 {
     KEEP_HOST_STATE();
+    pthread_atfork(note_fork, NULL, start_over_in_child);
     if (stands_by) {
         settings[SETTING_DISABLE] = true;
         return;
@@ -95,7 +110,6 @@ static void prepare(void)
     if (settings[SETTING_STACKS])
         __atomic_fetch_or(&shared_state.detour, DETOUR_STACKS, __ATOMIC_SEQ_CST);
     started_ns = clock_now_ns();
-    pthread_atfork(record_lock, record_unlock, start_over_in_child);
 }
 
 long process_setting(enum setting_id id)
@@ -110,21 +124,16 @@ uint32_t process_generation(void)
     return generation;
 }
 
-static bool is_shell(const char *program)
+static bool is_one_of(const char *program, const char *names)
 {
-    static const char *const shells[] = {"ash",  "bash", "csh", "dash", "fish", "ksh",
-                                         "mksh", "nu",   "sh",  "tcsh", "zsh"};
     const char *name = basename(program);
     name += *name == '-'; /* a login shell */
-    for (size_t i = 0; i < sizeof shells / sizeof *shells; i++)
-        if (strcmp(name, shells[i]) == 0)
-            return true;
-    return false;
+    return word_position(names, name, strlen(name)) >= 0;
 }
 
 static bool is_interactive_shell(int argc, char **argv)
 {
-    if (argc < 1 || !is_shell(argv[0]))
+    if (argc < 1 || !is_one_of(argv[0], "ash|bash|csh|dash|fish|ksh|mksh|nu|sh|tcsh|zsh"))
         return false;
     for (int i = 1; i < argc; i++) {
         const char *word = argv[i];
@@ -168,10 +177,16 @@ void process_begin(int argc, char **argv)
     at_quick_exit(process_end);
     offer_to_hear_ranges();
 
+    /* These close standard error before we could speak, so the program that they start does. */
+    bool is_herald = run.herald == getpid() || run.herald == RUN_HERALD_WANTED;
+    if (is_herald)
+        run.herald = argc > 0 && is_one_of(argv[0], "timeout|xargs|find|flock") ? RUN_HERALD_WANTED
+                                                                                : getpid();
+
     /* Each command typed into a shell is a run of its own, unless `kprof run` started the shell. */
     if (run.herald && is_interactive_shell(argc, argv)) {
         environment_put(RUN_VARIABLE);
-    } else if (run.herald == getpid() || !secure_getenv(RUN_VARIABLE)) {
+    } else if (is_herald || !secure_getenv(RUN_VARIABLE)) {
         char assignment[RUN_TEXT_MAX];
         run_describe(&run, assignment);
         environment_put(assignment);
@@ -215,6 +230,7 @@ static void define_process(char scratch[PATH_MAX])
     ssize_t length = readlink("/proc/self/exe", scratch, PATH_MAX);
     struct trace_process process = {
         .run_id = run.id,
+        .start_id = run.start_id,
         .started_ns = started_ns,
         .pid = (uint32_t)getpid(),
         .rank = run_rank(),

@@ -20,6 +20,8 @@ bool process_record(void);
 /* False when recording is turned off or has failed to start. Opens nothing. */
 bool process_can_record(void);
 
+/* Starts over if this is a forked child that has not yet done so. */
+void process_notice_fork(void);
 /* Counts forks: a ref into the trace means something only in the generation that made it. */
 uint32_t process_generation(void);
 

@@ -18,7 +18,7 @@ enum {
     MOST_HANDLES = 1 << 16
 };
 
-static struct index text_of_handle;
+TABLE static struct index text_of_handle;
 static bool dropped_handles;
 
 void record_nvtx_handle(const void *handle, const char *text)

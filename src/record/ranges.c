@@ -31,7 +31,7 @@ struct range_stack {
 };
 
 static THREAD_LOCAL struct range_stack *own;
-static struct index stack_of_id;
+TABLE static struct index stack_of_id;
 
 /* CUB, Thrust and NCCL mark each of their calls once there is any consumer. These are not the
  * program's ranges, and would take its launches. */

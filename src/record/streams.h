@@ -17,7 +17,8 @@ ALWAYS_INLINE CUstream stream_meant(CUstream stream, bool per_thread)
 ALWAYS_INLINE uintptr_t stream_place(CUstream stream)
 {
     uintptr_t place = (uintptr_t)stream;
-    return place <= (uintptr_t)CU_STREAM_PER_THREAD ? place + 4 * this_thread.cuda_context : place;
+    return place <= (uintptr_t)CU_STREAM_PER_THREAD ? ~(place + 4 * this_thread.cuda_context)
+                                                    : place;
 }
 
 /* May ask the driver: call it without the lock. */

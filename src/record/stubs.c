@@ -12,10 +12,11 @@ struct stub_event {
     const void *owner;
 };
 
-static VECTOR(struct stub_event) events;
-static size_t indexed;
+TABLE static VECTOR(struct stub_event) events;
+TABLE static size_t indexed;
 /* Both give a position in `events`, counted from 1. */
-static struct index registration_of_handle, end_of_owner;
+TABLE static struct index registration_of_handle, end_of_owner;
+TABLE static struct index aliases;
 
 static void log_event(struct stub_event event)
 {
@@ -23,6 +24,15 @@ static void log_event(struct stub_event event)
         return;
     KEEP_HOST_STATE();
     LOCKED();
+    /* Some programs ask for a kernel's handle before each launch. */
+    if (!event.handle) {
+        index_free(&aliases);
+    } else if (!event.name) {
+        union index_value *stub = index_add(&aliases, digest_of_pointer(event.handle));
+        if (!stub || stub->pointer == event.owner)
+            return;
+        stub->pointer = (void *)event.owner;
+    }
     struct stub_event *last = vector_push(&events);
     if (last)
         *last = event;

@@ -100,6 +100,7 @@ enum trace_stacks {
 
 struct trace_process {
     uint64_t run_id;
+    uint64_t start_id;   /* shared by the processes that one command started on one rank */
     uint64_t started_ns; /* since the Unix epoch, as every time in a trace */
     uint32_t pid;
     int32_t rank; /* -1 outside a job */

@@ -56,8 +56,12 @@ static bool job_name(char name[NAME_SIZE])
     const char *pmix = variable("PMIX_NAMESPACE");
     const char *torchrun = variable("TORCHELASTIC_RUN_ID");
 
-    /* Slurm numbers batch, extern and interactive steps from the top: those are shells, in which
-     * each command is a run of its own. mpirun's step holds one namespace for all its nodes. */
+    /* Slurm numbers batch, extern and interactive steps from the top: those, and steps of one task,
+     * may be shells, in which each command is a run of its own. mpirun's step holds one namespace
+     * for all its nodes. */
+    const char *tasks = variable("SLURM_STEP_NUM_TASKS");
+    if (tasks && strcmp(tasks, "1") == 0)
+        slurm_step = NULL;
     if (pmix)
         snprintf(name, NAME_SIZE, "pmix-%s", pmix);
     else if (slurm_job && slurm_step && strtoul(slurm_step, NULL, 10) < 0xfffffff0U)
@@ -119,12 +123,12 @@ void run_start(struct run *run)
     run->herald = getpid();
     run->cold = false;
     run->asked_for = asked_folder_digest();
+    new_name(run, name);
+    run->start_id = run->id;
     if (job_name(name)) {
         run->id = digest_of_text(name).high;
         if (run_rank() > 0)
             run->herald = 0;
-    } else {
-        new_name(run, name);
     }
     set_folder(run, name);
 }
@@ -134,8 +138,8 @@ bool run_inherit(struct run *run)
     const char *text = variable(RUN_VARIABLE);
     if (!text)
         return false;
-    uint64_t fields[4];
-    for (size_t i = 0; i < 4; i++) {
+    uint64_t fields[5];
+    for (size_t i = 0; i < 5; i++) {
         char *end;
         fields[i] = strtoull(text, &end, 16);
         if (*end != ':')
@@ -150,14 +154,15 @@ bool run_inherit(struct run *run)
     run->herald = (pid_t)fields[1];
     run->asked_for = fields[2];
     run->cold = fields[3];
+    run->start_id = fields[4];
     snprintf(run->folder, PATH_MAX, "%s", text);
     return true;
 }
 
 void run_describe(const struct run *run, char text[RUN_TEXT_MAX])
 {
-    snprintf(text, RUN_TEXT_MAX, RUN_VARIABLE "=%" PRIx64 ":%x:%" PRIx64 ":%d:%s", run->id,
-             (unsigned)run->herald, run->asked_for, run->cold, run->folder);
+    snprintf(text, RUN_TEXT_MAX, RUN_VARIABLE "=%" PRIx64 ":%x:%" PRIx64 ":%d:%" PRIx64 ":%s",
+             run->id, (unsigned)run->herald, run->asked_for, run->cold, run->start_id, run->folder);
 }
 
 bool run_trace_path(const struct run *run, unsigned attempt, char path[PATH_MAX])

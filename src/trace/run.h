@@ -12,13 +12,15 @@
 #define PRELOAD_NAME "libkprof.so"
 #define RUN_PARENT_FOLDER "kprof-out"
 #define RUN_CLOSING_LINE "trace in %s (see `kprof report`)"
-#define RUN_TEXT_MAX (PATH_MAX + 64)
+#define RUN_TEXT_MAX (PATH_MAX + 96)
+#define RUN_HERALD_WANTED (-1)
 
 struct run {
     uint64_t id;
-    pid_t herald;          /* who prints the closing line; 0 when no preload does */
-    uint64_t asked_for;    /* digest of KPROF_OUT, so that a child that sets its own starts anew */
-    bool cold;             /* started with empty compile caches */
+    uint64_t start_id;  /* of the command that began it here; a job's ranks each have their own */
+    pid_t herald;       /* who prints the closing line; 0 when no preload does */
+    uint64_t asked_for; /* digest of KPROF_OUT, so that a child that sets its own starts anew */
+    bool cold;          /* started with empty compile caches */
     char folder[PATH_MAX]; /* absolute, or empty when the working folder has no usable name */
 };
 

@@ -87,10 +87,15 @@ static int map(struct trace_writer *writer, int fd)
     int error = reserve(writer, fd, sizeof(struct trace_header) + sizeof(uint64_t));
     if (error)
         return error;
-    struct trace_header *header =
-        mmap(NULL, writer->cap, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (header == MAP_FAILED)
-        return errno;
+    /* Under a limit on address space, a smaller trace is better than none. */
+    struct trace_header *header;
+    while ((header = mmap(NULL, writer->cap, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)) ==
+           MAP_FAILED) {
+        error = errno;
+        if (error != ENOMEM || writer->cap / 4 < writer->reserved)
+            return ftruncate(fd, 0) == 0 ? error : errno;
+        writer->cap /= 4;
+    }
     /* Read-ahead would fill memory with pages of zeros. */
     madvise(header, writer->cap, MADV_RANDOM);
 

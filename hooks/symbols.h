@@ -1,0 +1,20 @@
+/* Reads the symbol tables of loaded objects itself. dlsym would wait for any dlopen under way,
+ * whose constructors may be waiting for our caller, and it would clear the host's dlerror. */
+#pragma once
+
+#include "record/objects.h"
+
+struct definitions {
+    void *first; /* in the order of loading */
+    size_t count;
+};
+
+/* What a reference to `name` could bind to in the objects at positions `from` to `to`.
+ * `version` may be NULL. */
+struct definitions symbols_find(const char *name, const char *version, size_t from, size_t to);
+/* In the object that holds `function`. */
+void *symbols_find_beside(const void *function, const char *name);
+
+/* Some loaders keep driver functions in global variables of the functions' own names. Our exports
+ * win over those, and a store would hit our code; this gives the object its variables back. */
+void symbols_return_variables(const struct object *object);
