@@ -5,14 +5,12 @@
 
 #include <string.h>
 
-#define PER_THREAD_SUFFIX "_ptsz"
-
-#define X(symbol, handler, since) extern HIDDEN const struct hook hook_##symbol;
+#define X(symbol, ...) extern HIDDEN const struct hook hook_##symbol;
 ALL_HOOKS(X)
 #undef X
 
 static const struct hook *const hooks[] = {
-#define X(symbol, handler, since) &hook_##symbol,
+#define X(symbol, ...) &hook_##symbol,
     ALL_HOOKS(X)
 #undef X
         NULL};
@@ -41,10 +39,11 @@ static const struct hook *newest_variant(const char *name, int version, bool per
     for (const struct hook *const *hook = hooks; *hook; hook++)
         /* Variants stand oldest first. */
         if (has_plain_name(*hook, name, length) &&
-            (strstr((*hook)->name, PER_THREAD_SUFFIX) != NULL) == per_thread &&
+            (strstr((*hook)->name, PER_THREAD_MARK) != NULL) == per_thread &&
             (!best || (*hook)->since <= version))
             best = *hook;
-    return best;
+    /* The 32-bit functions from before CUDA 3.2 have no hooks. */
+    return best && best->since > version && strstr(best->name, "_v2") ? NULL : best;
 }
 
 const struct hook *hook_for_query(const char *name, int version, bool per_thread)
@@ -63,7 +62,7 @@ EARLY bool hook_is_unknown_variant(const char *name)
         return false;
     for (rest += 2; *rest >= '0' && *rest <= '9';)
         rest++;
-    if (*rest && !same_text(rest, PER_THREAD_SUFFIX))
+    if (*rest && !same_text(rest, "_ptsz") && !same_text(rest, "_ptds"))
         return false;
     for (const struct hook *const *hook = hooks; *hook; hook++)
         if (has_plain_name(*hook, name, length))

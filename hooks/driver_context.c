@@ -1,4 +1,5 @@
 /* The start of CUDA, changes of the current context, and the ends that free handles for reuse. */
+#include "cupti.h"
 #include "hook.h"
 #include "record/process.h"
 #include "record/streams.h"
@@ -8,8 +9,8 @@
 HANDLER(initialise)
 {
     int result = FORWARD(initialise);
-    if (result == CUDA_SUCCESS)
-        process_record();
+    if (result == CUDA_SUCCESS && process_record())
+        start_gpu_time();
     return result;
 }
 

@@ -16,8 +16,12 @@ enum {
 };
 
 /* X(id, the start of its file's name) */
-#define LIBRARIES(X) \
-    X(DRIVER, "libcuda") X(RUNTIME, "libcudart") X(NVRTC, "libnvrtc") X(NVJITLINK, "libnvJitLink")
+#define LIBRARIES(X)     \
+    X(DRIVER, "libcuda") \
+    X(RUNTIME, "libcudart") X(NVRTC, "libnvrtc") X(NVJITLINK, "libnvJitLink") X(CUPTI, "libcupti")
+
+/* In _ptsz and _ptds, the variants for the per-thread default stream. */
+#define PER_THREAD_MARK "_pt"
 
 enum library {
 #define X(id, stem) LIBRARY_##id,
@@ -47,12 +51,21 @@ struct hook {
     void *thunks[HOOK_THUNKS];
 };
 
+/* For a copy, memset, allocation or wait. Arguments are counted from 1, and 0 is none. */
+struct operation_form {
+    enum trace_operation_kind kind;
+    uint8_t size, rows, stream; /* the arguments that hold these */
+    uint8_t unit;               /* bytes in each of `size`, where more than one */
+    uint8_t dimensions;         /* 2 or 3 where the first argument describes the copy */
+};
+
 /* What a handler knows of the call that it serves. */
 struct call {
     void *real;
     const char *name;
     const void *caller;
     bool per_thread;
+    struct operation_form form;
 };
 
 #define HANDLER(handler) static int handler(struct call call, handler##_PARAMS)
@@ -82,43 +95,46 @@ ALWAYS_INLINE void *hook_real(const struct hook *hook, struct binding *first, si
 
 /* clang-format off */
 
-#define HOOK_FUNCTION(function, name, handler, real) \
+#define UNWRAP(...) __VA_ARGS__
+
+#define HOOK_FUNCTION(function, name, handler, shape, target) \
     int function(handler##_PARAMS) \
     { \
         const void *caller_ = __builtin_return_address(0); \
-        struct call call_ = {real, name, caller_, __builtin_strstr(name, "_ptsz") != NULL}; \
+        bool per_thread_ = __builtin_strstr(name, PER_THREAD_MARK) != NULL; \
+        struct call call_ = {target, name, caller_, per_thread_, {UNWRAP shape}}; \
         return handler(call_, handler##_ARGS); \
     }
 
-#define HOOK_THUNK(id, name, handler, n) \
-    static HOOK_FUNCTION(thunk##n##_##id, name, handler, LOAD(state_##id.reals[n]))
+#define HOOK_THUNK(id, name, handler, shape, n) \
+    static HOOK_FUNCTION(thunk##n##_##id, name, handler, shape, LOAD(state_##id.reals[n]))
 
 /* No export is a default version, so dlsym never finds one: see exports.map. */
-#define HOOK_EXPORT(id, name, handler, n, version) \
+#define HOOK_EXPORT(id, name, handler, shape, n, version) \
     __asm__(".symver kprof_export" #n "_" #id ", " name "@" version); \
     __attribute__((visibility("default"))) \
-    HOOK_FUNCTION(kprof_export##n##_##id, name, handler, \
+    HOOK_FUNCTION(kprof_export##n##_##id, name, handler, shape, \
                   hook_real(&(id), &state_##id.bindings[n], n, caller_))
 
-#define HOOK_BODY(id, name, handler, since, library, exports) \
+#define HOOK_BODY(id, name, handler, shape, since, library, exports) \
     extern HIDDEN const struct hook id; \
     static struct hook_state state_##id; \
     exports \
-    HOOK_THUNK(id, name, handler, 0) HOOK_THUNK(id, name, handler, 1) \
-    HOOK_THUNK(id, name, handler, 2) HOOK_THUNK(id, name, handler, 3) \
+    HOOK_THUNK(id, name, handler, shape, 0) HOOK_THUNK(id, name, handler, shape, 1) \
+    HOOK_THUNK(id, name, handler, shape, 2) HOOK_THUNK(id, name, handler, shape, 3) \
     const struct hook id = {name, library, since, &state_##id, kprof_export0_##id, \
                             {thunk0_##id, thunk1_##id, thunk2_##id, thunk3_##id}};
 
 /* `symbol` is only ever pasted or quoted: cuda.h defines many of these names as macros. */
-#define DRIVER_HOOK(symbol, handler, since) \
-    HOOK_BODY(hook_##symbol, #symbol, handler, since, LIBRARY_DRIVER, \
-              HOOK_EXPORT(hook_##symbol, #symbol, handler, 0, "KPROF"))
+#define DRIVER_HOOK(symbol, handler, since, ...) \
+    HOOK_BODY(hook_##symbol, #symbol, handler, (__VA_ARGS__), since, LIBRARY_DRIVER, \
+              HOOK_EXPORT(hook_##symbol, #symbol, handler, (__VA_ARGS__), 0, "KPROF"))
 
 /* A toolkit library's symbol version is its soname. */
 #define TOOLKIT_HOOK(symbol, handler, library, stem) \
-    HOOK_BODY(hook_##symbol, #symbol, handler, 0, library, \
-              HOOK_EXPORT(hook_##symbol, #symbol, handler, 0, "KPROF") \
-              HOOK_EXPORT(hook_##symbol, #symbol, handler, 1, stem ".so.12") \
-              HOOK_EXPORT(hook_##symbol, #symbol, handler, 2, stem ".so.13"))
+    HOOK_BODY(hook_##symbol, #symbol, handler, (), 0, library, \
+              HOOK_EXPORT(hook_##symbol, #symbol, handler, (), 0, "KPROF") \
+              HOOK_EXPORT(hook_##symbol, #symbol, handler, (), 1, stem ".so.12") \
+              HOOK_EXPORT(hook_##symbol, #symbol, handler, (), 2, stem ".so.13"))
 
 /* clang-format on */

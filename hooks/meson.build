@@ -2,10 +2,11 @@ exports_map = meson.current_source_dir() / 'exports.map'
 
 # LTO would drop the .symver lines. -Bsymbolic-functions keeps our own calls inside the library.
 preload = shared_library('kprof',
-                         'api.c', 'bind.c', 'catalog.c', 'dlsym.c', 'driver_context.c',
-                         'driver_graph.c', 'driver_launch.c', 'driver_link.c', 'driver_module.c',
-                         'fetch.c', 'lifetime.c', 'linker.c', 'nvjitlink.c', 'nvrtc.c', 'nvtx.c',
-                         'nvtx_payload.c', 'proc_address.c', 'runtime.c', 'symbols.c',
+                         'api.c', 'bind.c', 'catalog.c', 'cupti.c', 'dlsym.c', 'driver_context.c',
+                         'driver_graph.c', 'driver_launch.c', 'driver_link.c', 'driver_memory.c',
+                         'driver_module.c', 'fetch.c', 'lifetime.c', 'linker.c', 'nvjitlink.c',
+                         'nvrtc.c', 'nvtx.c', 'nvtx_payload.c', 'proc_address.c', 'runtime.c',
+                         'symbols.c',
                          dependencies: record_dep,
                          c_args: '-fno-lto',
                          link_args: ['-Wl,--version-script=' + exports_map,

@@ -98,6 +98,67 @@
     X(cuLinkComplete,   complete_link, 5050) \
     X(cuLinkDestroy,    destroy_link,  5050)
 
+/* These rows end with a struct operation_form. cuda.h defines their names as macros, so each is
+ * pasted before it is passed on. */
+#define WITH_PTDS(X, symbol, since, ...) \
+    X(cu##symbol, operate, since, __VA_ARGS__) X(cu##symbol##_ptds, operate, since, __VA_ARGS__)
+#define WITH_PTSZ(X, symbol, since, ...) \
+    X(cu##symbol, operate, since, __VA_ARGS__) X(cu##symbol##_ptsz, operate, since, __VA_ARGS__)
+
+#define MEMSET(bits) .kind = TRACE_MEMSET, .unit = (bits) / 8
+#define MEMSET_HOOKS(X, bits) \
+    WITH_PTDS(X, MemsetD##bits##_v2, 3020, MEMSET(bits), .size = 3) \
+    WITH_PTSZ(X, MemsetD##bits##Async, 3020, MEMSET(bits), .size = 3, .stream = 4) \
+    WITH_PTDS(X, MemsetD2D##bits##_v2, 3020, MEMSET(bits), .size = 4, .rows = 5) \
+    WITH_PTSZ(X, MemsetD2D##bits##Async, 3020, MEMSET(bits), .size = 4, .rows = 5, .stream = 6)
+
+#define DRIVER_MEMORY_HOOKS(X) \
+    WITH_PTDS(X, MemcpyHtoD_v2, 3020, .kind = TRACE_COPY_TO_DEVICE, .size = 3) \
+    WITH_PTSZ(X, MemcpyHtoDAsync_v2, 3020, .kind = TRACE_COPY_TO_DEVICE, .size = 3, .stream = 4) \
+    WITH_PTDS(X, MemcpyDtoH_v2, 3020, .kind = TRACE_COPY_TO_HOST, .size = 3) \
+    WITH_PTSZ(X, MemcpyDtoHAsync_v2, 3020, .kind = TRACE_COPY_TO_HOST, .size = 3, .stream = 4) \
+    WITH_PTDS(X, MemcpyDtoD_v2, 3020, .kind = TRACE_COPY_ON_DEVICE, .size = 3) \
+    WITH_PTSZ(X, MemcpyDtoDAsync_v2, 3020, .kind = TRACE_COPY_ON_DEVICE, .size = 3, .stream = 4) \
+    WITH_PTDS(X, MemcpyHtoA_v2, 3020, .kind = TRACE_COPY_TO_DEVICE, .size = 4) \
+    WITH_PTSZ(X, MemcpyHtoAAsync_v2, 3020, .kind = TRACE_COPY_TO_DEVICE, .size = 4, .stream = 5) \
+    WITH_PTDS(X, MemcpyAtoH_v2, 3020, .kind = TRACE_COPY_TO_HOST, .size = 4) \
+    WITH_PTSZ(X, MemcpyAtoHAsync_v2, 3020, .kind = TRACE_COPY_TO_HOST, .size = 4, .stream = 5) \
+    WITH_PTDS(X, MemcpyDtoA_v2, 3020, .kind = TRACE_COPY_ON_DEVICE, .size = 4) \
+    WITH_PTDS(X, MemcpyAtoD_v2, 3020, .kind = TRACE_COPY_ON_DEVICE, .size = 4) \
+    WITH_PTDS(X, MemcpyAtoA_v2, 3020, .kind = TRACE_COPY_ON_DEVICE, .size = 5) \
+    WITH_PTDS(X, Memcpy, 4000, .kind = TRACE_COPY_UNKNOWN, .size = 3) \
+    WITH_PTSZ(X, MemcpyAsync, 4000, .kind = TRACE_COPY_UNKNOWN, .size = 3, .stream = 4) \
+    WITH_PTDS(X, MemcpyPeer, 4000, .kind = TRACE_COPY_TO_PEER, .size = 5) \
+    WITH_PTSZ(X, MemcpyPeerAsync, 4000, .kind = TRACE_COPY_TO_PEER, .size = 5, .stream = 6) \
+    WITH_PTDS(X, Memcpy2D_v2, 3020, .dimensions = 2) \
+    WITH_PTSZ(X, Memcpy2DAsync_v2, 3020, .dimensions = 2, .stream = 2) \
+    WITH_PTDS(X, Memcpy3D_v2, 3020, .dimensions = 3) \
+    WITH_PTSZ(X, Memcpy3DAsync_v2, 3020, .dimensions = 3, .stream = 2) \
+    WITH_PTDS(X, Memcpy2DUnaligned_v2, 3020, .dimensions = 2) \
+    WITH_PTDS(X, Memcpy3DPeer, 4000, .kind = TRACE_COPY_TO_PEER, .dimensions = 3) \
+    WITH_PTSZ(X, Memcpy3DPeerAsync, 4000, .kind = TRACE_COPY_TO_PEER, .dimensions = 3, .stream = 2) \
+    X(cuMemcpyBatchAsync,         copy_batch_v1, 12080) \
+    X(cuMemcpyBatchAsync_ptsz,    copy_batch_v1, 12080) \
+    X(cuMemcpyBatchAsync_v2,      copy_batch,    13000) \
+    X(cuMemcpyBatchAsync_v2_ptsz, copy_batch,    13000) \
+    MEMSET_HOOKS(X, 8) MEMSET_HOOKS(X, 16) MEMSET_HOOKS(X, 32) \
+    X(cuMemAlloc_v2, operate, 3020, .kind = TRACE_ALLOCATE_DEVICE, .size = 2) \
+    X(cuMemAllocPitch_v2, operate, 3020, .kind = TRACE_ALLOCATE_DEVICE, .size = 3, .rows = 4) \
+    X(cuMemCreate, operate, 10020, .kind = TRACE_ALLOCATE_DEVICE, .size = 2) \
+    X(cuMemAllocManaged, operate, 6000, .kind = TRACE_ALLOCATE_MANAGED, .size = 2) \
+    X(cuMemAllocHost_v2, operate, 3020, .kind = TRACE_ALLOCATE_PINNED, .size = 2) \
+    X(cuMemHostAlloc, operate, 2020, .kind = TRACE_ALLOCATE_PINNED, .size = 2) \
+    WITH_PTSZ(X, MemAllocAsync, 11020, .kind = TRACE_ALLOCATE_DEVICE, .size = 2, .stream = 3) \
+    WITH_PTSZ(X, MemAllocFromPoolAsync, 11020, .kind = TRACE_ALLOCATE_DEVICE, .size = 2, .stream = 4) \
+    X(cuMemFree_v2, operate, 3020, .kind = TRACE_FREE_DEVICE) \
+    X(cuMemRelease, operate, 10020, .kind = TRACE_FREE_DEVICE) \
+    X(cuMemFreeHost, operate, 2000, .kind = TRACE_FREE_PINNED) \
+    WITH_PTSZ(X, MemFreeAsync, 11020, .kind = TRACE_FREE_DEVICE, .stream = 2) \
+    WITH_PTSZ(X, StreamSynchronize, 2000, .kind = TRACE_WAIT_STREAM) \
+    X(cuEventSynchronize, operate, 2000, .kind = TRACE_WAIT_EVENT) \
+    X(cuCtxSynchronize, operate, 2000, .kind = TRACE_WAIT_DEVICE) \
+    X(cuCtxSynchronize_v2, operate, 13000, .kind = TRACE_WAIT_DEVICE)
+
 #define DRIVER_LOOKUP_HOOKS(X) \
     X(cuGetProcAddress,    get_address_v1, 11030) \
     X(cuGetProcAddress_v2, get_address,    12000)
@@ -124,6 +185,19 @@
     X(nvrtcCompileProgram,    compile_program, 0) \
     X(nvrtcDestroyProgram,    destroy_program, 0)
 
+/* What a profiler inside the program calls first. */
+#define CUPTI_HOOKS(X) \
+    X(cuptiSubscribe,                         take_over, 0) \
+    X(cuptiSubscribe_v2,                      take_over, 0) \
+    X(cuptiActivityRegisterCallbacks,         take_over, 0) \
+    X(cuptiActivityRegisterTimestampCallback, take_over, 0) \
+    X(cuptiActivitySetAttribute,              take_over, 0) \
+    X(cuptiActivityEnable,                    take_over, 0) \
+    X(cuptiActivityEnableContext,             take_over, 0) \
+    X(cuptiActivityDisable,                   take_over, 0) \
+    X(cuptiProfilerInitialize,                take_over, 0) \
+    X(cuptiFinalize,                          take_over, 0)
+
 /* nvJitLink.h calls each function by a name that holds the toolkit's version. */
 #define NVJITLINK_VARIANT(X, prefix, suffix) \
     X(prefix##Create##suffix,   create_link,   0) \
@@ -142,6 +216,7 @@
 
 #define ALL_HOOKS(X) \
     DRIVER_LAUNCH_HOOKS(X) DRIVER_GRAPH_HOOKS(X) DRIVER_MODULE_HOOKS(X) DRIVER_CONTEXT_HOOKS(X) \
-    DRIVER_LINK_HOOKS(X) DRIVER_LOOKUP_HOOKS(X) RUNTIME_HOOKS(X) NVRTC_HOOKS(X) NVJITLINK_HOOKS(X)
+    DRIVER_LINK_HOOKS(X) DRIVER_MEMORY_HOOKS(X) DRIVER_LOOKUP_HOOKS(X) RUNTIME_HOOKS(X) \
+    NVRTC_HOOKS(X) NVJITLINK_HOOKS(X) CUPTI_HOOKS(X)
 
 /* clang-format on */

@@ -10,6 +10,7 @@ enum {
     X(run, "Run a program under kprof and print its census")    \
     X(report, "Print the census of a run")                      \
     X(jit, "List run-time compiles and loads, and their waste") \
+    X(export, "Write a run for Perfetto, a flame graph, SQLite or Prometheus") \
     X(name, "Turn kernel symbols into labels")                  \
     X(path, "Print the absolute path of libkprof.so")
 

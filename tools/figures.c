@@ -44,3 +44,15 @@ void text_join(char **text, const char *separator, char *more)
     free(more);
     *text = joined;
 }
+
+char *bytes_text(uint64_t bytes)
+{
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    if (bytes < 1024)
+        return text_format("%" PRIu64 " B", bytes);
+    double amount = (double)bytes / 1024;
+    size_t unit = 0;
+    for (; amount >= 1024; unit++)
+        amount /= 1024;
+    return text_format("%.1f %s", amount, units[unit]);
+}

@@ -1,6 +1,7 @@
 #include "groups.h"
 
 #include "report.h"
+#include "times.h"
 
 #include <ctype.h>
 
@@ -24,10 +25,18 @@ static char *key_of(const struct group *group, enum group_key by)
     return group_key(group, by == BY_STACK ? ';' : '/');
 }
 
+static bool has_own(const struct group *group)
+{
+    bool any = group->launches || group->gpu.count;
+    for (enum work_class class = 0; class < WORK_CLASSES; class++)
+        any |= group->work[class].count > 0;
+    return any;
+}
+
 /* A framework's frame that only passes the call on. */
 static bool is_passage(const struct group *group)
 {
-    return group->is_machinery && group->children == 1 && !group->launches;
+    return group->is_machinery && group->children == 1 && !has_own(group);
 }
 
 static const struct group *shown_parent(const struct group *group)
@@ -42,7 +51,7 @@ static const struct group *shown_parent(const struct group *group)
 static bool has_row(const struct group *group, const struct query *query)
 {
     if (query->options.by == BY_STACK && query->format != FORMAT_TABLE)
-        return group->launches;
+        return has_own(group);
     return !is_passage(group) && (group->total || !query->options.filter);
 }
 
@@ -53,7 +62,7 @@ static char *indented(const struct group *group, enum group_key by)
     for (const struct group *above = shown_parent(group), *next; above; above = next) {
         next = shown_parent(above);
         levels +=
-            by == BY_RANGE || above->children > 1 || above->launches || !next || next->children > 1;
+            by == BY_RANGE || above->children > 1 || has_own(above) || !next || next->children > 1;
     }
     return text_format("%*s%s", INDENT * (levels < DEEPEST_INDENT ? levels : DEEPEST_INDENT), "",
                        group->name);
@@ -71,6 +80,14 @@ static char *per_instance(const struct group *group)
 static char *unless_zero(uint64_t count, enum format format)
 {
     return count ? count_text(count, format) : text_format("%s", "");
+}
+
+static uint64_t own_host_ns(const struct group *group)
+{
+    struct amounts all = {0};
+    for (enum work_class class = 0; class < WORK_CLASSES; class++)
+        amounts_merge(&all, &group->work[class]);
+    return all.host_ns;
 }
 
 /* Titles and cells in one place, so that they cannot drift apart. With no group, the titles. */
@@ -102,11 +119,30 @@ static void add_row(struct sheet *sheet, struct column *titles, const struct gro
         CELL("INFERRED", "inferred", COLUMN_NUMBER,
              csv ? count_text(group->inferred, format) : unless_zero(group->inferred, format));
 
+    if (!csv) {
+        CELL("GPU TIME", NULL, COLUMN_NUMBER, gpu_total_cell(&group->total_gpu, group->total, format));
+        if (!is_tree(by))
+            CELL("GPU MEAN", NULL, COLUMN_NUMBER, time_cell(gpu_mean_ns(&group->gpu), group->gpu.count, format));
+        CELL("COPIES", NULL, COLUMN_NUMBER, unless_zero(group->work[WORK_COPIES].count, format));
+        CELL("WAITS", NULL, COLUMN_NUMBER, unless_zero(group->work[WORK_WAITS].count, format));
+        CELL("HOST BLOCKED", NULL, COLUMN_NUMBER, time_cell(group->total_host_ns, group->total_host_ns, format));
+    }
+
     static char title[16];
     for (size_t i = 0; !group && group_key_name(by)[i]; i++)
         title[i] = (char)toupper(group_key_name(by)[i]);
     CELL(title, "key", COLUMN_NAME,
          format == FORMAT_TABLE ? indented(group, by) : key_of(group, by));
+    if (csv) {
+        CELL(NULL, "gpu_ns", COLUMN_NUMBER, time_cell(group->gpu.total_ns, group->gpu.count, format));
+        CELL(NULL, "gpu_mean_ns", COLUMN_NUMBER, time_cell(gpu_mean_ns(&group->gpu), group->gpu.count, format));
+        CELL(NULL, "gpu_min_ns", COLUMN_NUMBER, time_cell(group->gpu.min_ns, group->gpu.count, format));
+        CELL(NULL, "gpu_max_ns", COLUMN_NUMBER, time_cell(group->gpu.max_ns, group->gpu.count, format));
+        for (enum work_class class = 0; class < WORK_CLASSES; class++)
+            CELL(NULL, work_class_name(class), COLUMN_NUMBER, count_text(group->work[class].count, format));
+        CELL(NULL, "copied_bytes", COLUMN_NUMBER, count_text(group->work[WORK_COPIES].bytes, format));
+        CELL(NULL, "host_blocked_ns", COLUMN_NUMBER, count_text(own_host_ns(group), format));
+    }
 #undef CELL
 }
 
@@ -125,7 +161,7 @@ static void print_marks(const struct census *census, enum format format, FILE *o
 
 void print_groups(const struct census *census, const struct query *query, FILE *out)
 {
-    struct column columns[10] = {0};
+    struct column columns[24] = {0};
     struct sheet sheet = {.columns = columns};
     add_row(&sheet, columns, NULL, census, query);
     size_t shown = 0;
@@ -146,10 +182,12 @@ static json_t *json_of_group(const struct group *group, enum group_key by)
 {
     json_t *row = must(json_pack("{so sI sI}", "key", json_take_text(key_of(group, by)), "launches",
                                  NUMBER(group->launches), "kernels", NUMBER(group->kernels)));
+    with_work(with_gpu_time(row, &group->gpu), group->work);
     if (may_be_inferred(by))
         json_object_set_new(row, "inferred", json_integer(NUMBER(group->inferred)));
     if (by != BY_RANGE)
         return row;
+    json_object_set_new(row, "total_gpu_ns", group->total_gpu.count ? json_integer(NUMBER(group->total_gpu.total_ns)) : json_null());
     /* A range that a graph's kernels bring along was not entered at the replay. */
     bool entered = group->instances;
     json_object_update_new(

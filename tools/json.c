@@ -1,6 +1,7 @@
 #include "json.h"
 
 #include "groups.h"
+#include "times.h"
 
 enum {
     SCHEMA = 1
@@ -79,7 +80,7 @@ json_t *json_of_symbols(const kernel_list *kernels)
 static json_t *with_event(const struct census *census, const struct event *event, json_t *object)
 {
     json_t *late = census->late_is_defined ? json_boolean(event->late) : json_null();
-    uint64_t at_ns = event->at_ns > census->started_ns ? event->at_ns - census->started_ns : 0;
+    uint64_t at_ns = event_since_start(census, event);
     json_object_update_new(
         object,
         json_pack("{so sb sI so sI sI sI ss? ss? ss? ss?}", "kernels",
@@ -175,8 +176,8 @@ static void add_kernels(json_t *report, const struct census *census, const struc
         struct kernel *kernel = *each;
         if (!census_shows(census, kernel))
             continue;
-        if (kernel->launches && query_has_room(query, json_array_size(kernels)))
-            json_array_append_new(kernels, json_of_kernel(kernel));
+        if ((kernel->launches || kernel->gpu.count) && query_has_room(query, json_array_size(kernels)))
+            json_array_append_new(kernels, with_gpu_time(json_of_kernel(kernel), &kernel->gpu));
         if (kernel->captured)
             json_array_append_new(captured,
                                   json_pack("{ss ss sI}", "symbol", kernel->symbol, "label",
@@ -205,9 +206,9 @@ static json_t *json_of_refusals(const struct census *census)
 void print_report_json(const struct census *census, const struct query *query, FILE *out)
 {
     json_t *report = json_of_run(census);
-    if (census->totals.kernels)
+    if (census->totals.kernels && !census->gpu.count)
         json_array_append_new(json_object_get(report, "notes"),
-                              json_string("GPU time was not measured, so gpu_ns is null."));
+                              json_string("GPU time was not measured (--gpu-time), so gpu_ns is null."));
     add_kernels(report, census, query);
     json_object_set_new(report, "refused", json_of_refusals(census));
 
@@ -219,5 +220,5 @@ void print_report_json(const struct census *census, const struct query *query, F
     json_object_set_new(report, "calls", json_array());
     if (query->options.by != BY_NOTHING)
         add_groups_json(report, census, query);
-    json_print(report, out);
+    json_print(with_run_times(report, census), out);
 }

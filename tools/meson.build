@@ -1,12 +1,17 @@
-bin_to_lib = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
-                         '--relative-to', get_option('prefix') / get_option('bindir'),
-                         get_option('prefix') / get_option('libdir'), check: true).stdout().strip()
+from_bin = []
+foreach name, option : {'LIB': 'libdir', 'DATA': 'datadir'}
+    way = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
+                      '--relative-to', get_option('prefix') / get_option('bindir'),
+                      get_option('prefix') / get_option(option), check: true).stdout().strip()
+    from_bin += '-DKPROF_BIN_TO_@0@="@1@"'.format(name, way)
+endforeach
 
 kprof = executable('kprof',
-                   'child.c', 'cold.c', 'dump.c', 'elide.c', 'figures.c', 'groups.c', 'jit.c',
-                   'json.c', 'main.c', 'name.c', 'option_sets.c', 'path.c', 'query.c',
-                   'report.c', 'run.c', 'sheet.c', 'width.c',
-                   c_args: '-DKPROF_BIN_TO_LIB="@0@"'.format(bin_to_lib),
+                   'child.c', 'cold.c', 'dump.c', 'elide.c', 'export.c', 'export_folded.c',
+                   'export_openmetrics.c', 'export_perfetto.c', 'export_sqlite.c', 'figures.c',
+                   'groups.c', 'jit.c', 'json.c', 'main.c', 'name.c', 'option_sets.c', 'output.c',
+                   'path.c', 'query.c', 'report.c', 'run.c', 'sheet.c', 'times.c', 'width.c',
+                   c_args: from_bin,
                    dependencies: [census_dep, dependency('jansson', version: '>=2.13'),
-                                  dependency('smartcols')],
+                                  dependency('smartcols'), dependency('sqlite3')],
                    install: true)

@@ -17,7 +17,7 @@ enum {
 };
 
 #define FORMATS "table|json|csv|markdown"
-#define ORDERS "launches|name|origin"
+#define ORDERS "launches|name|origin|time|wait"
 #define X(id, word) "|" word
 static const char group_keys[] = GROUP_KEYS(X);
 #undef X
@@ -30,7 +30,7 @@ const char *group_key_name(enum group_key key)
     return names[key];
 }
 
-static long choice_of(const char *option, const char *choices, const char *word)
+long choice_of(const char *option, const char *choices, const char *word)
 {
     long position = word_position(choices, word, strlen(word));
     if (position < 0)
@@ -97,16 +97,26 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         query->options.by = 1 + choice_of("--by", group_keys + 1, argument);
         return 0;
     case OPTION_SORT:
-        query->options.order = choice_of("--sort", ORDERS, argument);
+        query->options.order = 1 + choice_of("--sort", ORDERS, argument);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
 }
 
+static error_t parse_output_option(int key, char *argument, struct argp_state *state)
+{
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = state->input;
+    return parse_option(key, argument, state);
+}
+
 static const struct argp_option output_options[] = {
     {"format", OPTION_FORMAT, "FORMAT", .doc = "One of table (default), json, csv, markdown"},
     {"top", OPTION_TOP, "N", .doc = "Show the first N rows; 0 for all"},
+    {0}};
+
+static const struct argp_option reading_options[] = {
     {"filter", OPTION_FILTER, "TEXT",
      .doc = "Show kernels whose name holds TEXT, or fits it as a glob"},
     {"origin", OPTION_ORIGIN, "GLOB=NAME", .doc = "Give kernels that fit GLOB the origin NAME"},
@@ -117,11 +127,12 @@ static const struct argp_option output_options[] = {
 #define X(id, word) " " word
 static const struct argp_option grouping_options[] = {
     {"by", OPTION_BY, "KEY", .doc = "Group launches by one of:" GROUP_KEYS(X)},
-    {"sort", OPTION_SORT, "KEY", .doc = "One of launches (default), name, origin"},
+    {"sort", OPTION_SORT, "KEY", .doc = "One of launches, name, origin, time (on the GPU), wait (of the host)"},
     {0}};
 #undef X
 
-const struct argp query_output_options = {output_options, .parser = parse_option};
+const struct argp query_reading_options = {reading_options, .parser = parse_option};
+const struct argp query_output_options = {output_options, parse_output_option, .children = (const struct argp_child[]){{.argp = &query_reading_options}, {0}}};
 const struct argp query_grouping_options = {grouping_options, .parser = parse_option};
 
 bool query_read(struct census *census, struct query *query, const path_list *traces)

@@ -20,9 +20,12 @@ struct query {
 };
 
 /* Children for a command's parser; each takes a struct query as its input. */
-extern const struct argp query_output_options;   /* --format --top --filter --origin --after */
+extern const struct argp query_reading_options; /* --filter --origin --own --after */
+extern const struct argp query_output_options; /* those, --format and --top */
 extern const struct argp query_grouping_options; /* --by --sort */
 
+/* The position of `word` among `choices`; ends the program when it is none. */
+long choice_of(const char *option, const char *choices, const char *word);
 const char *group_key_name(enum group_key key);
 
 /* Reads `traces`; false, with a message, when none is readable. */

@@ -3,7 +3,7 @@
 
 #include "commands.h"
 #include "groups.h"
-#include "json.h"
+#include "times.h"
 
 /* Appends " (a, b)", and takes over `details`, which may be NULL. */
 static char *with_details(char *text, char *details)
@@ -33,7 +33,12 @@ static void print_launch_totals(const struct census *census, enum format format,
         text_join(&details, " from ",
                   counted(totals->graph_launches, "graph launch", "graph launches"));
     }
-    print_paragraph(out, format, with_details(line, details));
+    line = with_details(line, details);
+    if (census->gpu.count) {
+        text_join(&line, ", ", gpu_total_cell(&census->gpu, totals->launches, FORMAT_TABLE));
+        text_join(&line, " ", text_format("of GPU time"));
+    }
+    print_paragraph(out, format, line);
 
     char *apart = NULL;
     if (totals->captured)
@@ -89,38 +94,63 @@ static char *usual_shape(const struct kernel *kernel, enum format format)
     return text;
 }
 
+static void add_gpu_cells(struct sheet *sheet, const struct kernel *kernel, enum format format)
+{
+    const struct gpu_time *gpu = &kernel->gpu;
+    sheet_take(sheet, gpu_total_cell(gpu, kernel->launches, format));
+    sheet_take(sheet, time_cell(gpu_mean_ns(gpu), gpu->count, format));
+    sheet_take(sheet, time_cell(gpu->min_ns, gpu->count, format));
+    sheet_take(sheet, time_cell(gpu->max_ns, gpu->count, format));
+}
+
+static const struct column counted_columns[] = {
+    {"LAUNCHES", COLUMN_NUMBER}, {"SHARE", COLUMN_NUMBER}, {"KERNEL", COLUMN_NAME}, {"ORIGIN", COLUMN_WORD}, {"GRID / BLOCK", COLUMN_WORD}, {0}};
+static const struct column timed_columns[] = {
+    {"GPU TIME", COLUMN_NUMBER}, {"MEAN", COLUMN_NUMBER}, {"MIN", COLUMN_NUMBER}, {"MAX", COLUMN_NUMBER},
+    {"LAUNCHES", COLUMN_NUMBER}, {"OF TIME", COLUMN_NUMBER}, {"KERNEL", COLUMN_NAME}, {"ORIGIN", COLUMN_WORD}, {0}};
+static const struct column csv_columns[] = {
+    {"launches", COLUMN_NUMBER}, {"share", COLUMN_NUMBER}, {"label", COLUMN_NAME}, {"origin", COLUMN_WORD}, {"shape", COLUMN_WORD},
+    {"built", COLUMN_WORD}, {"library", COLUMN_WORD}, {"variants", COLUMN_NUMBER}, {"from_graphs", COLUMN_NUMBER}, {"symbol", COLUMN_NAME},
+    {"name", COLUMN_NAME}, {"gpu_ns", COLUMN_NUMBER}, {"gpu_mean_ns", COLUMN_NUMBER}, {"gpu_min_ns", COLUMN_NUMBER}, {"gpu_max_ns", COLUMN_NUMBER}, {0}};
+
+static void add_kernel(struct sheet *sheet, const struct census *census, const struct kernel *kernel, enum format format)
+{
+    bool timed = sheet->columns == timed_columns;
+    if (timed)
+        add_gpu_cells(sheet, kernel, format);
+    sheet_take(sheet, count_text(kernel->launches, format));
+    if (timed && !kernel->gpu.count)
+        sheet_add(sheet, NULL);
+    else
+        sheet_take(sheet, timed ? share_text(kernel->gpu.total_ns, census->gpu.total_ns, format)
+                                : share_text(kernel->launches, census->totals.launches, format));
+    sheet_add(sheet, kernel->label);
+    sheet_add(sheet, kernel->origin);
+    if (!timed)
+        sheet_take(sheet, usual_shape(kernel, format));
+    if (format != FORMAT_CSV)
+        return;
+    sheet_add(sheet, built_name(kernel->built));
+    sheet_add(sheet, kernel->library);
+    sheet_take(sheet, count_text(kernel->variants, format));
+    sheet_take(sheet, count_text(kernel->from_graphs, format));
+    sheet_add(sheet, kernel->symbol);
+    sheet_take(sheet, kernel_full_name(kernel));
+    add_gpu_cells(sheet, kernel, format);
+}
+
 static void print_kernels(const struct census *census, const struct query *query, FILE *out)
 {
-    static const struct column for_reading[] = {
-        {"LAUNCHES", COLUMN_NUMBER}, {"SHARE", COLUMN_NUMBER},      {"KERNEL", COLUMN_NAME},
-        {"ORIGIN", COLUMN_WORD},     {"GRID / BLOCK", COLUMN_WORD}, {0}};
-    static const struct column for_csv[] = {
-        {"launches", COLUMN_NUMBER}, {"share", COLUMN_NUMBER},    {"label", COLUMN_NAME},
-        {"origin", COLUMN_WORD},     {"shape", COLUMN_WORD},      {"built", COLUMN_WORD},
-        {"library", COLUMN_WORD},    {"variants", COLUMN_NUMBER}, {"from_graphs", COLUMN_NUMBER},
-        {"symbol", COLUMN_NAME},     {"name", COLUMN_NAME},       {0}};
     enum format format = query->format;
-    struct sheet sheet = {.columns = format == FORMAT_CSV ? for_csv : for_reading};
+    struct sheet sheet = {.columns = format == FORMAT_CSV ? csv_columns : census->gpu.count ? timed_columns : counted_columns};
     size_t shown = 0;
     size_t all = 0;
     vector_each(each, &census->kernels) {
         struct kernel *kernel = *each;
-        if (!kernel->launches || !census_shows(census, kernel) || !query_has_room(query, all++))
-            continue;
-        shown++;
-        sheet_take(&sheet, count_text(kernel->launches, format));
-        sheet_take(&sheet, share_text(kernel->launches, census->totals.launches, format));
-        sheet_add(&sheet, kernel->label);
-        sheet_add(&sheet, kernel->origin);
-        sheet_take(&sheet, usual_shape(kernel, format));
-        if (format != FORMAT_CSV)
-            continue;
-        sheet_add(&sheet, built_name(kernel->built));
-        sheet_add(&sheet, kernel->library);
-        sheet_take(&sheet, count_text(kernel->variants, format));
-        sheet_take(&sheet, count_text(kernel->from_graphs, format));
-        sheet_add(&sheet, kernel->symbol);
-        sheet_take(&sheet, kernel_full_name(kernel));
+        if ((kernel->launches || kernel->gpu.count) && census_shows(census, kernel) && query_has_room(query, all++)) {
+            add_kernel(&sheet, census, kernel, format);
+            shown++;
+        }
     }
     sheet_print(&sheet, out, format);
     print_rest(shown, all, format, out);
@@ -156,9 +186,14 @@ void print_report(const struct census *census, const struct query *query, FILE *
         print_launch_totals(census, format, stderr);
     }
     (query->options.by == BY_NOTHING ? print_kernels : print_groups)(census, query, out);
-    if (format != FORMAT_CSV)
+    if (format != FORMAT_CSV) {
         print_refusals(census, format, out);
+        if (!census->options.filter)
+            print_operations(census, format, out);
+    }
     print_notes(out, format, census);
+    if (format != FORMAT_CSV && !census->options.filter)
+        print_findings(census, format, out);
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)

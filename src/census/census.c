@@ -100,6 +100,7 @@ static void add_header(struct intake *intake)
     census->gaps |= intake->trace.header.gaps;
     add_to(&census->totals.unloads, tallies[TRACE_TALLY_UNLOADS]);
     add_to(&census->totals.unbalanced_pops, tallies[TRACE_TALLY_UNBALANCED_POPS]);
+    add_to(&census->lost_events, tallies[TRACE_TALLY_LOST_EVENTS]);
     add_to(&census->totals.loads, tallies[TRACE_TALLY_LOST_LOADS]);
     add_to(&census->totals.compiles, tallies[TRACE_TALLY_LOST_COMPILES]);
     add_to(&census->totals.refused, tallies[TRACE_TALLY_LOST_REFUSALS]);
@@ -120,10 +121,34 @@ static void add_header(struct intake *intake)
     }
 }
 
+const char *intake_open(struct intake *intake, const char *path)
+{
+    const char *refusal = trace_read(&intake->trace, path);
+    const struct trace_clock *clock = refusal ? NULL : trace_body(&intake->trace, trace_next(&intake->trace, 0, TRACE_CLOCK), TRACE_CLOCK);
+    if (clock)
+        intake->clock = *clock;
+    return refusal;
+}
+
+void intake_close(struct intake *intake)
+{
+    free(intake->steps.items);
+    index_free(&intake->cells);
+    index_free(&intake->made);
+    trace_free(&intake->trace);
+}
+
+uint64_t event_since_start(const struct census *census, const struct event *event)
+{
+    uint64_t since = 0;
+    add_to(&since, event->at_ns > census->started_ns ? event->at_ns - census->started_ns : 0);
+    return since;
+}
+
 const char *census_add_trace(struct census *census, const char *path)
 {
     struct intake intake = {.census = census};
-    const char *refusal = trace_read(&intake.trace, path);
+    const char *refusal = intake_open(&intake, path);
     if (refusal)
         return refusal;
     const struct trace *trace = &intake.trace;
@@ -142,9 +167,12 @@ const char *census_add_trace(struct census *census, const char *path)
     if (set_add(&census->seen, &identity, sizeof identity)) {
         intake.process = add_process(&intake, facts);
         intake.program_path = text_or(trace_text(trace, facts->program), "program");
+        intake.process->path = must(strdup(path));
+        intake.process->has_gpu_times = trace_next(trace, 0, TRACE_GPU_TIME);
         add_header(&intake);
         intake_events(&intake);
         intake_launches(&intake);
+        intake_gpu_times(&intake);
         /* A running process may count what it defined after we read its header. */
         if (trace->damaged || (intake.dangling && trace->liveness != TRACE_WRITER_ALIVE)) {
             census->exact = false;
@@ -152,9 +180,7 @@ const char *census_add_trace(struct census *census, const char *path)
                         path);
         }
     }
-    free(intake.steps.items);
-    index_free(&intake.made);
-    trace_free(&intake.trace);
+    intake_close(&intake);
     return NULL;
 }
 
@@ -203,6 +229,8 @@ static int compare_kernels(const void *left, const void *right, void *wanted)
     const struct kernel *b = *(struct kernel *const *)right;
     enum kernel_order by = *(enum kernel_order *)wanted;
     int order = by == BY_ORIGIN_THEN_LAUNCHES ? strcmp(a->origin, b->origin) : 0;
+    if (by == BY_GPU_TIME)
+        order = most_first(a->gpu.total_ns, b->gpu.total_ns);
     if (!order && by != BY_LABEL)
         order = most_first(a->launches, b->launches);
     return order ? order : strcmp(a->label, b->label);
@@ -220,6 +248,8 @@ static int compare_refusals(const void *left, const void *right)
 
 void census_finish(struct census *census)
 {
+    if (census->options.order == BY_USUAL_ORDER)
+        census->options.order = census->gpu.count ? BY_GPU_TIME : BY_LAUNCHES;
     label_kernels(census);
     ledger_follow_chains(census);
     kernels_attribute(census);
@@ -234,6 +264,7 @@ void census_finish(struct census *census)
                 compare_kernels, &census->options.order);
     vector_sort(&census->refusals, compare_refusals);
     notes_finish(census);
+    time_notes_finish(census);
 }
 
 #define FREE_EACH(vector)         \
@@ -255,6 +286,11 @@ void census_free(struct census *census)
     }
     vector_each(load, &census->loads)
         free((*load)->event.kernels.items);
+    vector_each(process, &census->processes)
+        free((*process)->path);
+    FREE_EACH(&census->facts);
+    FREE_EACH(&census->fact_keys);
+    free(census->wait_sites.items);
     FREE_EACH(&census->processes);
     FREE_EACH(&census->kernels);
     FREE_EACH(&census->builds);

@@ -25,12 +25,16 @@ enum group_key {
 #define X(id, word) BY_##id,
     GROUP_KEYS(X)
 #undef X
+    BY_KEYS
 };
 
 enum kernel_order {
+    BY_USUAL_ORDER, /* time where it was measured, else launches */
     BY_LAUNCHES,
     BY_LABEL,
-    BY_ORIGIN_THEN_LAUNCHES
+    BY_ORIGIN_THEN_LAUNCHES,
+    BY_GPU_TIME,
+    BY_HOST_TIME,
 };
 
 struct origin_rule {
@@ -45,7 +49,7 @@ struct census_options {
     VECTOR(const char *) own_packages;
     bool has_late_after;
     uint64_t late_after_ns; /* since the first process started */
-    bool keep_sources;
+    bool keep_sources, keep_facts;
     bool keep_callers;   /* of compiles and loads, which may mean reading debug information */
     bool several_traces; /* streams and threads then need their process in their keys */
 };
@@ -61,8 +65,36 @@ struct process {
     struct trace_process facts; /* its refs mean nothing here */
     const char *host, *command, *program;
     const char *tag; /* its pid, and more where that is not unique */
+    char *path;
     enum ending ended;
+    bool has_gpu_times;
     uint64_t launches;
+};
+
+struct gpu_time {
+    uint64_t count, total_ns, min_ns, max_ns;
+};
+
+/* Of copies, memsets, allocations, frees or waits. */
+struct amounts {
+    uint64_t count, bytes, host_ns;
+};
+
+enum work_class { WORK_COPIES, WORK_MEMSETS, WORK_ALLOCATIONS, WORK_FREES, WORK_WAITS, WORK_CLASSES };
+
+/* Launches that a finding may be about, and the place of the most. */
+struct symptom {
+    uint64_t count, gpu_ns, at_place;
+    const char *place;
+};
+
+struct symptoms {
+    struct symptom tiny, narrow;
+};
+
+struct wait_site {
+    const char *place, *step; /* either may be NULL */
+    uint64_t waits, copies, host_ns, steps;
 };
 
 struct shape_count {
@@ -81,7 +113,9 @@ struct kernel {
     const char *library; /* NULL when no load of it was seen */
     char *label;         /* unique in the census */
     enum built built;
-    uint64_t launches, from_graphs, captured;
+    uint64_t launches, from_graphs, captured, cupti_records;
+    struct gpu_time gpu;
+    struct symptoms by_shape, by_time;
     size_t variants;        /* distinct images that were launched */
     size_t builds, sources; /* distinct images and distinct NVRTC sources that define it */
     VECTOR(struct shape_count) shapes; /* most launched first */
@@ -140,6 +174,7 @@ struct variant {
     struct kernel *kernel;
     struct load *load; /* NULL when not seen */
     uint64_t launches;
+    struct gpu_time gpu;
 };
 
 struct refusal {
@@ -155,10 +190,25 @@ struct group {
     size_t depth, children;
     uint64_t launches, total; /* without and with its children's */
     uint64_t kernels, instances, inferred;
+    struct gpu_time gpu, total_gpu;
+    struct amounts work[WORK_CLASSES];
+    uint64_t total_host_ns;
+    bool is_placeholder; /* for what has no range, stack or phase */
     bool is_machinery; /* a frame of a runtime or framework */
 };
 
 typedef VECTOR(struct group *) group_list;
+
+/* What a kernel, or with none an operation, did in one set of circumstances. */
+struct fact {
+    const struct process *process;
+    const struct kernel *kernel;
+    const struct group *keys[BY_KEYS]; /* of the circumstances; NULL for the kernel's own traits */
+    uint64_t operation;
+    uint64_t launches, from_graphs;
+    struct gpu_time gpu;
+    struct amounts amounts;
+};
 
 struct totals {
     uint64_t launches, from_graphs, graph_launches, captured, refused, kernels, unbalanced_pops;
@@ -180,10 +230,18 @@ struct census {
     VECTOR(struct refusal) refusals;
     group_list groups, marks; /* each before its children; a mark is a leaf with instances */
 
+    struct gpu_time gpu;
+    uint64_t cupti_extra, cupti_missing; /* records with no launch, and launches with no record */
+    struct amounts operations[TRACE_OPERATION_KINDS];
+    VECTOR(struct wait_site) wait_sites;
+    unsigned multiprocessors;
+    VECTOR(struct fact *) facts; /* with `keep_facts` */
+
     /* Working state. */
+    group_list fact_keys;
     struct index texts, raw_texts, kernel_of_symbol, positions, seen, places, objects;
     uint32_t gaps, graph_flags;
-    uint64_t lost_launches;
+    uint64_t lost_launches, lost_events, unfinished;
 };
 
 void census_init(struct census *census, const struct census_options *options);
@@ -208,6 +266,19 @@ char *kernel_full_name(const struct kernel *kernel);
 
 /* Malloc'd: the names from its root down. */
 char *group_key(const struct group *group, char separator);
+
+void amounts_merge(struct amounts *sum, const struct amounts *more);
+uint64_t event_since_start(const struct census *census, const struct event *event);
+
+const char *operation_name(enum trace_operation_kind kind);
+const char *operation_detail(enum trace_operation_kind kind);
+enum work_class operation_class(enum trace_operation_kind kind);
+const char *work_class_name(enum work_class class);
+
+static inline bool work_has_bytes(enum work_class class)
+{
+    return class != WORK_FREES && class != WORK_WAITS;
+}
 
 const char *built_name(enum built built);
 const char *ending_name(enum ending ending);

@@ -18,14 +18,20 @@ struct group *group_child(struct census *census, group_list *list, struct group 
     return list->items[*position - 1];
 }
 
-void group_add(struct census *census, struct group *group, const struct kernel *kernel,
-               uint64_t launches)
+void group_add(struct census *census, struct group *group, const struct sighting *sighting)
 {
-    const void *member[] = {group, kernel};
-    add_to(&group->launches, launches);
-    group->kernels += set_add(&census->seen, member, sizeof member);
-    for (; group; group = group->parent)
-        add_to(&group->total, launches);
+    add_to(&group->launches, sighting->launches);
+    gpu_time_merge(&group->gpu, &sighting->gpu);
+    amounts_merge(&group->work[operation_class(sighting->operation)], &sighting->amounts);
+    if (sighting->launches) {
+        const void *member[] = {group, sighting->variant->kernel};
+        group->kernels += set_add(&census->seen, member, sizeof member);
+    }
+    for (; group; group = group->parent) {
+        add_to(&group->total, sighting->launches);
+        gpu_time_merge(&group->total_gpu, &sighting->gpu);
+        add_to(&group->total_host_ns, sighting->amounts.host_ns);
+    }
 }
 
 char *group_key(const struct group *group, char separator)
@@ -44,7 +50,7 @@ char *group_key(const struct group *group, char separator)
 }
 
 /* Each group before its children; among siblings the largest first, or by name. */
-static int compare_groups(const void *left, const void *right, void *by_launches)
+static int compare_groups(const void *left, const void *right, void *wanted)
 {
     const struct group *a = *(struct group *const *)left;
     const struct group *b = *(struct group *const *)right;
@@ -59,13 +65,18 @@ static int compare_groups(const void *left, const void *right, void *by_launches
         a = a->parent;
         b = b->parent;
     }
-    if (*(bool *)by_launches && a->total != b->total)
+    enum kernel_order order = *(enum kernel_order *)wanted;
+    if (order == BY_GPU_TIME && a->total_gpu.total_ns != b->total_gpu.total_ns)
+        return a->total_gpu.total_ns < b->total_gpu.total_ns ? 1 : -1;
+    if (order == BY_HOST_TIME && a->total_host_ns != b->total_host_ns)
+        return a->total_host_ns < b->total_host_ns ? 1 : -1;
+    if (order != BY_LABEL && order != BY_ORIGIN_THEN_LAUNCHES && a->total != b->total)
         return a->total < b->total ? 1 : -1;
     return strverscmp(a->name, b->name);
 }
 
-void groups_sort(group_list *list, bool by_launches)
+void groups_sort(group_list *list, enum kernel_order order)
 {
     if (list->count)
-        qsort_r(list->items, list->count, sizeof(struct group *), compare_groups, &by_launches);
+        qsort_r(list->items, list->count, sizeof(struct group *), compare_groups, &order);
 }

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 
 #define FOLDED "other"
+#define NO_PHASE "(no phase)"
+#define NO_RANGE "(no range)"
 #define NO_STACK "(no stack)"
 
 /* Takes over `key`. */
@@ -42,16 +44,16 @@ static char *phase_key(struct intake *intake, trace_ref context)
 {
     const struct trace_context *phase = intake_phase(intake, context);
     const char *name = phase ? intake_text(intake, phase->name) : NULL;
-    return text_format("%s", name ? name : "(no phase)");
+    return text_format("%s", name ? name : NO_PHASE);
 }
 
 /* NULL for the keys that are no single text. */
-static char *key_of(struct intake *intake, const struct sighting *sighting)
+static char *key_of(struct intake *intake, const struct sighting *sighting, enum group_key by)
 {
     const struct process *process = intake->process;
     const struct trace_stream *stream =
         trace_body(&intake->trace, sighting->cell->stream, TRACE_STREAM);
-    switch (intake->census->options.by) {
+    switch (by) {
     case BY_SHAPE:
         return shape_text(trace_body(&intake->trace, sighting->shape, TRACE_SHAPE));
     case BY_STREAM:
@@ -83,10 +85,10 @@ static struct group *range_group(struct census *census, group_list *list, const 
         if (step->domain)
             group->domain = step->domain;
     }
-    return group ? group : group_child(census, list, NULL, "(no range)");
+    return group ? group : group_child(census, list, NULL, NO_RANGE);
 }
 
-static struct group *stack_group(struct census *census, const step_list *steps,
+static struct group *stack_group(struct census *census, group_list *list, const step_list *steps,
                                  const struct kernel *kernel, bool *inferred)
 {
     struct group *group = NULL;
@@ -104,15 +106,15 @@ static struct group *stack_group(struct census *census, const step_list *steps,
         char *name = place && place->function != place->line
                          ? text_format("%s (%s)", place->function, place->line)
                          : text_format("%s", place ? place->line : FOLDED);
-        group = group_child(census, &census->groups, group, name);
+        group = group_child(census, list, group, name);
         group->is_machinery = is_machinery;
         free(name);
         *inferred |= step->inferred;
     }
-    return group ? group : group_child(census, &census->groups, NULL, NO_STACK);
+    return group ? group : group_child(census, list, NULL, NO_STACK);
 }
 
-static struct group *place_group(struct census *census, const step_list *steps,
+static struct group *place_group(struct census *census, group_list *list, bool by_line, const step_list *steps,
                                  const struct kernel *kernel, bool *inferred)
 {
     const struct step *step = step_to_change(steps, kernel);
@@ -121,40 +123,65 @@ static struct group *place_group(struct census *census, const step_list *steps,
         if (!each->place && !each->range)
             name = FOLDED;
     if (step) {
-        name = census->options.by == BY_LINE ? step->place->line : step->place->function;
+        name = by_line ? step->place->line : step->place->function;
         *inferred = step->inferred;
     }
-    return group_child(census, &census->groups, NULL, name);
+    return group_child(census, list, NULL, name);
 }
 
-static struct group *group_of(struct intake *intake, const struct sighting *sighting,
-                              bool *inferred)
+/* NULL for a key that says nothing of such a sighting, or is known only at the end. */
+static struct group *group_of(struct intake *intake, group_list *list, enum group_key by,
+                              const struct sighting *sighting, bool *inferred)
 {
     struct census *census = intake->census;
-    enum group_key by = census->options.by;
+    const struct kernel *kernel = sighting->variant ? sighting->variant->kernel : NULL;
+    struct group *group = NULL;
     if (by == BY_RANGE || by == BY_STACK || by == BY_LINE || by == BY_FUNCTION) {
-        const step_list *steps =
-            steps_of(intake, sighting->cell->context, sighting->capture, by != BY_RANGE);
-        if (by == BY_RANGE)
-            return range_group(census, &census->groups, steps);
-        return by == BY_STACK ? stack_group(census, steps, sighting->variant->kernel, inferred)
-                              : place_group(census, steps, sighting->variant->kernel, inferred);
+        const step_list *steps = steps_of(intake, sighting->cell->context, sighting->capture, by != BY_RANGE);
+        group = by == BY_RANGE   ? range_group(census, list, steps)
+                : by == BY_STACK ? stack_group(census, list, steps, kernel, inferred)
+                                 : place_group(census, list, by == BY_LINE, steps, kernel, inferred);
+    } else if (kernel || (by != BY_SHAPE && by != BY_STREAM && by != BY_DEVICE)) {
+        char *key = key_of(intake, sighting, by);
+        group = key ? group_child(census, list, NULL, key) : NULL;
+        free(key);
     }
-    char *key = key_of(intake, sighting);
-    struct group *group = key ? group_child(census, &census->groups, NULL, key) : NULL;
-    free(key);
+    if (group)
+        group->is_placeholder = !strcmp(group->name, NO_PHASE) || !strcmp(group->name, NO_RANGE) || !strcmp(group->name, NO_STACK);
     return group;
+}
+
+static void add_fact(struct intake *intake, const struct sighting *sighting)
+{
+    struct census *census = intake->census;
+    struct fact key = {.process = intake->process,
+                       .kernel = sighting->variant ? sighting->variant->kernel : NULL,
+                       .operation = sighting->operation};
+    for (enum group_key by = BY_NOTHING + 1; by < BY_KEYS; by++)
+        key.keys[by] = group_of(intake, &census->fact_keys, by, sighting, &(bool){false});
+    uint64_t *position = position_of(census, &census->facts, &key, offsetof(struct fact, launches));
+    if (!*position) {
+        *APPEND(&census->facts) = memcpy(NEW(struct fact), &key, sizeof key);
+        *position = census->facts.count;
+    }
+    struct fact *fact = census->facts.items[*position - 1];
+    add_to(&fact->launches, sighting->launches);
+    add_to(&fact->from_graphs, sighting->from_graph ? sighting->launches : 0);
+    gpu_time_merge(&fact->gpu, &sighting->gpu);
+    amounts_merge(&fact->amounts, &sighting->amounts);
 }
 
 void group_sighting(struct intake *intake, const struct sighting *sighting)
 {
-    struct kernel *kernel = sighting->variant->kernel;
-    if (intake->census->options.by == BY_NOTHING || !census_shows(intake->census, kernel))
+    struct census *census = intake->census;
+    if (sighting->variant ? !census_shows(census, sighting->variant->kernel) : census->options.filter != NULL)
         return;
+    if (census->options.keep_facts)
+        add_fact(intake, sighting);
     bool inferred = false;
-    struct group *group = group_of(intake, sighting, &inferred);
+    struct group *group = census->options.by ? group_of(intake, &census->groups, census->options.by, sighting, &inferred) : NULL;
     if (group) {
-        group_add(intake->census, group, kernel, sighting->launches);
+        group_add(census, group, sighting);
         add_to(&group->inferred, inferred ? sighting->launches : 0);
     }
 }
@@ -195,13 +222,13 @@ void groups_finish(struct census *census)
 {
     enum group_key by = census->options.by;
     vector_each(each, &census->variants) {
-        const struct variant *variant = *each;
-        if ((by == BY_ORIGIN || by == BY_BUILT || by == BY_LIBRARY) && variant->launches &&
+        struct variant *variant = *each;
+        if ((by == BY_ORIGIN || by == BY_BUILT || by == BY_LIBRARY) && (variant->launches || variant->gpu.count) &&
             census_shows(census, variant->kernel))
             group_add(census, group_child(census, &census->groups, NULL, late_key_of(by, variant)),
-                      variant->kernel, variant->launches);
+                      &(struct sighting){variant, .launches = variant->launches, .gpu = variant->gpu});
     }
     note_missing_stacks(census);
-    groups_sort(&census->groups, census->options.order == BY_LAUNCHES);
-    groups_sort(&census->marks, false);
+    groups_sort(&census->groups, census->options.order);
+    groups_sort(&census->marks, BY_LABEL);
 }

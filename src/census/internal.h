@@ -12,12 +12,14 @@ struct intake {
     struct trace trace;
     struct process *process;
     const char *program_path;
+    struct trace_clock clock;
+    struct index cells; /* by their own refs; filled when first needed */
     step_list steps;
     struct index made; /* from a ref to the variant, load, build or places made of it */
     bool dangling;     /* some ref led nowhere */
 };
 
-/* Launches of one kernel in one set of circumstances. */
+/* Launches or GPU times of one kernel or, with no variant, an operation, in one set of circumstances. */
 struct sighting {
     struct variant *variant;
     const struct trace_cell *cell;
@@ -25,6 +27,9 @@ struct sighting {
     uint64_t launches;
     bool from_graph;
     trace_ref capture; /* the context in which a graph's kernel was captured */
+    struct gpu_time gpu;
+    enum trace_operation_kind operation;
+    struct amounts amounts;
 };
 
 static inline struct trace_digest ref_key(trace_ref ref)
@@ -46,6 +51,25 @@ const char *intake_object(struct intake *intake, trace_ref ref);
 const struct trace_context *intake_phase(const struct intake *intake, trace_ref context);
 struct kernel *intake_kernel(struct intake *intake, trace_ref symbol);
 
+struct variant *intake_variant(struct intake *intake, trace_ref kernel);
+const struct trace_cell *intake_cell(struct intake *intake, trace_ref ref);
+uint64_t intake_ns(const struct intake *intake, double ticks);
+
+/* NULL on success; else why the file was refused. */
+const char *intake_open(struct intake *intake, const char *path);
+void intake_close(struct intake *intake);
+/* `cell` is followed by its amounts. */
+void intake_operation(struct intake *intake, const struct trace_cell *cell);
+void intake_gpu_times(struct intake *intake);
+void gpu_time_merge(struct gpu_time *sum, const struct gpu_time *more);
+
+void evidence_of_launches(struct intake *intake, const struct sighting *sighting);
+void evidence_of_time(struct intake *intake, const struct sighting *sighting);
+/* All of a trace's instances come before its operations. */
+void evidence_of_instances(struct intake *intake, const struct trace_cell *cell);
+void evidence_of_operation(struct intake *intake, const struct sighting *sighting);
+void time_notes_finish(struct census *census);
+
 void intake_events(struct intake *intake);
 void intake_launches(struct intake *intake);
 
@@ -58,9 +82,8 @@ void groups_finish(struct census *census);
 
 struct group *group_child(struct census *census, group_list *list, struct group *parent,
                           const char *name);
-void group_add(struct census *census, struct group *group, const struct kernel *kernel,
-               uint64_t launches);
-void groups_sort(group_list *list, bool by_launches);
+void group_add(struct census *census, struct group *group, const struct sighting *sighting);
+void groups_sort(group_list *list, enum kernel_order order);
 
 void ledger_follow_chains(struct census *census);
 void kernels_attribute(struct census *census);

@@ -1,7 +1,7 @@
 /* Adds up a trace's counters, and expands graph replays into their kernels. */
 #include "census/internal.h"
 
-static struct variant *variant_at(struct intake *intake, trace_ref ref)
+struct variant *intake_variant(struct intake *intake, trace_ref ref)
 {
     const struct trace_kernel *record = trace_body(&intake->trace, ref, TRACE_KERNEL);
     if (!record)
@@ -53,6 +53,7 @@ static void add_sighting(struct intake *intake, struct sighting sighting)
     add_to(&kernel->from_graphs, sighting.from_graph ? sighting.launches : 0);
     add_shape(intake, kernel, sighting.shape, sighting.launches);
     group_sighting(intake, &sighting);
+    evidence_of_launches(intake, &sighting);
 }
 
 static void add_replays(struct intake *intake, const struct trace_cell *cell,
@@ -62,7 +63,7 @@ static void add_replays(struct intake *intake, const struct trace_cell *cell,
     intake->census->graph_flags |= graph->flags;
     for (const struct trace_graph_entry *entry = graph->entries;
          entry < graph->entries + graph->count; entry++) {
-        struct sighting sighting = {variant_at(intake, entry->kernel), cell, entry->shape,
+        struct sighting sighting = {intake_variant(intake, entry->kernel), cell, entry->shape,
                                     .from_graph = true, .capture = entry->context};
         if ((entry->kernel && !sighting.variant) ||
             __builtin_mul_overflow(cell->count, entry->times, &sighting.launches))
@@ -90,13 +91,14 @@ static void add_cell(struct intake *intake, const struct trace_cell *cell)
 {
     const struct trace_graph *graph = trace_body(&intake->trace, cell->subject, TRACE_GRAPH);
     const struct trace_refusal *refusal = trace_body(&intake->trace, cell->subject, TRACE_REFUSAL);
-    struct variant *variant = variant_at(intake, cell->subject);
+    struct variant *variant = intake_variant(intake, cell->subject);
 
     if (graph && cell->outcome == TRACE_RAN) {
         add_replays(intake, cell, graph);
     } else if (cell->outcome == TRACE_ENTERED &&
                trace_body(&intake->trace, cell->subject, TRACE_CONTEXT)) {
         group_instances(intake, cell);
+        evidence_of_instances(intake, cell);
     } else if (refusal && cell->outcome == TRACE_REFUSED) {
         add_refusals(intake, refusal, cell->count);
     } else if (variant && cell->outcome == TRACE_CAPTURED) {
@@ -116,14 +118,20 @@ void intake_launches(struct intake *intake)
     trace_each(ref, trace, TRACE_COUNTERS) {
         const struct trace_counters *block = trace_body(trace, ref, TRACE_COUNTERS);
         for (uint32_t i = 0; i < block->count; i++)
-            if (block->cells[i].subject && block->cells[i].count)
+            if (block->cells[i].subject && block->cells[i].count && block->cells[i].outcome != TRACE_OPERATED)
                 add_cell(intake, &block->cells[i]);
+    }
+    trace_each(ref, trace, TRACE_COUNTERS) {
+        const struct trace_counters *block = trace_body(trace, ref, TRACE_COUNTERS);
+        for (uint32_t i = 0; i + 1 < block->count; i++)
+            if (block->cells[i].subject && block->cells[i].count && block->cells[i].outcome == TRACE_OPERATED)
+                intake_operation(intake, &block->cells[i]);
     }
 
     static const struct trace_cell nowhere;
     trace_each(ref, trace, TRACE_KERNEL) {
         const struct trace_kernel *kernel = trace_body(trace, ref, TRACE_KERNEL);
-        struct variant *variant = variant_at(intake, ref);
+        struct variant *variant = intake_variant(intake, ref);
         add_sighting(intake, (struct sighting){variant, &nowhere, 0, .launches = kernel->spilled});
         add_sighting(intake, (struct sighting){variant, &nowhere, 0, kernel->spilled_in_graphs,
                                                .from_graph = true});

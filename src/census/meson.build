@@ -3,7 +3,8 @@ libdw = dependency('libdw')
 census_dep = declare_dependency(
     dependencies: [trace_dep, names_dep, libdw],
     link_with: static_library('census',
-                              'attribute.c', 'census.c', 'contexts.c', 'events.c', 'filter.c',
-                              'group_tree.c', 'groups.c', 'inputs.c', 'launches.c', 'ledger.c',
-                              'native.c', 'notes.c', 'places.c', 'text.c', 'waste.c', 'words.c',
+                              'attribute.c', 'census.c', 'contexts.c', 'events.c', 'evidence.c',
+                              'filter.c', 'findings.c', 'group_tree.c', 'groups.c', 'inputs.c',
+                              'launches.c', 'ledger.c', 'native.c', 'notes.c', 'places.c', 'text.c',
+                              'time_notes.c', 'timeline.c', 'times.c', 'waste.c', 'words.c',
                               dependencies: [trace_dep, names_dep, libdw, cuda_headers]))

@@ -6,6 +6,40 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+static const struct {
+    const char *name, *detail;
+} operations[] = {
+#define X(id, name, detail) {name, detail},
+    TRACE_OPERATIONS(X)
+#undef X
+};
+
+static const char *const work_names[WORK_CLASSES][2] = {
+    {"copy", "copies"}, {"memset", "memsets"}, {"allocation", "allocations"}, {"free", "frees"}, {"wait", "waits"}};
+
+const char *operation_name(enum trace_operation_kind kind)
+{
+    return operations[kind].name;
+}
+
+const char *operation_detail(enum trace_operation_kind kind)
+{
+    return operations[kind].detail;
+}
+
+enum work_class operation_class(enum trace_operation_kind kind)
+{
+    enum work_class class = 0;
+    while (class < WORK_WAITS && strcmp(work_names[class][0], operations[kind].name) != 0)
+        class++;
+    return class;
+}
+
+const char *work_class_name(enum work_class class)
+{
+    return work_names[class][1];
+}
+
 const char *built_name(enum built built)
 {
     static const char *const names[] = {"precompiled", "nvrtc", "loaded"};

@@ -70,9 +70,9 @@ static struct lane *take_lane(void)
     return &all.common;
 }
 
-static struct trace_cell *new_cell(struct lane *lane)
+static struct trace_cell *new_cells(struct lane *lane, uint32_t count)
 {
-    if (!lane->free_cells) {
+    if (lane->free_cells < count) {
         uint32_t cells = lane->block_cells ? 2 * lane->block_cells + 1 : FIRST_BLOCK_CELLS;
         struct trace_counters head = {.count = cells < LARGEST_BLOCK_CELLS ? cells
                                                                            : LARGEST_BLOCK_CELLS};
@@ -83,8 +83,9 @@ static struct trace_cell *new_cell(struct lane *lane)
         lane->block_cells = lane->free_cells = head.count;
         lane->next_cell = ((struct trace_counters *)record_body(block))->cells;
     }
-    lane->free_cells--;
-    return lane->next_cell++;
+    lane->free_cells -= count;
+    lane->next_cell += count;
+    return lane->next_cell - count;
 }
 
 /* Makes the cell only while its site, a subject in one context, has fewer than `limit`. */
@@ -99,7 +100,8 @@ static struct counter lane_counter(struct lane *lane, struct trace_cell key, uin
 
     const trace_ref site[] = {key.subject, key.context};
     uint64_t cells = memo_get(MEMO_CELLS_OF_SITE, site, sizeof site);
-    struct trace_cell *cell = cells < limit ? new_cell(lane) : NULL;
+    struct trace_cell *cell =
+        cells < limit ? new_cells(lane, key.outcome == TRACE_OPERATED ? 2 : 1) : NULL;
     if (!cell || !memo_set(MEMO_CELL, &key, sizeof key, (uintptr_t)&cell->count))
         return counter;
     memo_set(MEMO_CELLS_OF_SITE, site, sizeof site, cells + 1);
@@ -114,9 +116,10 @@ static struct counter lane_counter(struct lane *lane, struct trace_cell key, uin
     return counter;
 }
 
-static trace_ref other_stream(int32_t device)
+static trace_ref other_stream(struct trace_stream other)
 {
-    struct trace_stream other = {.device = device, .kind = TRACE_STREAM_OTHER};
+    other.id = 0;
+    other.kind = TRACE_STREAM_OTHER;
     return define(TRACE_STREAM, &other, sizeof other);
 }
 
@@ -141,7 +144,7 @@ struct counter counter_for(struct trace_cell key)
         return counter;
 
     if (key.stream)
-        key.stream = other_stream(((struct trace_stream *)record_body(key.stream))->device);
+        key.stream = other_stream(*(struct trace_stream *)record_body(key.stream));
     counter = lane_counter(&all.common, key, SHAPED_CELLS_PER_SITE);
     if (counter.count)
         return counter;
@@ -150,8 +153,7 @@ struct counter counter_for(struct trace_cell key)
     return lane_counter(&all.common, key, UINT64_MAX);
 }
 
-/* In a crowded trace new contexts fold, so that new kernels still find room. */
-static struct counter counter_in_context(struct trace_cell key)
+struct counter counter_in_context(struct trace_cell key)
 {
     const trace_ref site[] = {key.subject, key.context};
     const struct trace_context *node = key.context ? record_body(key.context) : NULL;
@@ -199,5 +201,5 @@ trace_ref stream_of(struct trace_stream stream)
         stream.kind == TRACE_STREAM_CREATED
             ? define_within(TRACE_STREAM, &stream, sizeof stream, &all.streams, NAMED_STREAMS)
             : define(TRACE_STREAM, &stream, sizeof stream);
-    return ref ? ref : other_stream(stream.device);
+    return ref ? ref : other_stream(stream);
 }

@@ -20,6 +20,8 @@ ALWAYS_INLINE void counter_add(struct counter counter, uint64_t count)
 struct counter counter_for(struct trace_cell key);
 /* The same, but NULL rather than a new cell. */
 struct counter counter_if_any(struct trace_cell key);
+/* The same, but in a crowded trace new contexts fold, so that new kernels still find room. */
+struct counter counter_in_context(struct trace_cell key);
 /* For a key whose subject is a kernel or 0. Always gives a counter: a coarser one if need be. */
 struct counter kernel_counter(struct trace_cell key);
 

@@ -15,6 +15,7 @@ enum {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct trace_writer writer;
+static size_t timeline_bytes;
 TABLE static struct index known;
 
 /* These outlive a fork, and may come before the trace does. */
@@ -98,12 +99,15 @@ void definitions_forget(void)
     }
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     trace_writer_abandon(&writer);
+    timeline_bytes = 0;
     index_free(&known);
 }
 
 double record_fullness(void)
 {
-    return writer.error ? 1 : (double)writer.header->used / (double)writer.cap;
+    return writer.error ? 1
+                        : (double)(writer.header->used - timeline_bytes) /
+                              (double)(writer.cap - timeline_bytes);
 }
 
 void *record_body(trace_ref ref)
@@ -131,6 +135,18 @@ trace_ref append_parts(enum trace_kind kind, const void *head, size_t head_size,
 trace_ref append(enum trace_kind kind, const void *body, size_t size)
 {
     return append_parts(kind, body, size, NULL, 0, size, TRACE_ALIGN);
+}
+
+bool record_has_timeline_room(void)
+{
+    return !LOAD(writer.error) && LOAD(record_header()->used) < writer.cap / 4 * 3;
+}
+
+trace_ref append_timeline(enum trace_kind kind, const void *head, size_t head_size, size_t size)
+{
+    trace_ref ref = append_parts(kind, head, head_size, NULL, 0, size, TRACE_ALIGN);
+    timeline_bytes += ref ? size : 0;
+    return ref;
 }
 
 static bool remember(struct trace_digest key, uint64_t number)
@@ -191,7 +207,7 @@ trace_ref define_bulk(const char *text)
     if (!text)
         return 0;
     size_t length = strlen(text);
-    if (writer.header->used + length <= writer.cap / 2)
+    if (writer.header->used - timeline_bytes + length <= (writer.cap - timeline_bytes) / 2)
         return define_string(text, length);
     trace_ref ref = defined(TRACE_STRING, text, length);
     if (!ref)

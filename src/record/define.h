@@ -31,16 +31,26 @@ struct trace_header *record_header(void);
 void note_gap(enum trace_gap gap);
 void tally(enum trace_tally which, uint64_t count);
 
+static inline size_t record_offset_of(const void *inside)
+{
+    return (size_t)((const char *)inside - (const char *)record_header());
+}
+
+/* The timeline leaves a quarter of the size cap to the counters. */
+bool record_has_timeline_room(void);
+
 /* The rest need the lock. Each gives 0 or NULL when the trace takes no more. */
 int definitions_open(const char *path, size_t cap);
 
-/* How much of the size cap is used, from 0 to 1. */
+/* How much of the room outside the timeline is used, from 0 to 1. */
 double record_fullness(void);
 void *record_body(trace_ref ref);
 /* A record with a zeroed body, which is `head` followed by `tail`. */
 trace_ref append_parts(enum trace_kind kind, const void *head, size_t head_size, const void *tail,
                        size_t tail_size, size_t size, size_t align);
 trace_ref append(enum trace_kind kind, const void *body, size_t size);
+
+trace_ref append_timeline(enum trace_kind kind, const void *head, size_t head_size, size_t size);
 
 /* Appends once for each distinct body. */
 trace_ref define(enum trace_kind kind, const void *body, size_t size);

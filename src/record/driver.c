@@ -41,15 +41,20 @@ static int device_of(CUstream stream, bool is_default)
 
 struct trace_stream driver_describe_stream(CUstream stream)
 {
-    if (stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD)
-        return (struct trace_stream){.device = device_of(stream, true),
-                                     .kind = stream == CU_STREAM_LEGACY ? TRACE_STREAM_DEFAULT
-                                                                        : TRACE_STREAM_PER_THREAD};
-
+    bool is_default = stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+    struct trace_stream description = {.device = device_of(stream, is_default),
+                                       .kind = !is_default ? TRACE_STREAM_CREATED
+                                               : stream == CU_STREAM_LEGACY
+                                                   ? TRACE_STREAM_DEFAULT
+                                                   : TRACE_STREAM_PER_THREAD};
     unsigned long long id = 0;
-    if (!ASK(stream_id, stream, &id))
-        id = (uintptr_t)stream;
-    return (struct trace_stream){id, device_of(stream, false), TRACE_STREAM_CREATED};
+    if (!is_default)
+        description.id = ASK(stream_id, stream, &id) ? id : (uintptr_t)stream;
+    int count = 0;
+    if (description.device >= 0 &&
+        ASK(device_attribute, &count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, description.device))
+        description.multiprocessors = count;
+    return description;
 }
 
 bool driver_is_capturing(CUstream stream)

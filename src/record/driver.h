@@ -12,6 +12,10 @@
     X(kernel_name, "cuKernelGetName", (const char **, const void *))                             \
     X(function_count, "cuModuleGetFunctionCount", (unsigned *, const void *))                    \
     X(kernel_count, "cuLibraryGetKernelCount", (unsigned *, const void *))                       \
+    X(version, "cuDriverGetVersion", (int *))                                                    \
+    X(device_attribute, "cuDeviceGetAttribute", (int *, CUdevice_attribute, CUdevice))           \
+    X(pointer_attributes, "cuPointerGetAttributes",                                              \
+      (unsigned, CUpointer_attribute *, void **, CUdeviceptr))                                   \
     X(current_context, "cuCtxGetCurrent", (CUcontext *))                                         \
     X(current_device, "cuCtxGetDevice", (CUdevice *))                                            \
     X(push_context, "cuCtxPushCurrent_v2", (CUcontext))                                          \

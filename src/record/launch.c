@@ -4,11 +4,14 @@
 #include "record/captures.h"
 #include "record/context.h"
 #include "record/define.h"
+#include "record/gpu_time.h"
 #include "record/graphs.h"
 #include "record/guest.h"
 #include "record/kernels.h"
 #include "record/process.h"
 #include "record/stack.h"
+#include "record/ticks.h"
+#include "record/timeline.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -41,16 +44,23 @@ static bool open_kernel_range(const void *handle, unsigned flags)
     return opened;
 }
 
-bool launch_prepare(const void *handle, CUstream stream, unsigned flags)
+static bool open_range(const void *handle, CUstream stream, unsigned flags)
 {
     KEEP_HOST_STATE();
-    if (!annotate_has_tool()) {
-        __atomic_store_n(&shared_state.plain, true, __ATOMIC_RELAXED);
-        return false;
-    }
     if (!annotate_is_due(FAMILY_LAUNCH) || stream_is_capturing(stream))
         return false;
     return flags & LAUNCH_GRAPH ? open_graph_range(handle) : open_kernel_range(handle, flags);
+}
+
+bool launch_prepare(const void *handle, CUstream stream, unsigned flags)
+{
+    bool has_tool = annotate_has_tool();
+    bool opened = has_tool && open_range(handle, stream, flags);
+    if (timeline_is_on() || process_setting(SETTING_TIMELINE))
+        this_thread.launch_start = ticks_now();
+    else if (!has_tool)
+        __atomic_store_n(&shared_state.plain, true, __ATOMIC_RELAXED);
+    return opened;
 }
 
 void launch_close_range(void)
@@ -71,6 +81,7 @@ static void count_apart(trace_ref subject, enum trace_outcome outcome, enum trac
 
 static void count_refusal(const struct launch *launch, int result)
 {
+    KEEP_HOST_STATE();
     LOCKED();
     struct trace_refusal refusal = {
         .code = result, .flags = launch->flags & LAUNCH_AT_RUNTIME ? TRACE_REFUSED_BY_RUNTIME : 0};
@@ -98,8 +109,9 @@ static void count_capture(const struct launch *launch, trace_ref context)
     capture_remember(launch->stream, kernel, context);
 }
 
-static void count_and_cache(const struct launch *launch, const struct launch_key *key,
-                            trace_ref context)
+/* Gives the counter, or NULL when the launch had none of its own. */
+static const uint64_t *count_and_cache(const struct launch *launch, const struct launch_key *key,
+                                       trace_ref context)
 {
     uint32_t epoch = LOAD(shared_state.epoch);
     struct trace_stream stream = stream_describe(launch->stream);
@@ -122,24 +134,60 @@ static void count_and_cache(const struct launch *launch, const struct launch_key
         counter_add(counter, 1);
         cache_add(key, counter, epoch, !cell.shape || counter.shared);
     }
+    return counter.count;
+}
+
+/* NULL when the thread has not seen its like. */
+ALWAYS_INLINE const uint64_t *count_cached(const struct launch_key *key)
+{
+    const struct cache_entry *entry = cache_find(key);
+    if (entry)
+        counter_add((struct counter){entry->count, entry->shared}, 1);
+    return entry ? entry->count : NULL;
+}
+
+static void add_times(const struct launch *launch, const uint64_t *count, uint64_t end)
+{
+    const void *event =
+        timeline_is_on() ? timeline_add(count, this_thread.launch_start, end) : NULL;
+    if (gpu_time_is_on())
+        gpu_time_expect(count, event, launch->flags & LAUNCH_GRAPH);
+}
+
+static void count_with_context(const struct launch *launch, uint64_t end)
+{
+    KEEP_HOST_STATE();
+    trace_ref context = stack_context(process_setting(SETTING_STACKS));
+    struct launch_key key = launch_key_of(launch, context);
+    if (stream_is_capturing(launch->stream)) {
+        count_capture(launch, context);
+    } else if (!context_is_paused()) {
+        const uint64_t *count = count_cached(&key);
+        add_times(launch, count ? count : count_and_cache(launch, &key, context), end);
+    }
 }
 
 void launch_count_slowly(const struct launch *launch, int result)
 {
-    /* A graph that is captured during a pause may be replayed after it. */
-    bool paused = context_is_paused();
-    if ((paused && LOAD(shared_state.detour) < DETOUR_CAPTURE) || !process_record())
-        return;
-    KEEP_HOST_STATE();
-    if (result != 0) {
-        if (!paused)
-            count_refusal(launch, result);
-        return;
+    uint64_t end = timeline_is_on() ? ticks_now() : 0;
+    uint32_t detour = LOAD(shared_state.detour);
+    if (result == 0 && !(detour & ~(DETOUR_TIMELINE | DETOUR_GPU_TIME))) {
+        struct launch_key key = launch_key_of(launch, LOAD(this_thread.context));
+        const uint64_t *count = count_cached(&key);
+        if (count) {
+            add_times(launch, count, end);
+            return;
+        }
     }
-    trace_ref context = stack_context(process_setting(SETTING_STACKS));
-    struct launch_key key = launch_key_of(launch, context);
-    if (stream_is_capturing(launch->stream))
-        count_capture(launch, context);
-    else if (!paused && !cache_count(&key))
-        count_and_cache(launch, &key, context);
+
+    bool paused = detour & DETOUR_PAUSED;
+    if (paused && result == 0 && gpu_time_is_on())
+        gpu_time_ignore(launch->flags & LAUNCH_GRAPH);
+    /* A graph that is captured during a pause may be replayed after it. */
+    if ((paused && (result != 0 || detour < DETOUR_CAPTURE)) || !process_record())
+        return;
+    if (result != 0)
+        count_refusal(launch, result);
+    else
+        count_with_context(launch, end);
 }

@@ -2,11 +2,14 @@
 
 #include "record/captures.h"
 #include "record/counters.h"
+#include "record/cupti.h"
 #include "record/define.h"
 #include "record/guest.h"
 #include "record/objects.h"
 #include "record/ranges.h"
 #include "record/state.h"
+#include "record/ticks.h"
+#include "record/timeline.h"
 #include "trace/folder.h"
 #include "trace/run.h"
 
@@ -75,6 +78,9 @@ static void start_over_in_child(void)
     generation++;
     ranges_forget();
     captures_forget();
+    timeline_forget();
+    cupti_forget();
+    ticks_start();
     started_ns = clock_now_ns();
     recording_pid = 0;
     if (progress == TRACE_OPEN)
@@ -93,6 +99,7 @@ static void prepare(void)
     pthread_atfork(note_fork, NULL, start_over_in_child);
     if (stands_by) {
         settings[SETTING_DISABLE] = true;
+        progress = TRACE_GIVEN_UP;
         return;
     }
     message_prepare();
@@ -107,6 +114,9 @@ static void prepare(void)
     }
     if (!inherited)
         run_start(&run);
+    ticks_start();
+    if (settings[SETTING_TIMELINE])
+        __atomic_fetch_or(&shared_state.detour, DETOUR_TIMELINE, __ATOMIC_SEQ_CST);
     if (settings[SETTING_STACKS])
         __atomic_fetch_or(&shared_state.detour, DETOUR_STACKS, __ATOMIC_SEQ_CST);
     started_ns = clock_now_ns();
@@ -197,8 +207,10 @@ void process_end(void)
 {
     KEEP_HOST_STATE();
     pid_t pid = getpid(); /* a vfork child shares our memory, and not our trace */
-    if (LOAD(recording_pid) == pid)
+    if (LOAD(recording_pid) == pid) {
+        ticks_measure_rate();
         __atomic_store_n(&record_header()->exited, 1, __ATOMIC_RELEASE);
+    }
 
     static bool announced;
     if (run.herald == pid && LOAD(progress) != TRACE_GIVEN_UP && !settings[SETTING_QUIET] &&
@@ -235,6 +247,8 @@ static void define_process(char scratch[PATH_MAX])
         .pid = (uint32_t)getpid(),
         .rank = run_rank(),
         .stacks = settings[SETTING_STACKS],
+        .gpu_time = settings[SETTING_GPU_TIME],
+        .timeline = settings[SETTING_TIMELINE],
         .cold = run.cold,
         .host = define_text(system.nodename),
         .command = define_command(),
@@ -258,6 +272,7 @@ static bool open_trace(void)
         return false;
     }
     define_process(path);
+    ticks_define();
     __atomic_store_n(&recording_pid, getpid(), __ATOMIC_RELEASE);
     return true;
 }

@@ -121,8 +121,18 @@ static trace_ref node_for(struct trace_context node, const char *text, bool *fol
     return ref ? ref : other(node);
 }
 
+static void count_instance(struct counter counter, struct timeline_span *span)
+{
+    if (context_is_paused())
+        return;
+    if (counter.count)
+        counter_add(counter, 1);
+    if (unlikely(timeline_is_on()))
+        *span = timeline_open(counter.count);
+}
+
 static trace_ref enter_slowly(const struct launch_key *key, struct trace_context node,
-                              const void *domain, struct range_name name)
+                              const void *domain, struct range_name name, struct timeline_span *span)
 {
     if (!process_record())
         return 0;
@@ -139,16 +149,15 @@ static trace_ref enter_slowly(const struct launch_key *key, struct trace_context
         counter_for((struct trace_cell){.subject = ref, .outcome = TRACE_ENTERED});
     record_unlock();
 
-    if (counter.count) {
-        counter_add(counter, !context_is_paused());
+    count_instance(counter, span);
+    if (counter.count)
         cache_add(key, counter, epoch, folded);
-    }
     return ref;
 }
 
 /* The launch cache serves here too: no launch has a grid of 0 and a block. */
 trace_ref range_node_enter(trace_ref parent, enum trace_context_kind kind, const void *domain,
-                           struct range_name name)
+                           struct range_name name, struct timeline_span *span)
 {
     struct trace_digest digest = {(uintptr_t)name.registered, 0};
     if (name.text)
@@ -160,7 +169,7 @@ trace_ref range_node_enter(trace_ref parent, enum trace_context_kind kind, const
                              .shared_and_context = pair_of(0, parent)};
     const struct cache_entry *entry = cache_find(&key);
     if (!entry)
-        return enter_slowly(&key, (struct trace_context){parent, kind, 0, 0}, domain, name);
-    counter_add((struct counter){entry->count, entry->shared}, !context_is_paused());
+        return enter_slowly(&key, (struct trace_context){parent, kind, 0, 0}, domain, name, span);
+    count_instance((struct counter){entry->count, entry->shared}, span);
     return ((const struct trace_cell *)entry->count)->subject;
 }

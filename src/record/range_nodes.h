@@ -2,8 +2,8 @@
 #pragma once
 
 #include "record/ranges.h"
-#include "trace/format.h"
+#include "record/timeline.h"
 
-/* Also counts one instance. 0 when the trace takes no more. */
+/* Also counts one instance, and opens `span` in a timeline. 0 when the trace takes no more. */
 trace_ref range_node_enter(trace_ref parent, enum trace_context_kind kind, const void *domain,
-                           struct range_name name);
+                           struct range_name name, struct timeline_span *span);

@@ -18,6 +18,7 @@ enum {
 struct open_range {
     const void *domain;
     uint64_t id;
+    struct timeline_span span;
     trace_ref node; /* 0 for one that we do not hold */
     bool was_started;
 };
@@ -98,6 +99,7 @@ static void rehang(struct range_stack *stack, size_t position)
 
 static void close_range(struct range_stack *stack, size_t position)
 {
+    timeline_close(stack->open[position].span);
     __atomic_store_n(&stack->count, stack->count - 1, __ATOMIC_RELAXED);
     if (position < stack->count)
         memmove(&stack->open[position], &stack->open[position + 1],
@@ -140,7 +142,7 @@ static void open_range(struct open_range range, struct range_name name)
         return;
     }
     trace_ref parent = LOAD(this_thread.context);
-    range.node = range_node_enter(parent, TRACE_CONTEXT_RANGE, range.domain, name);
+    range.node = range_node_enter(parent, TRACE_CONTEXT_RANGE, range.domain, name, &range.span);
     if (range.was_started || stack->is_shared) {
         open_shared(stack, range, parent);
     } else {
@@ -215,7 +217,7 @@ void record_range_end(uint64_t id)
 void record_mark(const void *domain, struct range_name name)
 {
     if (!is_librarys(domain))
-        range_node_enter(LOAD(this_thread.context), TRACE_CONTEXT_MARK, domain, name);
+        range_node_enter(LOAD(this_thread.context), TRACE_CONTEXT_MARK, domain, name, &(struct timeline_span){0});
 }
 
 void ranges_end_thread(void)

@@ -15,7 +15,9 @@
 enum detour {
     DETOUR_PAUSED = 1,
     DETOUR_STACKS = 2,
-    DETOUR_CAPTURE = 4, /* added once for each open capture */
+    DETOUR_TIMELINE = 4,
+    DETOUR_GPU_TIME = 8,
+    DETOUR_CAPTURE = 16, /* added once for each open capture */
 };
 
 struct shared_state {
@@ -39,6 +41,7 @@ enum call_family {
     FAMILY_LOAD,
     FAMILY_UNLOAD,
     FAMILY_COMPILE,
+    FAMILY_OPERATION,
     FAMILY_COUNT
 };
 
@@ -49,6 +52,8 @@ struct thread_state {
     uint32_t recorded[FAMILY_COUNT];
     bool in_range[FAMILY_COUNT];
     struct lane *lane;
+    uint64_t launch_start; /* in ticks, for the timeline */
+    uint32_t correlation;  /* CUPTI's id for the last launch */
 } __attribute__((aligned(64)));
 
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))

@@ -27,6 +27,10 @@ enum trace_gap {
     TRACE_GAP_FOLDED_CONTEXTS = 1 << 8,
     TRACE_GAP_UNKNOWN_PYTHON = 1 << 9,
     TRACE_GAP_SLOW_UNWINDER = 1 << 10,
+    TRACE_GAP_CUPTI_MISSING = 1 << 16,
+    TRACE_GAP_CUPTI_FAILED = 1 << 17,
+    TRACE_GAP_CUPTI_TAKEN = 1 << 18,
+    TRACE_GAP_CUPTI_YIELDED = 1 << 19,
 };
 
 /* Counters that need no record, and so survive a full trace. */
@@ -39,6 +43,7 @@ enum trace_tally {
     TRACE_TALLY_LOST_REPLAYS,
     TRACE_TALLY_LOST_CAPTURES,
     TRACE_TALLY_UNBALANCED_POPS,
+    TRACE_TALLY_LOST_EVENTS,
     TRACE_TALLY_SLOTS = 12,
 };
 
@@ -53,23 +58,28 @@ struct trace_header {
 };
 
 /* Each record kind, once: its number and the structure of its body. */
-#define TRACE_KINDS(X)                    \
-    X(TRACE_STRING, 2, trace_string)      \
-    X(TRACE_PROCESS, 3, trace_process)    \
-    X(TRACE_COUNTERS, 4, trace_counters)  \
-    X(TRACE_KERNEL, 5, trace_kernel)      \
-    X(TRACE_SHAPE, 6, trace_shape)        \
-    X(TRACE_STREAM, 7, trace_stream)      \
-    X(TRACE_THREAD, 8, trace_thread)      \
-    X(TRACE_GRAPH, 9, trace_graph)        \
-    X(TRACE_REFUSAL, 10, trace_refusal)   \
-    X(TRACE_LOAD, 11, trace_load)         \
-    X(TRACE_COMPILE, 12, trace_compile)   \
-    X(TRACE_PART, 13, trace_part)         \
-    X(TRACE_CONTEXT, 14, trace_context)   \
-    X(TRACE_UNHOOKED, 15, trace_unhooked) \
-    X(TRACE_FRAME, 16, trace_frame)       \
-    X(TRACE_OBJECT, 17, trace_object)
+#define TRACE_KINDS(X)                      \
+    X(TRACE_STRING, 2, trace_string)        \
+    X(TRACE_PROCESS, 3, trace_process)      \
+    X(TRACE_COUNTERS, 4, trace_counters)    \
+    X(TRACE_KERNEL, 5, trace_kernel)        \
+    X(TRACE_SHAPE, 6, trace_shape)          \
+    X(TRACE_STREAM, 7, trace_stream)        \
+    X(TRACE_THREAD, 8, trace_thread)        \
+    X(TRACE_GRAPH, 9, trace_graph)          \
+    X(TRACE_REFUSAL, 10, trace_refusal)     \
+    X(TRACE_LOAD, 11, trace_load)           \
+    X(TRACE_COMPILE, 12, trace_compile)     \
+    X(TRACE_PART, 13, trace_part)           \
+    X(TRACE_CONTEXT, 14, trace_context)     \
+    X(TRACE_UNHOOKED, 15, trace_unhooked)   \
+    X(TRACE_FRAME, 16, trace_frame)         \
+    X(TRACE_OBJECT, 17, trace_object)       \
+    X(TRACE_CLOCK, 18, trace_clock)         \
+    X(TRACE_OPERATION, 19, trace_operation) \
+    X(TRACE_GPU_TIME, 20, trace_gpu_time)   \
+    X(TRACE_EVENTS, 21, trace_events)       \
+    X(TRACE_GPU_EVENTS, 22, trace_gpu_events)
 
 enum trace_kind {
     TRACE_PADDING = 1,
@@ -105,16 +115,17 @@ struct trace_process {
     uint32_t pid;
     int32_t rank; /* -1 outside a job */
     trace_ref host, command, program;
-    uint16_t stacks; /* which were asked for */
-    uint16_t cold;   /* its run started with empty compile caches */
+    uint8_t stacks, gpu_time, timeline; /* what was asked for */
+    uint8_t cold;                       /* its run started with empty compile caches */
 };
 
 enum trace_outcome {
     TRACE_RAN,          /* the subject is a kernel, or a graph that was replayed */
     TRACE_RAN_IN_GRAPH, /* a kernel of a graph that has no record of its own */
     TRACE_CAPTURED,
-    TRACE_REFUSED, /* the subject is a refusal */
-    TRACE_ENTERED, /* the subject is a range or a mark */
+    TRACE_REFUSED,  /* the subject is a refusal */
+    TRACE_ENTERED,  /* the subject is a range or a mark */
+    TRACE_OPERATED, /* the subject is an operation, and the next cell holds its amounts */
 };
 
 /* One counter and what it counts. It is in use once `subject` is set. */
@@ -122,6 +133,13 @@ struct trace_cell {
     uint64_t count;
     trace_ref subject, context, shape, stream, thread;
     uint32_t outcome;
+};
+
+/* In the place of a cell. Its subject stays 0, so it is never taken for one. */
+struct trace_amounts {
+    uint64_t bytes;
+    uint64_t zero[2];
+    uint64_t ticks;
 };
 
 struct trace_counters {
@@ -149,7 +167,8 @@ enum trace_stream_kind {
 struct trace_stream {
     uint64_t id;
     int32_t device; /* -1 when the driver would not say */
-    uint32_t kind;
+    uint16_t kind;
+    uint16_t multiprocessors; /* of the device; 0 when unknown */
 };
 
 struct trace_thread {
@@ -285,4 +304,83 @@ struct trace_object {
 struct trace_unhooked {
     trace_ref name;
     uint32_t version;
+};
+
+/* Turns the processor's ticks into time. The rate is refined as the process runs. */
+struct trace_clock {
+    uint64_t at_ns, at_ticks;
+    double ns_per_tick;
+};
+
+/* X(id, kind, detail) */
+#define TRACE_OPERATIONS(X)                         \
+    X(COPY_UNKNOWN, "copy", "unknown direction")    \
+    X(COPY_TO_DEVICE, "copy", "host to device")     \
+    X(COPY_TO_HOST, "copy", "device to host")       \
+    X(COPY_ON_DEVICE, "copy", "device to device")   \
+    X(COPY_ON_HOST, "copy", "host to host")         \
+    X(COPY_TO_PEER, "copy", "peer to peer")         \
+    X(MEMSET, "memset", "device")                   \
+    X(ALLOCATE_DEVICE, "allocation", "device")      \
+    X(ALLOCATE_PINNED, "allocation", "pinned host") \
+    X(ALLOCATE_MANAGED, "allocation", "managed")    \
+    X(FREE_DEVICE, "free", "device")                \
+    X(FREE_PINNED, "free", "pinned host")           \
+    X(WAIT_STREAM, "wait", "stream")                \
+    X(WAIT_EVENT, "wait", "event")                  \
+    X(WAIT_DEVICE, "wait", "device")
+
+enum trace_operation_kind {
+#define X(id, kind, detail) TRACE_##id,
+    TRACE_OPERATIONS(X)
+#undef X
+    TRACE_OPERATION_KINDS
+};
+
+struct trace_operation {
+    uint32_t kind;
+};
+
+/* CUPTI's records of one kernel name for the launches of one cell. */
+struct trace_gpu_time {
+    trace_ref
+        cell; /* the cell's own offset, in the units of a ref; 0 for a launch that we missed */
+    trace_ref symbol;
+    trace_ref shape;     /* only in a graph */
+    uint32_t unfinished; /* records that came with no times */
+    uint64_t count, total_ns, min_ns, max_ns;
+};
+
+#define TRACE_EVENT_ALIGN 4
+/* As `cell`: the other two words are the low and high half of the ticks that offsets count from. */
+#define TRACE_NEW_BASE 1
+#define TRACE_STILL_OPEN UINT32_MAX
+
+/* It is in use once `cell` is set. */
+struct trace_tick_event {
+    trace_ref cell;
+    uint32_t offset;
+    uint32_t duration_bits; /* a float, in ticks */
+};
+
+/* What one thread did, in order. */
+struct trace_events {
+    uint32_t tid;
+    trace_ref name;
+    uint32_t count;
+    struct trace_tick_event events[];
+};
+
+/* It is in use once `time` is set. */
+struct trace_gpu_event {
+    trace_ref time;
+    uint32_t launch; /* the offset of its launch's event, in units of TRACE_EVENT_ALIGN, or 0 */
+    uint64_t start_ns;
+    float duration_ns;
+    uint32_t stream : 24, device : 8;
+};
+
+struct trace_gpu_events {
+    uint32_t count, reserved;
+    struct trace_gpu_event events[];
 };

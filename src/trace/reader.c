@@ -40,6 +40,11 @@ static bool is_sound(const struct trace_record *record)
         return ((const struct trace_counters *)body)->count <= room / sizeof(struct trace_cell);
     case TRACE_GRAPH:
         return ((const struct trace_graph *)body)->count <= room / sizeof(struct trace_graph_entry);
+    case TRACE_EVENTS:
+        return ((const struct trace_events *)body)->count <= room / sizeof(struct trace_tick_event);
+    case TRACE_GPU_EVENTS:
+        return ((const struct trace_gpu_events *)body)->count <=
+               room / sizeof(struct trace_gpu_event);
     default:
         return record->kind != 0;
     }

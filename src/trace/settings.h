@@ -24,6 +24,8 @@ enum setting_type {
     X(RANGES, "no-ranges", 0, SWITCH, NULL, 1, "Do not record the program's own NVTX ranges")   \
     X(STACKS, "stacks", 0, SET, "python|native", 0, "Record who launched; both with a comma")   \
     X(SOURCES, "sources", 0, SWITCH, NULL, 0, "Keep the source of every run-time compile")      \
+    X(GPU_TIME, "gpu-time", 0, SWITCH, NULL, 0, "Measure time on the GPU, through CUPTI")       \
+    X(TIMELINE, "timeline", 0, SWITCH, NULL, 0, "Keep every event, not only counters")          \
     X(MAX_MB, "max-mb", 0, MEGABYTES, "N", 256, "Size cap of one trace in MiB (default: 256)")  \
     X(QUIET, "quiet", 'q', SWITCH, NULL, 0, "Print no closing line and no census")              \
     X(DISABLE, "disable", 0, SWITCH, NULL, 0, "Record nothing")

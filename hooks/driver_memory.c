@@ -1,0 +1,79 @@
+/* Copies, memsets, allocations and waits. The table says where each keeps its size and stream. */
+#include "hook.h"
+#include "record/operations.h"
+#include "record/streams.h"
+
+#define FROM(copy) ((struct copy_end){(copy)->srcMemoryType, (copy)->srcDevice})
+#define TO(copy) ((struct copy_end){(copy)->dstMemoryType, (copy)->dstDevice})
+#define UNIFIED(address) ((struct copy_end){CU_MEMORYTYPE_UNIFIED, address})
+
+/* CUDA_MEMCPY3D_PEER has contexts where CUDA_MEMCPY3D has reserved pointers. */
+_Static_assert(offsetof(CUDA_MEMCPY3D, Depth) == offsetof(CUDA_MEMCPY3D_PEER, Depth), "one layout");
+
+/* None has more than six arguments, all in registers, which pass through as they are. */
+#define operate_PARAMS uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f
+#define operate_ARGS a, b, c, d, e, f
+HOT_HANDLER(operate)
+{
+    struct operation_call under_way = operation_begin();
+    int result = FORWARD(operate);
+    uint64_t end = ticks_now();
+    if (!operation_end(under_way, result))
+        return result;
+
+    const struct operation_form form = call.form;
+    const uintptr_t argument[] = {0, a, b, c, d, e, f};
+    enum trace_operation_kind kind = form.kind;
+    uint64_t bytes =
+        argument[form.size] * (form.rows ? argument[form.rows] : 1) * (form.unit ? form.unit : 1);
+    if (form.dimensions == 2) {
+        const CUDA_MEMCPY2D *copy = (const CUDA_MEMCPY2D *)a;
+        kind = copy_direction(FROM(copy), TO(copy));
+        bytes = copy->WidthInBytes * copy->Height;
+    } else if (form.dimensions == 3) {
+        const CUDA_MEMCPY3D *copy = (const CUDA_MEMCPY3D *)a;
+        kind = kind == TRACE_COPY_UNKNOWN ? copy_direction(FROM(copy), TO(copy)) : kind;
+        bytes = copy->WidthInBytes * copy->Height * copy->Depth;
+    } else if (kind == TRACE_COPY_UNKNOWN) {
+        kind = copy_direction(UNIFIED(b), UNIFIED(a));
+    }
+    CUstream stream =
+        form.stream ? stream_meant((CUstream)argument[form.stream], call.per_thread) : NULL;
+    record_operation(kind, bytes, stream, under_way.start, end);
+    return result;
+}
+
+#define BATCH_PARAMS                                                                           \
+    const CUdeviceptr *targets, const CUdeviceptr *sources, const size_t *sizes, size_t count, \
+        void *attributes, size_t *attribute_starts, size_t attribute_count
+#define BATCH_ARGS targets, sources, sizes, count, attributes, attribute_starts, attribute_count
+
+/* A batch cannot be captured. Its time goes to its first copy. */
+static int batch_copied(struct operation_call under_way, int result, const CUdeviceptr *targets,
+                        const CUdeviceptr *sources, const size_t *sizes, size_t count)
+{
+    uint64_t end = ticks_now();
+    if (operation_end(under_way, result))
+        for (size_t i = 0; i < count; i++)
+            record_operation(copy_direction(UNIFIED(sources[i]), UNIFIED(targets[i])), sizes[i],
+                             NULL, i ? end : under_way.start, end);
+    return result;
+}
+
+#define copy_batch_v1_PARAMS BATCH_PARAMS, size_t *culprit, CUstream stream
+#define copy_batch_v1_ARGS BATCH_ARGS, culprit, stream
+HANDLER(copy_batch_v1)
+{
+    struct operation_call under_way = operation_begin();
+    return batch_copied(under_way, FORWARD(copy_batch_v1), targets, sources, sizes, count);
+}
+
+#define copy_batch_PARAMS BATCH_PARAMS, CUstream stream
+#define copy_batch_ARGS BATCH_ARGS, stream
+HANDLER(copy_batch)
+{
+    struct operation_call under_way = operation_begin();
+    return batch_copied(under_way, FORWARD(copy_batch), targets, sources, sizes, count);
+}
+
+DRIVER_MEMORY_HOOKS(DRIVER_HOOK)

@@ -1,0 +1,65 @@
+/* The little of CUPTI 12 and 13 that we use. Its headers lie outside many toolkits' include folder,
+ * so it is spelled out here, and a test holds it against both versions' headers. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    ABI_OLDEST_VERSION = 18, /* CUDA 12.0 */
+    ABI_FIRST_UNKNOWN_VERSION = 140000,
+    ABI_KIND_CONCURRENT_KERNEL = 10,
+    ABI_FLUSH_FORCED = 1,
+    ABI_DOMAIN_DRIVER = 1,
+    ABI_DOMAIN_RESOURCE = 3,
+    ABI_CONTEXT_DESTROY_STARTING = 2,
+    ABI_ERROR_MULTIPLE_SUBSCRIBERS = 39,
+};
+
+/* X(function, its callback id) */
+#define ABI_LAUNCH_CALLBACKS(X)                                           \
+    X(cuLaunch, 115)                                                      \
+    X(cuLaunchGrid, 116) X(cuLaunchGridAsync, 117) X(cuLaunchKernel, 307) \
+        X(cuLaunchKernel_ptsz, 442) X(cuLaunchCooperativeKernel, 477)     \
+            X(cuLaunchCooperativeKernel_ptsz, 478) X(cuGraphLaunch, 514)  \
+                X(cuGraphLaunch_ptsz, 515) X(cuLaunchKernelEx, 652) X(cuLaunchKernelEx_ptsz, 653)
+
+/* CUpti_CallbackData */
+struct abi_callback {
+    uint32_t site;
+    const void *unused[5];
+    uint32_t context_id;
+    const void *correlation_data;
+    uint32_t correlation;
+};
+
+/* What CUpti_ActivityKernel9 (CUPTI 12) and CUpti_ActivityKernel10 (13) both start with. */
+struct abi_kernel {
+    uint32_t kind;
+    uint32_t unused[3];
+    uint64_t start, end, completed;
+    uint32_t device, context, stream;
+    uint32_t grid[3], block[3];
+    uint32_t static_shared, dynamic_shared, local_per_thread, local_total;
+    uint32_t correlation;
+    int64_t grid_id;
+    const char *name;
+};
+
+typedef void abi_subscriber(void *user, uint32_t domain, uint32_t id, const void *data);
+typedef void abi_buffer_wanted(uint8_t **buffer, size_t *size, size_t *most_records);
+typedef void abi_buffer_full(void *context, uint32_t stream, uint8_t *buffer, size_t size,
+                             size_t used);
+
+/* X(field, symbol, parameters) */
+#define ABI_FUNCTIONS(X)                                                                         \
+    X(version, "cuptiGetVersion", (uint32_t *))                                                  \
+    X(timestamp, "cuptiGetTimestamp", (uint64_t *))                                              \
+    X(subscribe, "cuptiSubscribe", (void **, abi_subscriber *, void *))                          \
+    X(unsubscribe, "cuptiUnsubscribe", (void *))                                                 \
+    X(enable_callback, "cuptiEnableCallback", (uint32_t, void *, uint32_t, uint32_t))            \
+    X(offer_buffers, "cuptiActivityRegisterCallbacks", (abi_buffer_wanted *, abi_buffer_full *)) \
+    X(enable, "cuptiActivityEnable", (uint32_t))                                                 \
+    X(disable, "cuptiActivityDisable", (uint32_t))                                               \
+    X(flush, "cuptiActivityFlushAll", (uint32_t))                                                \
+    X(next_record, "cuptiActivityGetNextRecord", (uint8_t *, size_t, void **))

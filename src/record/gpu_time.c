@@ -1,0 +1,160 @@
+#include "record/gpu_time.h"
+
+#include "record/define.h"
+#include "record/timeline.h"
+#include "trace/vector.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+/* Expectations that old are dropped: those of replays, since we do not know how many records one
+ * gives, and those whose record CUPTI lost. */
+enum {
+    GENERATION_SIZE = 1 << 16,
+    IGNORED = 1
+};
+
+struct expectation {
+    uint32_t correlation;
+    trace_ref cell;
+    uint32_t event;
+    bool is_graph;
+};
+
+typedef VECTOR(struct expectation) expectation_list;
+
+/* Launching threads only append here, so that they never wait for a buffer to be worked through. */
+static pthread_mutex_t arrivals_lock = PTHREAD_MUTEX_INITIALIZER;
+static expectation_list arrivals;
+
+/* Under the recorder's lock: from a correlation id to its event, and below that its cell. */
+TABLE static struct index waiting, waiting_longer;
+static uint64_t to_epoch;
+
+#define GRAPH_BIT (1ULL << 31)
+
+void gpu_time_begin(uint64_t to_epoch_ns)
+{
+    to_epoch = to_epoch_ns;
+    __atomic_fetch_or(&shared_state.detour, DETOUR_GPU_TIME, __ATOMIC_SEQ_CST);
+}
+
+void gpu_time_end(void)
+{
+    __atomic_fetch_and(&shared_state.detour, ~(uint32_t)DETOUR_GPU_TIME, __ATOMIC_SEQ_CST);
+}
+
+static struct trace_digest key_of(uint32_t correlation)
+{
+    return (struct trace_digest){.low = 1,
+                                 .high = digest_mix(correlation, 1) >> 32 << 32 | correlation};
+}
+
+/* Needs the recorder's lock. */
+static void take_in_arrivals(void)
+{
+    pthread_mutex_lock(&arrivals_lock);
+    expectation_list taken = arrivals;
+    arrivals = (expectation_list){0};
+    pthread_mutex_unlock(&arrivals_lock);
+
+    vector_each(each, &taken) {
+        if (waiting.count >= GENERATION_SIZE) {
+            index_free(&waiting_longer);
+            waiting_longer = waiting;
+            waiting = (struct index){0};
+        }
+        union index_value *value = index_add(&waiting, key_of(each->correlation));
+        if (value)
+            value->number =
+                (uint64_t)each->event << 32 | (each->is_graph ? GRAPH_BIT : 0) | each->cell;
+    }
+    free(taken.items);
+}
+
+static void expect(trace_ref cell, uint32_t event, bool is_graph)
+{
+    struct expectation expectation = {this_thread.correlation, cell, event, is_graph};
+    if (!expectation.correlation)
+        return;
+    this_thread.correlation = 0;
+    int error_number = errno;
+    pthread_mutex_lock(&arrivals_lock);
+    struct expectation *last = vector_push(&arrivals);
+    if (last)
+        *last = expectation;
+    bool is_long = arrivals.count >= GENERATION_SIZE;
+    pthread_mutex_unlock(&arrivals_lock);
+    if (unlikely(is_long)) {
+        LOCKED();
+        take_in_arrivals();
+    }
+    errno = error_number;
+}
+
+void gpu_time_expect(const uint64_t *count, const void *event, bool is_graph)
+{
+    expect(count ? record_offset_of(count) / TRACE_ALIGN : 0,
+           event ? record_offset_of(event) / TRACE_EVENT_ALIGN : 0, is_graph);
+}
+
+void gpu_time_ignore(bool is_graph)
+{
+    expect(IGNORED, 0, is_graph);
+}
+
+static struct expectation expectation_of(uint32_t correlation)
+{
+    struct trace_digest key = key_of(correlation);
+    if (!index_find(&waiting, key) && !index_find(&waiting_longer, key))
+        take_in_arrivals();
+    struct index *holder = index_find(&waiting, key) ? &waiting : &waiting_longer;
+    uint64_t packed = index_number(holder, key);
+    if (!(packed & GRAPH_BIT))
+        index_remove(holder, key);
+    return (struct expectation){correlation, packed & (GRAPH_BIT - 1), packed >> 32,
+                                packed & GRAPH_BIT};
+}
+
+/* A replay's kernels share one cell, so their shapes help to tell its entries apart. */
+static trace_ref shape_in_graph(const struct abi_kernel *kernel)
+{
+    struct trace_shape shape = {.shared_bytes = kernel->dynamic_shared};
+    memcpy(shape.grid, kernel->grid, sizeof shape.grid);
+    memcpy(shape.block, kernel->block, sizeof shape.block);
+    return defined(TRACE_SHAPE, &shape, sizeof shape);
+}
+
+void gpu_time_add(const struct abi_kernel *kernel)
+{
+    LOCKED();
+    struct expectation expected = expectation_of(kernel->correlation);
+    if (expected.cell == IGNORED)
+        return;
+    /* A record's first body stays its key, while its sums change. */
+    struct trace_gpu_time fresh = {.cell = expected.cell,
+                                   .symbol = define_text(kernel->name),
+                                   .shape = expected.is_graph ? shape_in_graph(kernel) : 0,
+                                   .min_ns = UINT64_MAX};
+    trace_ref ref = define(TRACE_GPU_TIME, &fresh, sizeof fresh);
+    if (!ref)
+        return;
+    struct trace_gpu_time *time = record_body(ref);
+    if (!kernel->start || kernel->end < kernel->start) {
+        time->unfinished++;
+        return;
+    }
+
+    uint64_t ns = kernel->end - kernel->start;
+    time->min_ns = ns < time->min_ns ? ns : time->min_ns;
+    time->max_ns = ns > time->max_ns ? ns : time->max_ns;
+    time->total_ns += ns;
+    __atomic_store_n(&time->count, time->count + 1, __ATOMIC_RELEASE);
+    if (timeline_is_on())
+        timeline_add_gpu((struct trace_gpu_event){.time = ref,
+                                                  .launch = expected.event,
+                                                  .start_ns = kernel->start + to_epoch,
+                                                  .duration_ns = (float)ns,
+                                                  .stream = kernel->stream & 0xffffff,
+                                                  .device = kernel->device & 0xff});
+}

@@ -1,0 +1,96 @@
+#include "record/operations.h"
+
+#include "record/cache.h"
+#include "record/context.h"
+#include "record/define.h"
+#include "record/driver.h"
+#include "record/guest.h"
+#include "record/process.h"
+#include "record/stack.h"
+#include "record/streams.h"
+#include "record/timeline.h"
+
+/* No launch has a grid of 0 and a block, and no range this one. */
+ALWAYS_INLINE struct launch_key key_of(enum trace_operation_kind kind, trace_ref context)
+{
+    return (struct launch_key){
+        .handle = kind, .block_xy = UINT64_MAX, .shared_and_context = pair_of(0, context)};
+}
+
+ALWAYS_INLINE void add(struct counter counter, uint64_t bytes, uint64_t start, uint64_t end)
+{
+    struct trace_amounts *amounts =
+        (struct trace_amounts *)((struct trace_cell *)counter.count + 1);
+    counter_add((struct counter){&amounts->bytes, counter.shared}, bytes);
+    counter_add((struct counter){&amounts->ticks, counter.shared}, end > start ? end - start : 0);
+    counter_add(counter, 1);
+    ticks_keep_rate(end);
+}
+
+static struct counter counter_of(enum trace_operation_kind kind, trace_ref context)
+{
+    struct launch_key key = key_of(kind, context);
+    const struct cache_entry *entry = cache_find(&key);
+    if (entry)
+        return (struct counter){entry->count, entry->shared};
+
+    uint32_t epoch = LOAD(shared_state.epoch);
+    struct trace_operation operation = {kind};
+    record_lock();
+    struct counter counter = counter_in_context(
+        (struct trace_cell){.subject = define(TRACE_OPERATION, &operation, sizeof operation),
+                            .context = context_in_phase(context),
+                            .outcome = TRACE_OPERATED});
+    record_unlock();
+    if (counter.count)
+        cache_add(&key, counter, epoch, false);
+    return counter;
+}
+
+__attribute__((noinline)) static void record_slowly(enum trace_operation_kind kind, uint64_t bytes,
+                                                    CUstream stream, uint64_t start, uint64_t end)
+{
+    if (context_is_paused() || !process_record())
+        return;
+    KEEP_HOST_STATE();
+    if (stream && stream_is_capturing(stream))
+        return;
+    struct counter counter = counter_of(kind, stack_context(process_setting(SETTING_STACKS)));
+    if (counter.count)
+        add(counter, bytes, start, end);
+    if (timeline_is_on())
+        timeline_add(counter.count, start, end);
+}
+
+void record_operation(enum trace_operation_kind kind, uint64_t bytes, CUstream stream,
+                      uint64_t start, uint64_t end)
+{
+    struct launch_key key = key_of(kind, LOAD(this_thread.context));
+    const struct cache_entry *entry =
+        LOAD(shared_state.detour) & ~DETOUR_GPU_TIME ? NULL : cache_find(&key);
+    if (likely(entry))
+        add((struct counter){entry->count, entry->shared}, bytes, start, end);
+    else
+        record_slowly(kind, bytes, stream, start, end);
+}
+
+/* 1 for the device, 0 for the host, -1 when the driver will not say. */
+static int is_on_device(struct copy_end end)
+{
+    /* The plural function takes plain host memory for no error, and gives its type as 0. */
+    CUpointer_attribute wanted = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    unsigned type = end.type == CU_MEMORYTYPE_UNIFIED ? 0 : end.type;
+    if (end.type == CU_MEMORYTYPE_UNIFIED &&
+        !ASK(pointer_attributes, 1, &wanted, &(void *){&type}, end.address))
+        return -1;
+    return type != 0 && type != CU_MEMORYTYPE_HOST;
+}
+
+enum trace_operation_kind copy_direction(struct copy_end from, struct copy_end to)
+{
+    static const enum trace_operation_kind kinds[2][2] = {
+        {TRACE_COPY_ON_HOST, TRACE_COPY_TO_DEVICE}, {TRACE_COPY_TO_HOST, TRACE_COPY_ON_DEVICE}};
+    int source = is_on_device(from);
+    int target = is_on_device(to);
+    return source < 0 || target < 0 ? TRACE_COPY_UNKNOWN : kinds[source][target];
+}

@@ -1,0 +1,124 @@
+#include "record/timeline.h"
+
+#include "record/define.h"
+#include "record/guest.h"
+#include "record/ticks.h"
+
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Small at first, since a thread that ends leaves the rest of its block unused. */
+enum {
+    FIRST_BLOCK = 16,
+    LARGEST_BLOCK = 4096,
+    GPU_BLOCK = 512
+};
+
+static THREAD_LOCAL struct {
+    struct trace_tick_event *next, *end;
+    uint64_t base;
+    uint32_t block_events;
+} own;
+
+static struct trace_gpu_event *next_gpu, *gpu_end;
+
+void timeline_forget(void)
+{
+    memset(&own, 0, sizeof own);
+    next_gpu = gpu_end = NULL;
+}
+
+static bool take_block(void)
+{
+    if (!record_has_timeline_room())
+        return false;
+    KEEP_HOST_STATE();
+    own.block_events = own.block_events ? 2 * own.block_events : FIRST_BLOCK;
+    own.block_events = own.block_events < LARGEST_BLOCK ? own.block_events : LARGEST_BLOCK;
+    char name[16] = "";
+    prctl(PR_GET_NAME, name);
+
+    LOCKED();
+    struct trace_events head = {(uint32_t)syscall(SYS_gettid), define_text(name), own.block_events};
+    trace_ref block = append_timeline(TRACE_EVENTS, &head, sizeof head,
+                                      sizeof head + head.count * sizeof *head.events);
+    if (!block)
+        return false;
+    own.next = ((struct trace_events *)record_body(block))->events;
+    own.end = own.next + head.count;
+    own.base = 0;
+    return true;
+}
+
+/* The first word is stored last, and says that the event is whole. */
+static struct trace_tick_event *put(trace_ref cell, uint32_t offset, uint32_t duration_bits)
+{
+    struct trace_tick_event *event = own.next++;
+    event->offset = offset;
+    event->duration_bits = duration_bits;
+    __atomic_store_n(&event->cell, cell, __ATOMIC_RELEASE);
+    return event;
+}
+
+/* Rounded up, so that a long range still holds the last event inside it. */
+static uint32_t bits_of(uint64_t start, uint64_t end)
+{
+    int64_t ticks = end > start ? (int64_t)(end - start) : 0;
+    float duration = (float)ticks;
+    uint32_t bits;
+    memcpy(&bits, &duration, sizeof bits);
+    return bits + ((int64_t)duration < ticks);
+}
+
+static struct trace_tick_event *add(const uint64_t *count, uint64_t start, uint32_t duration_bits)
+{
+    if (unlikely(!count || (own.end - own.next < 2 && !take_block()))) {
+        tally(TRACE_TALLY_LOST_EVENTS, 1);
+        return NULL;
+    }
+    if (unlikely(!own.base || start - own.base > UINT32_MAX)) {
+        own.base = start;
+        put(TRACE_NEW_BASE, (uint32_t)start, start >> 32);
+    }
+    ticks_keep_rate(start);
+    return put(record_offset_of(count) / TRACE_ALIGN, start - own.base, duration_bits);
+}
+
+struct trace_tick_event *timeline_add(const uint64_t *count, uint64_t start, uint64_t end)
+{
+    return add(count, start, bits_of(start, end));
+}
+
+struct timeline_span timeline_open(const uint64_t *count)
+{
+    uint64_t start = ticks_now();
+    return (struct timeline_span){add(count, start, TRACE_STILL_OPEN), start};
+}
+
+void timeline_close(struct timeline_span span)
+{
+    if (span.event)
+        __atomic_store_n(&span.event->duration_bits, bits_of(span.start, ticks_now()),
+                         __ATOMIC_RELAXED);
+}
+
+void timeline_add_gpu(struct trace_gpu_event event)
+{
+    if (next_gpu == gpu_end && record_has_timeline_room()) {
+        struct trace_gpu_events head = {.count = GPU_BLOCK};
+        trace_ref block = append_timeline(TRACE_GPU_EVENTS, &head, sizeof head,
+                                          sizeof head + GPU_BLOCK * sizeof event);
+        next_gpu = block ? ((struct trace_gpu_events *)record_body(block))->events : NULL;
+        gpu_end = block ? next_gpu + GPU_BLOCK : NULL;
+    }
+    if (next_gpu == gpu_end || !event.time) {
+        tally(TRACE_TALLY_LOST_EVENTS, 1);
+        return;
+    }
+    trace_ref time = event.time;
+    event.time = 0;
+    *next_gpu = event;
+    __atomic_store_n(&next_gpu++->time, time, __ATOMIC_RELEASE);
+}

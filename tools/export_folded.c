@@ -1,0 +1,76 @@
+/* Folded stacks, for flame graphs: ranges, frames and kernel, then the weight. */
+#include "export.h"
+
+struct line {
+    char *stack;
+    uint64_t weight;
+};
+
+/* A semicolon would start a new frame. */
+static void put_frame(FILE *stack, const char *name)
+{
+    char *text = text_printable(name);
+    for (char *at = text; (at = strchr(at, ';'));)
+        *at = ':';
+    fprintf(stack, "%s;", text);
+    free(text);
+}
+
+static void put_path(FILE *stack, const struct group *group)
+{
+    if (!group || group->is_placeholder)
+        return;
+    put_path(stack, group->parent);
+    put_frame(stack, group->name);
+}
+
+static char *stack_of(const struct fact *fact)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stack = must(open_memstream(&text, &size));
+    put_path(stack, fact->keys[BY_RANGE]);
+    put_path(stack, fact->keys[BY_STACK]);
+    put_frame(stack, fact->kernel->label);
+    fclose(stack);
+    must(text);
+    text[size - 1] = '\0';
+    return text;
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+    return strcmp(((const struct line *)a)->stack, ((const struct line *)b)->stack);
+}
+
+const char *export_folded(const struct export *export)
+{
+    struct census *census = export->census;
+    VECTOR(struct line) lines = {0};
+    struct index positions = {0};
+    vector_each(each, &census->facts) {
+        const struct fact *fact = *each;
+        uint64_t weight = census->gpu.count ? fact->gpu.total_ns : fact->launches;
+        if (!fact->kernel || !weight)
+            continue;
+        char *stack = stack_of(fact);
+        uint64_t *position = &SLOT(&positions, digest_of_text(stack))->number;
+        if (*position) {
+            free(stack);
+        } else {
+            APPEND(&lines)->stack = stack;
+            *position = lines.count;
+        }
+        lines.items[*position - 1].weight += weight;
+    }
+    vector_sort(&lines, compare_lines);
+    vector_each(line, &lines) {
+        fprintf(export->out, "%s %llu\n", line->stack, (unsigned long long)line->weight);
+        free(line->stack);
+    }
+    free(lines.items);
+    index_free(&positions);
+    if (census->gpu.count)
+        census_note(census, "The weights are nanoseconds of GPU time.");
+    return NULL;
+}

@@ -1,0 +1,212 @@
+/* Chrome trace JSON, for ui.perfetto.dev. Jansson escapes each name once; the millions of events
+ * around the names are written directly. */
+#include "export.h"
+#include "json.h"
+
+#include <inttypes.h>
+
+/* Above every pid and tid of Linux. Processes whose pids repeat, and streams, get ids from here. */
+enum { FIRST_SPARE_ID = 1 << 23, LINE_ROOM = 200 };
+
+/* A row of the viewer: a thread or a stream. */
+struct track {
+    uint32_t tid;
+    VECTOR(int64_t) open_ends; /* of the slices around the present one */
+};
+
+struct writer {
+    FILE *out;
+    const struct process *process;
+    uint64_t number, pid, spare_ids, async_ids;
+    struct index tracks;
+    struct track *last;
+    uint64_t last_key;
+};
+
+static char *json_quote(const char *text)
+{
+    json_t *string = must(json_string_nocheck(text));
+    char *quoted = must(json_dumps(string, JSON_ENCODE_ANY));
+    json_decref(string);
+    return quoted;
+}
+
+static void put_json(struct writer *writer, json_t *event)
+{
+    fputs(",\n", writer->out);
+    json_dumpf(must(event), writer->out, JSON_COMPACT);
+    json_decref(event);
+}
+
+static void put_name(struct writer *writer, const char *what, uint32_t tid, char *name)
+{
+    put_json(writer, json_pack("{ss ss sI sI s{so}}", "ph", "M", "name", what, "pid", NUMBER(writer->pid), "tid", NUMBER(tid), "args", "name", json_take_text(name)));
+}
+
+static char *put_number(char *at, uint64_t number)
+{
+    char digits[20];
+    size_t count = 0;
+    do
+        digits[sizeof digits - ++count] = (char)('0' + number % 10);
+    while (number /= 10);
+    return mempcpy(at, digits + sizeof digits - count, count);
+}
+
+static char *put_microseconds(char *at, int64_t ns)
+{
+    at = put_number(at, (uint64_t)ns / 1000);
+    char *end = put_number(at, 1000 + (uint64_t)ns % 1000);
+    *at = '.';
+    return end;
+}
+
+struct event_line {
+    const char *phase; /* the value of "ph", and any further keys */
+    uint32_t tid;
+    int64_t start_ns, duration_ns; /* no duration where it is negative */
+    uint64_t id;                   /* none where it is 0 */
+    const char *rest;              /* the other keys, and the closing brace */
+};
+
+static void put_line(struct writer *writer, struct event_line event)
+{
+    char line[LINE_ROOM];
+    char *at = stpcpy(stpcpy(line, ",\n{\"ph\":"), event.phase);
+    at = put_number(stpcpy(at, ",\"pid\":"), writer->pid);
+    at = put_number(stpcpy(at, ",\"tid\":"), event.tid);
+    at = put_microseconds(stpcpy(at, ",\"ts\":"), event.start_ns);
+    if (event.duration_ns >= 0)
+        at = put_microseconds(stpcpy(at, ",\"dur\":"), event.duration_ns);
+    if (event.id)
+        at = put_number(stpcpy(at, ",\"id\":"), event.id);
+    fwrite_unlocked(line, 1, at - line, writer->out);
+    fputs_unlocked(event.rest, writer->out);
+}
+
+/* On a track of the process's own, where slices need not nest. */
+static void put_apart(struct writer *writer, uint32_t tid, int64_t start_ns, int64_t duration_ns, const char *rest)
+{
+    uint64_t id = ++writer->async_ids;
+    put_line(writer, (struct event_line){"\"b\"", tid, start_ns, -1, id, rest});
+    if (duration_ns >= 0)
+        put_line(writer, (struct event_line){"\"e\"", tid, start_ns + duration_ns, -1, id, rest});
+}
+
+static struct track *track_of(struct writer *writer, const struct moment *moment)
+{
+    bool on_gpu = moment->subject->kind == MOMENT_KERNEL;
+    uint64_t key = on_gpu ? (uint64_t)(moment->device + 1) << 32 | moment->stream : moment->tid;
+    if (writer->last && writer->last_key == key)
+        return writer->last;
+    union index_value *slot = SLOT(&writer->tracks, digest_of(&key, sizeof key, 0));
+    if (!slot->pointer) {
+        struct track *track = slot->pointer = NEW(struct track);
+        track->tid = on_gpu ? FIRST_SPARE_ID + writer->spare_ids++ : moment->tid;
+        put_name(writer, "thread_name", track->tid,
+                 on_gpu ? text_format("GPU %" PRIu32 " stream %" PRIu32, moment->device, moment->stream) : text_format("%s", moment->thread_name));
+    }
+    writer->last_key = key;
+    return writer->last = slot->pointer;
+}
+
+/* The viewer drops a slice that sticks out of the one that it starts in. */
+static bool nests(struct track *track, int64_t start_ns, int64_t end_ns)
+{
+    while (track->open_ends.count && track->open_ends.items[track->open_ends.count - 1] <= start_ns)
+        track->open_ends.count--;
+    if (track->open_ends.count && track->open_ends.items[track->open_ends.count - 1] < end_ns)
+        return false;
+    *APPEND(&track->open_ends) = end_ns;
+    return true;
+}
+
+static void put_flow(struct writer *writer, const char *phase, uint32_t tid, int64_t at_ns, uint32_t launch)
+{
+    put_line(writer, (struct event_line){phase, tid, at_ns, -1, writer->number << 32 | launch, ",\"cat\":\"flow\",\"name\":\"launch\"}"});
+}
+
+static void put_moment(void *data, const struct moment *moment)
+{
+    struct writer *writer = data;
+    struct subject *subject = moment->subject;
+    if (!subject->memo) {
+        char *name = json_quote(subject->name);
+        subject->memo = text_format(",\"cat\":\"%s\",\"name\":%s}", moment_kind_name(subject->kind), name);
+        free(name);
+    }
+    struct track *track = track_of(writer, moment);
+    struct event_line line = {"\"X\"", track->tid, moment->start_ns, moment->duration_ns, 0, subject->memo};
+    bool is_open = moment->duration_ns < 0;
+    if (subject->kind == MOMENT_MARK) {
+        line.phase = "\"i\",\"s\":\"t\"";
+        put_line(writer, line);
+    } else if (nests(track, moment->start_ns, is_open ? INT64_MAX : moment->start_ns + moment->duration_ns)) {
+        line.phase = is_open ? "\"B\"" : line.phase;
+        put_line(writer, line);
+        if (moment->launch_id)
+            put_flow(writer, "\"f\",\"bp\":\"e\"", track->tid, moment->start_ns, moment->launch_id);
+        else if (subject->kind <= MOMENT_REPLAY && writer->process->has_gpu_times)
+            put_flow(writer, "\"s\"", track->tid, moment->start_ns, moment->id);
+    } else {
+        put_apart(writer, track->tid, moment->start_ns, moment->duration_ns, subject->memo);
+    }
+}
+
+static void put_event(struct writer *writer, const struct census *census, const struct event *event, const char *category, const char *name)
+{
+    if (event->process != writer->process || event->paused)
+        return;
+    json_t *keys = must(json_pack("{ss ss s{so sb sI ss?}}", "cat", category, "name", category, "args", "kernels",
+                                  json_of_symbols(&event->kernels), "ok", event->result == 0, "launches", NUMBER(event->launches), "function", event->function));
+    if (event->kernels.count || name)
+        json_object_set_new(keys, "name", json_take_text(text_format("%s %s", category, event->kernels.count ? event->kernels.items[0]->label : name)));
+    char *rest = must(json_dumps(keys, JSON_COMPACT));
+    rest[0] = ',';
+    put_apart(writer, writer->pid, (int64_t)event_since_start(census, event) & (INT64_MAX / 4), (int64_t)event->ns & (INT64_MAX / 4), rest);
+    free(rest);
+    json_decref(keys);
+}
+
+static const char *put_process(struct writer *writer, const struct export *export, size_t number)
+{
+    const struct census *census = export->census;
+    const struct process *process = writer->process = census->processes.items[number];
+    writer->number = number;
+    writer->pid = strchr(process->tag, '#') ? FIRST_SPARE_ID + writer->spare_ids++ : process->facts.pid;
+    put_name(writer, "process_name", writer->pid,
+             process->facts.rank < 0 ? text_format("%s", process->command) : text_format("rank %" PRId32 ": %s", process->facts.rank, process->command));
+    vector_each(build, &census->builds)
+        put_event(writer, census, &(*build)->event, (*build)->compiler == TRACE_NVRTC ? "compile" : "link", (*build)->program);
+    vector_each(load, &census->loads)
+        put_event(writer, census, &(*load)->event, "load", load_library(*load));
+
+    const char *failure = export_moments(export, number, put_moment, writer);
+    for (size_t i = 0; i < writer->tracks.capacity; i++) {
+        struct track *track = writer->tracks.slots[i].value.pointer;
+        if (track)
+            free(track->open_ends.items);
+        free(track);
+    }
+    index_free(&writer->tracks);
+    writer->last = NULL;
+    return failure;
+}
+
+const char *export_perfetto(const struct export *export)
+{
+    struct census *census = export->census;
+    struct writer writer = {.out = export->out};
+    const char *failure = NULL;
+    static char buffer[1 << 20];
+    setvbuf(export->out, buffer, _IOFBF, sizeof buffer);
+    fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
+          "{\"ph\":\"M\",\"name\":\"process_sort_index\",\"pid\":0,\"tid\":0,\"args\":{\"sort_index\":0}}", export->out);
+    for (size_t i = 0; !failure && i < census->processes.count; i++) {
+        failure = put_process(&writer, export, i);
+        if (!census->processes.items[i]->facts.timeline)
+            census_note(census, "Without --timeline a trace has the times of compiles and loads only: no launches or ranges.");
+    }
+    fputs("\n]}\n", export->out);
+    return failure;
+}
