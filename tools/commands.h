@@ -6,12 +6,12 @@ enum {
 };
 
 /* X(name, summary) */
-#define COMMANDS(X)                                             \
-    X(run, "Run a program under kprof and print its census")    \
-    X(report, "Print the census of a run")                      \
-    X(jit, "List run-time compiles and loads, and their waste") \
+#define COMMANDS(X)                                                            \
+    X(run, "Run a program under kprof and print its census")                   \
+    X(report, "Print the census of a run")                                     \
+    X(jit, "List run-time compiles and loads, and their waste")                \
     X(export, "Write a run for Perfetto, a flame graph, SQLite or Prometheus") \
-    X(name, "Turn kernel symbols into labels")                  \
+    X(name, "Turn kernel symbols into labels")                                 \
     X(path, "Print the absolute path of libkprof.so")
 
 #define X(name, summary) int command_##name(int argc, char **argv);

@@ -9,7 +9,11 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { OPTION_TO = 0x200, QUIET_MS = 500, PROGRESS_EVERY_MS = 100 };
+enum {
+    OPTION_TO = 0x200,
+    QUIET_MS = 500,
+    PROGRESS_EVERY_MS = 100
+};
 
 #define X(name, needs_facts) "|" #name
 static const char format_names[] = EXPORTS(X);
@@ -51,7 +55,8 @@ static void show_progress(void *data, double done)
     progress.due_ms = now_ms() + PROGRESS_EVERY_MS;
     progress.shown = isatty(STDERR_FILENO);
     if (progress.shown)
-        fprintf(stderr, "\rkprof: exporting %3.0f%%", 100 * ((double)progress.process + done) / (double)progress.processes);
+        fprintf(stderr, "\rkprof: exporting %3.0f%%",
+                100 * ((double)progress.process + done) / (double)progress.processes);
 }
 
 const char *export_moments(const struct export *export, size_t process,
@@ -90,7 +95,9 @@ int command_export(int argc, char **argv)
         {0}};
 #undef X
     static const struct argp_child children[] = {{.argp = &query_reading_options}, {0}};
-    static const struct argp parser = {options, parse_option, "[RUN...]", "Writes a run in another tool's format.", .children = children};
+    static const struct argp parser = {options, parse_option, "[RUN...]",
+                                       "Writes a run in another tool's format.",
+                                       .children = children};
     struct request request = {0};
     int first = argc;
     argp_parse(&parser, argc, argv, 0, &first, &request);
@@ -107,7 +114,8 @@ int command_export(int argc, char **argv)
             FAIL("%s: that is one of the traces", request.file);
 
     struct output output = output_open(request.file);
-    const char *failure = request.format->write(&(struct export){&census, output.stream, output.temporary});
+    const char *failure =
+        request.format->write(&(struct export){&census, output.stream, output.temporary});
     if (progress.shown)
         fputs("\r\033[K", stderr);
     bool written = output_close(&output, failure);

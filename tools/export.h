@@ -8,7 +8,8 @@
 /* X(name, whether it needs the census's facts) */
 #define EXPORTS(X) X(perfetto, false) X(folded, true) X(sqlite, true) X(openmetrics, false)
 
-struct export {
+struct export
+{
     struct census *census;
     FILE *out;
     const char *path; /* of the new, empty file that `out` is open on; NULL for a stream */

@@ -1,4 +1,5 @@
-/* OpenMetrics text that Prometheus's older text format also accepts, as textfile collectors need. */
+/* OpenMetrics text that Prometheus's older text format also accepts, as textfile collectors need.
+ */
 #include "export.h"
 
 #include <inttypes.h>
@@ -70,7 +71,8 @@ static void put_operations(FILE *out, const struct census *census)
             put_label(out, '{', "kind", operation_name(kind));
             put_label(out, ',', "detail", operation_detail(kind));
             fputc('}', out);
-            put_value(out, (uint64_t[]){amounts->count, amounts->bytes, amounts->host_ns}[family], family == 2);
+            put_value(out, (uint64_t[]){amounts->count, amounts->bytes, amounts->host_ns}[family],
+                      family == 2);
         }
     }
 }
@@ -92,7 +94,8 @@ const char *export_openmetrics(const struct export *export)
     put_total(out, "load_host_seconds", "Time in loads.", totals->load_ns, true);
     put_kernels(out, census, false);
     if (census->gpu.count) {
-        put_total(out, "gpu_seconds", "Time of all kernels on the GPU.", census->gpu.total_ns, true);
+        put_total(out, "gpu_seconds", "Time of all kernels on the GPU.", census->gpu.total_ns,
+                  true);
         put_kernels(out, census, true);
     }
     put_operations(out, census);

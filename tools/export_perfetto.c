@@ -6,7 +6,10 @@
 #include <inttypes.h>
 
 /* Above every pid and tid of Linux. Processes whose pids repeat, and streams, get ids from here. */
-enum { FIRST_SPARE_ID = 1 << 23, LINE_ROOM = 200 };
+enum {
+    FIRST_SPARE_ID = 1 << 23,
+    LINE_ROOM = 200
+};
 
 /* A row of the viewer: a thread or a stream. */
 struct track {
@@ -40,7 +43,9 @@ static void put_json(struct writer *writer, json_t *event)
 
 static void put_name(struct writer *writer, const char *what, uint32_t tid, char *name)
 {
-    put_json(writer, json_pack("{ss ss sI sI s{so}}", "ph", "M", "name", what, "pid", NUMBER(writer->pid), "tid", NUMBER(tid), "args", "name", json_take_text(name)));
+    put_json(writer,
+             json_pack("{ss ss sI sI s{so}}", "ph", "M", "name", what, "pid", NUMBER(writer->pid),
+                       "tid", NUMBER(tid), "args", "name", json_take_text(name)));
 }
 
 static char *put_number(char *at, uint64_t number)
@@ -85,7 +90,8 @@ static void put_line(struct writer *writer, struct event_line event)
 }
 
 /* On a track of the process's own, where slices need not nest. */
-static void put_apart(struct writer *writer, uint32_t tid, int64_t start_ns, int64_t duration_ns, const char *rest)
+static void put_apart(struct writer *writer, uint32_t tid, int64_t start_ns, int64_t duration_ns,
+                      const char *rest)
 {
     uint64_t id = ++writer->async_ids;
     put_line(writer, (struct event_line){"\"b\"", tid, start_ns, -1, id, rest});
@@ -103,8 +109,10 @@ static struct track *track_of(struct writer *writer, const struct moment *moment
     if (!slot->pointer) {
         struct track *track = slot->pointer = NEW(struct track);
         track->tid = on_gpu ? FIRST_SPARE_ID + writer->spare_ids++ : moment->tid;
-        put_name(writer, "thread_name", track->tid,
-                 on_gpu ? text_format("GPU %" PRIu32 " stream %" PRIu32, moment->device, moment->stream) : text_format("%s", moment->thread_name));
+        put_name(
+            writer, "thread_name", track->tid,
+            on_gpu ? text_format("GPU %" PRIu32 " stream %" PRIu32, moment->device, moment->stream)
+                   : text_format("%s", moment->thread_name));
     }
     writer->last_key = key;
     return writer->last = slot->pointer;
@@ -121,9 +129,11 @@ static bool nests(struct track *track, int64_t start_ns, int64_t end_ns)
     return true;
 }
 
-static void put_flow(struct writer *writer, const char *phase, uint32_t tid, int64_t at_ns, uint32_t launch)
+static void put_flow(struct writer *writer, const char *phase, uint32_t tid, int64_t at_ns,
+                     uint32_t launch)
 {
-    put_line(writer, (struct event_line){phase, tid, at_ns, -1, writer->number << 32 | launch, ",\"cat\":\"flow\",\"name\":\"launch\"}"});
+    put_line(writer, (struct event_line){phase, tid, at_ns, -1, writer->number << 32 | launch,
+                                         ",\"cat\":\"flow\",\"name\":\"launch\"}"});
 }
 
 static void put_moment(void *data, const struct moment *moment)
@@ -132,16 +142,19 @@ static void put_moment(void *data, const struct moment *moment)
     struct subject *subject = moment->subject;
     if (!subject->memo) {
         char *name = json_quote(subject->name);
-        subject->memo = text_format(",\"cat\":\"%s\",\"name\":%s}", moment_kind_name(subject->kind), name);
+        subject->memo =
+            text_format(",\"cat\":\"%s\",\"name\":%s}", moment_kind_name(subject->kind), name);
         free(name);
     }
     struct track *track = track_of(writer, moment);
-    struct event_line line = {"\"X\"", track->tid, moment->start_ns, moment->duration_ns, 0, subject->memo};
+    struct event_line line = {"\"X\"", track->tid,   moment->start_ns, moment->duration_ns,
+                              0,       subject->memo};
     bool is_open = moment->duration_ns < 0;
     if (subject->kind == MOMENT_MARK) {
         line.phase = "\"i\",\"s\":\"t\"";
         put_line(writer, line);
-    } else if (nests(track, moment->start_ns, is_open ? INT64_MAX : moment->start_ns + moment->duration_ns)) {
+    } else if (nests(track, moment->start_ns,
+                     is_open ? INT64_MAX : moment->start_ns + moment->duration_ns)) {
         line.phase = is_open ? "\"B\"" : line.phase;
         put_line(writer, line);
         if (moment->launch_id)
@@ -153,17 +166,24 @@ static void put_moment(void *data, const struct moment *moment)
     }
 }
 
-static void put_event(struct writer *writer, const struct census *census, const struct event *event, const char *category, const char *name)
+static void put_event(struct writer *writer, const struct census *census, const struct event *event,
+                      const char *category, const char *name)
 {
     if (event->process != writer->process || event->paused)
         return;
-    json_t *keys = must(json_pack("{ss ss s{so sb sI ss?}}", "cat", category, "name", category, "args", "kernels",
-                                  json_of_symbols(&event->kernels), "ok", event->result == 0, "launches", NUMBER(event->launches), "function", event->function));
+    json_t *keys =
+        must(json_pack("{ss ss s{so sb sI ss?}}", "cat", category, "name", category, "args",
+                       "kernels", json_of_symbols(&event->kernels), "ok", event->result == 0,
+                       "launches", NUMBER(event->launches), "function", event->function));
     if (event->kernels.count || name)
-        json_object_set_new(keys, "name", json_take_text(text_format("%s %s", category, event->kernels.count ? event->kernels.items[0]->label : name)));
+        json_object_set_new(
+            keys, "name",
+            json_take_text(text_format(
+                "%s %s", category, event->kernels.count ? event->kernels.items[0]->label : name)));
     char *rest = must(json_dumps(keys, JSON_COMPACT));
     rest[0] = ',';
-    put_apart(writer, writer->pid, (int64_t)event_since_start(census, event) & (INT64_MAX / 4), (int64_t)event->ns & (INT64_MAX / 4), rest);
+    put_apart(writer, writer->pid, (int64_t)event_since_start(census, event) & (INT64_MAX / 4),
+              (int64_t)event->ns & (INT64_MAX / 4), rest);
     free(rest);
     json_decref(keys);
 }
@@ -173,11 +193,15 @@ static const char *put_process(struct writer *writer, const struct export *expor
     const struct census *census = export->census;
     const struct process *process = writer->process = census->processes.items[number];
     writer->number = number;
-    writer->pid = strchr(process->tag, '#') ? FIRST_SPARE_ID + writer->spare_ids++ : process->facts.pid;
+    writer->pid =
+        strchr(process->tag, '#') ? FIRST_SPARE_ID + writer->spare_ids++ : process->facts.pid;
     put_name(writer, "process_name", writer->pid,
-             process->facts.rank < 0 ? text_format("%s", process->command) : text_format("rank %" PRId32 ": %s", process->facts.rank, process->command));
+             process->facts.rank < 0
+                 ? text_format("%s", process->command)
+                 : text_format("rank %" PRId32 ": %s", process->facts.rank, process->command));
     vector_each(build, &census->builds)
-        put_event(writer, census, &(*build)->event, (*build)->compiler == TRACE_NVRTC ? "compile" : "link", (*build)->program);
+        put_event(writer, census, &(*build)->event,
+                  (*build)->compiler == TRACE_NVRTC ? "compile" : "link", (*build)->program);
     vector_each(load, &census->loads)
         put_event(writer, census, &(*load)->event, "load", load_library(*load));
 
@@ -201,11 +225,14 @@ const char *export_perfetto(const struct export *export)
     static char buffer[1 << 20];
     setvbuf(export->out, buffer, _IOFBF, sizeof buffer);
     fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
-          "{\"ph\":\"M\",\"name\":\"process_sort_index\",\"pid\":0,\"tid\":0,\"args\":{\"sort_index\":0}}", export->out);
+          "{\"ph\":\"M\",\"name\":\"process_sort_index\",\"pid\":0,\"tid\":0,\"args\":{\"sort_"
+          "index\":0}}",
+          export->out);
     for (size_t i = 0; !failure && i < census->processes.count; i++) {
         failure = put_process(&writer, export, i);
         if (!census->processes.items[i]->facts.timeline)
-            census_note(census, "Without --timeline a trace has the times of compiles and loads only: no launches or ranges.");
+            census_note(census, "Without --timeline a trace has the times of compiles and loads "
+                                "only: no launches or ranges.");
     }
     fputs("\n]}\n", export->out);
     return failure;

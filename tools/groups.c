@@ -28,7 +28,7 @@ static char *key_of(const struct group *group, enum group_key by)
 static bool has_own(const struct group *group)
 {
     bool any = group->launches || group->gpu.count;
-    for (enum work_class class = 0; class < WORK_CLASSES; class++)
+    for (enum work_class class = 0; class < WORK_CLASSES; class ++)
         any |= group->work[class].count > 0;
     return any;
 }
@@ -85,7 +85,7 @@ static char *unless_zero(uint64_t count, enum format format)
 static uint64_t own_host_ns(const struct group *group)
 {
     struct amounts all = {0};
-    for (enum work_class class = 0; class < WORK_CLASSES; class++)
+    for (enum work_class class = 0; class < WORK_CLASSES; class ++)
         amounts_merge(&all, &group->work[class]);
     return all.host_ns;
 }
@@ -120,12 +120,15 @@ static void add_row(struct sheet *sheet, struct column *titles, const struct gro
              csv ? count_text(group->inferred, format) : unless_zero(group->inferred, format));
 
     if (!csv) {
-        CELL("GPU TIME", NULL, COLUMN_NUMBER, gpu_total_cell(&group->total_gpu, group->total, format));
+        CELL("GPU TIME", NULL, COLUMN_NUMBER,
+             gpu_total_cell(&group->total_gpu, group->total, format));
         if (!is_tree(by))
-            CELL("GPU MEAN", NULL, COLUMN_NUMBER, time_cell(gpu_mean_ns(&group->gpu), group->gpu.count, format));
+            CELL("GPU MEAN", NULL, COLUMN_NUMBER,
+                 time_cell(gpu_mean_ns(&group->gpu), group->gpu.count, format));
         CELL("COPIES", NULL, COLUMN_NUMBER, unless_zero(group->work[WORK_COPIES].count, format));
         CELL("WAITS", NULL, COLUMN_NUMBER, unless_zero(group->work[WORK_WAITS].count, format));
-        CELL("HOST BLOCKED", NULL, COLUMN_NUMBER, time_cell(group->total_host_ns, group->total_host_ns, format));
+        CELL("HOST BLOCKED", NULL, COLUMN_NUMBER,
+             time_cell(group->total_host_ns, group->total_host_ns, format));
     }
 
     static char title[16];
@@ -134,13 +137,19 @@ static void add_row(struct sheet *sheet, struct column *titles, const struct gro
     CELL(title, "key", COLUMN_NAME,
          format == FORMAT_TABLE ? indented(group, by) : key_of(group, by));
     if (csv) {
-        CELL(NULL, "gpu_ns", COLUMN_NUMBER, time_cell(group->gpu.total_ns, group->gpu.count, format));
-        CELL(NULL, "gpu_mean_ns", COLUMN_NUMBER, time_cell(gpu_mean_ns(&group->gpu), group->gpu.count, format));
-        CELL(NULL, "gpu_min_ns", COLUMN_NUMBER, time_cell(group->gpu.min_ns, group->gpu.count, format));
-        CELL(NULL, "gpu_max_ns", COLUMN_NUMBER, time_cell(group->gpu.max_ns, group->gpu.count, format));
-        for (enum work_class class = 0; class < WORK_CLASSES; class++)
-            CELL(NULL, work_class_name(class), COLUMN_NUMBER, count_text(group->work[class].count, format));
-        CELL(NULL, "copied_bytes", COLUMN_NUMBER, count_text(group->work[WORK_COPIES].bytes, format));
+        CELL(NULL, "gpu_ns", COLUMN_NUMBER,
+             time_cell(group->gpu.total_ns, group->gpu.count, format));
+        CELL(NULL, "gpu_mean_ns", COLUMN_NUMBER,
+             time_cell(gpu_mean_ns(&group->gpu), group->gpu.count, format));
+        CELL(NULL, "gpu_min_ns", COLUMN_NUMBER,
+             time_cell(group->gpu.min_ns, group->gpu.count, format));
+        CELL(NULL, "gpu_max_ns", COLUMN_NUMBER,
+             time_cell(group->gpu.max_ns, group->gpu.count, format));
+        for (enum work_class class = 0; class < WORK_CLASSES; class ++)
+            CELL(NULL, work_class_name(class), COLUMN_NUMBER,
+                 count_text(group->work[class].count, format));
+        CELL(NULL, "copied_bytes", COLUMN_NUMBER,
+             count_text(group->work[WORK_COPIES].bytes, format));
         CELL(NULL, "host_blocked_ns", COLUMN_NUMBER, count_text(own_host_ns(group), format));
     }
 #undef CELL
@@ -187,7 +196,9 @@ static json_t *json_of_group(const struct group *group, enum group_key by)
         json_object_set_new(row, "inferred", json_integer(NUMBER(group->inferred)));
     if (by != BY_RANGE)
         return row;
-    json_object_set_new(row, "total_gpu_ns", group->total_gpu.count ? json_integer(NUMBER(group->total_gpu.total_ns)) : json_null());
+    json_object_set_new(row, "total_gpu_ns",
+                        group->total_gpu.count ? json_integer(NUMBER(group->total_gpu.total_ns))
+                                               : json_null());
     /* A range that a graph's kernels bring along was not entered at the replay. */
     bool entered = group->instances;
     json_object_update_new(

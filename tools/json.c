@@ -176,7 +176,8 @@ static void add_kernels(json_t *report, const struct census *census, const struc
         struct kernel *kernel = *each;
         if (!census_shows(census, kernel))
             continue;
-        if ((kernel->launches || kernel->gpu.count) && query_has_room(query, json_array_size(kernels)))
+        if ((kernel->launches || kernel->gpu.count) &&
+            query_has_room(query, json_array_size(kernels)))
             json_array_append_new(kernels, with_gpu_time(json_of_kernel(kernel), &kernel->gpu));
         if (kernel->captured)
             json_array_append_new(captured,
@@ -207,8 +208,9 @@ void print_report_json(const struct census *census, const struct query *query, F
 {
     json_t *report = json_of_run(census);
     if (census->totals.kernels && !census->gpu.count)
-        json_array_append_new(json_object_get(report, "notes"),
-                              json_string("GPU time was not measured (--gpu-time), so gpu_ns is null."));
+        json_array_append_new(
+            json_object_get(report, "notes"),
+            json_string("GPU time was not measured (--gpu-time), so gpu_ns is null."));
     add_kernels(report, census, query);
     json_object_set_new(report, "refused", json_of_refusals(census));
 

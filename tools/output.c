@@ -70,7 +70,8 @@ bool output_close(struct output *output, const char *failure)
     bool is_whole = fflush(output->stream) == 0 && !ferror(output->stream);
     if (output->stream != stdout)
         is_whole = fclose(output->stream) == 0 && is_whole;
-    if (!failure && (!is_whole || (output->temporary && rename(output->temporary, output->path) != 0)))
+    if (!failure &&
+        (!is_whole || (output->temporary && rename(output->temporary, output->path) != 0)))
         failure = strerror(errno);
     if (failure) {
         complain("cannot write %s: %s", output->path, failure);
@@ -87,5 +88,6 @@ bool is_same_file(const char *a, const char *b)
 {
     struct stat first;
     struct stat second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
 }

@@ -6,7 +6,9 @@
 #include <argp.h>
 #include <stdio.h>
 
-enum { OPTION_NSYS_REPORTS = 0x200 };
+enum {
+    OPTION_NSYS_REPORTS = 0x200
+};
 
 /* Relative to the command, so that an installed tree can be moved: there, or in a build. */
 static char *own_path(const char *installed, const char *built)
@@ -45,8 +47,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 int command_path(int argc, char **argv)
 {
     static const struct argp_option options[] = {
-        {"nsys-reports", OPTION_NSYS_REPORTS, .doc = "Print the folder for `nsys stats --report-dir` instead"}, {0}};
-    static const struct argp parser = {options, parse_option, .doc = "Prints the preload's absolute path, for LD_PRELOAD."};
+        {"nsys-reports", OPTION_NSYS_REPORTS,
+         .doc = "Print the folder for `nsys stats --report-dir` instead"},
+        {0}};
+    static const struct argp parser = {
+        options, parse_option, .doc = "Prints the preload's absolute path, for LD_PRELOAD."};
     bool reports = false;
     argp_parse(&parser, argc, argv, 0, NULL, &reports);
     char *path = reports ? own_path(KPROF_BIN_TO_DATA "/kprof/nsys", "nsys") : preload_path();

@@ -127,12 +127,15 @@ static const struct argp_option reading_options[] = {
 #define X(id, word) " " word
 static const struct argp_option grouping_options[] = {
     {"by", OPTION_BY, "KEY", .doc = "Group launches by one of:" GROUP_KEYS(X)},
-    {"sort", OPTION_SORT, "KEY", .doc = "One of launches, name, origin, time (on the GPU), wait (of the host)"},
+    {"sort", OPTION_SORT, "KEY",
+     .doc = "One of launches, name, origin, time (on the GPU), wait (of the host)"},
     {0}};
 #undef X
 
 const struct argp query_reading_options = {reading_options, .parser = parse_option};
-const struct argp query_output_options = {output_options, parse_output_option, .children = (const struct argp_child[]){{.argp = &query_reading_options}, {0}}};
+const struct argp query_output_options = {
+    output_options, parse_output_option,
+    .children = (const struct argp_child[]){{.argp = &query_reading_options}, {0}}};
 const struct argp query_grouping_options = {grouping_options, .parser = parse_option};
 
 bool query_read(struct census *census, struct query *query, const path_list *traces)

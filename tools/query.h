@@ -20,8 +20,8 @@ struct query {
 };
 
 /* Children for a command's parser; each takes a struct query as its input. */
-extern const struct argp query_reading_options; /* --filter --origin --own --after */
-extern const struct argp query_output_options; /* those, --format and --top */
+extern const struct argp query_reading_options;  /* --filter --origin --own --after */
+extern const struct argp query_output_options;   /* those, --format and --top */
 extern const struct argp query_grouping_options; /* --by --sort */
 
 /* The position of `word` among `choices`; ends the program when it is none. */

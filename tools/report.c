@@ -104,16 +104,24 @@ static void add_gpu_cells(struct sheet *sheet, const struct kernel *kernel, enum
 }
 
 static const struct column counted_columns[] = {
-    {"LAUNCHES", COLUMN_NUMBER}, {"SHARE", COLUMN_NUMBER}, {"KERNEL", COLUMN_NAME}, {"ORIGIN", COLUMN_WORD}, {"GRID / BLOCK", COLUMN_WORD}, {0}};
+    {"LAUNCHES", COLUMN_NUMBER}, {"SHARE", COLUMN_NUMBER},      {"KERNEL", COLUMN_NAME},
+    {"ORIGIN", COLUMN_WORD},     {"GRID / BLOCK", COLUMN_WORD}, {0}};
 static const struct column timed_columns[] = {
-    {"GPU TIME", COLUMN_NUMBER}, {"MEAN", COLUMN_NUMBER}, {"MIN", COLUMN_NUMBER}, {"MAX", COLUMN_NUMBER},
-    {"LAUNCHES", COLUMN_NUMBER}, {"OF TIME", COLUMN_NUMBER}, {"KERNEL", COLUMN_NAME}, {"ORIGIN", COLUMN_WORD}, {0}};
+    {"GPU TIME", COLUMN_NUMBER}, {"MEAN", COLUMN_NUMBER},     {"MIN", COLUMN_NUMBER},
+    {"MAX", COLUMN_NUMBER},      {"LAUNCHES", COLUMN_NUMBER}, {"OF TIME", COLUMN_NUMBER},
+    {"KERNEL", COLUMN_NAME},     {"ORIGIN", COLUMN_WORD},     {0}};
 static const struct column csv_columns[] = {
-    {"launches", COLUMN_NUMBER}, {"share", COLUMN_NUMBER}, {"label", COLUMN_NAME}, {"origin", COLUMN_WORD}, {"shape", COLUMN_WORD},
-    {"built", COLUMN_WORD}, {"library", COLUMN_WORD}, {"variants", COLUMN_NUMBER}, {"from_graphs", COLUMN_NUMBER}, {"symbol", COLUMN_NAME},
-    {"name", COLUMN_NAME}, {"gpu_ns", COLUMN_NUMBER}, {"gpu_mean_ns", COLUMN_NUMBER}, {"gpu_min_ns", COLUMN_NUMBER}, {"gpu_max_ns", COLUMN_NUMBER}, {0}};
+    {"launches", COLUMN_NUMBER},    {"share", COLUMN_NUMBER},
+    {"label", COLUMN_NAME},         {"origin", COLUMN_WORD},
+    {"shape", COLUMN_WORD},         {"built", COLUMN_WORD},
+    {"library", COLUMN_WORD},       {"variants", COLUMN_NUMBER},
+    {"from_graphs", COLUMN_NUMBER}, {"symbol", COLUMN_NAME},
+    {"name", COLUMN_NAME},          {"gpu_ns", COLUMN_NUMBER},
+    {"gpu_mean_ns", COLUMN_NUMBER}, {"gpu_min_ns", COLUMN_NUMBER},
+    {"gpu_max_ns", COLUMN_NUMBER},  {0}};
 
-static void add_kernel(struct sheet *sheet, const struct census *census, const struct kernel *kernel, enum format format)
+static void add_kernel(struct sheet *sheet, const struct census *census,
+                       const struct kernel *kernel, enum format format)
 {
     bool timed = sheet->columns == timed_columns;
     if (timed)
@@ -142,12 +150,15 @@ static void add_kernel(struct sheet *sheet, const struct census *census, const s
 static void print_kernels(const struct census *census, const struct query *query, FILE *out)
 {
     enum format format = query->format;
-    struct sheet sheet = {.columns = format == FORMAT_CSV ? csv_columns : census->gpu.count ? timed_columns : counted_columns};
+    struct sheet sheet = {.columns = format == FORMAT_CSV ? csv_columns
+                                     : census->gpu.count  ? timed_columns
+                                                          : counted_columns};
     size_t shown = 0;
     size_t all = 0;
     vector_each(each, &census->kernels) {
         struct kernel *kernel = *each;
-        if ((kernel->launches || kernel->gpu.count) && census_shows(census, kernel) && query_has_room(query, all++)) {
+        if ((kernel->launches || kernel->gpu.count) && census_shows(census, kernel) &&
+            query_has_room(query, all++)) {
             add_kernel(&sheet, census, kernel, format);
             shown++;
         }

@@ -12,21 +12,27 @@ char *time_cell(uint64_t ns, bool is_measured, enum format format)
 
 char *gpu_total_cell(const struct gpu_time *gpu, uint64_t launches, enum format format)
 {
-    char *text = gpu->count && gpu->count < launches && format != FORMAT_CSV ? text_format(">") : NULL;
+    char *text =
+        gpu->count && gpu->count < launches && format != FORMAT_CSV ? text_format(">") : NULL;
     text_join(&text, "", time_cell(gpu->total_ns, gpu->count, format));
     return text;
 }
 
 void print_operations(const struct census *census, enum format format, FILE *out)
 {
-    static const struct column columns[] = {{"CALLS", COLUMN_NUMBER}, {"BYTES", COLUMN_NUMBER}, {"HOST TIME", COLUMN_NUMBER}, {"OPERATION", COLUMN_WORD}, {0}};
+    static const struct column columns[] = {{"CALLS", COLUMN_NUMBER},
+                                            {"BYTES", COLUMN_NUMBER},
+                                            {"HOST TIME", COLUMN_NUMBER},
+                                            {"OPERATION", COLUMN_WORD},
+                                            {0}};
     struct sheet sheet = {.columns = columns};
     for (enum trace_operation_kind kind = 0; kind < TRACE_OPERATION_KINDS; kind++) {
         const struct amounts *amounts = &census->operations[kind];
         if (!amounts->count)
             continue;
         sheet_take(&sheet, count_text(amounts->count, format));
-        sheet_take(&sheet, work_has_bytes(operation_class(kind)) ? bytes_text(amounts->bytes) : text_format("%s", ""));
+        sheet_take(&sheet, work_has_bytes(operation_class(kind)) ? bytes_text(amounts->bytes)
+                                                                 : text_format("%s", ""));
         sheet_take(&sheet, duration_text(amounts->host_ns));
         sheet_take(&sheet, text_format("%s (%s)", operation_name(kind), operation_detail(kind)));
     }
@@ -66,14 +72,16 @@ json_t *with_gpu_time(json_t *object, const struct gpu_time *gpu)
 static json_t *with_amounts(json_t *object, const struct amounts *amounts, enum work_class class)
 {
     json_object_update_new(object, json_pack("{sI so sI}", "count", NUMBER(amounts->count), "bytes",
-                                             number_if(work_has_bytes(class), amounts->bytes), "host_ns", NUMBER(amounts->host_ns)));
+                                             number_if(work_has_bytes(class), amounts->bytes),
+                                             "host_ns", NUMBER(amounts->host_ns)));
     return object;
 }
 
 json_t *with_work(json_t *object, const struct amounts work[WORK_CLASSES])
 {
-    for (enum work_class class = 0; class < WORK_CLASSES; class++)
-        json_object_set_new(object, work_class_name(class), with_amounts(json_object(), &work[class], class));
+    for (enum work_class class = 0; class < WORK_CLASSES; class ++)
+        json_object_set_new(object, work_class_name(class),
+                            with_amounts(json_object(), &work[class], class));
     return object;
 }
 
@@ -85,17 +93,26 @@ json_t *with_run_times(json_t *object, const struct census *census)
         const struct amounts *amounts = &census->operations[kind];
         amounts_merge(&work[operation_class(kind)], amounts);
         if (amounts->count)
-            json_array_append_new(operations, with_amounts(json_pack("{ss ss}", "kind", operation_name(kind), "detail", operation_detail(kind)), amounts, operation_class(kind)));
+            json_array_append_new(operations,
+                                  with_amounts(json_pack("{ss ss}", "kind", operation_name(kind),
+                                                         "detail", operation_detail(kind)),
+                                               amounts, operation_class(kind)));
     }
     with_work(with_gpu_time(json_object_get(object, "totals"), &census->gpu), work);
 
     finding_list findings = findings_of(census);
     json_t *list = json_array();
     vector_each(finding, &findings)
-        json_array_append_new(list, json_pack("{ss ss ss? ss}", "kind", finding->kind, "evidence", finding->evidence, "place", finding->place, "advice", finding->advice));
+        json_array_append_new(list, json_pack("{ss ss ss? ss}", "kind", finding->kind, "evidence",
+                                              finding->evidence, "place", finding->place, "advice",
+                                              finding->advice));
     findings_free(&findings);
 
-    json_t *check = census->gpu.count ? json_pack("{sI sI}", "only_cupti", NUMBER(census->cupti_extra), "only_kprof", NUMBER(census->cupti_missing)) : json_null();
-    json_object_update_new(object, json_pack("{so so so}", "operations", operations, "cross_check", check, "findings", list));
+    json_t *check = census->gpu.count
+                        ? json_pack("{sI sI}", "only_cupti", NUMBER(census->cupti_extra),
+                                    "only_kprof", NUMBER(census->cupti_missing))
+                        : json_null();
+    json_object_update_new(object, json_pack("{so so so}", "operations", operations, "cross_check",
+                                             check, "findings", list));
     return object;
 }

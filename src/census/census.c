@@ -124,7 +124,10 @@ static void add_header(struct intake *intake)
 const char *intake_open(struct intake *intake, const char *path)
 {
     const char *refusal = trace_read(&intake->trace, path);
-    const struct trace_clock *clock = refusal ? NULL : trace_body(&intake->trace, trace_next(&intake->trace, 0, TRACE_CLOCK), TRACE_CLOCK);
+    const struct trace_clock *clock =
+        refusal
+            ? NULL
+            : trace_body(&intake->trace, trace_next(&intake->trace, 0, TRACE_CLOCK), TRACE_CLOCK);
     if (clock)
         intake->clock = *clock;
     return refusal;

@@ -80,7 +80,14 @@ struct amounts {
     uint64_t count, bytes, host_ns;
 };
 
-enum work_class { WORK_COPIES, WORK_MEMSETS, WORK_ALLOCATIONS, WORK_FREES, WORK_WAITS, WORK_CLASSES };
+enum work_class {
+    WORK_COPIES,
+    WORK_MEMSETS,
+    WORK_ALLOCATIONS,
+    WORK_FREES,
+    WORK_WAITS,
+    WORK_CLASSES
+};
 
 /* Launches that a finding may be about, and the place of the most. */
 struct symptom {
@@ -194,7 +201,7 @@ struct group {
     struct amounts work[WORK_CLASSES];
     uint64_t total_host_ns;
     bool is_placeholder; /* for what has no range, stack or phase */
-    bool is_machinery; /* a frame of a runtime or framework */
+    bool is_machinery;   /* a frame of a runtime or framework */
 };
 
 typedef VECTOR(struct group *) group_list;

@@ -36,7 +36,8 @@ static struct diagnosis diagnose(const struct census *census, bool narrow)
     const struct symptom *its = NULL;
     bool by_time = narrow && census->gpu.count;
     vector_each(kernel, &census->kernels) {
-        const struct symptoms *symptoms = census->gpu.count ? &(*kernel)->by_time : &(*kernel)->by_shape;
+        const struct symptoms *symptoms =
+            census->gpu.count ? &(*kernel)->by_time : &(*kernel)->by_shape;
         const struct symptom *symptom = narrow ? &symptoms->narrow : &symptoms->tiny;
         add_to(&diagnosis.all.count, symptom->count);
         add_to(&diagnosis.all.gpu_ns, symptom->gpu_ns);
@@ -46,15 +47,17 @@ static struct diagnosis diagnose(const struct census *census, bool narrow)
         }
     }
     if (worst)
-        diagnosis.place = text_format("%s (%" PRIu64 " of them)%s%s", worst->label, its->count,
-                                      its->place ? ", most from " : "", its->place ? its->place : "");
+        diagnosis.place =
+            text_format("%s (%" PRIu64 " of them)%s%s", worst->label, its->count,
+                        its->place ? ", most from " : "", its->place ? its->place : "");
     return diagnosis;
 }
 
 static void find_tiny(const struct census *census, finding_list *findings)
 {
     struct diagnosis tiny = diagnose(census, false);
-    double share = percent(tiny.all.count, census->gpu.count ? census->gpu.count : census->totals.launches);
+    double share =
+        percent(tiny.all.count, census->gpu.count ? census->gpu.count : census->totals.launches);
     if (tiny.all.count < MANY_LAUNCHES || share < 50) {
         free(tiny.place);
         return;
@@ -62,24 +65,31 @@ static void find_tiny(const struct census *census, finding_list *findings)
     *APPEND(findings) = (struct finding){
         "tiny_launches",
         text_format("Many tiny launches: %" PRIu64 " (%.0f%%) %s", tiny.all.count, share,
-                    census->gpu.count ? "run for under 5 us, about what it takes to launch one" : "have at most 1,024 threads"),
-        tiny.place, census->gpu.count ? "A CUDA graph or fusion would save their launches"
-                                      : "If --gpu-time shows them short, a CUDA graph or fusion would save their launches"};
+                    census->gpu.count ? "run for under 5 us, about what it takes to launch one"
+                                      : "have at most 1,024 threads"),
+        tiny.place,
+        census->gpu.count
+            ? "A CUDA graph or fusion would save their launches"
+            : "If --gpu-time shows them short, a CUDA graph or fusion would save their launches"};
 }
 
 static void find_narrow(const struct census *census, finding_list *findings)
 {
     struct diagnosis narrow = diagnose(census, true);
     bool timed = census->gpu.count;
-    double share = timed ? percent(narrow.all.gpu_ns, census->gpu.total_ns) : percent(narrow.all.count, census->totals.launches);
-    if (timed ? narrow.all.gpu_ns < NARROW_NS || share < 25 : narrow.all.count < NARROW_LAUNCHES || share < 50) {
+    double share = timed ? percent(narrow.all.gpu_ns, census->gpu.total_ns)
+                         : percent(narrow.all.count, census->totals.launches);
+    if (timed ? narrow.all.gpu_ns < NARROW_NS || share < 25
+              : narrow.all.count < NARROW_LAUNCHES || share < 50) {
         free(narrow.place);
         return;
     }
     *APPEND(findings) = (struct finding){
         "small_grids",
-        text_format("Grids too small to fill the device: %" PRIu64 " launches (%.0f%%%s) have blocks for at most half of its %u multiprocessors",
-                    narrow.all.count, share, timed ? " of the GPU time" : "", census->multiprocessors),
+        text_format("Grids too small to fill the device: %" PRIu64
+                    " launches (%.0f%%%s) have blocks for at most half of its %u multiprocessors",
+                    narrow.all.count, share, timed ? " of the GPU time" : "",
+                    census->multiprocessors),
         narrow.place, "Give each launch more work, or run several on streams of their own"};
 }
 
@@ -88,7 +98,9 @@ static uint64_t steps_by_kernels(const struct census *census)
 {
     uint64_t steps = 0;
     vector_each(kernel, &census->kernels)
-        if ((*kernel)->launches >= FEWEST_STEPS && percent((*kernel)->launches, census->totals.launches) >= 0.1 && (!steps || (*kernel)->launches < steps))
+        if ((*kernel)->launches >= FEWEST_STEPS &&
+            percent((*kernel)->launches, census->totals.launches) >= 0.1 &&
+            (!steps || (*kernel)->launches < steps))
             steps = (*kernel)->launches;
     return steps;
 }
@@ -106,37 +118,48 @@ static void find_waits(const struct census *census, finding_list *findings)
     uint64_t usual_steps = steps_by_kernels(census);
     vector_each(site, &census->wait_sites) {
         uint64_t steps = site->step ? site->steps : usual_steps;
-        if (census->totals.launches && steps && percent(stalls_at(site), steps) >= 90 && (!worst || site->host_ns > worst->host_ns))
+        if (census->totals.launches && steps && percent(stalls_at(site), steps) >= 90 &&
+            (!worst || site->host_ns > worst->host_ns))
             worst = site;
     }
     if (!worst)
         return;
-    char *rate = worst->step ? text_format("in %" PRIu64 " instances of the range %s", worst->steps, worst->step)
+    char *rate = worst->step ? text_format("in %" PRIu64 " instances of the range %s", worst->steps,
+                                           worst->step)
                              : text_format("among %" PRIu64 " launches", census->totals.launches);
     *APPEND(findings) = (struct finding){
         "wait_every_step",
-        text_format("A wait in every step: %" PRIu64 " waits for the GPU %s blocked the host for %.1f ms", stalls_at(worst), rate, milliseconds(worst->host_ns)),
+        text_format("A wait in every step: %" PRIu64
+                    " waits for the GPU %s blocked the host for %.1f ms",
+                    stalls_at(worst), rate, milliseconds(worst->host_ns)),
         worst->place ? text_format("%s", worst->place) : NULL,
         worst->place ? "Read results back less often, so that the host can run ahead"
                      : "Run with --stacks python or --stacks native to find the line"};
     free(rate);
 }
 
-static void find_compiles(const struct census *census, finding_list *findings, struct cost cost, bool late)
+static void find_compiles(const struct census *census, finding_list *findings, struct cost cost,
+                          bool late)
 {
     const struct build *slowest = NULL;
     vector_each(build, &census->builds)
-        if ((late ? (*build)->event.late : (*build)->repeat) && !(*build)->event.paused && (!slowest || (*build)->event.ns > slowest->event.ns))
+        if ((late ? (*build)->event.late : (*build)->repeat) && !(*build)->event.paused &&
+            (!slowest || (*build)->event.ns > slowest->event.ns))
             slowest = *build;
     if (!slowest)
         return;
     const struct event *event = &slowest->event;
-    const char *name = event->kernels.count ? event->kernels.items[0]->label : slowest->program ? slowest->program : "a link";
+    const char *name = event->kernels.count ? event->kernels.items[0]->label
+                       : slowest->program   ? slowest->program
+                                            : "a link";
     *APPEND(findings) = (struct finding){
         late ? "late_compiles" : "repeated_compiles",
-        text_format("%s: %" PRIu64 " took %.1f ms", late ? "Late compiles" : "Repeated compiles, of the same source and options", cost.count, milliseconds(cost.ns)),
+        text_format("%s: %" PRIu64 " took %.1f ms",
+                    late ? "Late compiles" : "Repeated compiles, of the same source and options",
+                    cost.count, milliseconds(cost.ns)),
         text_format("%s%s%s", name, event->line ? ", from " : "", event->line ? event->line : ""),
-        late ? "Warm these kernels up earlier; `kprof jit` lists them" : "Keep the result; `kprof jit` lists them"};
+        late ? "Warm these kernels up earlier; `kprof jit` lists them"
+             : "Keep the result; `kprof jit` lists them"};
 }
 
 finding_list findings_of(const struct census *census)

@@ -114,8 +114,9 @@ static struct group *stack_group(struct census *census, group_list *list, const 
     return group ? group : group_child(census, list, NULL, NO_STACK);
 }
 
-static struct group *place_group(struct census *census, group_list *list, bool by_line, const step_list *steps,
-                                 const struct kernel *kernel, bool *inferred)
+static struct group *place_group(struct census *census, group_list *list, bool by_line,
+                                 const step_list *steps, const struct kernel *kernel,
+                                 bool *inferred)
 {
     const struct step *step = step_to_change(steps, kernel);
     const char *name = NO_STACK;
@@ -137,17 +138,20 @@ static struct group *group_of(struct intake *intake, group_list *list, enum grou
     const struct kernel *kernel = sighting->variant ? sighting->variant->kernel : NULL;
     struct group *group = NULL;
     if (by == BY_RANGE || by == BY_STACK || by == BY_LINE || by == BY_FUNCTION) {
-        const step_list *steps = steps_of(intake, sighting->cell->context, sighting->capture, by != BY_RANGE);
-        group = by == BY_RANGE   ? range_group(census, list, steps)
-                : by == BY_STACK ? stack_group(census, list, steps, kernel, inferred)
-                                 : place_group(census, list, by == BY_LINE, steps, kernel, inferred);
+        const step_list *steps =
+            steps_of(intake, sighting->cell->context, sighting->capture, by != BY_RANGE);
+        group = by == BY_RANGE ? range_group(census, list, steps)
+                : by == BY_STACK
+                    ? stack_group(census, list, steps, kernel, inferred)
+                    : place_group(census, list, by == BY_LINE, steps, kernel, inferred);
     } else if (kernel || (by != BY_SHAPE && by != BY_STREAM && by != BY_DEVICE)) {
         char *key = key_of(intake, sighting, by);
         group = key ? group_child(census, list, NULL, key) : NULL;
         free(key);
     }
     if (group)
-        group->is_placeholder = !strcmp(group->name, NO_PHASE) || !strcmp(group->name, NO_RANGE) || !strcmp(group->name, NO_STACK);
+        group->is_placeholder = !strcmp(group->name, NO_PHASE) || !strcmp(group->name, NO_RANGE) ||
+                                !strcmp(group->name, NO_STACK);
     return group;
 }
 
@@ -174,12 +178,15 @@ static void add_fact(struct intake *intake, const struct sighting *sighting)
 void group_sighting(struct intake *intake, const struct sighting *sighting)
 {
     struct census *census = intake->census;
-    if (sighting->variant ? !census_shows(census, sighting->variant->kernel) : census->options.filter != NULL)
+    if (sighting->variant ? !census_shows(census, sighting->variant->kernel)
+                          : census->options.filter != NULL)
         return;
     if (census->options.keep_facts)
         add_fact(intake, sighting);
     bool inferred = false;
-    struct group *group = census->options.by ? group_of(intake, &census->groups, census->options.by, sighting, &inferred) : NULL;
+    struct group *group = census->options.by ? group_of(intake, &census->groups, census->options.by,
+                                                        sighting, &inferred)
+                                             : NULL;
     if (group) {
         group_add(census, group, sighting);
         add_to(&group->inferred, inferred ? sighting->launches : 0);
@@ -223,10 +230,11 @@ void groups_finish(struct census *census)
     enum group_key by = census->options.by;
     vector_each(each, &census->variants) {
         struct variant *variant = *each;
-        if ((by == BY_ORIGIN || by == BY_BUILT || by == BY_LIBRARY) && (variant->launches || variant->gpu.count) &&
-            census_shows(census, variant->kernel))
-            group_add(census, group_child(census, &census->groups, NULL, late_key_of(by, variant)),
-                      &(struct sighting){variant, .launches = variant->launches, .gpu = variant->gpu});
+        if ((by == BY_ORIGIN || by == BY_BUILT || by == BY_LIBRARY) &&
+            (variant->launches || variant->gpu.count) && census_shows(census, variant->kernel))
+            group_add(
+                census, group_child(census, &census->groups, NULL, late_key_of(by, variant)),
+                &(struct sighting){variant, .launches = variant->launches, .gpu = variant->gpu});
     }
     note_missing_stacks(census);
     groups_sort(&census->groups, census->options.order);

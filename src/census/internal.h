@@ -19,7 +19,8 @@ struct intake {
     bool dangling;     /* some ref led nowhere */
 };
 
-/* Launches or GPU times of one kernel or, with no variant, an operation, in one set of circumstances. */
+/* Launches or GPU times of one kernel or, with no variant, an operation, in one set of
+ * circumstances. */
 struct sighting {
     struct variant *variant;
     const struct trace_cell *cell;

@@ -118,13 +118,15 @@ void intake_launches(struct intake *intake)
     trace_each(ref, trace, TRACE_COUNTERS) {
         const struct trace_counters *block = trace_body(trace, ref, TRACE_COUNTERS);
         for (uint32_t i = 0; i < block->count; i++)
-            if (block->cells[i].subject && block->cells[i].count && block->cells[i].outcome != TRACE_OPERATED)
+            if (block->cells[i].subject && block->cells[i].count &&
+                block->cells[i].outcome != TRACE_OPERATED)
                 add_cell(intake, &block->cells[i]);
     }
     trace_each(ref, trace, TRACE_COUNTERS) {
         const struct trace_counters *block = trace_body(trace, ref, TRACE_COUNTERS);
         for (uint32_t i = 0; i + 1 < block->count; i++)
-            if (block->cells[i].subject && block->cells[i].count && block->cells[i].outcome == TRACE_OPERATED)
+            if (block->cells[i].subject && block->cells[i].count &&
+                block->cells[i].outcome == TRACE_OPERATED)
                 intake_operation(intake, &block->cells[i]);
     }
 

@@ -116,7 +116,8 @@ static void note_unseen_compiles(struct census *census)
         if (compiler)
             census_note(census, "%s's own compile time is not observed: it compiles without NVRTC.",
                         compiler);
-        ready_made += load && kernel->built == BUILT_LOADED && !load->event.process->facts.cold;
+        else if (load && kernel->built == BUILT_LOADED && !load->event.process->facts.cold)
+            ready_made++;
     }
     if (ready_made)
         census_note(census,

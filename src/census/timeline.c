@@ -11,7 +11,8 @@ struct walk {
 
 const char *moment_kind_name(enum moment_kind kind)
 {
-    static const char *const names[] = {"launch", "graph launch", "range", "mark", "operation", "kernel"};
+    static const char *const names[] = {"launch", "graph launch", "range",
+                                        "mark",   "operation",    "kernel"};
     return names[kind];
 }
 
@@ -19,7 +20,8 @@ const char *moment_kind_name(enum moment_kind kind)
 static struct subject of_kernel(struct intake *intake, enum moment_kind kind, trace_ref symbol)
 {
     const char *text = intake_text(intake, symbol);
-    const struct kernel *kernel = index_pointer(&intake->census->kernel_of_symbol, digest_of_pointer(text));
+    const struct kernel *kernel =
+        index_pointer(&intake->census->kernel_of_symbol, digest_of_pointer(text));
     return (struct subject){.kind = kind, .name = kernel ? kernel->label : text, .kernel = kernel};
 }
 
@@ -35,16 +37,21 @@ static struct subject describe(struct intake *intake, trace_ref ref)
     const struct trace_operation *operation = trace_body(trace, subject, TRACE_OPERATION);
 
     if (time || kernel)
-        return of_kernel(intake, time ? MOMENT_KERNEL : MOMENT_LAUNCH, kernel ? kernel->symbol : time->symbol);
+        return of_kernel(intake, time ? MOMENT_KERNEL : MOMENT_LAUNCH,
+                         kernel ? kernel->symbol : time->symbol);
     if (trace_body(trace, subject, TRACE_GRAPH))
         return (struct subject){.kind = MOMENT_REPLAY, .name = "graph launch"};
     if (node)
-        return (struct subject){.kind = node->kind == TRACE_CONTEXT_MARK ? MOMENT_MARK : MOMENT_RANGE,
+        return (struct subject){.kind =
+                                    node->kind == TRACE_CONTEXT_MARK ? MOMENT_MARK : MOMENT_RANGE,
                                 .name = node->name ? intake_text(intake, node->name) : "other"};
     if (!operation || operation->kind >= TRACE_OPERATION_KINDS)
         return (struct subject){0};
-    return (struct subject){.kind = MOMENT_OPERATION,
-                            .name = text_pool_take(&intake->census->texts, text_format("%s (%s)", operation_name(operation->kind), operation_detail(operation->kind)))};
+    return (struct subject){
+        .kind = MOMENT_OPERATION,
+        .name = text_pool_take(&intake->census->texts,
+                               text_format("%s (%s)", operation_name(operation->kind),
+                                           operation_detail(operation->kind)))};
 }
 
 static struct subject *subject_at(struct walk *walk, trace_ref ref)
@@ -75,7 +82,8 @@ static void visit_thread(struct walk *walk, const struct trace_events *block)
     const char *name = intake_text(&walk->intake, block->name);
     struct moment moment = {.tid = block->tid, .thread_name = name ? name : ""};
     uint64_t base = 0;
-    for (const struct trace_tick_event *event = block->events; event < block->events + block->count && event->cell; event++) {
+    for (const struct trace_tick_event *event = block->events;
+         event < block->events + block->count && event->cell; event++) {
         if (event->cell == TRACE_NEW_BASE) {
             base = event->offset | (uint64_t)event->duration_bits << 32;
         } else if ((moment.subject = subject_at(walk, event->cell))) {
@@ -84,7 +92,9 @@ static void visit_thread(struct walk *walk, const struct trace_events *block)
             moment.start_ns = time_at(walk, base + event->offset, 0);
             /* From its end, so that rounding cannot push it out of the range around it. */
             int64_t duration = time_at(walk, base + event->offset, ticks) - moment.start_ns;
-            moment.duration_ns = event->duration_bits == TRACE_STILL_OPEN ? -1 : duration > 0 ? duration : 0;
+            moment.duration_ns = event->duration_bits == TRACE_STILL_OPEN ? -1
+                                 : duration > 0                           ? duration
+                                                                          : 0;
             moment.id = ((const char *)event - walk->intake.trace.bytes) / TRACE_EVENT_ALIGN;
             walk->visitor->moment(walk->visitor->data, &moment);
         }
@@ -93,7 +103,8 @@ static void visit_thread(struct walk *walk, const struct trace_events *block)
 
 static void visit_gpu(struct walk *walk, const struct trace_gpu_events *block)
 {
-    for (const struct trace_gpu_event *event = block->events; event < block->events + block->count && event->time; event++) {
+    for (const struct trace_gpu_event *event = block->events;
+         event < block->events + block->count && event->time; event++) {
         float ns = event->duration_ns;
         struct moment moment = {.subject = subject_at(walk, event->time),
                                 .start_ns = since_run_start(walk, event->start_ns),
@@ -106,7 +117,8 @@ static void visit_gpu(struct walk *walk, const struct trace_gpu_events *block)
     }
 }
 
-const char *timeline_visit(struct census *census, struct process *process, const struct timeline_visitor *visitor)
+const char *timeline_visit(struct census *census, struct process *process,
+                           const struct timeline_visitor *visitor)
 {
     struct walk walk = {.intake = {.census = census, .process = process}, .visitor = visitor};
     const char *refusal = process->facts.timeline ? intake_open(&walk.intake, process->path) : NULL;

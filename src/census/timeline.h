@@ -3,7 +3,14 @@
 
 #include "census/census.h"
 
-enum moment_kind { MOMENT_LAUNCH, MOMENT_REPLAY, MOMENT_RANGE, MOMENT_MARK, MOMENT_OPERATION, MOMENT_KERNEL };
+enum moment_kind {
+    MOMENT_LAUNCH,
+    MOMENT_REPLAY,
+    MOMENT_RANGE,
+    MOMENT_MARK,
+    MOMENT_OPERATION,
+    MOMENT_KERNEL
+};
 
 /* What many moments have in common. It lasts as long as its process is visited. */
 struct subject {
@@ -31,5 +38,6 @@ struct timeline_visitor {
 };
 
 /* NULL on success; else why the trace could not be read again. */
-const char *timeline_visit(struct census *census, struct process *process, const struct timeline_visitor *visitor);
+const char *timeline_visit(struct census *census, struct process *process,
+                           const struct timeline_visitor *visitor);
 const char *moment_kind_name(enum moment_kind kind);

@@ -32,9 +32,11 @@ const struct trace_cell *intake_cell(struct intake *intake, trace_ref ref)
     if (!intake->cells.capacity) {
         trace_each(block_ref, trace, TRACE_COUNTERS) {
             const struct trace_counters *block = trace_body(trace, block_ref, TRACE_COUNTERS);
-            for (const struct trace_cell *cell = block->cells; cell < block->cells + block->count; cell++)
+            for (const struct trace_cell *cell = block->cells; cell < block->cells + block->count;
+                 cell++)
                 if (cell->subject)
-                    SLOT(&intake->cells, ref_key(((const char *)cell - trace->bytes) / TRACE_ALIGN))->pointer = (void *)cell;
+                    SLOT(&intake->cells, ref_key(((const char *)cell - trace->bytes) / TRACE_ALIGN))
+                        ->pointer = (void *)cell;
         }
     }
     return index_pointer(&intake->cells, ref_key(ref));
@@ -42,15 +44,17 @@ const struct trace_cell *intake_cell(struct intake *intake, trace_ref ref)
 
 void intake_operation(struct intake *intake, const struct trace_cell *cell)
 {
-    const struct trace_operation *operation = trace_body(&intake->trace, cell->subject, TRACE_OPERATION);
+    const struct trace_operation *operation =
+        trace_body(&intake->trace, cell->subject, TRACE_OPERATION);
     if (!operation || operation->kind >= TRACE_OPERATION_KINDS) {
         intake->dangling |= !operation;
         return;
     }
     const struct trace_amounts *record = (const struct trace_amounts *)(cell + 1);
-    struct sighting sighting = {.cell = cell,
-                                .operation = operation->kind,
-                                .amounts = {cell->count, record->bytes, intake_ns(intake, (double)record->ticks)}};
+    struct sighting sighting = {
+        .cell = cell,
+        .operation = operation->kind,
+        .amounts = {cell->count, record->bytes, intake_ns(intake, (double)record->ticks)}};
     amounts_merge(&intake->census->operations[operation->kind], &sighting.amounts);
     group_sighting(intake, &sighting);
     evidence_of_operation(intake, &sighting);
@@ -69,22 +73,26 @@ static bool entry_fits(struct intake *intake, const struct trace_graph_entry *en
                        const struct trace_gpu_time *record, bool by_shape)
 {
     const struct trace_kernel *kernel = trace_body(&intake->trace, entry->kernel, TRACE_KERNEL);
-    return kernel && kernel->symbol == record->symbol && (!by_shape || entry->shape == record->shape);
+    return kernel && kernel->symbol == record->symbol &&
+           (!by_shape || entry->shape == record->shape);
 }
 
 static uint64_t share_of(uint64_t amount, uint64_t from, uint64_t to, uint64_t whole)
 {
-    return (uint64_t)((unsigned __int128)amount * to / whole - (unsigned __int128)amount * from / whole);
+    return (uint64_t)((unsigned __int128)amount * to / whole -
+                      (unsigned __int128)amount * from / whole);
 }
 
 /* CUPTI does not say which node of a graph a record is of. Nodes of one kernel and shape that were
  * captured in different contexts share their time evenly. False when no entry fits. */
 static bool spread_over_graph(struct intake *intake, const struct trace_graph *graph,
-                              const struct trace_gpu_time *record, struct sighting whole, bool by_shape)
+                              const struct trace_gpu_time *record, struct sighting whole,
+                              bool by_shape)
 {
     uint64_t nodes = 0;
     for (uint32_t i = 0; i < graph->count; i++)
-        nodes += entry_fits(intake, &graph->entries[i], record, by_shape) ? graph->entries[i].times : 0;
+        nodes +=
+            entry_fits(intake, &graph->entries[i], record, by_shape) ? graph->entries[i].times : 0;
     uint64_t done = 0;
     for (const struct trace_graph_entry *entry = graph->entries; done < nodes; entry++) {
         if (!entry_fits(intake, entry, record, by_shape))
@@ -96,7 +104,8 @@ static bool spread_over_graph(struct intake *intake, const struct trace_graph *g
         part.gpu.count = share_of(whole.gpu.count, done, done + entry->times, nodes);
         /* Time follows the count, so that none goes to an entry with no record. */
         uint64_t counted = share_of(whole.gpu.count, 0, done, nodes);
-        part.gpu.total_ns = share_of(whole.gpu.total_ns, counted, counted + part.gpu.count, whole.gpu.count);
+        part.gpu.total_ns =
+            share_of(whole.gpu.total_ns, counted, counted + part.gpu.count, whole.gpu.count);
         done += entry->times;
         if (part.variant && part.gpu.count)
             add_time(intake, part);
@@ -122,12 +131,14 @@ static void add_record(struct intake *intake, const struct trace_gpu_time *recor
         return;
 
     const struct trace_cell *cell = intake_cell(intake, record->cell);
-    const struct trace_graph *graph = cell ? trace_body(&intake->trace, cell->subject, TRACE_GRAPH) : NULL;
+    const struct trace_graph *graph =
+        cell ? trace_body(&intake->trace, cell->subject, TRACE_GRAPH) : NULL;
     struct sighting sighting = {.variant = cell ? intake_variant(intake, cell->subject) : NULL,
                                 .cell = cell ? cell : &nowhere,
                                 .shape = cell && !graph ? cell->shape : record->shape,
                                 .from_graph = graph,
-                                .gpu = {capped(record->count), capped(record->total_ns), capped(record->min_ns), capped(record->max_ns)}};
+                                .gpu = {capped(record->count), capped(record->total_ns),
+                                        capped(record->min_ns), capped(record->max_ns)}};
     if (graph && (spread_over_graph(intake, graph, record, sighting, true) ||
                   spread_over_graph(intake, graph, record, sighting, false)))
         return;

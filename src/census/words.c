@@ -14,8 +14,11 @@ static const struct {
 #undef X
 };
 
-static const char *const work_names[WORK_CLASSES][2] = {
-    {"copy", "copies"}, {"memset", "memsets"}, {"allocation", "allocations"}, {"free", "frees"}, {"wait", "waits"}};
+static const char *const work_names[WORK_CLASSES][2] = {{"copy", "copies"},
+                                                        {"memset", "memsets"},
+                                                        {"allocation", "allocations"},
+                                                        {"free", "frees"},
+                                                        {"wait", "waits"}};
 
 const char *operation_name(enum trace_operation_kind kind)
 {
@@ -31,7 +34,7 @@ enum work_class operation_class(enum trace_operation_kind kind)
 {
     enum work_class class = 0;
     while (class < WORK_WAITS && strcmp(work_names[class][0], operations[kind].name) != 0)
-        class++;
+        class ++;
     return class;
 }
 

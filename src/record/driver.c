@@ -19,6 +19,13 @@ const char *driver_kernel_name(const void *handle)
     return NULL;
 }
 
+const void *driver_kernel_owner(const void *handle)
+{
+    const void *owner = NULL;
+    return ASK(kernel_library, &owner, handle) || ASK(function_module, &owner, handle) ? owner
+                                                                                       : NULL;
+}
+
 static int device_of(CUstream stream, bool is_default)
 {
     CUdevice device = -1;

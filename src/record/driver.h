@@ -10,6 +10,8 @@
 #define DRIVER_QUERIES(X)                                                                        \
     X(function_name, "cuFuncGetName", (const char **, const void *))                             \
     X(kernel_name, "cuKernelGetName", (const char **, const void *))                             \
+    X(function_module, "cuFuncGetModule", (const void **, const void *))                         \
+    X(kernel_library, "cuKernelGetLibrary", (const void **, const void *))                       \
     X(function_count, "cuModuleGetFunctionCount", (unsigned *, const void *))                    \
     X(kernel_count, "cuLibraryGetKernelCount", (unsigned *, const void *))                       \
     X(version, "cuDriverGetVersion", (int *))                                                    \
@@ -59,6 +61,8 @@ void driver_bind(void *library, void *(*look_up)(void *library, const char *symb
 
 /* For a CUfunction or a CUkernel; NULL when it has none. */
 const char *driver_kernel_name(const void *handle);
+/* Its module or library; NULL when the driver will not say. */
+const void *driver_kernel_owner(const void *handle);
 /* Null streams have been replaced with CU_STREAM_LEGACY or CU_STREAM_PER_THREAD by now. */
 struct trace_stream driver_describe_stream(CUstream stream);
 bool driver_is_capturing(CUstream stream);

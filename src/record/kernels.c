@@ -92,16 +92,20 @@ static struct function *verified(const void *handle, bool may_ask)
         return function;
 
     const char *name = NULL;
+    const void *owner = NULL;
     if (may_ask) {
+        /* cuFFT gets its functions by a private route. */
+        bool is_stray = !function || !module_is_loaded(function->module);
         record_unlock();
         name = driver_kernel_name(handle);
+        owner = name && is_stray ? driver_kernel_owner(handle) : NULL;
         record_lock();
         function = find(handle);
     }
     bool loaded = function && module_is_loaded(function->module);
     if (name && *name) {
         bool same = loaded && (!*function->name || strcmp(function->name, name) == 0);
-        function = remember(handle, same ? function->module : 0, name);
+        function = remember(handle, same ? function->module : module_of(owner), name);
     } else if (!function || !*function->name || (!loaded && (function->module || !may_ask))) {
         return NULL;
     }

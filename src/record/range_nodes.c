@@ -132,7 +132,8 @@ static void count_instance(struct counter counter, struct timeline_span *span)
 }
 
 static trace_ref enter_slowly(const struct launch_key *key, struct trace_context node,
-                              const void *domain, struct range_name name, struct timeline_span *span)
+                              const void *domain, struct range_name name,
+                              struct timeline_span *span)
 {
     if (!process_record())
         return 0;

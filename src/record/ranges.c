@@ -217,7 +217,8 @@ void record_range_end(uint64_t id)
 void record_mark(const void *domain, struct range_name name)
 {
     if (!is_librarys(domain))
-        range_node_enter(LOAD(this_thread.context), TRACE_CONTEXT_MARK, domain, name, &(struct timeline_span){0});
+        range_node_enter(LOAD(this_thread.context), TRACE_CONTEXT_MARK, domain, name,
+                         &(struct timeline_span){0});
 }
 
 void ranges_end_thread(void)

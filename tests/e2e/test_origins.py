@@ -81,6 +81,19 @@ def test_compiles_that_are_not_observed(lab, file, name, compiler):
     assert columns(ledger(run)["loads"], "compile_not_observed") == [compiler]
     assert f"{compiler} compile not observed" in table(run)
     assert f"{compiler}'s own compile time is not observed" in run.report["notes"][0]
+    assert not any("--cold" in note for note in run.report["notes"])
+
+
+def test_functions_that_come_by_a_private_route(lab):
+    body = """
+        get_function = past_kprof(driver, "cuModuleGetFunction")
+        for name, image in [("made", build(kernel("made"))), ("found", ptx("found"))]:
+            module = load(image)
+            launch(made_by(get_function, module, raw(name)))
+            ok(driver.cuModuleUnload(module))
+    """
+    loads = ledger(script(lab, body))["loads"]
+    assert columns(loads, "kernels", "built") == [(["made"], "nvrtc"), (["found"], "loaded")]
 
 
 def launch_each(lab, names):
