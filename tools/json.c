@@ -45,7 +45,7 @@ static json_t *json_of_totals(const struct census *census)
     PUT(unloads);
     PUT(unbalanced_pops);
 #undef PUT
-    return totals;
+    return with_total_times(totals, census);
 }
 
 json_t *json_of_run(const struct census *census)

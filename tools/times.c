@@ -85,20 +85,25 @@ json_t *with_work(json_t *object, const struct amounts work[WORK_CLASSES])
     return object;
 }
 
-json_t *with_run_times(json_t *object, const struct census *census)
+json_t *with_total_times(json_t *object, const struct census *census)
 {
     struct amounts work[WORK_CLASSES] = {0};
+    for (enum trace_operation_kind kind = 0; kind < TRACE_OPERATION_KINDS; kind++)
+        amounts_merge(&work[operation_class(kind)], &census->operations[kind]);
+    return with_work(with_gpu_time(object, &census->gpu), work);
+}
+
+json_t *with_run_times(json_t *object, const struct census *census)
+{
     json_t *operations = json_array();
     for (enum trace_operation_kind kind = 0; kind < TRACE_OPERATION_KINDS; kind++) {
         const struct amounts *amounts = &census->operations[kind];
-        amounts_merge(&work[operation_class(kind)], amounts);
         if (amounts->count)
             json_array_append_new(operations,
                                   with_amounts(json_pack("{ss ss}", "kind", operation_name(kind),
                                                          "detail", operation_detail(kind)),
                                                amounts, operation_class(kind)));
     }
-    with_work(with_gpu_time(json_object_get(object, "totals"), &census->gpu), work);
 
     finding_list findings = findings_of(census);
     json_t *list = json_array();

@@ -8,7 +8,6 @@
 /* docs/time.md explains these. */
 enum {
     MANY_LAUNCHES = 1000,
-    NARROW_LAUNCHES = 100,
     NARROW_NS = 1000000,
     FEWEST_STEPS = 10,
     COPY_THAT_BLOCKS_NS = 5000,
@@ -80,7 +79,7 @@ static void find_narrow(const struct census *census, finding_list *findings)
     double share = timed ? percent(narrow.all.gpu_ns, census->gpu.total_ns)
                          : percent(narrow.all.count, census->totals.launches);
     if (timed ? narrow.all.gpu_ns < NARROW_NS || share < 25
-              : narrow.all.count < NARROW_LAUNCHES || share < 50) {
+              : narrow.all.count < MANY_LAUNCHES || share < 50) {
         free(narrow.place);
         return;
     }

@@ -9,12 +9,21 @@ import os
 import tempfile
 from pathlib import Path
 
-from bench import gpu_launch, jit_cost, many_modules, standin_contexts, standin_launch, transformer
+from bench import (
+    gpu_launch,
+    gpu_times,
+    jit_cost,
+    many_modules,
+    standin_contexts,
+    standin_launch,
+    transformer,
+)
 
 BENCHMARKS = {
     "standin-launch": standin_launch,
     "standin-contexts": standin_contexts,
     "gpu-launch": gpu_launch,
+    "gpu-times": gpu_times,
     "transformer": transformer,
     "many-modules": many_modules,
     "jit-cost": jit_cost,

@@ -11,7 +11,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from gpu import layers, machine, markdown
+from gpu import kernel_times, layers, machine, markdown
 
 HEADER = ["Workload", "Kernels", "Launches", "From graphs", "In their range", "Missed", "Extra"]
 JOINED_HEADER = [*HEADER, "Tied by nvtx_kern_sum"]
@@ -81,6 +81,7 @@ def main(results: Path) -> int:
     for prefix, header, checker in (
         ("nsys", HEADER, check),
         ("joined", JOINED_HEADER, check_joined),
+        ("times", kernel_times.HEADER, kernel_times.check),
         ("layers", layers.HEADER, layers.check),
     ):
         found = [checker(path.parent) for path in sorted(results.glob(f"{prefix}-*/kprof.json"))]

@@ -1,0 +1,65 @@
+"""What --gpu-time and --timeline add to a launch on a real GPU."""
+
+import random
+from pathlib import Path
+from statistics import median
+
+from bench import measure
+from gpu import activity, machine, markdown
+
+TITLE = "Cost of times on a GPU"
+NEEDS_GPU = True
+
+TIMELINE_NS = 60
+OVER_CUPTI = 0.10
+HEADER = ["Tool", "Added to a bare launch", "Of that kprof's hooks", "95% interval", "Target"]
+TOOLS = ["bare", "`--timeline`", "`--gpu-time`", "CUPTI kernel activity", "`nsys -t cuda,nvtx`"]
+
+
+def time_process(folder: Path, tool: str, rounds: int) -> list:
+    folder.mkdir()
+    command = [machine.built("tests/bench/gpu_launch"), "proc-address", rounds, folder / "samples"]
+    setting = {"`--timeline`": "KPROF_TIMELINE", "`--gpu-time`": "KPROF_GPU_TIME"}.get(tool)
+    env = machine.preload(folder / "run") | {setting: "1"} if setting else {}
+    if "CUPTI" in tool:
+        env = activity.environment(folder / "truth") | {"ACTIVITY_RECORDS_ONLY": "1"}
+    if "nsys" in tool:
+        command = machine.nsys_profile(folder / "nsys", {}) + command
+    machine.run(*command, env=env)
+
+    arms, hooked = measure.columns((folder / "samples").read_text())
+    if setting:
+        measure.require_count(folder / "run", hooked)
+    if setting == "KPROF_GPU_TIME":
+        assert machine.report(folder / "run")["totals"]["timed_launches"] == 2 * hooked
+    return arms
+
+
+def run(scratch: Path, quick: bool) -> str:
+    rounds, repeats = (20, 1) if quick else (1000, 3)
+    tools = [tool for tool in TOOLS if machine.NSYS or "nsys" not in tool]
+    samples = {tool: ([], []) for tool in tools}
+    for number, tool in enumerate(random.sample(tools * repeats, len(tools) * repeats)):
+        for kept, arm in zip(
+            samples[tool], time_process(scratch / str(number), tool, rounds), strict=True
+        ):
+            kept.extend(arm)
+
+    bare, rows = median(samples["bare"][0]), []
+    for tool in tools[1:]:
+        real, hooked = samples[tool]
+        row = [tool, round(median(hooked) - bare), "", "", ""]
+        if tool.startswith("`--"):
+            added, low, high = measure.added(real, hooked)
+            most = TIMELINE_NS if "timeline" in tool else OVER_CUPTI * (median(real) - bare)
+            verdict = f"{most:.0f}: {measure.verdict(added <= most)}"
+            row[2:] = [round(added), f"{low:.0f} to {high:.0f}", verdict]
+        rows.append(row)
+    return (
+        f"{markdown.table(HEADER, rows)}\n"
+        f"Nanoseconds of host time to launch an empty kernel ({bare:,.0f} bare), on "
+        f"{machine.gpu()}; {measure.cpu()}. Each row has {repeats} processes of {rounds:,} rounds. "
+        "The first figure compares processes, which differ by some hundred ns. The second is paired "
+        "in one process: launches through the hooks against launches past them, which CUPTI "
+        "records all the same. The target for `--gpu-time` is a tenth of what CUPTI adds there.\n"
+    )

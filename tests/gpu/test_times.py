@@ -1,0 +1,114 @@
+"""--gpu-time with the real CUPTI, alone and beside its other users; and the host's waits."""
+
+import json
+import os
+import shutil
+
+import pytest
+
+from gpu import kernel_times, machine, programs, ranges
+
+TIMED = {"KPROF_GPU_TIME": "1"}
+BIG_STEP = programs.Script("ResNet-50 training", "big_step.py", "torchvision")
+PROFILED = programs.Script("Beside torch.profiler", "profiled_step.py", "torch")
+needs_nsys = pytest.mark.skipif(not machine.NSYS, reason="no nsys on PATH or in KPROF_NSYS")
+
+
+def record(command, folder, **variables) -> tuple[str, dict]:
+    env = programs.environment(folder) | machine.preload(folder / "run") | variables
+    return machine.run(*command, env=env, cwd=folder), machine.report(folder / "run")
+
+
+def new_capture(path):
+    shutil.rmtree(path, ignore_errors=True)
+    path.mkdir()
+    return path
+
+
+def check_capture(capture, check):
+    if not (capture / "nsys.nsys-rep").exists():
+        assert (capture / "nsys.qdstrm").exists(), "nsys wrote nothing"
+        pytest.skip("NOT CHECKED: this nsys wrote only a .qdstrm; use scripts/test-gpu --import.")
+    _, faults = check(capture)
+    assert not faults, "\n".join(faults)
+
+
+@pytest.mark.parametrize(
+    "name", ["torch-compile", "torch-train", "jax", "cupy", "launches-static", "graphs-static"]
+)
+def test_every_launch_is_timed_and_tied_to_its_launch(name, tmp_path, results):
+    command = programs.WORKLOADS[name].prepare(tmp_path)
+    _, report = record(command, tmp_path, KPROF_TIMELINE="1", **TIMED)
+    shutil.copytree(tmp_path / "run", results / f"timed-{name}", dirs_exist_ok=True)
+
+    assert report["cross_check"] == {"only_cupti": 0, "only_kprof": 0}, report["notes"]
+    for kernel in report["kernels"]:
+        assert kernel["timed_launches"] == kernel["launches"], (kernel["label"], report["notes"])
+        assert 0 < kernel["gpu_min_ns"] <= kernel["gpu_mean_ns"] <= kernel["gpu_max_ns"]
+
+    events = json.loads(machine.kprof("export", "--to", "perfetto", tmp_path / "run"))[
+        "traceEvents"
+    ]
+    launched = {event["id"]: event["ts"] for event in events if event["ph"] == "s"}
+    delays = [event["ts"] - launched[event["id"]] for event in events if event["ph"] == "f"]
+    kernels = [e for e in events if e.get("cat") == "kernel" and e["ph"] in "Xb"]
+    assert len(kernels) == report["totals"]["launches"]
+    # The two clocks agree to within a few launches' time.
+    assert -20 < min(delays) < 200
+
+
+@needs_nsys
+@pytest.mark.skipif(
+    "PYTEST_XDIST_WORKER" in os.environ, reason="needs the GPU alone: scripts/test-gpu -n0 -k alone"
+)
+def test_times_agree_with_nsys_alone(tmp_path, results):
+    command, capture = BIG_STEP.prepare(tmp_path), new_capture(results / "times-big-step")
+    _, report = record(command, tmp_path, **TIMED)
+    ranges.describe(capture, BIG_STEP.title, report)
+    machine.run(*machine.nsys_profile(capture / "nsys", {}), *command, cwd=tmp_path)
+    check_capture(capture, kernel_times.check)
+
+
+@pytest.mark.parametrize("steps_before", [0, 50])
+def test_torch_profiler_wins(steps_before, tmp_path):
+    command = [*PROFILED.prepare(tmp_path), steps_before]
+    alone = json.loads(machine.run(*command))
+    output, report = record(command, tmp_path, **TIMED)
+    (tmp_path / "counted").mkdir()
+    _, counted = record(command, tmp_path / "counted")
+
+    assert json.loads(output) == alone
+    assert sum(alone[0].values()) > 200
+    assert report["exact"]
+    assert report["totals"]["launches"] == counted["totals"]["launches"]
+    assert any("torch.profiler" in note for note in report["notes"])
+    assert not steps_before or report["totals"]["timed_launches"] > 10 * steps_before
+
+
+@needs_nsys
+def test_nsys_wins(tmp_path, results):
+    workload, capture = programs.WORKLOADS["torch-step"], new_capture(results / "nsys-gpu-time")
+    nsys = machine.nsys_profile(capture / "nsys", machine.preload(tmp_path / "run") | TIMED)
+    machine.run(*nsys, *workload.prepare(tmp_path), cwd=tmp_path)
+    report = machine.report(tmp_path / "run")
+    ranges.describe(capture, f"{workload.title}, with --gpu-time", report)
+
+    assert report["exact"]
+    assert report["totals"]["gpu_ns"] is None
+    assert any("nsys" in note for note in report["notes"])
+    check_capture(capture, ranges.check)
+
+
+def test_item_is_found_by_its_line(tmp_path, results):
+    _, report = record(BIG_STEP.prepare(tmp_path), tmp_path, KPROF_STACKS="python", **TIMED)
+    shutil.copytree(tmp_path / "run", results / "timed-big-step", dirs_exist_ok=True)
+    source = (programs.SOURCES / BIG_STEP.source).read_text().splitlines()
+    (line,) = (f"big_step.py:{n}" for n, text in enumerate(source, 1) if "# the wait" in text)
+    by_line = json.loads(machine.kprof("report", "--by=line", "--format=json", tmp_path / "run"))
+    (group,) = (group for group in by_line["groups"] if group["key"] == line)
+
+    assert (group["waits"]["count"], group["copies"]["count"]) == (12, 12)
+    assert group["copies"]["bytes"] == 12 * 4
+    assert sum(group["gpu_ns"] or 0 for group in by_line["groups"]) == report["totals"]["gpu_ns"]
+    (finding,) = (each for each in report["findings"] if each["kind"] == "wait_every_step")
+    assert finding["place"] == line
