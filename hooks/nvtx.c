@@ -233,7 +233,9 @@ static nvtxStringHandle_t on_DomainRegisterStringW(nvtxDomainHandle_t domain, co
 
 static nvtxDomainHandle_t on_DomainCreateA(const char *text)
 {
-    return named_domain(PASS_ON(DomainCreateA, own_handle(text), text), text);
+    /* Given its domain, XLA annotates for NVTX instead of for JAX's and TensorFlow's profilers. */
+    bool is_xla = text && strcmp(text, XLA_DOMAIN) == 0;
+    return named_domain(PASS_ON(DomainCreateA, is_xla ? NULL : own_handle(text), text), text);
 }
 
 static nvtxDomainHandle_t on_DomainCreateW(const wchar_t *wide)

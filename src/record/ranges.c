@@ -34,9 +34,9 @@ struct range_stack {
 static THREAD_LOCAL struct range_stack *own;
 TABLE static struct index stack_of_id;
 
-/* CUB, Thrust and NCCL mark each of their calls once there is any consumer. These are not the
+/* CUB, Thrust, NCCL and XLA mark each of their calls once there is any consumer. These are not the
  * program's ranges, and would take its launches. */
-static const char *const library_domains[] = {"CCCL", "NCCL"};
+static const char *const library_domains[] = {"CCCL", "NCCL", XLA_DOMAIN};
 static const void *library_handles[sizeof library_domains / sizeof *library_domains];
 
 void record_nvtx_domain(const void *handle, const char *name)

@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#define XLA_DOMAIN "TSL"
+
 /* One of the two is set, or neither for an event with no name. */
 struct range_name {
     const char *text;
