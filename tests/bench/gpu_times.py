@@ -59,7 +59,7 @@ def run(scratch: Path, quick: bool) -> str:
         f"{markdown.table(HEADER, rows)}\n"
         f"Nanoseconds of host time to launch an empty kernel ({bare:,.0f} bare), on "
         f"{machine.gpu()}; {measure.cpu()}. Each row has {repeats} processes of {rounds:,} rounds. "
-        "The first figure compares processes, which differ by some hundred ns. The second is paired "
-        "in one process: launches through the hooks against launches past them, which CUPTI "
+        "The first figure compares processes, which differ by some hundred ns. The second is "
+        "paired in one process: launches through the hooks against launches past them, which CUPTI "
         "records all the same. The target for `--gpu-time` is a tenth of what CUPTI adds there.\n"
     )

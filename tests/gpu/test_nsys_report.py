@@ -53,8 +53,10 @@ def test_every_launch_is_joined(name, tmp_path, results, record_property):
         bare = results / f"bare-{name}"
         (tmp_path / "bare").mkdir()
         profile(bare, command, tmp_path / "bare", {}, "--cuda-graph-trace", "node")
-        without = "it does so too" if is_damaged(bare) else "it does not"
-        faults.insert(0, f"nsys lost events in its import; without kprof {without}")
+        if is_damaged(bare):
+            shutil.rmtree(capture)
+            pytest.skip("NOT CHECKED: nsys loses events of this workload, without kprof too.")
+        faults.insert(0, "nsys lost events in its import, and without kprof it does not")
     assert not faults, "\n".join(faults)
 
 
