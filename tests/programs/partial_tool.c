@@ -43,7 +43,8 @@ EXPORTED int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
     return !getenv("TOOL_FAILS");
 }
 
-#if __has_include(<nvtx3/nvToolsExtPayload.h>)
+/* An old NVTX must not meet a newer one's extension further down the include path. */
+#if defined(NVTX_NULLPTR) && __has_include(<nvtx3/nvToolsExtPayload.h>)
 #include <nvtx3/nvToolsExtPayload.h>
 #endif
 #ifdef NVTX3EXT_CBID_nvtxRangePopPayload

@@ -7,7 +7,8 @@
 #include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#if __has_include(<nvtx3/nvToolsExtPayload.h>)
+/* An old NVTX must not meet a newer one's extension further down the include path. */
+#if defined(NVTX_NULLPTR) && __has_include(<nvtx3/nvToolsExtPayload.h>)
 #include <nvtx3/nvToolsExtPayload.h>
 #endif
 
