@@ -151,17 +151,30 @@ static void print_markdown_cell(const char *cell, enum column_kind kind, FILE *o
 static void print_markdown(const struct sheet *sheet, FILE *out)
 {
     size_t columns = column_count(sheet);
+    bool *is_used = must(calloc(columns, sizeof *is_used));
+    for (size_t row = 0; row < sheet->cells.count; row += columns)
+        for (size_t i = 0; i < columns; i++)
+            is_used[i] |= *sheet->cells.items[row + i] != '\0';
+
     for (size_t i = 0; i < columns; i++)
-        fprintf(out, "| %s ", sheet->columns[i].title);
+        if (is_used[i])
+            fprintf(out, "| %s ", sheet->columns[i].title);
     fputs("|\n", out);
     for (size_t i = 0; i < columns; i++)
-        fputs(sheet->columns[i].kind == COLUMN_NUMBER ? "| ---: " : "| --- ", out);
+        if (is_used[i])
+            fputs(sheet->columns[i].kind == COLUMN_NUMBER ? "| ---: " : "| --- ", out);
     fputs("|\n", out);
-    for (size_t i = 0; i < sheet->cells.count; i++) {
-        fputs("| ", out);
-        print_markdown_cell(sheet->cells.items[i], sheet->columns[i % columns].kind, out);
-        fputs(i % columns == columns - 1 ? " |\n" : " ", out);
+    for (size_t row = 0; row < sheet->cells.count; row += columns) {
+        for (size_t i = 0; i < columns; i++) {
+            if (is_used[i]) {
+                fputs("| ", out);
+                print_markdown_cell(sheet->cells.items[row + i], sheet->columns[i].kind, out);
+                fputc(' ', out);
+            }
+        }
+        fputs("|\n", out);
     }
+    free(is_used);
 }
 
 /* A spreadsheet would take these first characters for a formula. */
@@ -186,9 +199,11 @@ static void print_csv(const struct sheet *sheet, FILE *out)
     size_t columns = column_count(sheet);
     for (size_t i = 0; i < columns; i++)
         fprintf(out, "%s%c", sheet->columns[i].title, i == columns - 1 ? '\n' : ',');
-    for (size_t i = 0; i < sheet->cells.count; i++) {
-        print_csv_cell(sheet->cells.items[i], sheet->columns[i % columns].kind, out);
-        fputc(i % columns == columns - 1 ? '\n' : ',', out);
+    for (size_t row = 0; row < sheet->cells.count; row += columns) {
+        for (size_t i = 0; i < columns; i++) {
+            print_csv_cell(sheet->cells.items[row + i], sheet->columns[i].kind, out);
+            fputc(i == columns - 1 ? '\n' : ',', out);
+        }
     }
 }
 

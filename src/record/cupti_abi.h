@@ -17,14 +17,20 @@ enum {
 };
 
 /* X(function, its callback id) */
-#define ABI_LAUNCH_CALLBACKS(X)                                                                    \
-    X(cuLaunch, 115)                                                                               \
-    X(cuLaunchGrid, 116)                                                                           \
-    X(cuLaunchGridAsync, 117)                                                                      \
-    X(cuLaunchKernel, 307)                                                                         \
-    X(cuLaunchKernel_ptsz, 442)                                                                    \
-    X(cuLaunchCooperativeKernel, 477) X(cuLaunchCooperativeKernel_ptsz, 478) X(cuGraphLaunch, 514) \
-        X(cuGraphLaunch_ptsz, 515) X(cuLaunchKernelEx, 652) X(cuLaunchKernelEx_ptsz, 653)
+/* clang-format off */
+#define ABI_LAUNCH_CALLBACKS(X) \
+    X(cuLaunch, 115) \
+    X(cuLaunchGrid, 116) \
+    X(cuLaunchGridAsync, 117) \
+    X(cuLaunchKernel, 307) \
+    X(cuLaunchKernel_ptsz, 442) \
+    X(cuLaunchCooperativeKernel, 477) \
+    X(cuLaunchCooperativeKernel_ptsz, 478) \
+    X(cuGraphLaunch, 514) \
+    X(cuGraphLaunch_ptsz, 515) \
+    X(cuLaunchKernelEx, 652) \
+    X(cuLaunchKernelEx_ptsz, 653)
+/* clang-format on */
 
 /* CUpti_CallbackData */
 struct abi_callback {

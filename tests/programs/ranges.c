@@ -179,7 +179,8 @@ static void libraries_own(void)
 {
     nvtxRangePushA("step");
     /* XLA takes a domain for a sign that it is under nsys. */
-    if (nvtxDomainCreateA("TSL") && strstr(getenv("NVTX_INJECTION64_PATH"), "libkprof"))
+    const char *tool = getenv("NVTX_INJECTION64_PATH");
+    if (nvtxDomainCreateA("TSL") && tool && strstr(tool, "libkprof"))
         abort();
     nvtxDomainHandle_t cub = nvtxDomainCreateA("CCCL");
     nvtxDomainRangePushEx(cub, TEXT("cub::DeviceRadixSort"));
