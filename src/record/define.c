@@ -40,11 +40,6 @@ void record_unlock(void)
     pthread_mutex_unlock(&lock);
 }
 
-struct trace_header *record_header(void)
-{
-    return LOAD(writer.header);
-}
-
 void note_gap(enum trace_gap gap)
 {
     struct trace_header *header = record_header();
@@ -83,6 +78,7 @@ int definitions_open(const char *path, size_t cap)
 {
     int error = trace_writer_open(&writer, path, cap);
     if (!error) {
+        __atomic_store_n(&shared_state.header, writer.header, __ATOMIC_RELEASE);
         note_gap(LOAD(early_gaps));
         define_unhooked();
     }
@@ -98,6 +94,7 @@ void definitions_forget(void)
         writer.path = NULL;
     }
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    shared_state.header = NULL;
     trace_writer_abandon(&writer);
     timeline_bytes = 0;
     index_free(&known);

@@ -4,6 +4,7 @@
  * its own, under which it may call us. */
 #pragma once
 
+#include "record/state.h"
 #include "trace/index.h"
 
 void record_lock(void);
@@ -27,7 +28,11 @@ static inline void record_unlock_at_exit(const int *unused)
 void definitions_forget(void);
 
 /* These need no lock. A gap may be noted before the trace is open. */
-struct trace_header *record_header(void);
+static inline struct trace_header *record_header(void)
+{
+    return __atomic_load_n(&shared_state.header, __ATOMIC_ACQUIRE);
+}
+
 void note_gap(enum trace_gap gap);
 void tally(enum trace_tally which, uint64_t count);
 

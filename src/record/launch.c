@@ -54,13 +54,12 @@ static bool open_range(const void *handle, CUstream stream, unsigned flags)
 
 bool launch_prepare(const void *handle, CUstream stream, unsigned flags)
 {
-    bool has_tool = annotate_has_tool();
-    bool opened = has_tool && open_range(handle, stream, flags);
-    if (timeline_is_on() || process_setting(SETTING_TIMELINE))
-        this_thread.launch_start = ticks_now();
-    else if (!has_tool)
-        __atomic_store_n(&shared_state.plain, true, __ATOMIC_RELAXED);
-    return opened;
+    if (annotate_has_tool())
+        return open_range(handle, stream, flags);
+    __atomic_store_n(&shared_state.before,
+                     process_setting(SETTING_TIMELINE) ? BEFORE_TICKS : BEFORE_NOTHING,
+                     __ATOMIC_RELAXED);
+    return false;
 }
 
 void launch_close_range(void)

@@ -3,6 +3,7 @@
 
 #include "record/cache.h"
 #include "record/streams.h"
+#include "record/ticks.h"
 
 enum launch_flag {
     LAUNCH_GRAPH = 1 << 0,
@@ -16,7 +17,7 @@ struct launch {
     unsigned flags;
 };
 
-/* The work before a launch when `shared_state.plain` is false. True if it opened a range. */
+/* The work before a launch while `shared_state.before` does not say. True if it opened a range. */
 bool launch_prepare(const void *handle, CUstream stream, unsigned flags);
 void launch_close_range(void);
 void launch_count_slowly(const struct launch *launch, int result);
@@ -55,8 +56,12 @@ struct launch_call {
 
 ALWAYS_INLINE struct launch_call launch_begin(struct launch launch)
 {
-    bool in_range = unlikely(!LOAD(shared_state.plain)) &&
-                    launch_prepare(launch.handle, launch.stream, launch.flags);
+    bool in_range = false;
+    if (unlikely(LOAD(shared_state.before) != BEFORE_NOTHING)) {
+        if (LOAD(shared_state.before) == BEFORE_UNKNOWN)
+            in_range = launch_prepare(launch.handle, launch.stream, launch.flags);
+        this_thread.launch_start = ticks_now();
+    }
     return (struct launch_call){call_ticket(FAMILY_LAUNCH), in_range};
 }
 

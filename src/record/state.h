@@ -24,7 +24,12 @@ struct shared_state {
     uint32_t epoch;       /* moves whenever a cached counter may have become the wrong one */
     uint32_t graph_epoch; /* moves whenever a graph's kernels may have changed */
     uint32_t detour;
-    bool plain; /* known to have no work before a launch; false until that is known */
+    struct trace_header *header; /* NULL with no trace */
+    enum {
+        BEFORE_UNKNOWN,
+        BEFORE_NOTHING,
+        BEFORE_TICKS
+    } before; /* the work before a launch */
 } __attribute__((aligned(64)));
 
 extern HIDDEN struct shared_state shared_state;

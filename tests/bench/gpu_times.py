@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import median
 
 from bench import measure
-from gpu import activity, machine, markdown
+from gpu import activity, machine, markdown, programs
 
 TITLE = "Cost of times on a GPU"
 NEEDS_GPU = True
@@ -13,7 +13,13 @@ NEEDS_GPU = True
 TIMELINE_NS = 60
 OVER_CUPTI = 0.10
 HEADER = ["Tool", "Added to a bare launch", "Of that kprof's hooks", "95% interval", "Target"]
-TOOLS = ["bare", "`--timeline`", "`--gpu-time`", "CUPTI kernel activity", "`nsys -t cuda,nvtx`"]
+TOOLS = [
+    "bare",
+    "`--timeline`",
+    "`--gpu-time`",
+    "CUPTI records and launch callbacks",
+    "`nsys -t cuda,nvtx`",
+]
 
 
 def time_process(folder: Path, tool: str, rounds: int) -> list:
@@ -22,7 +28,7 @@ def time_process(folder: Path, tool: str, rounds: int) -> list:
     setting = {"`--timeline`": "KPROF_TIMELINE", "`--gpu-time`": "KPROF_GPU_TIME"}.get(tool)
     env = machine.preload(folder / "run") | {setting: "1"} if setting else {}
     if "CUPTI" in tool:
-        env = activity.environment(folder / "truth") | {"ACTIVITY_RECORDS_ONLY": "1"}
+        env = activity.environment(folder / "truth") | {"ACTIVITY_LAUNCH_CALLBACKS": "1"}
     if "nsys" in tool:
         command = machine.nsys_profile(folder / "nsys", {}) + command
     machine.run(*command, env=env)
@@ -33,6 +39,18 @@ def time_process(folder: Path, tool: str, rounds: int) -> list:
     if setting == "KPROF_GPU_TIME":
         assert machine.report(folder / "run")["totals"]["timed_launches"] == 2 * hooked
     return arms
+
+
+def torch_table(scratch: Path, repeats: int) -> str:
+    command = [programs.PYTHON, Path(__file__).with_name("torch_launches.py")]
+    timed = machine.preload(scratch / "torch") | {"KPROF_GPU_TIME": "1"}
+    tools = {"Nothing": ([], {}), "`--gpu-time`": ([], timed), "torch.profiler": (["profile"], {})}
+    times = {tool: [] for tool in tools}
+    for tool, (words, env) in [*tools.items()] * repeats:
+        times[tool].append(round(float(machine.run(*command, *words, env=env))))
+    assert machine.report(scratch / "torch")["totals"]["timed_launches"] > 0
+    rows = [[tool, ", ".join(f"{ns:,}" for ns in each)] for tool, each in times.items()]
+    return markdown.table(["Tool", "A tiny PyTorch operation, ns in each process"], rows)
 
 
 def run(scratch: Path, quick: bool) -> str:
@@ -62,4 +80,5 @@ def run(scratch: Path, quick: bool) -> str:
         "The first figure compares processes, which differ by some hundred ns. The second is "
         "paired in one process: launches through the hooks against launches past them, which CUPTI "
         "records all the same. The target for `--gpu-time` is a tenth of what CUPTI adds there.\n"
+        f"\n{torch_table(scratch, 1 if quick else 2)}"
     )

@@ -84,6 +84,22 @@ static void watch_contexts(void)
             "watching contexts");
 }
 
+static void CUPTIAPI launching(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                               const void *data)
+{
+    (void)user, (void)domain, (void)id, (void)data;
+}
+
+/* What any client needs to tie a record to its launch. */
+static void watch_launches(void)
+{
+    CUpti_SubscriberHandle subscriber;
+    require(cuptiSubscribe(&subscriber, launching, NULL), "subscribing");
+    require(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
+                                CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel),
+            "watching launches");
+}
+
 static void finish(void)
 {
     if (getpid() != owner)
@@ -109,7 +125,9 @@ __attribute__((visibility("default"))) int InitializeInjection(void)
     }
 
     /* The benchmark asks for records alone, so as not to charge CUPTI for a subscriber. */
-    if (!getenv("ACTIVITY_RECORDS_ONLY"))
+    if (getenv("ACTIVITY_LAUNCH_CALLBACKS"))
+        watch_launches();
+    else if (!getenv("ACTIVITY_RECORDS_ONLY"))
         watch_contexts();
     require(cuptiActivityRegisterCallbacks(give_buffer, take_buffer), "offering buffers");
     require(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL), "enabling kernel records");
