@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 
 enum {
     UNHOOKED_MAX = 8
@@ -15,7 +16,7 @@ enum {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct trace_writer writer;
-static size_t timeline_bytes;
+static size_t timeline_bytes, timeline_limit;
 TABLE static struct index known;
 
 /* These outlive a fork, and may come before the trace does. */
@@ -79,6 +80,9 @@ int definitions_open(const char *path, size_t cap)
     int error = trace_writer_open(&writer, path, cap);
     if (!error) {
         __atomic_store_n(&shared_state.header, writer.header, __ATOMIC_RELEASE);
+        struct rlimit limit;
+        bool is_limited = getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < writer.cap;
+        timeline_limit = (is_limited ? limit.rlim_cur : writer.cap) / 4 * 3;
         note_gap(LOAD(early_gaps));
         define_unhooked();
     }
@@ -136,7 +140,7 @@ trace_ref append(enum trace_kind kind, const void *body, size_t size)
 
 bool record_has_timeline_room(void)
 {
-    return !LOAD(writer.error) && LOAD(record_header()->used) < writer.cap / 4 * 3;
+    return !LOAD(writer.error) && LOAD(record_header()->used) < timeline_limit;
 }
 
 trace_ref append_timeline(enum trace_kind kind, const void *head, size_t head_size, size_t size)
