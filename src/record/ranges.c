@@ -209,6 +209,8 @@ void record_range_end(uint64_t id)
     size_t position = position_of(stack, id);
     if (position)
         close_range(stack, position - 1);
+    else
+        timeline_close_orphan(id_key(id));
     /* A tool that needs no ids may give all ranges the same. */
     if (!position_of(stack, id))
         index_remove(&stack_of_id, id_key(id));
@@ -226,8 +228,10 @@ void ranges_end_thread(void)
     struct range_stack *stack = own;
     for (size_t i = 0; stack && i < stack->count; i++) {
         struct trace_digest key = id_key(stack->open[i].id);
-        if (stack->open[i].was_started && index_pointer(&stack_of_id, key) == stack)
+        if (stack->open[i].was_started && index_pointer(&stack_of_id, key) == stack) {
             index_remove(&stack_of_id, key);
+            timeline_keep_orphan(key, stack->open[i].span);
+        }
     }
     free(stack);
     own = NULL;

@@ -4,6 +4,7 @@
 #include "record/guest.h"
 #include "record/ticks.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -13,7 +14,9 @@
 enum {
     FIRST_BLOCK = 16,
     LARGEST_BLOCK = 4096,
-    GPU_BLOCK = 512
+    GPU_BLOCK = 512,
+    MOST_SLOTS = 3,       /* a base, an event and its end */
+    EXACT_TICKS = 1 << 24 /* what a float holds */
 };
 
 static THREAD_LOCAL struct {
@@ -23,14 +26,18 @@ static THREAD_LOCAL struct {
 } own;
 
 static struct trace_gpu_event *next_gpu, *gpu_end;
+TABLE static struct index orphans;
 
 void timeline_forget(void)
 {
     memset(&own, 0, sizeof own);
     next_gpu = gpu_end = NULL;
+    for (size_t i = 0; i < orphans.capacity; i++)
+        free(orphans.slots[i].value.pointer);
+    index_free(&orphans);
 }
 
-static bool take_block(void)
+__attribute__((noinline)) static bool take_block(void)
 {
     if (!record_has_timeline_room())
         return false;
@@ -41,6 +48,9 @@ static bool take_block(void)
     prctl(PR_GET_NAME, name);
 
     LOCKED();
+    /* Threads that all saw room could together take what is left for the counters. */
+    if (!record_has_timeline_room())
+        return false;
     struct trace_events head = {(uint32_t)syscall(SYS_gettid), define_text(name), own.block_events};
     trace_ref block = append_timeline(TRACE_EVENTS, &head, sizeof head,
                                       sizeof head + head.count * sizeof *head.events);
@@ -62,19 +72,18 @@ static struct trace_tick_event *put(trace_ref cell, uint32_t offset, uint32_t du
     return event;
 }
 
-/* Rounded up, so that a long range still holds the last event inside it. */
 static uint32_t bits_of(uint64_t start, uint64_t end)
 {
-    int64_t ticks = end > start ? (int64_t)(end - start) : 0;
-    float duration = (float)ticks;
+    float duration = (float)(end > start ? (int64_t)(end - start) : 0);
     uint32_t bits;
     memcpy(&bits, &duration, sizeof bits);
-    return bits + ((int64_t)duration < ticks);
+    return bits;
 }
 
-static struct trace_tick_event *add(const uint64_t *count, uint64_t start, uint32_t duration_bits)
+ALWAYS_INLINE struct trace_tick_event *add(const uint64_t *count, uint64_t start,
+                                           uint32_t duration_bits)
 {
-    if (unlikely(!count || (own.end - own.next < 2 && !take_block()))) {
+    if (unlikely(!count || (own.end - own.next < MOST_SLOTS && !take_block()))) {
         tally(TRACE_TALLY_LOST_EVENTS, 1);
         return NULL;
     }
@@ -82,26 +91,56 @@ static struct trace_tick_event *add(const uint64_t *count, uint64_t start, uint3
         own.base = start;
         put(TRACE_NEW_BASE, (uint32_t)start, start >> 32);
     }
-    ticks_keep_rate(start);
     return put(record_offset_of(count) / TRACE_ALIGN, start - own.base, duration_bits);
 }
 
 struct trace_tick_event *timeline_add(const uint64_t *count, uint64_t start, uint64_t end)
 {
-    return add(count, start, bits_of(start, end));
+    struct trace_tick_event *event = add(count, start, bits_of(start, end));
+    /* Rounded, a long event would reach into the next one. */
+    if (unlikely((int64_t)(end - start) > EXACT_TICKS) && event)
+        put(TRACE_EXACT_END, (uint32_t)end, end >> 32);
+    ticks_keep_rate(end);
+    return event;
 }
 
 struct timeline_span timeline_open(const uint64_t *count)
 {
     uint64_t start = ticks_now();
-    return (struct timeline_span){add(count, start, TRACE_STILL_OPEN), start};
+    struct trace_tick_event *event = add(count, start, TRACE_STILL_OPEN);
+    if (event)
+        put(TRACE_EXACT_END, 0, 0);
+    ticks_keep_rate(start);
+    return (struct timeline_span){event, start};
 }
 
 void timeline_close(struct timeline_span span)
 {
-    if (span.event)
-        __atomic_store_n(&span.event->duration_bits, bits_of(span.start, ticks_now()),
-                         __ATOMIC_RELAXED);
+    if (!span.event)
+        return;
+    uint64_t end = ticks_now();
+    span.event[1].offset = (uint32_t)end;
+    span.event[1].duration_bits = end >> 32;
+    __atomic_store_n(&span.event->duration_bits, bits_of(span.start, end), __ATOMIC_RELEASE);
+    ticks_keep_rate(end);
+}
+
+void timeline_keep_orphan(struct trace_digest id, struct timeline_span span)
+{
+    union index_value *value = span.event ? index_add(&orphans, id) : NULL;
+    if (value && !value->pointer)
+        value->pointer = malloc(sizeof span);
+    if (value && value->pointer)
+        memcpy(value->pointer, &span, sizeof span);
+}
+
+void timeline_close_orphan(struct trace_digest id)
+{
+    struct timeline_span *span = index_pointer(&orphans, id);
+    if (span)
+        timeline_close(*span);
+    index_remove(&orphans, id);
+    free(span);
 }
 
 void timeline_add_gpu(struct trace_gpu_event event)

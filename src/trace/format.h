@@ -354,6 +354,8 @@ struct trace_gpu_time {
 #define TRACE_EVENT_ALIGN 4
 /* As `cell`: the other two words are the low and high half of the ticks that offsets count from. */
 #define TRACE_NEW_BASE 1
+/* As `cell`: they are the halves of the ticks at which the event before this one ended. */
+#define TRACE_EXACT_END 2
 #define TRACE_STILL_OPEN UINT32_MAX
 
 /* It is in use once `cell` is set. */
