@@ -11,7 +11,6 @@
 
 enum {
     OPTION_TO = 0x200,
-    QUIET_MS = 500,
     PROGRESS_EVERY_MS = 100
 };
 
@@ -37,7 +36,7 @@ struct request {
 static struct {
     size_t process, processes;
     long due_ms;
-    bool shown;
+    bool wanted, shown;
 } progress;
 
 static long now_ms(void)
@@ -50,13 +49,12 @@ static long now_ms(void)
 static void show_progress(void *data, double done)
 {
     (void)data;
-    if (now_ms() < progress.due_ms)
+    if (!progress.wanted || now_ms() < progress.due_ms)
         return;
     progress.due_ms = now_ms() + PROGRESS_EVERY_MS;
-    progress.shown = isatty(STDERR_FILENO);
-    if (progress.shown)
-        fprintf(stderr, "\rkprof: exporting %3.0f%%",
-                100 * ((double)progress.process + done) / (double)progress.processes);
+    progress.shown = true;
+    fprintf(stderr, "\rkprof: exporting %3.0f%%",
+            100 * ((double)progress.process + done) / (double)progress.processes);
 }
 
 const char *export_moments(const struct export *export, size_t process,
@@ -105,7 +103,6 @@ int command_export(int argc, char **argv)
         FAIL("export needs --to %s", format_names + 1);
 
     struct census census;
-    progress.due_ms = now_ms() + QUIET_MS;
     request.query.options.keep_facts = request.format->needs_facts;
     request.query.options.keep_callers = true;
     query_read_runs(&census, &request.query, argv + first, argc - first);
@@ -114,6 +111,7 @@ int command_export(int argc, char **argv)
             FAIL("%s: that is one of the traces", request.file);
 
     struct output output = output_open(request.file);
+    progress.wanted = isatty(STDERR_FILENO) && !isatty(fileno(output.stream));
     const char *failure =
         request.format->write(&(struct export){&census, output.stream, output.temporary});
     if (progress.shown)
