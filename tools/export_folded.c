@@ -35,6 +35,10 @@ static char *stack_of(const struct fact *fact)
     fclose(stack);
     must(text);
     text[size - 1] = '\0';
+    /* A number before the weight would be read as the first of two weights. */
+    char *space = strrchr(text, ' ');
+    if (space && !space[1 + strspn(space + 1, "0123456789.")])
+        *space = '_';
     return text;
 }
 

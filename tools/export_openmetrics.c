@@ -98,7 +98,8 @@ const char *export_openmetrics(const struct export *export)
                   true);
         put_kernels(out, census, true);
     }
-    put_operations(out, census);
+    if (!census->options.filter)
+        put_operations(out, census);
     fputs("# EOF\n", out);
     return NULL;
 }

@@ -8,19 +8,22 @@
 /* Above every pid and tid of Linux. Processes whose pids repeat, and streams, get ids from here. */
 enum {
     FIRST_SPARE_ID = 1 << 23,
-    LINE_ROOM = 200
+    LINE_ROOM = 200,
+    ROWS_OF_A_STREAM = 32
 };
 
 /* A row of the viewer: a thread or a stream. */
 struct track {
     uint32_t tid;
     VECTOR(int64_t) open_ends; /* of the slices around the present one */
+    int64_t busy_until_ns;     /* of a stream's row */
 };
 
 struct writer {
     FILE *out;
     const struct process *process;
-    uint64_t number, pid, spare_ids, async_ids;
+    uint64_t pid, spare_ids, last_id;
+    bool has_events;
     struct index tracks;
     struct track *last;
     uint64_t last_key;
@@ -36,7 +39,8 @@ static char *json_quote(const char *text)
 
 static void put_json(struct writer *writer, json_t *event)
 {
-    fputs(",\n", writer->out);
+    fputs(writer->has_events ? ",\n" : "\n", writer->out);
+    writer->has_events = true;
     json_dumpf(must(event), writer->out, JSON_COMPACT);
     json_decref(event);
 }
@@ -93,26 +97,28 @@ static void put_line(struct writer *writer, struct event_line event)
 static void put_apart(struct writer *writer, uint32_t tid, int64_t start_ns, int64_t duration_ns,
                       const char *rest)
 {
-    uint64_t id = ++writer->async_ids;
+    uint64_t id = ++writer->last_id;
     put_line(writer, (struct event_line){"\"b\"", tid, start_ns, -1, id, rest});
     if (duration_ns >= 0)
         put_line(writer, (struct event_line){"\"e\"", tid, start_ns + duration_ns, -1, id, rest});
 }
 
-static struct track *track_of(struct writer *writer, const struct moment *moment)
+static struct track *track_of(struct writer *writer, const struct moment *moment, uint32_t row)
 {
     bool on_gpu = moment->subject->kind == MOMENT_KERNEL;
-    uint64_t key = on_gpu ? (uint64_t)(moment->device + 1) << 32 | moment->stream : moment->tid;
+    uint64_t key = on_gpu
+                       ? (uint64_t)(row + 1) << 48 | (uint64_t)moment->device << 32 | moment->stream
+                       : moment->tid;
     if (writer->last && writer->last_key == key)
         return writer->last;
     union index_value *slot = SLOT(&writer->tracks, digest_of(&key, sizeof key, 0));
     if (!slot->pointer) {
         struct track *track = slot->pointer = NEW(struct track);
         track->tid = on_gpu ? FIRST_SPARE_ID + writer->spare_ids++ : moment->tid;
-        put_name(
-            writer, "thread_name", track->tid,
-            on_gpu ? text_format("GPU %" PRIu32 " stream %" PRIu32, moment->device, moment->stream)
-                   : text_format("%s", moment->thread_name));
+        put_name(writer, "thread_name", track->tid,
+                 on_gpu ? text_format("GPU %" PRIu32 " stream %" PRIu32 "%s", moment->device,
+                                      moment->stream, row ? " (overlap)" : "")
+                        : text_format("%s", moment->thread_name));
     }
     writer->last_key = key;
     return writer->last = slot->pointer;
@@ -129,24 +135,54 @@ static bool nests(struct track *track, int64_t start_ns, int64_t end_ns)
     return true;
 }
 
-static void put_flow(struct writer *writer, const char *phase, uint32_t tid, int64_t at_ns,
-                     uint32_t launch)
+/* One for each kernel of a replay, since the viewer ends a flow at its first target. It also drops
+ * one that runs backwards, as it can by the error between the two clocks. */
+static void put_flow(struct writer *writer, const struct moment *kernel, uint32_t tid)
 {
-    put_line(writer, (struct event_line){phase, tid, at_ns, -1, writer->number << 32 | launch,
-                                         ",\"cat\":\"flow\",\"name\":\"launch\"}"});
+    static const char rest[] = ",\"cat\":\"flow\",\"name\":\"launch\"}";
+    const struct moment *launch = kernel->launch;
+    if (!launch || launch->start_ns > kernel->start_ns)
+        return;
+    uint64_t id = ++writer->last_id;
+    put_line(writer, (struct event_line){"\"s\"", launch->tid, launch->start_ns, -1, id, rest});
+    put_line(writer,
+             (struct event_line){"\"f\",\"bp\":\"e\"", tid, kernel->start_ns, -1, id, rest});
+}
+
+/* A stream's kernels can overlap, in graphs and dependent launches, and come in any order. */
+static void put_kernel(struct writer *writer, const struct moment *moment)
+{
+    for (uint32_t row = 0; row < ROWS_OF_A_STREAM; row++) {
+        struct track *track = track_of(writer, moment, row);
+        if (track->busy_until_ns <= moment->start_ns) {
+            track->busy_until_ns = moment->start_ns + moment->duration_ns;
+            put_line(writer, (struct event_line){"\"X\"", track->tid, moment->start_ns,
+                                                 moment->duration_ns, 0, moment->subject->memo});
+            put_flow(writer, moment, track->tid);
+            return;
+        }
+    }
+    put_apart(writer, writer->last->tid, moment->start_ns, moment->duration_ns,
+              moment->subject->memo);
 }
 
 static void put_moment(void *data, const struct moment *moment)
 {
     struct writer *writer = data;
     struct subject *subject = moment->subject;
+    if (ferror_unlocked(writer->out))
+        return;
     if (!subject->memo) {
         char *name = json_quote(subject->name);
         subject->memo =
             text_format(",\"cat\":\"%s\",\"name\":%s}", moment_kind_name(subject->kind), name);
         free(name);
     }
-    struct track *track = track_of(writer, moment);
+    if (subject->kind == MOMENT_KERNEL) {
+        put_kernel(writer, moment);
+        return;
+    }
+    struct track *track = track_of(writer, moment, 0);
     struct event_line line = {"\"X\"", track->tid,   moment->start_ns, moment->duration_ns,
                               0,       subject->memo};
     bool is_open = moment->duration_ns < 0;
@@ -157,10 +193,6 @@ static void put_moment(void *data, const struct moment *moment)
                      is_open ? INT64_MAX : moment->start_ns + moment->duration_ns)) {
         line.phase = is_open ? "\"B\"" : line.phase;
         put_line(writer, line);
-        if (moment->launch_id)
-            put_flow(writer, "\"f\",\"bp\":\"e\"", track->tid, moment->start_ns, moment->launch_id);
-        else if (subject->kind <= MOMENT_REPLAY && writer->process->has_gpu_times)
-            put_flow(writer, "\"s\"", track->tid, moment->start_ns, moment->id);
     } else {
         put_apart(writer, track->tid, moment->start_ns, moment->duration_ns, subject->memo);
     }
@@ -169,7 +201,7 @@ static void put_moment(void *data, const struct moment *moment)
 static void put_event(struct writer *writer, const struct census *census, const struct event *event,
                       const char *category, const char *name)
 {
-    if (event->process != writer->process || event->paused)
+    if (event->process != writer->process)
         return;
     json_t *keys =
         must(json_pack("{ss ss s{so sb sI ss?}}", "cat", category, "name", category, "args",
@@ -192,7 +224,6 @@ static const char *put_process(struct writer *writer, const struct export *expor
 {
     const struct census *census = export->census;
     const struct process *process = writer->process = census->processes.items[number];
-    writer->number = number;
     writer->pid =
         strchr(process->tag, '#') ? FIRST_SPARE_ID + writer->spare_ids++ : process->facts.pid;
     put_name(writer, "process_name", writer->pid,
@@ -200,10 +231,12 @@ static const char *put_process(struct writer *writer, const struct export *expor
                  ? text_format("%s", process->command)
                  : text_format("rank %" PRId32 ": %s", process->facts.rank, process->command));
     vector_each(build, &census->builds)
-        put_event(writer, census, &(*build)->event,
-                  (*build)->compiler == TRACE_NVRTC ? "compile" : "link", (*build)->program);
+        if (event_is_shown(census, &(*build)->event, (*build)->program))
+            put_event(writer, census, &(*build)->event,
+                      (*build)->compiler == TRACE_NVRTC ? "compile" : "link", (*build)->program);
     vector_each(load, &census->loads)
-        put_event(writer, census, &(*load)->event, "load", load_library(*load));
+        if (event_is_shown(census, &(*load)->event, (*load)->file))
+            put_event(writer, census, &(*load)->event, "load", load_library(*load));
 
     const char *failure = export_moments(export, number, put_moment, writer);
     for (size_t i = 0; i < writer->tracks.capacity; i++) {
@@ -224,10 +257,7 @@ const char *export_perfetto(const struct export *export)
     const char *failure = NULL;
     static char buffer[1 << 20];
     setvbuf(export->out, buffer, _IOFBF, sizeof buffer);
-    fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
-          "{\"ph\":\"M\",\"name\":\"process_sort_index\",\"pid\":0,\"tid\":0,\"args\":{\"sort_"
-          "index\":0}}",
-          export->out);
+    fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", export->out);
     for (size_t i = 0; !failure && i < census->processes.count; i++) {
         failure = put_process(&writer, export, i);
         if (!census->processes.items[i]->facts.timeline)

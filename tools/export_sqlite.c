@@ -1,14 +1,15 @@
 /* An SQLite database. docs/export.md describes its tables. */
 #include "export.h"
 
+#include <errno.h>
 #include <sqlite3.h>
 #include <stdarg.h>
 
 #define SCHEMA_VERSION "1"
 
 static const char schema[] =
-    "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA user_version = " SCHEMA_VERSION
-    "; BEGIN;"
+    "PRAGMA page_size = 32768; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA "
+    "user_version = " SCHEMA_VERSION "; BEGIN;"
     "CREATE TABLE run (started_ns INTEGER, exact INTEGER, launches INTEGER);"
     "CREATE TABLE notes (note TEXT);"
     "CREATE TABLE processes (id INTEGER PRIMARY KEY, pid INTEGER, rank INTEGER, host TEXT, command "
@@ -62,12 +63,26 @@ static const char *const column_types[] = {
 #undef X
 };
 
+enum {
+    BATCH_ROWS = 64,
+    MOST_EVENT_COLUMNS = 6
+};
+
+/* Rows of events wait here, since starting a statement costs more than its row does. */
+struct batch {
+    enum table table;
+    sqlite3_stmt *insert;
+    size_t count;
+    int64_t values[BATCH_ROWS * MOST_EVENT_COLUMNS];
+};
+
 struct database {
     sqlite3 *handle;
     sqlite3_stmt *inserts[TABLE_COUNT];
+    struct batch host_events, gpu_events;
     struct index ids; /* of processes and kernels */
     int64_t process, subjects;
-    int error;
+    const char *error;
 };
 
 #define NO_NUMBER INT64_MIN
@@ -76,8 +91,18 @@ struct database {
 
 static void check(struct database *database, int result)
 {
-    if (!database->error && result != SQLITE_OK && result != SQLITE_DONE)
-        database->error = result;
+    if (database->error || result == SQLITE_OK || result == SQLITE_DONE)
+        return;
+    /* SQLite calls nearly every cause a "disk I/O error". */
+    database->error = result == SQLITE_IOERR && errno ? strerror(errno) : sqlite3_errstr(result);
+}
+
+static void bind_number(sqlite3_stmt *statement, int position, int64_t number)
+{
+    if (number == NO_NUMBER)
+        sqlite3_bind_null(statement, position);
+    else
+        sqlite3_bind_int64(statement, position, number);
 }
 
 /* Takes an int64_t or a string for each column. */
@@ -89,33 +114,67 @@ static void insert(struct database *database, enum table table, ...)
     va_list values;
     va_start(values, table);
     for (int i = 0; column_types[table][i]; i++) {
-        int64_t number = column_types[table][i] == 'i' ? va_arg(values, int64_t) : NO_NUMBER;
         if (column_types[table][i] == 't')
             sqlite3_bind_text(statement, i + 1, va_arg(values, const char *), -1, SQLITE_STATIC);
-        else if (number == NO_NUMBER)
-            sqlite3_bind_null(statement, i + 1);
         else
-            sqlite3_bind_int64(statement, i + 1, number);
+            bind_number(statement, i + 1, va_arg(values, int64_t));
     }
     va_end(values);
     check(database, sqlite3_step(statement));
     sqlite3_reset(statement);
 }
 
-static void prepare(struct database *database)
+static void flush(struct database *database, struct batch *batch)
+{
+    size_t columns = strlen(column_types[batch->table]);
+    bool is_full = batch->count == BATCH_ROWS * columns;
+    sqlite3_stmt *statement = is_full ? batch->insert : database->inserts[batch->table];
+    int at_once = (int)(is_full ? batch->count : columns);
+    for (size_t done = 0; !database->error && done < batch->count; done += at_once) {
+        for (int i = 0; i < at_once; i++)
+            bind_number(statement, i + 1, batch->values[done + i]);
+        check(database, sqlite3_step(statement));
+        sqlite3_reset(statement);
+    }
+    batch->count = 0;
+}
+
+static void insert_later(struct database *database, struct batch *batch, const int64_t *row)
+{
+    size_t columns = strlen(column_types[batch->table]);
+    memcpy(batch->values + batch->count, row, columns * sizeof *row);
+    batch->count += columns;
+    if (batch->count == BATCH_ROWS * columns)
+        flush(database, batch);
+}
+
+static sqlite3_stmt *prepare_insert(struct database *database, enum table table, int rows)
 {
 #define X(table, columns) #table,
     static const char *const names[] = {TABLES(X)};
 #undef X
-    static const char marks[] = "?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?";
-    check(database, sqlite3_exec(database->handle, schema, NULL, NULL, NULL));
-    for (enum table table = 0; table < TABLE_COUNT; table++) {
-        char *sql = text_format("INSERT INTO %s VALUES (%.*s)", names[table],
-                                (int)(2 * strlen(column_types[table]) - 1), marks);
-        check(database,
-              sqlite3_prepare_v2(database->handle, sql, -1, &database->inserts[table], NULL));
-        free(sql);
+    sqlite3_str *text = sqlite3_str_new(NULL);
+    /* OR FAIL needs no journal of the statement. */
+    sqlite3_str_appendf(text, "INSERT OR FAIL INTO %s VALUES ", names[table]);
+    for (int row = 0; row < rows; row++) {
+        sqlite3_str_appendall(text, row ? ",(" : "(");
+        for (const char *column = column_types[table]; *column; column++)
+            sqlite3_str_appendall(text, column[1] ? "?," : "?)");
     }
+    char *sql = must(sqlite3_str_finish(text));
+    sqlite3_stmt *statement = NULL;
+    check(database, sqlite3_prepare_v2(database->handle, sql, -1, &statement, NULL));
+    sqlite3_free(sql);
+    return statement;
+}
+
+static void prepare(struct database *database)
+{
+    check(database, sqlite3_exec(database->handle, schema, NULL, NULL, NULL));
+    for (enum table table = 0; table < TABLE_COUNT; table++)
+        database->inserts[table] = prepare_insert(database, table, 1);
+    database->host_events.insert = prepare_insert(database, TABLE_host_events, BATCH_ROWS);
+    database->gpu_events.insert = prepare_insert(database, TABLE_gpu_events, BATCH_ROWS);
 }
 
 static int64_t id_of(const struct database *database, const void *thing)
@@ -134,8 +193,8 @@ static void insert_definitions(struct database *database, const struct census *c
                ending_name(process->ended));
     }
     for (size_t i = 0; i < census->kernels.count; i++) {
-        const struct kernel *kernel = census->kernels.items[i];
-        if (!kernel->launches && !kernel->gpu.count)
+        struct kernel *kernel = census->kernels.items[i];
+        if ((!kernel->launches && !kernel->gpu.count) || !census_shows(census, kernel))
             continue;
         char *name = kernel_full_name(kernel);
         SLOT(&database->ids, digest_of_pointer(kernel))->number = i + 1;
@@ -181,14 +240,14 @@ static void insert_code(struct database *database, const struct census *census)
 {
     vector_each(each, &census->builds) {
         const struct build *build = *each;
-        if (!build->event.paused)
+        if (event_is_shown(census, &build->event, build->program))
             insert(database, TABLE_compiles, id_of(database, build->event.process),
                    compiler_name(build->compiler), build->program, I(build->repeat), build->log,
                    EVENT(&build->event));
     }
     vector_each(each, &census->loads) {
         const struct load *load = *each;
-        if (!load->event.paused)
+        if (event_is_shown(census, &load->event, load->file))
             insert(database, TABLE_loads, id_of(database, load->event.process), load->function,
                    image_format_name(load->image.format), IF(load->image.size, load->image.size),
                    load_library(load), EVENT(&load->event));
@@ -208,12 +267,14 @@ static void insert_moment(void *data, const struct moment *moment)
     int64_t subject_id = *(const int64_t *)subject->memo;
     int64_t first_id = (database->process - 1) << 32;
     if (subject->kind == MOMENT_KERNEL)
-        insert(database, TABLE_gpu_events, subject_id,
-               IF(moment->launch_id, first_id + moment->launch_id), I(moment->device),
-               I(moment->stream), moment->start_ns, moment->duration_ns);
+        insert_later(database, &database->gpu_events,
+                     (int64_t[]){subject_id, IF(moment->launch, first_id + moment->launch->id),
+                                 moment->device, moment->stream, moment->start_ns,
+                                 moment->duration_ns});
     else
-        insert(database, TABLE_host_events, first_id + moment->id, subject_id, I(moment->tid),
-               moment->start_ns, IF(moment->duration_ns >= 0, moment->duration_ns));
+        insert_later(database, &database->host_events,
+                     (int64_t[]){first_id + moment->id, subject_id, moment->tid, moment->start_ns,
+                                 IF(moment->duration_ns >= 0, moment->duration_ns)});
 }
 
 const char *export_sqlite(const struct export *export)
@@ -221,18 +282,18 @@ const char *export_sqlite(const struct export *export)
     if (!export->path)
         return "SQLite needs a regular file: use -o FILE";
     const struct census *census = export->census;
-    struct database database = {0};
+    struct database database = {.host_events.table = TABLE_host_events,
+                                .gpu_events.table = TABLE_gpu_events};
     /* With no "./" a name that starts with "file:" would be read as a URI. */
     char *path = text_format("%s%s", *export->path == '/' ? "" : "./", export->path);
     sqlite3_config(SQLITE_CONFIG_SINGLETHREAD);
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     check(&database, sqlite3_open_v2(path, &database.handle, SQLITE_OPEN_READWRITE, NULL));
     free(path);
     prepare(&database);
 
     insert(&database, TABLE_run, I(census->started_ns), I(census->exact),
            I(census->totals.launches));
-    vector_each(note, &census->notes)
-        insert(&database, TABLE_notes, *note);
     insert_definitions(&database, census);
     vector_each(fact, &census->facts)
         insert_fact(&database, *fact);
@@ -242,11 +303,17 @@ const char *export_sqlite(const struct export *export)
         database.process = I(i + 1);
         failure = export_moments(export, i, insert_moment, &database);
     }
+    flush(&database, &database.host_events);
+    flush(&database, &database.gpu_events);
+    vector_each(note, &census->notes)
+        insert(&database, TABLE_notes, *note);
 
     check(&database, sqlite3_exec(database.handle, "COMMIT", NULL, NULL, NULL));
     for (enum table table = 0; table < TABLE_COUNT; table++)
         sqlite3_finalize(database.inserts[table]);
+    sqlite3_finalize(database.host_events.insert);
+    sqlite3_finalize(database.gpu_events.insert);
     check(&database, sqlite3_close(database.handle));
     index_free(&database.ids);
-    return failure ? failure : database.error ? sqlite3_errstr(database.error) : NULL;
+    return failure ? failure : database.error;
 }

@@ -2,11 +2,22 @@
 
 #include "census/internal.h"
 
+#include <inttypes.h>
+
+/* Events of one block that count from one base. */
+struct stretch {
+    const struct trace_events *block;
+    const struct trace_tick_event *first, *end;
+    uint64_t base;
+};
+
 struct walk {
     struct intake intake;
     const struct timeline_visitor *visitor;
     struct index subjects;
+    VECTOR(struct stretch) stretches; /* in the file's order */
     int64_t clock_start_ns;
+    uint64_t bytes_done, unreadable;
 };
 
 const char *moment_kind_name(enum moment_kind kind)
@@ -16,13 +27,36 @@ const char *moment_kind_name(enum moment_kind kind)
     return names[kind];
 }
 
-/* A running process may have met kernels since the census. */
+static bool shows(const struct census *census, struct kernel *kernel)
+{
+    return kernel ? census_shows(census, kernel) : !census->options.filter;
+}
+
+/* NULL for one that a running process has met since the census. */
+static struct kernel *kernel_named(struct intake *intake, trace_ref symbol)
+{
+    return index_pointer(&intake->census->kernel_of_symbol,
+                         digest_of_pointer(intake_text(intake, symbol)));
+}
+
 static struct subject of_kernel(struct intake *intake, enum moment_kind kind, trace_ref symbol)
 {
-    const char *text = intake_text(intake, symbol);
-    const struct kernel *kernel =
-        index_pointer(&intake->census->kernel_of_symbol, digest_of_pointer(text));
-    return (struct subject){.kind = kind, .name = kernel ? kernel->label : text, .kernel = kernel};
+    struct kernel *kernel = kernel_named(intake, symbol);
+    return (struct subject){.kind = kind,
+                            .name = kernel ? kernel->label : intake_text(intake, symbol),
+                            .kernel = kernel,
+                            .is_hidden = !shows(intake->census, kernel)};
+}
+
+static struct subject of_graph(struct intake *intake, const struct trace_graph *graph)
+{
+    bool is_shown = !intake->census->options.filter;
+    for (uint32_t i = 0; !is_shown && i < graph->count; i++) {
+        const struct trace_kernel *kernel =
+            trace_body(&intake->trace, graph->entries[i].kernel, TRACE_KERNEL);
+        is_shown = kernel && shows(intake->census, kernel_named(intake, kernel->symbol));
+    }
+    return (struct subject){.kind = MOMENT_REPLAY, .name = "graph launch", .is_hidden = !is_shown};
 }
 
 /* With no name for what cannot be told. */
@@ -33,14 +67,15 @@ static struct subject describe(struct intake *intake, trace_ref ref)
     const struct trace_cell *cell = intake_cell(intake, time ? time->cell : ref);
     trace_ref subject = cell ? cell->subject : 0;
     const struct trace_kernel *kernel = trace_body(trace, subject, TRACE_KERNEL);
+    const struct trace_graph *graph = trace_body(trace, subject, TRACE_GRAPH);
     const struct trace_context *node = trace_body(trace, subject, TRACE_CONTEXT);
     const struct trace_operation *operation = trace_body(trace, subject, TRACE_OPERATION);
 
     if (time || kernel)
         return of_kernel(intake, time ? MOMENT_KERNEL : MOMENT_LAUNCH,
                          kernel ? kernel->symbol : time->symbol);
-    if (trace_body(trace, subject, TRACE_GRAPH))
-        return (struct subject){.kind = MOMENT_REPLAY, .name = "graph launch"};
+    if (graph)
+        return of_graph(intake, graph);
     if (node)
         return (struct subject){.kind =
                                     node->kind == TRACE_CONTEXT_MARK ? MOMENT_MARK : MOMENT_RANGE,
@@ -49,12 +84,13 @@ static struct subject describe(struct intake *intake, trace_ref ref)
         return (struct subject){0};
     return (struct subject){
         .kind = MOMENT_OPERATION,
+        .is_hidden = intake->census->options.filter,
         .name = text_pool_take(&intake->census->texts,
                                text_format("%s (%s)", operation_name(operation->kind),
                                            operation_detail(operation->kind)))};
 }
 
-static struct subject *subject_at(struct walk *walk, trace_ref ref)
+static struct subject *subject_at(struct walk *walk, trace_ref ref, bool on_gpu)
 {
     union index_value *slot = SLOT(&walk->subjects, ref_key(ref));
     if (!slot->pointer) {
@@ -62,7 +98,8 @@ static struct subject *subject_at(struct walk *walk, trace_ref ref)
         *subject = describe(&walk->intake, ref);
         slot->pointer = subject;
     }
-    return ((struct subject *)slot->pointer)->name ? slot->pointer : NULL;
+    struct subject *subject = slot->pointer;
+    return subject->name && (subject->kind == MOMENT_KERNEL) == on_gpu ? subject : NULL;
 }
 
 static int64_t since_run_start(const struct walk *walk, uint64_t ns)
@@ -77,28 +114,96 @@ static int64_t time_at(const struct walk *walk, uint64_t ticks, double more)
     return walk->clock_start_ns + (int64_t)intake_ns(&walk->intake, since);
 }
 
-static void visit_thread(struct walk *walk, const struct trace_events *block)
+static uint64_t halves_of(const struct trace_tick_event *event)
 {
-    const char *name = intake_text(&walk->intake, block->name);
-    struct moment moment = {.tid = block->tid, .thread_name = name ? name : ""};
-    uint64_t base = 0;
+    return event->offset | (uint64_t)event->duration_bits << 32;
+}
+
+static void find_stretches(struct walk *walk, const struct trace_events *block)
+{
+    struct stretch *stretch = NULL;
     for (const struct trace_tick_event *event = block->events;
          event < block->events + block->count && event->cell; event++) {
         if (event->cell == TRACE_NEW_BASE) {
-            base = event->offset | (uint64_t)event->duration_bits << 32;
-        } else if ((moment.subject = subject_at(walk, event->cell))) {
-            float ticks;
-            memcpy(&ticks, &event->duration_bits, sizeof ticks);
-            moment.start_ns = time_at(walk, base + event->offset, 0);
-            /* From its end, so that rounding cannot push it out of the range around it. */
-            int64_t duration = time_at(walk, base + event->offset, ticks) - moment.start_ns;
-            moment.duration_ns = event->duration_bits == TRACE_STILL_OPEN ? -1
-                                 : duration > 0                           ? duration
-                                                                          : 0;
-            moment.id = ((const char *)event - walk->intake.trace.bytes) / TRACE_EVENT_ALIGN;
-            walk->visitor->moment(walk->visitor->data, &moment);
+            stretch = APPEND(&walk->stretches);
+            *stretch = (struct stretch){block, event + 1, event + 1, halves_of(event)};
+        } else if (stretch) {
+            stretch->end = event + 1;
+        } else {
+            walk->unreadable++;
         }
     }
+}
+
+static struct moment host_moment(struct walk *walk, const struct stretch *stretch,
+                                 const struct trace_tick_event *event)
+{
+    uint64_t start = stretch->base + event->offset;
+    struct moment moment = {.subject = subject_at(walk, event->cell, false),
+                            .start_ns = time_at(walk, start, 0),
+                            .duration_ns = -1,
+                            .tid = stretch->block->tid,
+                            .id = ((const char *)event - walk->intake.trace.bytes) /
+                                  TRACE_EVENT_ALIGN};
+    if (event->duration_bits == TRACE_STILL_OPEN)
+        return moment;
+    float ticks;
+    memcpy(&ticks, &event->duration_bits, sizeof ticks);
+    /* From its end, so that rounding cannot push it out of the range around it. */
+    int64_t end_ns = event + 1 < stretch->end && event[1].cell == TRACE_EXACT_END
+                         ? time_at(walk, halves_of(event + 1), 0)
+                         : time_at(walk, start, ticks);
+    moment.duration_ns = end_ns > moment.start_ns ? end_ns - moment.start_ns : 0;
+    return moment;
+}
+
+static void show(struct walk *walk, const struct moment *moment)
+{
+    if (!moment->subject)
+        walk->unreadable++;
+    else if (!moment->subject->is_hidden)
+        walk->visitor->moment(walk->visitor->data, moment);
+}
+
+static void advance(struct walk *walk, size_t bytes)
+{
+    walk->bytes_done += bytes;
+    walk->visitor->progress(walk->visitor->data,
+                            (double)walk->bytes_done / (double)walk->intake.trace.size);
+}
+
+static void visit_stretch(struct walk *walk, const struct stretch *stretch)
+{
+    const char *name = intake_text(&walk->intake, stretch->block->name);
+    for (const struct trace_tick_event *event = stretch->first; event < stretch->end; event++) {
+        if (event->cell == TRACE_EXACT_END)
+            continue;
+        struct moment moment = host_moment(walk, stretch, event);
+        moment.thread_name = name ? name : "";
+        show(walk, &moment);
+    }
+    advance(walk, (const char *)stretch->end - (const char *)stretch->first);
+}
+
+static int compare_to_stretch(const void *event, const void *item)
+{
+    const struct stretch *stretch = item;
+    return (event >= (const void *)stretch->end) - (event < (const void *)stretch->first);
+}
+
+/* False unless `id` is that of a launch or replay that was visited. */
+static bool find_launch(struct walk *walk, uint32_t id, struct moment *launch)
+{
+    size_t offset = (size_t)id * TRACE_EVENT_ALIGN;
+    if (offset >= walk->intake.trace.size || !walk->stretches.count)
+        return false;
+    const char *at = walk->intake.trace.bytes + offset;
+    const struct stretch *stretch = bsearch(at, walk->stretches.items, walk->stretches.count,
+                                            sizeof *stretch, compare_to_stretch);
+    if (!stretch || (at - (const char *)stretch->first) % sizeof *stretch->first)
+        return false;
+    *launch = host_moment(walk, stretch, (const struct trace_tick_event *)at);
+    return launch->subject && launch->subject->kind <= MOMENT_REPLAY && !launch->subject->is_hidden;
 }
 
 static void visit_gpu(struct walk *walk, const struct trace_gpu_events *block)
@@ -106,32 +211,40 @@ static void visit_gpu(struct walk *walk, const struct trace_gpu_events *block)
     for (const struct trace_gpu_event *event = block->events;
          event < block->events + block->count && event->time; event++) {
         float ns = event->duration_ns;
-        struct moment moment = {.subject = subject_at(walk, event->time),
-                                .start_ns = since_run_start(walk, event->start_ns),
-                                .duration_ns = ns > 0 && ns < 1e18F ? (int64_t)ns : 0,
-                                .device = event->device,
-                                .stream = event->stream,
-                                .launch_id = event->launch};
-        if (moment.subject)
-            walk->visitor->moment(walk->visitor->data, &moment);
+        struct moment launch;
+        show(walk, &(struct moment){.subject = subject_at(walk, event->time, true),
+                                    .start_ns = since_run_start(walk, event->start_ns),
+                                    .duration_ns = ns > 0 && ns < 1e18F ? (int64_t)ns : 0,
+                                    .device = event->device,
+                                    .stream = event->stream,
+                                    .launch = find_launch(walk, event->launch, &launch) ? &launch
+                                                                                        : NULL});
     }
+    advance(walk, block->count * sizeof *block->events);
 }
 
 const char *timeline_visit(struct census *census, struct process *process,
                            const struct timeline_visitor *visitor)
 {
+    if (!process->facts.timeline)
+        return NULL;
     struct walk walk = {.intake = {.census = census, .process = process}, .visitor = visitor};
-    const char *refusal = process->facts.timeline ? intake_open(&walk.intake, process->path) : NULL;
-    if (refusal || !process->facts.timeline)
-        return refusal;
+    const char *refusal = intake_open(&walk.intake, process->path);
+    if (refusal)
+        return text_pool_take(&census->texts, text_format("%s: %s", process->path, refusal));
     const struct trace *trace = &walk.intake.trace;
     walk.clock_start_ns = since_run_start(&walk, walk.intake.clock.at_ns);
-    trace_each(ref, trace, TRACE_EVENTS) {
-        visit_thread(&walk, trace_body(trace, ref, TRACE_EVENTS));
-        visitor->progress(visitor->data, (double)ref * TRACE_ALIGN / (double)trace->size);
-    }
+    trace_each(ref, trace, TRACE_EVENTS)
+        find_stretches(&walk, trace_body(trace, ref, TRACE_EVENTS));
+    vector_each(stretch, &walk.stretches)
+        visit_stretch(&walk, stretch);
     trace_each(ref, trace, TRACE_GPU_EVENTS)
         visit_gpu(&walk, trace_body(trace, ref, TRACE_GPU_EVENTS));
+    /* A running process may use what it defined after we read its header. */
+    if (walk.unreadable && trace->liveness != TRACE_WRITER_ALIVE)
+        census_note(census,
+                    "%s does not say what %" PRIu64 " of its events were; they are left out.",
+                    process->path, walk.unreadable);
 
     for (size_t i = 0; i < walk.subjects.capacity; i++) {
         struct subject *subject = walk.subjects.slots[i].value.pointer;
@@ -140,6 +253,7 @@ const char *timeline_visit(struct census *census, struct process *process,
         free(subject);
     }
     index_free(&walk.subjects);
+    free(walk.stretches.items);
     intake_close(&walk.intake);
     return NULL;
 }

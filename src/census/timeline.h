@@ -15,6 +15,7 @@ enum moment_kind {
 /* What many moments have in common. It lasts as long as its process is visited. */
 struct subject {
     enum moment_kind kind;
+    bool is_hidden; /* by the filter, and so never visited */
     const char *name;
     const struct kernel *kernel; /* or NULL */
     void *memo;                  /* the visitor's own; freed with it */
@@ -28,7 +29,8 @@ struct moment {
     uint32_t tid, id;
     const char *thread_name;
     /* On the GPU: */
-    uint32_t device, stream, launch_id; /* `launch_id` is 0 when not known */
+    uint32_t device, stream;
+    const struct moment *launch; /* the host's call; NULL when it is not in the timeline */
 };
 
 struct timeline_visitor {
@@ -37,7 +39,8 @@ struct timeline_visitor {
     void *data;
 };
 
-/* NULL on success; else why the trace could not be read again. */
+/* Under a filter it leaves out operations, other kernels, and the replays that run only those.
+ * NULL on success; else why the trace could not be read again. */
 const char *timeline_visit(struct census *census, struct process *process,
                            const struct timeline_visitor *visitor);
 const char *moment_kind_name(enum moment_kind kind);
