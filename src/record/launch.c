@@ -44,7 +44,8 @@ static bool open_kernel_range(const void *handle, unsigned flags)
     return opened;
 }
 
-static bool open_range(const void *handle, CUstream stream, unsigned flags)
+__attribute__((noinline)) static bool open_range(const void *handle, CUstream stream,
+                                                 unsigned flags)
 {
     KEEP_HOST_STATE();
     if (!annotate_is_due(FAMILY_LAUNCH) || stream_is_capturing(stream))
@@ -145,7 +146,7 @@ ALWAYS_INLINE const uint64_t *count_cached(const struct launch_key *key)
     return entry ? entry->count : NULL;
 }
 
-static void add_times(const struct launch *launch, const uint64_t *count, uint64_t end)
+ALWAYS_INLINE void add_times(const struct launch *launch, const uint64_t *count, uint64_t end)
 {
     const void *event =
         timeline_is_on() ? timeline_add(count, this_thread.launch_start, end) : NULL;
@@ -166,19 +167,9 @@ static void count_with_context(const struct launch *launch, uint64_t end)
     }
 }
 
-void launch_count_slowly(const struct launch *launch, int result)
+__attribute__((noinline)) static void count_uncached(const struct launch *launch, int result,
+                                                     uint32_t detour, uint64_t end)
 {
-    uint64_t end = timeline_is_on() ? ticks_now() : 0;
-    uint32_t detour = LOAD(shared_state.detour);
-    if (result == 0 && !(detour & ~(DETOUR_TIMELINE | DETOUR_GPU_TIME))) {
-        struct launch_key key = launch_key_of(launch, LOAD(this_thread.context));
-        const uint64_t *count = count_cached(&key);
-        if (count) {
-            add_times(launch, count, end);
-            return;
-        }
-    }
-
     bool paused = detour & DETOUR_PAUSED;
     if (paused && result == 0 && gpu_time_is_on())
         gpu_time_ignore(launch->flags & LAUNCH_GRAPH);
@@ -189,4 +180,19 @@ void launch_count_slowly(const struct launch *launch, int result)
         count_refusal(launch, result);
     else
         count_with_context(launch, end);
+}
+
+void launch_count_slowly(const struct launch *launch, int result)
+{
+    uint64_t end = timeline_is_on() ? ticks_now() : 0;
+    uint32_t detour = LOAD(shared_state.detour);
+    const uint64_t *count = NULL;
+    if (result == 0 && !(detour & ~(DETOUR_TIMELINE | DETOUR_GPU_TIME))) {
+        struct launch_key key = launch_key_of(launch, LOAD(this_thread.context));
+        count = count_cached(&key);
+    }
+    if (count)
+        add_times(launch, count, end);
+    else
+        count_uncached(launch, result, detour, end);
 }
