@@ -6,9 +6,14 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
 
 /* Small at first, since a thread that ends leaves the rest of its block unused. */
 enum {
@@ -37,6 +42,28 @@ void timeline_forget(void)
     index_free(&orphans);
 }
 
+static struct trace_events *append_block(uint32_t count)
+{
+    char name[16] = "";
+    prctl(PR_GET_NAME, name);
+    LOCKED();
+    /* Threads that all saw room could together take what is left for the counters. */
+    if (!record_has_timeline_room())
+        return NULL;
+    struct trace_events head = {(uint32_t)syscall(SYS_gettid), define_text(name), count};
+    trace_ref block = append_timeline(TRACE_EVENTS, &head, sizeof head,
+                                      sizeof head + count * sizeof *head.events);
+    return block ? record_body(block) : NULL;
+}
+
+/* All at once, the pages cost less than a fault for each. A kernel that cannot do it says so. */
+static void bring_in(void *start, void *end)
+{
+    char *page = (char *)start - (uintptr_t)start % (uintptr_t)getpagesize();
+    madvise(page, (char *)end - page, MADV_WILLNEED);
+    madvise(page, (char *)end - page, MADV_POPULATE_WRITE);
+}
+
 __attribute__((noinline)) static bool take_block(void)
 {
     if (!record_has_timeline_room())
@@ -44,21 +71,14 @@ __attribute__((noinline)) static bool take_block(void)
     KEEP_HOST_STATE();
     own.block_events = own.block_events ? 2 * own.block_events : FIRST_BLOCK;
     own.block_events = own.block_events < LARGEST_BLOCK ? own.block_events : LARGEST_BLOCK;
-    char name[16] = "";
-    prctl(PR_GET_NAME, name);
-
-    LOCKED();
-    /* Threads that all saw room could together take what is left for the counters. */
-    if (!record_has_timeline_room())
-        return false;
-    struct trace_events head = {(uint32_t)syscall(SYS_gettid), define_text(name), own.block_events};
-    trace_ref block = append_timeline(TRACE_EVENTS, &head, sizeof head,
-                                      sizeof head + head.count * sizeof *head.events);
+    struct trace_events *block = append_block(own.block_events);
     if (!block)
         return false;
-    own.next = ((struct trace_events *)record_body(block))->events;
-    own.end = own.next + head.count;
+    own.next = block->events;
+    own.end = own.next + own.block_events;
     own.base = 0;
+    if (own.block_events == LARGEST_BLOCK)
+        bring_in(own.next, own.end);
     return true;
 }
 
