@@ -51,29 +51,21 @@ const char *export_folded(const struct export *export)
 {
     struct census *census = export->census;
     VECTOR(struct line) lines = {0};
-    struct index positions = {0};
     vector_each(each, &census->facts) {
         const struct fact *fact = *each;
         uint64_t weight = census->gpu.count ? fact->gpu.total_ns : fact->launches;
-        if (!fact->kernel || !weight)
-            continue;
-        char *stack = stack_of(fact);
-        uint64_t *position = &SLOT(&positions, digest_of_text(stack))->number;
-        if (*position) {
-            free(stack);
-        } else {
-            APPEND(&lines)->stack = stack;
-            *position = lines.count;
-        }
-        lines.items[*position - 1].weight += weight;
+        if (fact->kernel && weight)
+            *APPEND(&lines) = (struct line){stack_of(fact), weight};
     }
     vector_sort(&lines, compare_lines);
     vector_each(line, &lines) {
-        fprintf(export->out, "%s %llu\n", line->stack, (unsigned long long)line->weight);
+        if (line + 1 < lines.items + lines.count && compare_lines(line, line + 1) == 0)
+            line[1].weight += line->weight;
+        else
+            fprintf(export->out, "%s %llu\n", line->stack, (unsigned long long)line->weight);
         free(line->stack);
     }
     free(lines.items);
-    index_free(&positions);
     if (census->gpu.count)
         census_note(census, "The weights are nanoseconds of GPU time.");
     return NULL;

@@ -149,7 +149,7 @@ static void put_flow(struct writer *writer, const struct moment *kernel, uint32_
              (struct event_line){"\"f\",\"bp\":\"e\"", tid, kernel->start_ns, -1, id, rest});
 }
 
-/* A stream's kernels can overlap, in graphs and dependent launches, and come in any order. */
+/* A stream's kernels can overlap, in graphs and dependent launches. */
 static void put_kernel(struct writer *writer, const struct moment *moment)
 {
     for (uint32_t row = 0; row < ROWS_OF_A_STREAM; row++) {

@@ -41,14 +41,20 @@ static const char schema[] =
     "stream INTEGER, start_ns INTEGER, gpu_ns INTEGER);";
 
 /* X(table, a letter for each column: i for an integer, t for text) */
-#define TABLES(X)                                                                           \
-    X(run, "iii")                                                                           \
-    X(notes, "t")                                                                           \
-    X(processes, "iiittt")                                                                  \
-    X(kernels, "ittttttiiii")                                                               \
-    X(counts, "iitttttttttiiiiii") X(operations, "ittttttttiii") X(compiles, "ittitiiiiit") \
-        X(loads, "ittitiiiiit") X(subjects, "iitti") X(host_events, "iiiii")                \
-            X(gpu_events, "iiiiii")
+// clang-format off
+#define TABLES(X)                  \
+    X(run, "iii")                  \
+    X(notes, "t")                  \
+    X(processes, "iiittt")         \
+    X(kernels, "ittttttiiii")      \
+    X(counts, "iitttttttttiiiiii") \
+    X(operations, "ittttttttiii")  \
+    X(compiles, "ittitiiiiit")     \
+    X(loads, "ittitiiiiit")        \
+    X(subjects, "iitti")           \
+    X(host_events, "iiiii")        \
+    X(gpu_events, "iiiiii")
+// clang-format on
 
 enum table {
 #define X(table, columns) TABLE_##table,

@@ -4,6 +4,10 @@
 
 #include <inttypes.h>
 
+enum {
+    PROGRESS_STEP = 4096
+};
+
 /* Events of one block that count from one base. */
 struct stretch {
     const struct trace_events *block;
@@ -206,21 +210,68 @@ static bool find_launch(struct walk *walk, uint32_t id, struct moment *launch)
     return launch->subject && launch->subject->kind <= MOMENT_REPLAY && !launch->subject->is_hidden;
 }
 
-static void visit_gpu(struct walk *walk, const struct trace_gpu_events *block)
+static void visit_kernel(struct walk *walk, const struct trace_gpu_event *event)
 {
-    for (const struct trace_gpu_event *event = block->events;
-         event < block->events + block->count && event->time; event++) {
-        float ns = event->duration_ns;
-        struct moment launch;
-        show(walk, &(struct moment){.subject = subject_at(walk, event->time, true),
-                                    .start_ns = since_run_start(walk, event->start_ns),
-                                    .duration_ns = ns > 0 && ns < 1e18F ? (int64_t)ns : 0,
-                                    .device = event->device,
-                                    .stream = event->stream,
-                                    .launch = find_launch(walk, event->launch, &launch) ? &launch
-                                                                                        : NULL});
+    float ns = event->duration_ns;
+    struct moment launch;
+    show(walk,
+         &(struct moment){.subject = subject_at(walk, event->time, true),
+                          .start_ns = since_run_start(walk, event->start_ns),
+                          .duration_ns = ns > 0 && ns < 1e18F ? (int64_t)ns : 0,
+                          .device = event->device,
+                          .stream = event->stream,
+                          .launch = find_launch(walk, event->launch, &launch) ? &launch : NULL});
+}
+
+/* What is left of a sorted block. */
+struct queue {
+    struct trace_gpu_event *next, *end;
+};
+
+static int compare_starts(const void *left, const void *right)
+{
+    const struct trace_gpu_event *a = left;
+    const struct trace_gpu_event *b = right;
+    return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
+}
+
+static void sift_down(struct queue *heap, size_t count, size_t at)
+{
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && compare_starts(heap[child + 1].next, heap[child].next) < 0;
+        if (compare_starts(heap[at].next, heap[child].next) <= 0)
+            return;
+        struct queue later = heap[at];
+        heap[at] = heap[child];
+        heap[child] = later;
     }
-    advance(walk, block->count * sizeof *block->events);
+}
+
+/* CUPTI's records come in no order. Sorting our copy's blocks and merging them needs no room. */
+static void visit_gpu(struct walk *walk)
+{
+    const struct trace *trace = &walk->intake.trace;
+    VECTOR(struct queue) heap = {0};
+    trace_each(ref, trace, TRACE_GPU_EVENTS) {
+        struct trace_gpu_events *block = (void *)trace_body(trace, ref, TRACE_GPU_EVENTS);
+        size_t count = 0;
+        while (count < block->count && block->events[count].time)
+            count++;
+        qsort(block->events, count, sizeof *block->events, compare_starts);
+        if (count)
+            *APPEND(&heap) = (struct queue){block->events, block->events + count};
+    }
+    for (size_t i = heap.count / 2; i-- > 0;)
+        sift_down(heap.items, heap.count, i);
+    for (size_t done = 1; heap.count; done++) {
+        visit_kernel(walk, heap.items->next++);
+        if (heap.items->next == heap.items->end)
+            *heap.items = heap.items[--heap.count];
+        sift_down(heap.items, heap.count, 0);
+        if (done % PROGRESS_STEP == 0)
+            advance(walk, PROGRESS_STEP * sizeof(struct trace_gpu_event));
+    }
+    free(heap.items);
 }
 
 const char *timeline_visit(struct census *census, struct process *process,
@@ -238,8 +289,7 @@ const char *timeline_visit(struct census *census, struct process *process,
         find_stretches(&walk, trace_body(trace, ref, TRACE_EVENTS));
     vector_each(stretch, &walk.stretches)
         visit_stretch(&walk, stretch);
-    trace_each(ref, trace, TRACE_GPU_EVENTS)
-        visit_gpu(&walk, trace_body(trace, ref, TRACE_GPU_EVENTS));
+    visit_gpu(&walk);
     /* A running process may use what it defined after we read its header. */
     if (walk.unreadable && trace->liveness != TRACE_WRITER_ALIVE)
         census_note(census,

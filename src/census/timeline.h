@@ -28,7 +28,7 @@ struct moment {
     /* On the host: each thread's moments come in order of their start. */
     uint32_t tid, id;
     const char *thread_name;
-    /* On the GPU: */
+    /* On the GPU: these come after the host's, in order of their start. */
     uint32_t device, stream;
     const struct moment *launch; /* the host's call; NULL when it is not in the timeline */
 };
