@@ -16,12 +16,14 @@ from bench import (
     many_modules,
     standin_contexts,
     standin_launch,
+    timeline,
     transformer,
 )
 
 BENCHMARKS = {
     "standin-launch": standin_launch,
     "standin-contexts": standin_contexts,
+    "timeline": timeline,
     "gpu-launch": gpu_launch,
     "gpu-times": gpu_times,
     "transformer": transformer,
