@@ -258,7 +258,7 @@ API cuEventSynchronize(CUevent event)
 {
     ENTER();
     tally_call(__func__);
-    return handle_is(event, EVENT) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+    return handle_is(event, EVENT) ? device_wait() : CUDA_ERROR_INVALID_HANDLE;
 }
 
 API cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)

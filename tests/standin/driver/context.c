@@ -24,6 +24,8 @@ static CUcontext context_new(CUdevice device)
 /* Modules and streams go with their context, and no unload or destroy call is seen. */
 static void context_empty(CUcontext context)
 {
+    if (observer)
+        observer->context_ending(context);
     while (context->modules)
         module_free(context->modules);
     while (context->streams.count)
@@ -174,8 +176,20 @@ API cuCtxSynchronize(void)
 {
     TRY(driver_state);
     tally_call(__func__);
-    return context_check();
+    TRY(context_check());
+    return device_wait();
 }
+
+#if DRIVER_VERSION >= 13000
+API cuCtxSynchronize_v2(CUcontext context)
+{
+    if (!context)
+        return cuCtxSynchronize();
+    TRY(driver_state);
+    tally_call("cuCtxSynchronize");
+    return handle_is(context, CONTEXT) ? device_wait() : CUDA_ERROR_INVALID_CONTEXT;
+}
+#endif
 
 /* The first versions, which differ from the second in nothing that the stand-in models. */
 

@@ -1,10 +1,12 @@
-/* The driver's life, its two devices and their memory. */
+/* The driver's life and its two devices. */
 #include "driver.h"
 
 #include <pthread.h>
 #include <stdio.h>
+#include <time.h>
 
 CUresult driver_state = CUDA_ERROR_NOT_INITIALIZED;
+static long busy_us;
 
 static const pthread_mutex_t unlocked = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
@@ -35,6 +37,8 @@ static void after_fork(void)
 
 static void start(void)
 {
+    const char *busy = getenv("STANDIN_WAIT_US");
+    busy_us = busy ? strtol(busy, NULL, 10) : 0;
     tally_open();
     atexit(shut_down);
     pthread_atfork(NULL, NULL, after_fork);
@@ -59,12 +63,13 @@ API cuDriverGetVersion(int *version)
     return CUDA_SUCCESS;
 }
 
-API cuGetExportTable(const void **table, const CUuuid *id)
+/* STANDIN_WAIT_US is how long the device is still busy whenever the host waits for it. */
+CUresult device_wait(void)
 {
-    (void)id;
-    if (table)
-        *table = NULL;
-    return CUDA_ERROR_INVALID_VALUE;
+    struct timespec rest = {busy_us / 1000000, busy_us % 1000000 * 1000};
+    while (busy_us && nanosleep(&rest, &rest) != 0)
+        continue;
+    return CUDA_SUCCESS;
 }
 
 static CUresult device_check(const void *result, CUdevice device)
@@ -121,45 +126,5 @@ API cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice devi
     TRY(device_check(value, device));
     REQUIRE(attribute > 0 && attribute < CU_DEVICE_ATTRIBUTE_MAX, CUDA_ERROR_INVALID_VALUE);
     *value = values[attribute];
-    return CUDA_SUCCESS;
-}
-
-static void *host_address(CUdeviceptr address)
-{
-    return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
-}
-
-static CUresult memory_check(void)
-{
-    TRY(driver_state);
-    return context_check();
-}
-
-API cuMemAlloc_v2(CUdeviceptr *address, size_t size)
-{
-    TRY(memory_check());
-    REQUIRE(address && size, CUDA_ERROR_INVALID_VALUE);
-    *address = (uintptr_t)calloc(1, size);
-    return *address ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
-}
-
-API cuMemFree_v2(CUdeviceptr address)
-{
-    TRY(memory_check());
-    free(host_address(address));
-    return CUDA_SUCCESS;
-}
-
-API cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t size)
-{
-    TRY(memory_check());
-    memcpy(host_address(to), from, size);
-    return CUDA_SUCCESS;
-}
-
-API cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t size)
-{
-    TRY(memory_check());
-    memcpy(to, host_address(from), size);
     return CUDA_SUCCESS;
 }

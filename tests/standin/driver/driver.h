@@ -3,8 +3,9 @@
 
 /* Has cuda.h declare every version of a function under its exported name. */
 #define __CUDA_API_VERSION_INTERNAL // NOLINT(bugprone-reserved-identifier)
-#include <cuda.h>
+#include "observer.h"
 
+#include <cuda.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -45,6 +46,20 @@ enum {
 extern CUresult driver_state;
 int driver_lock(void);
 void driver_unlock(const int *locked);
+CUresult device_wait(void);
+
+/* observer.c */
+
+extern __attribute__((visibility("hidden"))) const struct observer *observer;
+
+void observe_enter(const char *function);
+CUresult observe_leave(const char *function, CUresult result);
+void observe_kernel(const CUDA_KERNEL_NODE_PARAMS_v2 *params, CUstream stream, CUcontext context);
+
+/* The body of a launching entry point. With no CUPTI it costs one test. */
+#define OBSERVED(call)                       \
+    (__builtin_expect(!observer, 1) ? (call) \
+                                    : (observe_enter(__func__), observe_leave(__func__, call)))
 
 /* handle.c */
 
@@ -149,6 +164,8 @@ extern struct CUstream_st legacy_stream;
 
 /* Turns a handle, which may name a default stream, into the stream and its context. */
 CUresult stream_resolve(CUstream *stream, CUcontext *context);
+/* The same for a copy, memset or allocation, which the legacy stream refuses during a capture. */
+CUresult stream_admit(CUstream *stream);
 void stream_free(CUstream stream);
 
 /* What a stream argument means to a _ptsz function. */

@@ -58,31 +58,38 @@ API cuGraphExecDestroy(CUgraphExec exec)
     return CUDA_SUCCESS;
 }
 
-static void execute(CUgraph graph)
+static void execute(CUgraph graph, CUstream stream, CUcontext context)
 {
     for (size_t i = 0; i < graph->nodes.count; i++) {
         CUgraphNode node = graph->nodes.items[i];
         if (!node->disabled)
             tally_add(node->executions);
+        if (observer && !node->disabled && node->type == CU_GRAPH_NODE_TYPE_KERNEL)
+            observe_kernel(&node->kernel, stream, context);
         for (unsigned run = 0; run < node->body_runs; run++)
-            execute(node->body);
+            execute(node->body, stream, context);
     }
 }
 
-API cuGraphLaunch(CUgraphExec exec, CUstream stream)
+static CUresult replay(CUgraphExec exec, CUstream stream)
 {
     CUcontext context;
     TRY(stream_resolve(&stream, &context));
     REQUIRE(handle_is(exec, EXEC), CUDA_ERROR_INVALID_VALUE);
     if (__atomic_load_n(&open_captures, __ATOMIC_RELAXED))
         TRY(stream->capture ? capture_refuse(stream) : capture_check_implicit(stream));
-    execute(exec->graph);
+    execute(exec->graph, stream, context);
     return CUDA_SUCCESS;
+}
+
+API cuGraphLaunch(CUgraphExec exec, CUstream stream)
+{
+    return OBSERVED(replay(exec, stream));
 }
 
 API cuGraphLaunch_ptsz(CUgraphExec exec, CUstream stream)
 {
-    return cuGraphLaunch(exec, per_thread(stream));
+    return OBSERVED(replay(exec, per_thread(stream)));
 }
 
 static bool pair_graphs(CUgraph ours, CUgraph theirs);

@@ -21,9 +21,9 @@ CUresult launch_check(const CUDA_KERNEL_NODE_PARAMS_v2 *p)
     return CUDA_SUCCESS;
 }
 
-API cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
-                   unsigned by, unsigned bz, unsigned shared, CUstream stream, void **arguments,
-                   void **extra)
+static inline CUresult launch(CUfunction function, unsigned gx, unsigned gy, unsigned gz,
+                              unsigned bx, unsigned by, unsigned bz, unsigned shared,
+                              CUstream stream, void **arguments, void **extra)
 {
     CUcontext context;
     TRY(stream_resolve(&stream, &context));
@@ -38,23 +38,32 @@ API cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, u
         TRY(capture_check_implicit(stream));
     }
     tally_add(function->executions);
+    if (observer)
+        observe_kernel(&params, stream, context);
     return CUDA_SUCCESS;
+}
+
+API cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
+                   unsigned by, unsigned bz, unsigned shared, CUstream stream, void **arguments,
+                   void **extra)
+{
+    return OBSERVED(launch(function, gx, gy, gz, bx, by, bz, shared, stream, arguments, extra));
 }
 
 API cuLaunchKernel_ptsz(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
                         unsigned by, unsigned bz, unsigned shared, CUstream stream,
                         void **arguments, void **extra)
 {
-    return cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, per_thread(stream), arguments,
-                          extra);
+    return OBSERVED(cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, per_thread(stream),
+                                   arguments, extra));
 }
 
 API cuLaunchKernelEx(const CUlaunchConfig *c, CUfunction function, void **arguments, void **extra)
 {
     REQUIRE(c, CUDA_ERROR_INVALID_VALUE);
-    return cuLaunchKernel(function, c->gridDimX, c->gridDimY, c->gridDimZ, c->blockDimX,
-                          c->blockDimY, c->blockDimZ, c->sharedMemBytes, c->hStream, arguments,
-                          extra);
+    return OBSERVED(cuLaunchKernel(function, c->gridDimX, c->gridDimY, c->gridDimZ, c->blockDimX,
+                                   c->blockDimY, c->blockDimZ, c->sharedMemBytes, c->hStream,
+                                   arguments, extra));
 }
 
 API cuLaunchKernelEx_ptsz(const CUlaunchConfig *config, CUfunction function, void **arguments,
@@ -63,33 +72,40 @@ API cuLaunchKernelEx_ptsz(const CUlaunchConfig *config, CUfunction function, voi
     REQUIRE(config, CUDA_ERROR_INVALID_VALUE);
     CUlaunchConfig copy = *config;
     copy.hStream = per_thread(copy.hStream);
-    return cuLaunchKernelEx(&copy, function, arguments, extra);
+    return OBSERVED(cuLaunchKernelEx(&copy, function, arguments, extra));
 }
 
 API cuLaunchCooperativeKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz,
                               unsigned bx, unsigned by, unsigned bz, unsigned shared,
                               CUstream stream, void **arguments)
 {
-    return cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, arguments, NULL);
+    return OBSERVED(
+        cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, arguments, NULL));
 }
 
 API cuLaunchCooperativeKernel_ptsz(CUfunction function, unsigned gx, unsigned gy, unsigned gz,
                                    unsigned bx, unsigned by, unsigned bz, unsigned shared,
                                    CUstream stream, void **arguments)
 {
-    return cuLaunchKernel_ptsz(function, gx, gy, gz, bx, by, bz, shared, stream, arguments, NULL);
+    return OBSERVED(
+        cuLaunchKernel_ptsz(function, gx, gy, gz, bx, by, bz, shared, stream, arguments, NULL));
 }
 
-API cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *launches, unsigned count,
-                                         unsigned flags)
+static CUresult launch_each(const CUDA_LAUNCH_PARAMS *launches, unsigned count)
 {
-    (void)flags;
     REQUIRE(launches && count && count <= DEVICE_COUNT, CUDA_ERROR_INVALID_VALUE);
     for (const CUDA_LAUNCH_PARAMS *p = launches; p < launches + count; p++)
         TRY(cuLaunchKernel(p->function, p->gridDimX, p->gridDimY, p->gridDimZ, p->blockDimX,
                            p->blockDimY, p->blockDimZ, p->sharedMemBytes, p->hStream,
                            p->kernelParams, NULL));
     return CUDA_SUCCESS;
+}
+
+API cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *launches, unsigned count,
+                                         unsigned flags)
+{
+    (void)flags;
+    return OBSERVED(launch_each(launches, count));
 }
 
 #if DRIVER_VERSION > 13000
@@ -123,16 +139,17 @@ API cuFuncSetSharedSize(CUfunction function, unsigned bytes)
 API cuLaunchGridAsync(CUfunction function, int width, int height, CUstream stream)
 {
     REQUIRE(handle_is(function, FUNCTION), CUDA_ERROR_INVALID_HANDLE);
-    return cuLaunchKernel(function, width, height, 1, function->block[0], function->block[1],
-                          function->block[2], function->shared_bytes, stream, NULL, NULL);
+    return OBSERVED(cuLaunchKernel(function, width, height, 1, function->block[0],
+                                   function->block[1], function->block[2], function->shared_bytes,
+                                   stream, NULL, NULL));
 }
 
 API cuLaunchGrid(CUfunction function, int width, int height)
 {
-    return cuLaunchGridAsync(function, width, height, NULL);
+    return OBSERVED(cuLaunchGridAsync(function, width, height, NULL));
 }
 
 API cuLaunch(CUfunction function)
 {
-    return cuLaunchGrid(function, 1, 1);
+    return OBSERVED(cuLaunchGrid(function, 1, 1));
 }

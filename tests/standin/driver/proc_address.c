@@ -5,9 +5,11 @@
 #define ENTRY(symbol, since) \
     extern void address_of_##symbol(void) __asm__(#symbol) __attribute__((visibility("default")));
 #define STREAM_ENTRY(symbol, since) ENTRY(symbol, since) ENTRY(symbol##_ptsz, since)
+#define BLOCKING_ENTRY(symbol, since) ENTRY(symbol, since) ENTRY(symbol##_ptds, since)
 #include "entry_points.def"
 #undef ENTRY
 #undef STREAM_ENTRY
+#undef BLOCKING_ENTRY
 
 enum {
     PER_THREAD_SINCE = 7000
@@ -22,6 +24,8 @@ static const struct entry {
 #define ENTRY(symbol, since) {#symbol, since, address_of_##symbol, NULL},
 #define STREAM_ENTRY(symbol, since) \
     {#symbol, since, address_of_##symbol, address_of_##symbol##_ptsz},
+#define BLOCKING_ENTRY(symbol, since) \
+    {#symbol, since, address_of_##symbol, address_of_##symbol##_ptds},
 #include "entry_points.def"
 };
 

@@ -20,6 +20,14 @@ CUresult stream_resolve(CUstream *stream, CUcontext *context)
     return CUDA_SUCCESS;
 }
 
+CUresult stream_admit(CUstream *stream)
+{
+    CUcontext context;
+    TRY(stream_resolve(stream, &context));
+    return __atomic_load_n(&open_captures, __ATOMIC_RELAXED) ? capture_check_implicit(*stream)
+                                                             : CUDA_SUCCESS;
+}
+
 void stream_free(CUstream stream)
 {
     capture_leave(stream);
@@ -107,7 +115,8 @@ API cuStreamSynchronize(CUstream stream)
     CUcontext context;
     TRY(stream_resolve(&stream, &context));
     tally_call(__func__);
-    return stream->capture ? capture_refuse(stream) : capture_check_implicit(stream);
+    TRY(stream->capture ? capture_refuse(stream) : capture_check_implicit(stream));
+    return device_wait();
 }
 
 API cuStreamSynchronize_ptsz(CUstream stream)

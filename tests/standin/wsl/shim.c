@@ -28,4 +28,5 @@ static function resolve(function *cache, const char *symbol)
         return resolve(&real, #symbol)(a, b, c, d, e, f, g, h, i, j, k); \
     }
 #define STREAM_ENTRY(symbol, since) ENTRY(symbol, since) ENTRY(symbol##_ptsz, since)
+#define BLOCKING_ENTRY(symbol, since) ENTRY(symbol, since) ENTRY(symbol##_ptds, since)
 #include "../driver/entry_points.def"

@@ -1,0 +1,22 @@
+/* The private way by which the stand-in CUPTI watches the stand-in driver, as the real one does
+ * through cuGetExportTable. */
+#pragma once
+
+#include <cuda.h>
+
+#define OBSERVER_TABLE_ID "standin-observer"
+
+struct observed_kernel {
+    const char *name;
+    const CUDA_KERNEL_NODE_PARAMS_v2 *params;
+    CUcontext context;
+    unsigned device, stream;
+};
+
+struct observer {
+    /* Around the launching function that the program called. */
+    void (*enter)(const char *function);
+    void (*leave)(const char *function);
+    void (*kernel)(const struct observed_kernel *kernel);
+    void (*context_ending)(CUcontext context);
+};
