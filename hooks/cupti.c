@@ -12,21 +12,31 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool open_in(const char *folder, int folder_length, const char *below, int major)
+/* A CUPTI newer than the driver does not work. */
+static int newest_major(void)
 {
-    char *path;
-    if (asprintf(&path, "%.*s%slibcupti.so.%d", folder_length, folder, below, major) < 0)
-        return false;
-    bool opened = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    if (!opened)
-        dlerror();
-    free(path);
+    int version = 0;
+    return ASK(version, &version) && version < 13000 ? 12 : 13;
+}
+
+static bool open_in(const char *folder, int folder_length, const char *below)
+{
+    bool opened = false;
+    for (int major = newest_major(); major >= 12 && !opened; major--) {
+        char *path;
+        if (asprintf(&path, "%.*s%slibcupti.so.%d", folder_length, folder, below, major) < 0)
+            return false;
+        opened = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+        if (!opened)
+            dlerror();
+        free(path);
+    }
     return opened;
 }
 
-/* A library of the same soname that the program opens later would be given this copy, so the one
- * beside the program's own CUDA comes first. */
-static void open_cupti(int major)
+/* The copy beside the program's own CUDA comes first, even where a newer one is installed: it is
+ * the one that the program would open later, and a process should not hold two. */
+static void open_cupti(void)
 {
     static const char *const neighbours[] = {"libcudart", "libnvrtc", "libcublas"};
     static const char *const from_libraries[] = {"", "../../cuda_cupti/lib/",
@@ -37,24 +47,20 @@ static void open_cupti(int major)
     struct object object;
     for (size_t i = 0; i < 9; i++)
         if (object_named(neighbours[i / 3], &object) &&
-            open_in(object.path, (int)(basename(object.path) - object.path), from_libraries[i % 3],
-                    major))
+            open_in(object.path, (int)(basename(object.path) - object.path), from_libraries[i % 3]))
             return;
-    if (open_in("", 0, "", major))
+    if (open_in("", 0, ""))
         return;
     for (size_t i = 0; i < 9; i++)
-        if (toolkits[i / 3] && open_in(toolkits[i / 3], INT_MAX, from_toolkit[i % 3], major))
+        if (toolkits[i / 3] && open_in(toolkits[i / 3], INT_MAX, from_toolkit[i % 3]))
             return;
 }
 
 static void *find_in_cupti(const char *symbol)
 {
-    /* A CUPTI newer than the driver does not work. */
-    int version = 0;
     struct object object;
-    int newest = ASK(version, &version) && version < 13000 ? 12 : 13;
-    for (int major = newest; major >= 12 && !object_named("libcupti", &object); major--)
-        open_cupti(major);
+    if (!object_named("libcupti", &object))
+        open_cupti();
     if (!object_named("libcupti", &object))
         return NULL;
     dlopen(object.path, RTLD_LAZY | RTLD_NOLOAD); /* the program may close its own handle */
