@@ -48,15 +48,16 @@ HOT_HANDLER(operate)
         void *attributes, size_t *attribute_starts, size_t attribute_count
 #define BATCH_ARGS targets, sources, sizes, count, attributes, attribute_starts, attribute_count
 
-/* A batch cannot be captured. Its time goes to its first copy. */
+/* A batch's time goes to its first copy. */
 static int batch_copied(struct operation_call under_way, int result, const CUdeviceptr *targets,
-                        const CUdeviceptr *sources, const size_t *sizes, size_t count)
+                        const CUdeviceptr *sources, const size_t *sizes, size_t count,
+                        CUstream stream)
 {
     uint64_t end = ticks_now();
     if (operation_end(under_way, result))
         for (size_t i = 0; i < count; i++)
             record_operation(copy_direction(UNIFIED(sources[i]), UNIFIED(targets[i])), sizes[i],
-                             NULL, i ? end : under_way.start, end);
+                             stream, i ? end : under_way.start, end);
     return result;
 }
 
@@ -65,7 +66,8 @@ static int batch_copied(struct operation_call under_way, int result, const CUdev
 HANDLER(copy_batch_v1)
 {
     struct operation_call under_way = operation_begin();
-    return batch_copied(under_way, FORWARD(copy_batch_v1), targets, sources, sizes, count);
+    return batch_copied(under_way, FORWARD(copy_batch_v1), targets, sources, sizes, count,
+                        stream_meant(stream, call.per_thread));
 }
 
 #define copy_batch_PARAMS BATCH_PARAMS, CUstream stream
@@ -73,7 +75,8 @@ HANDLER(copy_batch_v1)
 HANDLER(copy_batch)
 {
     struct operation_call under_way = operation_begin();
-    return batch_copied(under_way, FORWARD(copy_batch), targets, sources, sizes, count);
+    return batch_copied(under_way, FORWARD(copy_batch), targets, sources, sizes, count,
+                        stream_meant(stream, call.per_thread));
 }
 
 DRIVER_MEMORY_HOOKS(DRIVER_HOOK)

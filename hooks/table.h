@@ -100,10 +100,13 @@
 
 /* These rows end with a struct operation_form. cuda.h defines their names as macros, so each is
  * pasted before it is passed on. */
+#define PER_THREAD_SINCE(since) ((since) > 7000 ? (since) : 7000)
 #define WITH_PTDS(X, symbol, since, ...) \
-    X(cu##symbol, operate, since, __VA_ARGS__) X(cu##symbol##_ptds, operate, since, __VA_ARGS__)
+    X(cu##symbol, operate, since, __VA_ARGS__) \
+    X(cu##symbol##_ptds, operate, PER_THREAD_SINCE(since), __VA_ARGS__)
 #define WITH_PTSZ(X, symbol, since, ...) \
-    X(cu##symbol, operate, since, __VA_ARGS__) X(cu##symbol##_ptsz, operate, since, __VA_ARGS__)
+    X(cu##symbol, operate, since, __VA_ARGS__) \
+    X(cu##symbol##_ptsz, operate, PER_THREAD_SINCE(since), __VA_ARGS__)
 
 #define MEMSET(bits) .kind = TRACE_MEMSET, .unit = (bits) / 8
 #define MEMSET_HOOKS(X, bits) \
