@@ -101,7 +101,8 @@ struct symptoms {
 
 struct wait_site {
     const char *place, *step; /* either may be NULL */
-    uint64_t waits, copies, host_ns, steps;
+    uint64_t waits, copies;   /* only those with a launch since the last */
+    uint64_t wait_ns, all_copies, copy_ns, steps;
 };
 
 struct shape_count {
@@ -199,7 +200,7 @@ struct group {
     uint64_t kernels, instances, inferred;
     struct gpu_time gpu, total_gpu;
     struct amounts work[WORK_CLASSES];
-    uint64_t total_host_ns;
+    uint64_t total_copies, total_waits, total_host_ns;
     bool is_placeholder; /* for what has no range, stack or phase */
     bool is_machinery;   /* a frame of a runtime or framework */
 };

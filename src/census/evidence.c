@@ -1,10 +1,11 @@
 /* Gathers, while a trace is in memory, what findings rest on. */
 #include "census/contexts.h"
+#include "census/findings.h"
 
 enum {
     TINY_THREADS = 1024,
     TINY_NS = 5000,
-    STEPS_AT_LEAST = 5
+    STEP_SHARE = 10 /* a step holds at least one launch in so many */
 };
 
 static const char *range_path(struct census *census, const step_list *steps)
@@ -60,17 +61,47 @@ static void add_symptoms(struct intake *intake, const struct sighting *sighting,
                              volume_of(shape->grid) * volume_of(shape->block) <= TINY_THREADS;
     if (is_tiny && !sighting->from_graph)
         add_symptom(intake, &symptoms->tiny, sighting, count);
-    /* A kernel known to be that short would gain nothing from a larger grid. */
-    if (shape && stream && 2 * volume_of(shape->grid) <= stream->multiprocessors &&
-        !(is_tiny && sighting->gpu.count)) {
+    /* A tiny kernel would gain nothing from a larger grid. */
+    if (!is_tiny && shape && shape->grid[0] && stream &&
+        2 * volume_of(shape->grid) <= stream->multiprocessors) {
         add_symptom(intake, &symptoms->narrow, sighting, count);
         intake->census->multiprocessors = stream->multiprocessors;
     }
 }
 
+enum range_sum {
+    RANGE_INSTANCES,
+    RANGE_LAUNCHES
+};
+
+static uint64_t *sum_of(struct intake *intake, trace_ref range, enum range_sum which)
+{
+    const uint32_t key[] = {range, which};
+    return position_of(intake->census, intake->process, key, sizeof key);
+}
+
+/* The innermost range at or above a context, or 0. */
+static trace_ref range_from(const struct intake *intake, trace_ref ref)
+{
+    for (const struct trace_context *node; (node = trace_body(&intake->trace, ref, TRACE_CONTEXT));
+         ref = node->parent < ref ? node->parent : 0)
+        if (node->kind == TRACE_CONTEXT_RANGE)
+            return ref;
+    return 0;
+}
+
+static trace_ref range_around(const struct intake *intake, trace_ref range)
+{
+    const struct trace_context *node = trace_body(&intake->trace, range, TRACE_CONTEXT);
+    return node->parent < range ? range_from(intake, node->parent) : 0;
+}
+
 void evidence_of_launches(struct intake *intake, const struct sighting *sighting)
 {
     add_symptoms(intake, sighting, &sighting->variant->kernel->by_shape, sighting->launches);
+    for (trace_ref range = range_from(intake, sighting->cell->context); range;
+         range = range_around(intake, range))
+        add_to(sum_of(intake, range, RANGE_LAUNCHES), sighting->launches);
 }
 
 void evidence_of_time(struct intake *intake, const struct sighting *sighting)
@@ -80,27 +111,26 @@ void evidence_of_time(struct intake *intake, const struct sighting *sighting)
 
 void evidence_of_instances(struct intake *intake, const struct trace_cell *cell)
 {
-    add_to(position_of(intake->census, intake->process, &cell->subject, sizeof cell->subject),
-           cell->count);
+    add_to(sum_of(intake, cell->subject, RANGE_INSTANCES), cell->count);
 }
 
-/* A step is the outermost range around the wait that was entered again and again. */
-static void find_step(struct intake *intake, trace_ref ref, struct wait_site *site)
+/* Of the ranges around the wait, the one entered most: an epoch is not a step. Nor is a range with
+ * little of the work in it, such as one around a checkpoint. */
+static void find_step(struct intake *intake, trace_ref context, struct wait_site *site)
 {
-    const char *name = NULL;
-    uint64_t instances = 0;
+    uint64_t instances = FEWEST_STEPS - 1;
     trace_ref step = 0;
-    for (const struct trace_context *node; (node = trace_body(&intake->trace, ref, TRACE_CONTEXT));
-         ref = node->parent < ref ? node->parent : 0) {
-        uint64_t entered = node->kind == TRACE_CONTEXT_RANGE
-                               ? *position_of(intake->census, intake->process, &ref, sizeof ref)
-                               : 0;
-        if (entered >= STEPS_AT_LEAST) {
-            name = intake_text(intake, node->name);
+    for (trace_ref range = range_from(intake, context); range;
+         range = range_around(intake, range)) {
+        uint64_t entered = *sum_of(intake, range, RANGE_INSTANCES);
+        uint64_t launches = *sum_of(intake, range, RANGE_LAUNCHES);
+        if (entered > instances && launches && launches >= intake->process->launches / STEP_SHARE) {
             instances = entered;
-            step = ref;
+            step = range;
         }
     }
+    const struct trace_context *node = trace_body(&intake->trace, step, TRACE_CONTEXT);
+    const char *name = node ? intake_text(intake, node->name) : NULL;
     const uint64_t member[] = {(uintptr_t)site->place, (uintptr_t)intake->process, step, 0};
     if (name && (!site->step || site->step == name) &&
         set_add(&intake->census->seen, member, sizeof member)) {
@@ -109,7 +139,8 @@ static void find_step(struct intake *intake, trace_ref ref, struct wait_site *si
     }
 }
 
-void evidence_of_operation(struct intake *intake, const struct sighting *sighting)
+void evidence_of_operation(struct intake *intake, const struct sighting *sighting,
+                           uint64_t after_launches)
 {
     bool is_wait = operation_class(sighting->operation) == WORK_WAITS;
     if (!is_wait && sighting->operation != TRACE_COPY_TO_HOST)
@@ -122,7 +153,8 @@ void evidence_of_operation(struct intake *intake, const struct sighting *sightin
         *position = census->wait_sites.count;
     }
     struct wait_site *site = &census->wait_sites.items[*position - 1];
-    add_to(is_wait ? &site->waits : &site->copies, sighting->amounts.count);
-    add_to(&site->host_ns, sighting->amounts.host_ns);
+    add_to(is_wait ? &site->waits : &site->copies, after_launches);
+    add_to(&site->all_copies, is_wait ? 0 : sighting->amounts.count);
+    add_to(is_wait ? &site->wait_ns : &site->copy_ns, sighting->amounts.host_ns);
     find_step(intake, sighting->cell->context, site);
 }

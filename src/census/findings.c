@@ -3,13 +3,13 @@
 #include "census/internal.h"
 #include "census/waste.h"
 
-#include <inttypes.h>
+#include <stdio.h>
 
 /* docs/time.md explains these. */
 enum {
     MANY_LAUNCHES = 1000,
     NARROW_NS = 1000000,
-    FEWEST_STEPS = 10,
+    LONGEST_STEP = 5000, /* launches; the driver's queue would stall a longer one anyway */
     COPY_THAT_BLOCKS_NS = 5000,
 };
 
@@ -18,9 +18,25 @@ static double percent(uint64_t part, uint64_t whole)
     return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-static double milliseconds(uint64_t ns)
+/* With commas, as in the tables. It lasts to the end of the expression. */
+static struct figure {
+    char text[32];
+} figure(uint64_t number)
 {
-    return (double)ns / 1e6;
+    struct figure result = number < 1000 ? (struct figure){""} : figure(number / 1000);
+    size_t length = strlen(result.text);
+    snprintf(result.text + length, sizeof result.text - length, length ? ",%03u" : "%u",
+             (unsigned)(number % 1000));
+    return result;
+}
+
+static struct figure duration(uint64_t ns)
+{
+    struct figure result;
+    bool is_short = ns < 1000000;
+    snprintf(result.text, sizeof result.text, is_short ? "%.1f us" : "%.1f ms",
+             (double)ns / (is_short ? 1e3 : 1e6));
+    return result;
 }
 
 struct diagnosis {
@@ -47,7 +63,7 @@ static struct diagnosis diagnose(const struct census *census, bool narrow)
     }
     if (worst)
         diagnosis.place =
-            text_format("%s (%" PRIu64 " of them)%s%s", worst->label, its->count,
+            text_format("%s (%s of them)%s%s", worst->label, figure(its->count).text,
                         its->place ? ", most from " : "", its->place ? its->place : "");
     return diagnosis;
 }
@@ -63,9 +79,10 @@ static void find_tiny(const struct census *census, finding_list *findings)
     }
     *APPEND(findings) = (struct finding){
         "tiny_launches",
-        text_format("Many tiny launches: %" PRIu64 " (%.0f%%) %s", tiny.all.count, share,
-                    census->gpu.count ? "run for under 5 us, about what it takes to launch one"
-                                      : "have at most 1,024 threads"),
+        text_format("Many tiny launches: %s (%.0f%%) %s", figure(tiny.all.count).text, share,
+                    census->gpu.count
+                        ? "take under 5 us of GPU time, about what it takes to launch one"
+                        : "have at most 1,024 threads"),
         tiny.place,
         census->gpu.count
             ? "A CUDA graph or fusion would save their launches"
@@ -85,52 +102,75 @@ static void find_narrow(const struct census *census, finding_list *findings)
     }
     *APPEND(findings) = (struct finding){
         "small_grids",
-        text_format("Grids too small to fill the device: %" PRIu64
+        text_format("Grids too small to fill the device: %s"
                     " launches (%.0f%%%s) have blocks for at most half of its %u multiprocessors",
-                    narrow.all.count, share, timed ? " of the GPU time" : "",
+                    figure(narrow.all.count).text, share, timed ? " of the GPU time" : "",
                     census->multiprocessors),
         narrow.place, "Give each launch more work, or run several on streams of their own"};
 }
 
-/* With no range to tell, the rarest of the kernels that matter runs about once a step. */
-static uint64_t steps_by_kernels(const struct census *census)
+static int rarest_first(const void *left, const void *right)
 {
-    uint64_t steps = 0;
+    const struct kernel *a = *(struct kernel *const *)left;
+    const struct kernel *b = *(struct kernel *const *)right;
+    return a->launches == b->launches  ? strcmp(a->label, b->label)
+           : a->launches > b->launches ? 1
+                                       : -1;
+}
+
+/* With no range to tell, the rarest kernel runs about once a step, once the rarest 1% of the
+ * launches are set aside as setting up and logging. NULL for a run with no loop. */
+static const struct kernel *once_a_step(const struct census *census)
+{
+    kernel_list repeated = {0};
     vector_each(kernel, &census->kernels)
-        if ((*kernel)->launches >= FEWEST_STEPS &&
-            percent((*kernel)->launches, census->totals.launches) >= 0.1 &&
-            (!steps || (*kernel)->launches < steps))
-            steps = (*kernel)->launches;
-    return steps;
+        if ((*kernel)->launches >= FEWEST_STEPS)
+            *APPEND(&repeated) = *kernel;
+    vector_sort(&repeated, rarest_first);
+    const struct kernel *found = NULL;
+    uint64_t launches = 0;
+    for (size_t i = 0; i < repeated.count && !found; i++) {
+        add_to(&launches, repeated.items[i]->launches);
+        found = percent(launches, census->totals.launches) >= 1 ? repeated.items[i] : NULL;
+    }
+    free(repeated.items);
+    return found;
 }
 
 /* A copy to the host is a wait in itself where it blocks. */
-static uint64_t stalls_at(const struct wait_site *site)
+static struct amounts stalls_at(const struct wait_site *site)
 {
-    bool copies_block = site->copies && site->host_ns / site->copies >= COPY_THAT_BLOCKS_NS;
-    return copies_block && site->copies > site->waits ? site->copies : site->waits;
+    struct amounts stalls = {.count = site->waits, .host_ns = site->wait_ns};
+    if (site->all_copies && site->copy_ns / site->all_copies >= COPY_THAT_BLOCKS_NS) {
+        stalls.count = site->copies > site->waits ? site->copies : site->waits;
+        add_to(&stalls.host_ns, site->copy_ns);
+    }
+    return stalls;
 }
 
 static void find_waits(const struct census *census, finding_list *findings)
 {
     const struct wait_site *worst = NULL;
-    uint64_t usual_steps = steps_by_kernels(census);
+    const struct kernel *pace = once_a_step(census);
     vector_each(site, &census->wait_sites) {
-        uint64_t steps = site->step ? site->steps : usual_steps;
-        if (census->totals.launches && steps && percent(stalls_at(site), steps) >= 90 &&
-            (!worst || site->host_ns > worst->host_ns))
+        uint64_t steps = site->step ? site->steps : pace ? pace->launches : 0;
+        struct amounts stalls = stalls_at(site);
+        if (percent(stalls.count, steps) >= 90 &&
+            census->totals.launches / stalls.count <= LONGEST_STEP &&
+            (!worst || stalls.host_ns > stalls_at(worst).host_ns))
             worst = site;
     }
-    if (!worst)
+    if (!worst || !(worst->step || pace))
         return;
-    char *rate = worst->step ? text_format("in %" PRIu64 " instances of the range %s", worst->steps,
-                                           worst->step)
-                             : text_format("among %" PRIu64 " launches", census->totals.launches);
+    struct amounts stalls = stalls_at(worst);
+    char *rate = worst->step ? text_format("in %s instances of the range %s",
+                                           figure(worst->steps).text, worst->step)
+                             : text_format("in a run with %s launches of %s",
+                                           figure(pace->launches).text, pace->label);
     *APPEND(findings) = (struct finding){
         "wait_every_step",
-        text_format("A wait in every step: %" PRIu64
-                    " waits for the GPU %s blocked the host for %.1f ms",
-                    stalls_at(worst), rate, milliseconds(worst->host_ns)),
+        text_format("A wait in every step: %s waits %s, which took %s of host time",
+                    figure(stalls.count).text, rate, duration(stalls.host_ns).text),
         worst->place ? text_format("%s", worst->place) : NULL,
         worst->place ? "Read results back less often, so that the host can run ahead"
                      : "Run with --stacks python or --stacks native to find the line"};
@@ -153,9 +193,9 @@ static void find_compiles(const struct census *census, finding_list *findings, s
                                             : "a link";
     *APPEND(findings) = (struct finding){
         late ? "late_compiles" : "repeated_compiles",
-        text_format("%s: %" PRIu64 " took %.1f ms",
+        text_format("%s: %s took %s of host time",
                     late ? "Late compiles" : "Repeated compiles, of the same source and options",
-                    cost.count, milliseconds(cost.ns)),
+                    figure(cost.count).text, duration(cost.ns).text),
         text_format("%s%s%s", name, event->line ? ", from " : "", event->line ? event->line : ""),
         late ? "Warm these kernels up earlier; `kprof jit` lists them"
              : "Keep the result; `kprof jit` lists them"};

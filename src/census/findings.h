@@ -3,6 +3,10 @@
 
 #include "census/census.h"
 
+enum {
+    FEWEST_STEPS = 10
+};
+
 struct finding {
     const char *kind;
     char *evidence, *place; /* `place` may be NULL */

@@ -22,7 +22,8 @@ void group_add(struct census *census, struct group *group, const struct sighting
 {
     add_to(&group->launches, sighting->launches);
     gpu_time_merge(&group->gpu, &sighting->gpu);
-    amounts_merge(&group->work[operation_class(sighting->operation)], &sighting->amounts);
+    enum work_class class = operation_class(sighting->operation);
+    amounts_merge(&group->work[class], &sighting->amounts);
     if (sighting->launches) {
         const void *member[] = {group, sighting->variant->kernel};
         group->kernels += set_add(&census->seen, member, sizeof member);
@@ -30,6 +31,8 @@ void group_add(struct census *census, struct group *group, const struct sighting
     for (; group; group = group->parent) {
         add_to(&group->total, sighting->launches);
         gpu_time_merge(&group->total_gpu, &sighting->gpu);
+        add_to(&group->total_copies, class == WORK_COPIES ? sighting->amounts.count : 0);
+        add_to(&group->total_waits, class == WORK_WAITS ? sighting->amounts.count : 0);
         add_to(&group->total_host_ns, sighting->amounts.host_ns);
     }
 }

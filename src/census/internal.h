@@ -68,7 +68,8 @@ void evidence_of_launches(struct intake *intake, const struct sighting *sighting
 void evidence_of_time(struct intake *intake, const struct sighting *sighting);
 /* All of a trace's instances come before its operations. */
 void evidence_of_instances(struct intake *intake, const struct trace_cell *cell);
-void evidence_of_operation(struct intake *intake, const struct sighting *sighting);
+void evidence_of_operation(struct intake *intake, const struct sighting *sighting,
+                           uint64_t after_launches);
 void time_notes_finish(struct census *census);
 
 void intake_events(struct intake *intake);

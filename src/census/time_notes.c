@@ -3,39 +3,51 @@
 
 #include <inttypes.h>
 
-static void note_differences(struct census *census, bool may_be_behind)
+struct difference {
+    uint64_t sum, largest;
+    const struct kernel *kernel; /* with the largest */
+};
+
+static void add_difference(struct difference *difference, const struct kernel *kernel, uint64_t by)
 {
-    uint64_t fewer = 0;
-    uint64_t more = 0;
-    const struct kernel *worst = NULL;
-    uint64_t worst_by = 0;
+    add_to(&difference->sum, by);
+    if (by > difference->largest) {
+        difference->largest = by;
+        difference->kernel = kernel;
+    }
+}
+
+/* `is_explained` where records are known to be missing: a kill, or another tool's turn. */
+static void note_differences(struct census *census, bool is_explained)
+{
+    struct difference fewer = {0};
+    struct difference more = {0};
     vector_each(each, &census->kernels) {
         const struct kernel *kernel = *each;
-        bool has_more = kernel->cupti_records > kernel->launches;
-        uint64_t by = has_more ? kernel->cupti_records - kernel->launches
-                               : kernel->launches - kernel->cupti_records;
-        add_to(has_more ? &more : &fewer, by);
-        if (by > worst_by && (has_more || !may_be_behind)) {
-            worst = kernel;
-            worst_by = by;
-        }
+        if (kernel->cupti_records > kernel->launches)
+            add_difference(&more, kernel, kernel->cupti_records - kernel->launches);
+        else
+            add_difference(&fewer, kernel, kernel->launches - kernel->cupti_records);
     }
-    census->cupti_extra = more;
-    census->cupti_missing = fewer;
-    if (fewer && may_be_behind)
+    census->cupti_extra = more.sum;
+    census->cupti_missing = fewer.sum;
+    /* Under another name it is the same launch: CUPTI can keep the name of an unloaded kernel. */
+    census->exact &= more.sum <= fewer.sum;
+    if (more.kernel)
+        census_note(census,
+                    "CUPTI recorded %" PRIu64
+                    " %s that kprof did not count, most of all for %s: %" PRIu64 " against %" PRIu64
+                    ".",
+                    more.sum, plural(more.sum, "launch", "launches"), more.kernel->label,
+                    more.kernel->cupti_records, more.kernel->launches);
+    if (fewer.kernel)
         census_note(census,
                     "GPU times leave out %" PRIu64
-                    " of the launches, of which CUPTI gave no record.",
-                    fewer);
-    /* Under another name it is the same launch: CUPTI can keep the name of an unloaded kernel. */
-    census->exact &= more <= fewer;
-    if (worst)
-        census_note(census,
-                    "CUPTI's records differ from the counts: it has %" PRIu64
-                    " kernels that kprof did not "
-                    "count, and lacks %" PRIu64 ". The largest difference is for %s: %" PRIu64
-                    " against %" PRIu64 " launches.",
-                    more, fewer, worst->label, worst->cupti_records, worst->launches);
+                    " %s of which CUPTI gave no record, most of all for %s: %" PRIu64 " of %" PRIu64
+                    ".%s",
+                    fewer.sum, plural(fewer.sum, "launch", "launches"), fewer.kernel->label,
+                    fewer.largest, fewer.kernel->launches,
+                    is_explained ? "" : " A process that leaves by _exit loses its last records.");
 }
 
 void time_notes_finish(struct census *census)
@@ -66,6 +78,8 @@ void time_notes_finish(struct census *census)
         was_on |= process->facts.gpu_time;
         may_be_behind |=
             process->launches && (!process->facts.gpu_time || process->ended != ENDED_EXIT);
+        if (process->facts.gpu_time && process->ended == ENDED_RUNNING)
+            census_note(census, "GPU times of a running process lag behind its counts.");
         if (process->facts.gpu_time && process->ended == ENDED_CUT_SHORT)
             census_note(census,
                         "A process that was cut short lost the GPU times that CUPTI still held.");
@@ -73,11 +87,10 @@ void time_notes_finish(struct census *census)
     if (census->gpu.count || census->unfinished || (was_on && !may_be_behind))
         note_differences(census, may_be_behind);
     if (census->unfinished)
-        census_note(
-            census,
-            "%" PRIu64
-            " %s had not finished when CUPTI's records were collected, and so have no GPU time.",
-            census->unfinished, plural(census->unfinished, "kernel", "kernels"));
+        census_note(census,
+                    "%" PRIu64
+                    " %s no GPU time, having not finished when CUPTI's records were collected.",
+                    census->unfinished, plural(census->unfinished, "launch has", "launches have"));
     if (census->lost_events)
         census_note(census,
                     "The timeline lacks %" PRIu64

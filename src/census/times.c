@@ -57,7 +57,7 @@ void intake_operation(struct intake *intake, const struct trace_cell *cell)
         .amounts = {cell->count, record->bytes, intake_ns(intake, (double)record->ticks)}};
     amounts_merge(&intake->census->operations[operation->kind], &sighting.amounts);
     group_sighting(intake, &sighting);
-    evidence_of_operation(intake, &sighting);
+    evidence_of_operation(intake, &sighting, record->after_launches);
 }
 
 static void add_time(struct intake *intake, struct sighting sighting)

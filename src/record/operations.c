@@ -10,6 +10,8 @@
 #include "record/streams.h"
 #include "record/timeline.h"
 
+#include <errno.h>
+
 /* No launch has a grid of 0 and a block, and no range this one. */
 ALWAYS_INLINE struct launch_key key_of(enum trace_operation_kind kind, trace_ref context)
 {
@@ -17,12 +19,28 @@ ALWAYS_INLINE struct launch_key key_of(enum trace_operation_kind kind, trace_ref
         .handle = kind, .block_xy = UINT64_MAX, .shared_and_context = pair_of(0, context)};
 }
 
-ALWAYS_INLINE void add(struct counter counter, uint64_t bytes, uint64_t start, uint64_t end)
+/* Tells a wait in a loop from those of a program that copies its weights in or out, one by one. */
+ALWAYS_INLINE bool follows_launches(enum trace_operation_kind kind)
+{
+    static THREAD_LOCAL uint32_t launches_at_last[2];
+    bool is_wait =
+        kind == TRACE_WAIT_STREAM || kind == TRACE_WAIT_EVENT || kind == TRACE_WAIT_DEVICE;
+    uint32_t launches = call_ticket(FAMILY_LAUNCH);
+    if ((!is_wait && kind != TRACE_COPY_TO_HOST) || launches_at_last[is_wait] == launches)
+        return false;
+    launches_at_last[is_wait] = launches;
+    return true;
+}
+
+ALWAYS_INLINE void add(struct counter counter, enum trace_operation_kind kind, uint64_t bytes,
+                       uint64_t start, uint64_t end)
 {
     struct trace_amounts *amounts =
         (struct trace_amounts *)((struct trace_cell *)counter.count + 1);
     counter_add((struct counter){&amounts->bytes, counter.shared}, bytes);
     counter_add((struct counter){&amounts->ticks, counter.shared}, end > start ? end - start : 0);
+    if (follows_launches(kind))
+        counter_add((struct counter){&amounts->after_launches, counter.shared}, 1);
     counter_add(counter, 1);
     ticks_keep_rate(end);
 }
@@ -57,7 +75,7 @@ __attribute__((noinline)) static void record_slowly(enum trace_operation_kind ki
         return;
     struct counter counter = counter_of(kind, stack_context(process_setting(SETTING_STACKS)));
     if (counter.count)
-        add(counter, bytes, start, end);
+        add(counter, kind, bytes, start, end);
     if (timeline_is_on())
         timeline_add(counter.count, start, end);
 }
@@ -69,7 +87,7 @@ void record_operation(enum trace_operation_kind kind, uint64_t bytes, CUstream s
     const struct cache_entry *entry =
         LOAD(shared_state.detour) & ~DETOUR_GPU_TIME ? NULL : cache_find(&key);
     if (likely(entry))
-        add((struct counter){entry->count, entry->shared}, bytes, start, end);
+        add((struct counter){entry->count, entry->shared}, kind, bytes, start, end);
     else
         record_slowly(kind, bytes, stream, start, end);
 }
@@ -90,7 +108,9 @@ enum trace_operation_kind copy_direction(struct copy_end from, struct copy_end t
 {
     static const enum trace_operation_kind kinds[2][2] = {
         {TRACE_COPY_ON_HOST, TRACE_COPY_TO_DEVICE}, {TRACE_COPY_TO_HOST, TRACE_COPY_ON_DEVICE}};
+    int error_number = errno;
     int source = is_on_device(from);
     int target = is_on_device(to);
+    errno = error_number;
     return source < 0 || target < 0 ? TRACE_COPY_UNKNOWN : kinds[source][target];
 }

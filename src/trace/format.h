@@ -1,6 +1,7 @@
 /* The layout of a trace file. docs/trace-format.md describes it in words. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 #define TRACE_MAGIC "KPROF\r\n\x1a"
@@ -138,9 +139,12 @@ struct trace_cell {
 /* In the place of a cell. Its subject stays 0, so it is never taken for one. */
 struct trace_amounts {
     uint64_t bytes;
-    uint64_t zero[2];
+    uint64_t zero;
+    uint64_t after_launches; /* waits, or copies to the host, with a launch since the last one */
     uint64_t ticks;
 };
+_Static_assert(offsetof(struct trace_cell, subject) == offsetof(struct trace_amounts, zero),
+               "amounts have no subject");
 
 struct trace_counters {
     uint32_t count;
