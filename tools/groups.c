@@ -90,6 +90,40 @@ static uint64_t own_host_ns(const struct group *group)
     return all.host_ns;
 }
 
+/* The other keys describe kernels only, and so does a filter. */
+static bool has_operations(const struct query *query)
+{
+    enum group_key by = query->options.by;
+    return !query->options.filter && by != BY_ORIGIN && by != BY_BUILT && by != BY_LIBRARY &&
+           by != BY_SHAPE && by != BY_STREAM && by != BY_DEVICE;
+}
+
+/* A row that no column explains says what it is there for. Takes over `name`. */
+static char *with_reason(char *name, const struct group *group, enum format format)
+{
+    if (format == FORMAT_CSV || group->launches || group->work[WORK_COPIES].count ||
+        group->work[WORK_WAITS].count)
+        return name;
+    static const char *const words[WORK_CLASSES][2] = {
+        [WORK_MEMSETS] = {"memset", "memsets"},
+        [WORK_ALLOCATIONS] = {"allocation", "allocations"},
+        [WORK_FREES] = {"free", "frees"}};
+    char *reason = NULL;
+    for (enum work_class class = 0; class < WORK_CLASSES; class ++)
+        if (group->work[class].count)
+            text_join(&reason, ", ",
+                      counted(group->work[class].count, words[class][0], words[class][1]));
+    if (reason)
+        text_join(&name, " ", text_format("(%s)", reason));
+    free(reason);
+    return name;
+}
+
+static char *count_if(bool is_measured, uint64_t count)
+{
+    return is_measured ? count_text(count, FORMAT_CSV) : text_format("%s", "");
+}
+
 /* Titles and cells in one place, so that they cannot drift apart. With no group, the titles. */
 static void add_row(struct sheet *sheet, struct column *titles, const struct group *group,
                     const struct census *census, const struct query *query)
@@ -105,10 +139,12 @@ static void add_row(struct sheet *sheet, struct column *titles, const struct gro
         CELL("TOTAL", NULL, COLUMN_NUMBER, count_text(group->total, format));
     CELL(is_tree(by) ? "OWN" : "LAUNCHES", "launches", COLUMN_NUMBER,
          count_text(group->launches, format));
-    CELL("SHARE", "share", COLUMN_NUMBER,
+    /* These give way only where times crowd the row. */
+    enum column_kind minor = census->gpu.count ? COLUMN_DETAIL : COLUMN_NUMBER;
+    CELL("SHARE", "share", minor,
          share_text(csv ? group->launches : group->total, census->totals.launches, format));
     if (!is_tree(by) || csv)
-        CELL("KERNELS", "kernels", COLUMN_NUMBER, count_text(group->kernels, format));
+        CELL("KERNELS", "kernels", minor, count_text(group->kernels, format));
     if (by == BY_RANGE && csv)
         CELL(NULL, "total_launches", COLUMN_NUMBER, count_text(group->total, format));
     if (by == BY_RANGE) {
@@ -120,14 +156,14 @@ static void add_row(struct sheet *sheet, struct column *titles, const struct gro
              csv ? count_text(group->inferred, format) : unless_zero(group->inferred, format));
 
     if (!csv) {
-        CELL("GPU TIME", NULL, COLUMN_NUMBER,
-             gpu_total_cell(&group->total_gpu, group->total, format));
-        if (!is_tree(by))
-            CELL("GPU MEAN", NULL, COLUMN_NUMBER,
-                 time_cell(gpu_mean_ns(&group->gpu), group->gpu.count, format));
-        CELL("COPIES", NULL, COLUMN_NUMBER, unless_zero(group->work[WORK_COPIES].count, format));
-        CELL("WAITS", NULL, COLUMN_NUMBER, unless_zero(group->work[WORK_WAITS].count, format));
-        CELL("HOST BLOCKED", NULL, COLUMN_NUMBER,
+        const struct gpu_time *gpu = group ? &group->total_gpu : NULL;
+        CELL("GPU TIME", NULL, COLUMN_NUMBER, gpu_total_cell(gpu, group->total, format));
+        CELL("GPU MEAN", NULL, COLUMN_DETAIL, time_cell(gpu_mean_ns(gpu), gpu->count, format));
+        CELL("GPU MIN", NULL, COLUMN_DETAIL, time_cell(gpu->min_ns, gpu->count, format));
+        CELL("GPU MAX", NULL, COLUMN_DETAIL, time_cell(gpu->max_ns, gpu->count, format));
+        CELL("COPIES", NULL, COLUMN_NUMBER, unless_zero(group->total_copies, format));
+        CELL("WAITS", NULL, COLUMN_NUMBER, unless_zero(group->total_waits, format));
+        CELL("HOST TIME", NULL, COLUMN_NUMBER,
              time_cell(group->total_host_ns, group->total_host_ns, format));
     }
 
@@ -135,7 +171,8 @@ static void add_row(struct sheet *sheet, struct column *titles, const struct gro
     for (size_t i = 0; !group && group_key_name(by)[i]; i++)
         title[i] = (char)toupper(group_key_name(by)[i]);
     CELL(title, "key", COLUMN_NAME,
-         format == FORMAT_TABLE ? indented(group, by) : key_of(group, by));
+         with_reason(format == FORMAT_TABLE ? indented(group, by) : key_of(group, by), group,
+                     format));
     if (csv) {
         CELL(NULL, "gpu_ns", COLUMN_NUMBER,
              time_cell(group->gpu.total_ns, group->gpu.count, format));
@@ -147,10 +184,10 @@ static void add_row(struct sheet *sheet, struct column *titles, const struct gro
              time_cell(group->gpu.max_ns, group->gpu.count, format));
         for (enum work_class class = 0; class < WORK_CLASSES; class ++)
             CELL(NULL, work_class_name(class), COLUMN_NUMBER,
-                 count_text(group->work[class].count, format));
+                 count_if(has_operations(query), group->work[class].count));
         CELL(NULL, "copied_bytes", COLUMN_NUMBER,
-             count_text(group->work[WORK_COPIES].bytes, format));
-        CELL(NULL, "host_blocked_ns", COLUMN_NUMBER, count_text(own_host_ns(group), format));
+             count_if(has_operations(query), group->work[WORK_COPIES].bytes));
+        CELL(NULL, "host_ns", COLUMN_NUMBER, count_if(has_operations(query), own_host_ns(group)));
     }
 #undef CELL
 }
@@ -187,11 +224,12 @@ void print_groups(const struct census *census, const struct query *query, FILE *
         print_marks(census, query->format, out);
 }
 
-static json_t *json_of_group(const struct group *group, enum group_key by)
+static json_t *json_of_group(const struct group *group, const struct query *query)
 {
+    enum group_key by = query->options.by;
     json_t *row = must(json_pack("{so sI sI}", "key", json_take_text(key_of(group, by)), "launches",
                                  NUMBER(group->launches), "kernels", NUMBER(group->kernels)));
-    with_work(with_gpu_time(row, &group->gpu), group->work);
+    with_work(with_gpu_time(row, &group->gpu), has_operations(query) ? group->work : NULL);
     if (may_be_inferred(by))
         json_object_set_new(row, "inferred", json_integer(NUMBER(group->inferred)));
     if (by != BY_RANGE)
@@ -215,7 +253,7 @@ void add_groups_json(json_t *report, const struct census *census, const struct q
     json_t *groups = json_array();
     vector_each(group, &census->groups)
         if (has_row(*group, query) && query_has_room(query, json_array_size(groups)))
-            json_array_append_new(groups, json_of_group(*group, query->options.by));
+            json_array_append_new(groups, json_of_group(*group, query));
     json_object_set_new(report, "groups", groups);
     if (query->options.by != BY_RANGE)
         return;

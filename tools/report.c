@@ -35,7 +35,8 @@ static void print_launch_totals(const struct census *census, enum format format,
     }
     line = with_details(line, details);
     if (census->gpu.count) {
-        text_join(&line, ", ", gpu_total_cell(&census->gpu, totals->launches, FORMAT_TABLE));
+        text_join(&line, census->gpu.count < totals->launches ? ", over " : ", ",
+                  duration_text(census->gpu.total_ns));
         text_join(&line, " ", text_format("of GPU time"));
     }
     print_paragraph(out, format, line);
@@ -94,10 +95,15 @@ static char *usual_shape(const struct kernel *kernel, enum format format)
     return text;
 }
 
-static void add_gpu_cells(struct sheet *sheet, const struct kernel *kernel, enum format format)
+/* With `whole`, the kernel's share of that follows its total. */
+static void add_gpu_cells(struct sheet *sheet, const struct kernel *kernel,
+                          const struct gpu_time *whole, enum format format)
 {
     const struct gpu_time *gpu = &kernel->gpu;
     sheet_take(sheet, gpu_total_cell(gpu, kernel->launches, format));
+    if (whole)
+        sheet_take(sheet, gpu->count ? share_text(gpu->total_ns, whole->total_ns, format)
+                                     : text_format("%s", ""));
     sheet_take(sheet, time_cell(gpu_mean_ns(gpu), gpu->count, format));
     sheet_take(sheet, time_cell(gpu->min_ns, gpu->count, format));
     sheet_take(sheet, time_cell(gpu->max_ns, gpu->count, format));
@@ -107,9 +113,9 @@ static const struct column counted_columns[] = {
     {"LAUNCHES", COLUMN_NUMBER}, {"SHARE", COLUMN_NUMBER},      {"KERNEL", COLUMN_NAME},
     {"ORIGIN", COLUMN_WORD},     {"GRID / BLOCK", COLUMN_WORD}, {0}};
 static const struct column timed_columns[] = {
-    {"GPU TIME", COLUMN_NUMBER}, {"MEAN", COLUMN_NUMBER},     {"MIN", COLUMN_NUMBER},
-    {"MAX", COLUMN_NUMBER},      {"LAUNCHES", COLUMN_NUMBER}, {"OF TIME", COLUMN_NUMBER},
-    {"KERNEL", COLUMN_NAME},     {"ORIGIN", COLUMN_WORD},     {0}};
+    {"GPU TIME", COLUMN_NUMBER}, {"SHARE", COLUMN_NUMBER}, {"MEAN", COLUMN_NUMBER},
+    {"MIN", COLUMN_DETAIL},      {"MAX", COLUMN_DETAIL},   {"LAUNCHES", COLUMN_NUMBER},
+    {"KERNEL", COLUMN_NAME},     {"ORIGIN", COLUMN_WORD},  {0}};
 static const struct column csv_columns[] = {
     {"launches", COLUMN_NUMBER},    {"share", COLUMN_NUMBER},
     {"label", COLUMN_NAME},         {"origin", COLUMN_WORD},
@@ -125,13 +131,10 @@ static void add_kernel(struct sheet *sheet, const struct census *census,
 {
     bool timed = sheet->columns == timed_columns;
     if (timed)
-        add_gpu_cells(sheet, kernel, format);
+        add_gpu_cells(sheet, kernel, &census->gpu, format);
     sheet_take(sheet, count_text(kernel->launches, format));
-    if (timed && !kernel->gpu.count)
-        sheet_add(sheet, NULL);
-    else
-        sheet_take(sheet, timed ? share_text(kernel->gpu.total_ns, census->gpu.total_ns, format)
-                                : share_text(kernel->launches, census->totals.launches, format));
+    if (!timed)
+        sheet_take(sheet, share_text(kernel->launches, census->totals.launches, format));
     sheet_add(sheet, kernel->label);
     sheet_add(sheet, kernel->origin);
     if (!timed)
@@ -144,7 +147,7 @@ static void add_kernel(struct sheet *sheet, const struct census *census,
     sheet_take(sheet, count_text(kernel->from_graphs, format));
     sheet_add(sheet, kernel->symbol);
     sheet_take(sheet, kernel_full_name(kernel));
-    add_gpu_cells(sheet, kernel, format);
+    add_gpu_cells(sheet, kernel, NULL, format);
 }
 
 static void print_kernels(const struct census *census, const struct query *query, FILE *out)

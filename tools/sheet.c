@@ -10,7 +10,8 @@
 #define COLUMN_GAP "  "
 
 enum {
-    NARROWEST_COLUMN = 8
+    NARROWEST_COLUMN = 8,
+    READABLE_NAME = 28
 };
 
 void sheet_take(struct sheet *sheet, char *text)
@@ -43,6 +44,27 @@ static size_t terminal_width(FILE *out)
     return asked > 0 ? (size_t)asked : 0;
 }
 
+static bool is_number(enum column_kind kind)
+{
+    return kind == COLUMN_NUMBER || kind == COLUMN_DETAIL;
+}
+
+/* Gives the width that is needed then. */
+static size_t drop_details(const struct sheet *sheet, size_t *widths, size_t needed, size_t room)
+{
+    size_t columns = column_count(sheet);
+    for (size_t i = 0; i < columns; i++)
+        if (sheet->columns[i].kind == COLUMN_NAME && widths[i] > READABLE_NAME)
+            room += widths[i] - READABLE_NAME;
+    for (size_t i = columns; i-- > 0 && needed > room;) {
+        if (sheet->columns[i].kind == COLUMN_DETAIL && widths[i]) {
+            needed -= widths[i] + strlen(COLUMN_GAP);
+            widths[i] = 0;
+        }
+    }
+    return needed;
+}
+
 /* A column that is empty all the way down gets no width, and is left out. */
 static void fit_widths(const struct sheet *sheet, size_t *widths, size_t room)
 {
@@ -58,6 +80,8 @@ static void fit_widths(const struct sheet *sheet, size_t *widths, size_t room)
             widths[i] = strlen(sheet->columns[i].title);
         needed += widths[i] ? widths[i] + (needed ? strlen(COLUMN_GAP) : 0) : 0;
     }
+    if (room)
+        needed = drop_details(sheet, widths, needed, room);
     /* Names are what tells rows apart, so they give way last. */
     for (; room && needed > room; needed--) {
         size_t *widest = NULL;
@@ -65,7 +89,7 @@ static void fit_widths(const struct sheet *sheet, size_t *widths, size_t room)
         for (size_t i = 0; i < columns; i++) {
             enum column_kind kind = sheet->columns[i].kind;
             size_t weight = widths[i] * (kind == COLUMN_NAME ? 2 : 3);
-            if (kind != COLUMN_NUMBER && widths[i] > NARROWEST_COLUMN &&
+            if (!is_number(kind) && widths[i] > NARROWEST_COLUMN &&
                 widths[i] > strlen(sheet->columns[i].title) && weight > most) {
                 widest = &widths[i];
                 most = weight;
@@ -115,9 +139,9 @@ static void print_table(struct sheet *sheet, FILE *out)
     scols_table_set_column_separator(table, COLUMN_GAP);
     scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
     for (size_t i = 0; i < columns; i++) {
-        int flags = !widths[i]                                ? SCOLS_FL_HIDDEN
-                    : sheet->columns[i].kind == COLUMN_NUMBER ? SCOLS_FL_RIGHT
-                                                              : 0;
+        int flags = !widths[i]                          ? SCOLS_FL_HIDDEN
+                    : is_number(sheet->columns[i].kind) ? SCOLS_FL_RIGHT
+                                                        : 0;
         must(scols_table_new_column(table, sheet->columns[i].title, 0, flags));
     }
     for (size_t row = 0; row < sheet->cells.count; row += columns)
@@ -162,7 +186,7 @@ static void print_markdown(const struct sheet *sheet, FILE *out)
     fputs("|\n", out);
     for (size_t i = 0; i < columns; i++)
         if (is_used[i])
-            fputs(sheet->columns[i].kind == COLUMN_NUMBER ? "| ---: " : "| --- ", out);
+            fputs(is_number(sheet->columns[i].kind) ? "| ---: " : "| --- ", out);
     fputs("|\n", out);
     for (size_t row = 0; row < sheet->cells.count; row += columns) {
         for (size_t i = 0; i < columns; i++) {
@@ -182,7 +206,7 @@ static void print_csv_cell(const char *cell, enum column_kind kind, FILE *out)
 {
     char *text = text_printable(cell);
     char first = text[strspn(text, " ")];
-    bool is_formula = kind != COLUMN_NUMBER && first && strchr("=+-@", first);
+    bool is_formula = !is_number(kind) && first && strchr("=+-@", first);
     bool quoted = is_formula || strpbrk(text, "\",;");
     fputs(is_formula ? "\"'" : quoted ? "\"" : "", out);
     for (const char *at = text; *at; at++) {

@@ -7,8 +7,9 @@
 
 enum column_kind {
     COLUMN_NUMBER,
-    COLUMN_WORD, /* wraps in a narrow terminal */
-    COLUMN_NAME, /* is shortened there, and is code in Markdown */
+    COLUMN_DETAIL, /* a number that is left out, the last first, before names get too short */
+    COLUMN_WORD,   /* wraps in a narrow terminal */
+    COLUMN_NAME,   /* is shortened there, and is code in Markdown */
 };
 
 struct column {

@@ -77,11 +77,11 @@ static json_t *with_amounts(json_t *object, const struct amounts *amounts, enum 
     return object;
 }
 
-json_t *with_work(json_t *object, const struct amounts work[WORK_CLASSES])
+json_t *with_work(json_t *object, const struct amounts *work)
 {
     for (enum work_class class = 0; class < WORK_CLASSES; class ++)
         json_object_set_new(object, work_class_name(class),
-                            with_amounts(json_object(), &work[class], class));
+                            work ? with_amounts(json_object(), &work[class], class) : json_null());
     return object;
 }
 
@@ -113,7 +113,7 @@ json_t *with_run_times(json_t *object, const struct census *census)
                                               finding->advice));
     findings_free(&findings);
 
-    json_t *check = census->gpu.count
+    json_t *check = census->gpu.count || census->unfinished || census->cupti_missing
                         ? json_pack("{sI sI}", "only_cupti", NUMBER(census->cupti_extra),
                                     "only_kprof", NUMBER(census->cupti_missing))
                         : json_null();

@@ -18,6 +18,7 @@ void print_findings(const struct census *census, enum format format, FILE *out);
 
 /* Each adds keys to `object`, and returns it. */
 json_t *with_gpu_time(json_t *object, const struct gpu_time *gpu);
-json_t *with_work(json_t *object, const struct amounts work[WORK_CLASSES]);
+/* `work` has one for each class, or is NULL where operations are not told apart. */
+json_t *with_work(json_t *object, const struct amounts *work);
 json_t *with_total_times(json_t *object, const struct census *census);
 json_t *with_run_times(json_t *object, const struct census *census);
