@@ -21,10 +21,10 @@ def installed(path):
 
 
 def timed(lab, body, **options):
-    """Runs a script on top of tests/programs/timed.py, with --timeline."""
+    """Runs a script on top of tests/programs/moments.py, with --timeline."""
     nvtx = installed(CACHE / "cuda-12/lib/libnvToolsExt.so.1")
     options = {"KPROF_TIMELINE": 1, "TIMED_NVTX": nvtx} | options
-    return script(lab, "    from timed import *\n    import signal, time" + body, **options)
+    return script(lab, "    from moments import *\n    import signal, time" + body, **options)
 
 
 def export(lab, run, kind, *options):
