@@ -17,6 +17,7 @@ from bench import (
     standin_contexts,
     standin_launch,
     timeline,
+    standin_operations,
     transformer,
 )
 
@@ -24,6 +25,7 @@ BENCHMARKS = {
     "standin-launch": standin_launch,
     "standin-contexts": standin_contexts,
     "timeline": timeline,
+    "standin-operations": standin_operations,
     "gpu-launch": gpu_launch,
     "gpu-times": gpu_times,
     "transformer": transformer,

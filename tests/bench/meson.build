@@ -1,7 +1,8 @@
 # Linked by path, which leaves no run path to the stand-in: the loader picks the driver.
-foreach timer : ['standin_launch', 'gpu_launch', 'many_modules']
+foreach timer : ['standin_launch', 'standin_operations', 'gpu_launch', 'many_modules']
     executable(timer, timer + '.c', 'rig.c', link_args: standin_cuda.full_path(),
-               link_depends: standin_cuda, dependencies: [cuda_headers, dl, threads])
+               link_depends: standin_cuda, include_directories: src_include,
+               dependencies: [cuda_headers, dl, threads])
 endforeach
 
 shared_library('standin_contexts', 'standin_contexts.c', 'rig.c',

@@ -86,6 +86,14 @@ void rig_find_entries(const char *route, struct entries arms[ARMS])
     }
 }
 
+void rig_find_function(const char *name, void *arms[ARMS])
+{
+    PFN_cuGetProcAddress_v12000 real = real_symbol("cuGetProcAddress_v2");
+    CHECK(real(name, &arms[REAL], 12000, CU_GET_PROC_ADDRESS_DEFAULT, NULL));
+    CHECK(cuGetProcAddress(name, &arms[HOOKED], 12000, CU_GET_PROC_ADDRESS_DEFAULT, NULL));
+    rig_require(arms[REAL] && arms[HOOKED], name);
+}
+
 enum arm rig_first_arm(long round)
 {
     uint64_t mixed = (uint64_t)round * 0x9e3779b97f4a7c15U;

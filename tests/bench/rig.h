@@ -37,6 +37,9 @@ CUfunction rig_empty_kernel(int number);
 /* Fills both arms by the route "linked" or "proc-address". Without kprof they are the same. */
 void rig_find_entries(const char *route, struct entries arms[ARMS]);
 
+/* The same for any function, as cuGetProcAddress gives it. */
+void rig_find_function(const char *name, void *arms[ARMS]);
+
 /* The arm that goes first in a round: random-looking, and the same on every thread. */
 enum arm rig_first_arm(long round);
 
