@@ -13,7 +13,10 @@ WAIT = "driver.cuStreamSynchronize(None)"
 def findings(run):
     """Host times differ from run to run."""
     return {
-        each["kind"]: (re.sub(r"[\d.]+ [um]s of host", "T of host", each["evidence"]), each["place"])
+        each["kind"]: (
+            re.sub(r"[\d.]+ [um]s of host", "T of host", each["evidence"]),
+            each["place"],
+        )
         for each in run.report["findings"]
     }
 

@@ -107,12 +107,13 @@ def test_rows_name_the_arguments_of_cuda_h():
 )
 def test_every_row_counts_exactly(lab, route, driver):
     if route == "linked":
-        words = "a b c d e f g h i".split()
+        words = "abcdefghi"
+        passed = ", ".join(words)
         declared = ", ".join(f"long {word}" for word in words)
         (lab.folder / "linked.c").write_text(
             "".join(
                 f"int {row.symbol}({declared});\n"
-                f"int linked_{row.symbol}({declared}) {{ return {row.symbol}({', '.join(words)}); }}\n"
+                f"int linked_{row.symbol}({declared}) {{ return {row.symbol}({passed}); }}\n"
                 for row in rows()
             )
         )
@@ -229,13 +230,13 @@ def test_a_forked_child_repeats_nothing(lab):
 
 
 LOOP = """
-    a = function("a")
+    a, copy = function("a"), driver.cuMemcpyDtoHAsync_v2
     driver.cuMemAlloc_v2(byref(device := c_void_p()), c_size_t(2048))
     with kprof.range("loop"):
         for _ in range(4):
             driver.cuLaunchKernel(a, 1, 1, 1, 32, 1, 1, 0, None, None, None)
             with kprof.range("item"):
-                driver.cuMemcpyDtoHAsync_v2(host, device, c_size_t(4), None); driver.cuStreamSynchronize(None)
+                copy(host, device, c_size_t(4), None); driver.cuStreamSynchronize(None)
 """
 
 
