@@ -16,8 +16,8 @@ from bench import (
     many_modules,
     standin_contexts,
     standin_launch,
-    timeline,
     standin_operations,
+    timeline,
     transformer,
 )
 
