@@ -1,11 +1,13 @@
 """What --gpu-time and --timeline add to a launch on a real GPU."""
 
+import os
 import random
+import sys
 from pathlib import Path
 from statistics import median
 
 from bench import measure
-from gpu import activity, machine, markdown, programs
+from gpu import activity, machine, markdown
 
 TITLE = "Cost of times on a GPU"
 NEEDS_GPU = True
@@ -42,7 +44,10 @@ def time_process(folder: Path, tool: str, rounds: int) -> list:
 
 
 def torch_table(scratch: Path, repeats: int) -> str:
-    command = [programs.PYTHON, Path(__file__).with_name("torch_launches.py")]
+    command = [
+        os.environ.get("KPROF_PYTHON", sys.executable),
+        Path(__file__).with_name("torch_launches.py"),
+    ]
     timed = machine.preload(scratch / "torch") | {"KPROF_GPU_TIME": "1"}
     tools = {"Nothing": ([], {}), "`--gpu-time`": ([], timed), "torch.profiler": (["profile"], {})}
     times = {tool: [] for tool in tools}

@@ -55,7 +55,7 @@ def export_row(folder: Path, kind: str, events: int) -> list:
     file = folder.with_suffix(f".{kind}")
     command = [machine.built("tools/kprof"), "export", folder, "--to", kind, "-o", file]
     start = time.monotonic()
-    _, status, usage = os.wait4(os.posix_spawn(command[0], command, {}), 0)
+    _, status, usage = os.wait4(os.posix_spawn(command[0], command, os.environ), 0)
     seconds, megabytes = time.monotonic() - start, usage.ru_maxrss * 1024 / 1e6
     assert status == 0
     assert launches_in(file, kind) == events
