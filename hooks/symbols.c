@@ -160,7 +160,7 @@ static int search_object(struct dl_phdr_info *info, size_t size, void *data)
 struct definitions symbols_find(const char *name, const char *version, size_t from, size_t to)
 {
     struct query query = {.name = name, .version = version, .from = from, .to = to};
-    dl_iterate_phdr(search_object, &query);
+    objects_each(search_object, &query);
     return query.found;
 }
 
@@ -209,5 +209,5 @@ void symbols_return_variables(const struct object *object)
 {
     struct object objects[2] = {*object};
     if (object_at(symbols_find, &objects[1]) && object->position > objects[1].position)
-        dl_iterate_phdr(repair_object, objects);
+        objects_each(repair_object, objects);
 }

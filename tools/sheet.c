@@ -137,6 +137,7 @@ static void print_table(struct sheet *sheet, FILE *out)
 
     struct libscols_table *table = must(scols_new_table());
     scols_table_set_column_separator(table, COLUMN_GAP);
+    scols_table_enable_noencoding(table, true); /* the cells are escaped already */
     scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
     for (size_t i = 0; i < columns; i++) {
         int flags = !widths[i]                          ? SCOLS_FL_HIDDEN

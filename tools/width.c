@@ -8,7 +8,7 @@ enum {
     ESCAPE_WIDTH = 4
 };
 
-/* Gives its size in bytes. libsmartcols shows what the locale cannot as \xNN. */
+/* Gives its size in bytes. What the locale does not know is given room to spare. */
 static size_t next_letter(const char *text, size_t *width)
 {
     *width = 1;

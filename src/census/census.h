@@ -249,7 +249,7 @@ struct census {
     group_list fact_keys;
     struct index texts, raw_texts, kernel_of_symbol, positions, seen, places, objects;
     uint32_t gaps, graph_flags;
-    uint64_t lost_launches, lost_events, unfinished;
+    uint64_t lost_launches, lost_events, unfinished, untied;
 };
 
 void census_init(struct census *census, const struct census_options *options);

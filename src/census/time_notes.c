@@ -86,6 +86,11 @@ void time_notes_finish(struct census *census)
     }
     if (census->gpu.count || census->unfinished || (was_on && !may_be_behind))
         note_differences(census, may_be_behind);
+    if (census->untied)
+        census_note(census,
+                    "%" PRIu64 " of CUPTI's records could not be tied to a launch. Their time is "
+                    "under their kernel, but under no range, line or stream.",
+                    census->untied);
     if (census->unfinished)
         census_note(census,
                     "%" PRIu64

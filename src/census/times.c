@@ -142,6 +142,7 @@ static void add_record(struct intake *intake, const struct trace_gpu_time *recor
     if (graph && (spread_over_graph(intake, graph, record, sighting, true) ||
                   spread_over_graph(intake, graph, record, sighting, false)))
         return;
+    add_to(&intake->census->untied, cell ? 0 : record->count);
     if (!sighting.variant && named) {
         sighting.variant = NEW(struct variant);
         sighting.variant->kernel = named;

@@ -15,7 +15,7 @@ enum {
 #define STEADY_PHASE "steady"
 
 /* Held as text, since a phase starts no trace and a forked child carries it into its own. */
-TABLE static char *phase;
+static char *phase;
 static bool steady;
 
 static uint32_t nodes, nodes_generation;
@@ -86,8 +86,8 @@ void record_phase(const char *name)
         return;
     KEEP_HOST_STATE();
     LOCKED();
-    free(phase);
-    phase = name && *name ? strndup(name, PHASE_NAME_MAX) : NULL;
+    char *next = name && *name ? strndup(name, PHASE_NAME_MAX) : NULL;
+    free(__atomic_exchange_n(&phase, next, __ATOMIC_RELEASE));
     steady |= phase && strcmp(phase, STEADY_PHASE) == 0;
     epoch_advance();
     /* The node itself tells a reader that "late" has a meaning in this run. */

@@ -42,7 +42,7 @@ static void on_callback(void *user, uint32_t domain, uint32_t id, const void *da
     (void)id;
     if (domain == ABI_DOMAIN_DRIVER)
         this_thread.correlation = ((const struct abi_callback *)data)->correlation;
-    else
+    else if (gpu_time_can_take_records())
         cupti.flush(0); /* records that are still on the device would go with their context */
 }
 
@@ -63,6 +63,7 @@ static void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t 
     for (void *record = NULL; used && cupti.next_record(buffer, used, &record) == 0;)
         if (((const struct abi_kernel *)record)->kind == ABI_KIND_CONCURRENT_KERNEL)
             gpu_time_add(record);
+    gpu_time_settle(false);
     free(buffer);
 }
 
@@ -76,8 +77,8 @@ static void enable_callbacks(void)
     cupti.enable_callback(1, subscriber, ABI_DOMAIN_RESOURCE, ABI_CONTEXT_DESTROY_STARTING);
 }
 
-/* 0, or why there will be no GPU time. */
-static enum trace_gap claim(cupti_finder *find)
+/* Both give 0, or why there will be no GPU time. */
+static enum trace_gap find_functions(cupti_finder *find)
 {
     /* nsys and ncu come in this way, with a CUPTI of their own. */
     const char *injected = secure_getenv("CUDA_INJECTION64_PATH");
@@ -87,8 +88,11 @@ static enum trace_gap claim(cupti_finder *find)
 #define X(field, symbol, parameters) found = found && (cupti.field = find(symbol));
     ABI_FUNCTIONS(X)
 #undef X
-    if (!found)
-        return TRACE_GAP_CUPTI_MISSING;
+    return found ? 0 : TRACE_GAP_CUPTI_MISSING;
+}
+
+static enum trace_gap claim(void)
+{
     uint32_t version = 0;
     if (cupti.version(&version) != 0 || version < ABI_OLDEST_VERSION ||
         version >= ABI_FIRST_UNKNOWN_VERSION)
@@ -115,12 +119,19 @@ static enum trace_gap claim(cupti_finder *find)
 
 void cupti_start(cupti_finder *find)
 {
-    if (!process_setting(SETTING_GPU_TIME) || !process_record() || !change_turn(NOT_YET, CHANGING))
+    if (is_changing || !process_setting(SETTING_GPU_TIME) || !process_record() ||
+        LOAD(turn) != NOT_YET)
         return;
     KEEP_HOST_STATE();
     is_changing = true;
-    enum trace_gap gap = claim(find);
+    /* Before the turn changes: this may wait for a library whose constructor waits for the turn. */
+    enum trace_gap gap = find_functions(find);
+    bool is_our_try = change_turn(NOT_YET, CHANGING);
+    if (is_our_try && !gap)
+        gap = claim();
     is_changing = false;
+    if (!is_our_try)
+        return;
     note_gap(gap);
     change_turn(CHANGING, gap ? OVER : OURS);
 }
@@ -138,6 +149,7 @@ void cupti_yield(void)
             cupti.disable(ABI_KIND_CONCURRENT_KERNEL);
             /* Every buffer of ours must be back before the next client gets it. */
             cupti.flush(ABI_FLUSH_FORCED);
+            gpu_time_settle(true);
             cupti.unsubscribe(subscriber);
             gpu_time_end();
             is_changing = false;
@@ -152,8 +164,10 @@ void cupti_yield(void)
 void cupti_finish(void)
 {
     KEEP_HOST_STATE();
-    if (__atomic_load_n(&turn, __ATOMIC_ACQUIRE) == OURS)
-        cupti.flush(ABI_FLUSH_FORCED);
+    if (__atomic_load_n(&turn, __ATOMIC_ACQUIRE) != OURS || !gpu_time_can_take_records())
+        return;
+    cupti.flush(ABI_FLUSH_FORCED);
+    gpu_time_settle(true);
 }
 
 /* CUPTI's thread is not in a forked child. */

@@ -27,8 +27,19 @@ static struct {
 } unhooked[UNHOOKED_MAX];
 static size_t unhooked_count;
 
+/* A signal handler that calls exit brings CUDA's own clean-up to our hooks, perhaps on top of a
+ * frame that holds the lock and will never go on. */
+static THREAD_LOCAL uint32_t lock_depth;
+
+bool record_lock_is_ours(void)
+{
+    return lock_depth;
+}
+
 void record_lock(void)
 {
+    if (lock_depth++)
+        return;
     if (likely(pthread_mutex_trylock(&lock) == 0))
         return;
     /* Another library's fork handler may call us in the child before our own handler has run. */
@@ -38,7 +49,9 @@ void record_lock(void)
 
 void record_unlock(void)
 {
-    pthread_mutex_unlock(&lock);
+    if (lock_depth == 1)
+        pthread_mutex_unlock(&lock);
+    lock_depth--;
 }
 
 void note_gap(enum trace_gap gap)

@@ -9,6 +9,8 @@
 
 void record_lock(void);
 void record_unlock(void);
+/* Whether the calling thread holds it, or is about to. */
+bool record_lock_is_ours(void);
 
 static inline void record_unlock_at_exit(const int *unused)
 {

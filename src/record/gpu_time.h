@@ -19,4 +19,8 @@ void gpu_time_expect(const uint64_t *count, const void *event, bool is_graph);
 /* The same for one that is not to be timed. */
 void gpu_time_ignore(bool is_graph);
 
+/* False in a signal handler that has interrupted us with a lock held. */
+bool gpu_time_can_take_records(void);
 void gpu_time_add(const struct abi_kernel *kernel);
+/* After each buffer, and after the last: adds the records that came before their launch. */
+void gpu_time_settle(bool is_last);

@@ -1,7 +1,17 @@
 #include "record/objects.h"
 
+#include "record/fork_gate.h"
+
 #include <link.h>
 #include <string.h>
+
+int objects_each(object_visitor *visitor, void *data)
+{
+    fork_gate_enter();
+    int result = dl_iterate_phdr(visitor, data);
+    fork_gate_leave();
+    return result;
+}
 
 struct search {
     uintptr_t address;
@@ -79,19 +89,19 @@ static int visit(struct dl_phdr_info *info, size_t size, void *data)
 bool object_at(const void *address, struct object *object)
 {
     struct search search = {.address = (uintptr_t)address, .wanted = SIZE_MAX, .found = object};
-    return dl_iterate_phdr(visit, &search) != 0;
+    return objects_each(visit, &search) != 0;
 }
 
 bool object_numbered(size_t position, struct object *object)
 {
     struct search search = {.wanted = position, .found = object};
-    return dl_iterate_phdr(visit, &search) != 0;
+    return objects_each(visit, &search) != 0;
 }
 
 bool object_named(const char *start, struct object *object)
 {
     struct search search = {.name = start, .wanted = SIZE_MAX, .found = object};
-    return dl_iterate_phdr(visit, &search) != 0;
+    return objects_each(visit, &search) != 0;
 }
 
 static int read_unloads(struct dl_phdr_info *info, size_t size, void *count)
@@ -104,6 +114,6 @@ static int read_unloads(struct dl_phdr_info *info, size_t size, void *count)
 uint64_t objects_unloaded(void)
 {
     uint64_t count = 0;
-    dl_iterate_phdr(read_unloads, &count);
+    objects_each(read_unloads, &count);
     return count;
 }

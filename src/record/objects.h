@@ -14,6 +14,11 @@ struct object {
     bool from_file; /* the address asked about lies in its file's content, not in its zeroed data */
 };
 
+struct dl_phdr_info;
+typedef int object_visitor(struct dl_phdr_info *info, size_t size, void *data);
+/* Use this for dl_iterate_phdr: it keeps out of the way of a fork. */
+int objects_each(object_visitor *visitor, void *data);
+
 bool object_at(const void *address, struct object *object);
 bool object_numbered(size_t position, struct object *object);
 /* The first whose file name has this start. */

@@ -4,6 +4,7 @@
 #include "record/counters.h"
 #include "record/cupti.h"
 #include "record/define.h"
+#include "record/fork_gate.h"
 #include "record/guest.h"
 #include "record/objects.h"
 #include "record/ranges.h"
@@ -64,6 +65,7 @@ uint64_t clock_steady_ns(void)
 static void note_fork(void)
 {
     __atomic_store_n(&forking_pid, getpid(), __ATOMIC_RELAXED);
+    fork_gate_close();
 }
 
 static void start_over_in_child(void)
@@ -72,6 +74,7 @@ static void start_over_in_child(void)
         return;
     KEEP_HOST_STATE();
     forking_pid = 0;
+    fork_gate_reset();
     definitions_forget();
     counters_forget();
     epoch_advance();
@@ -96,7 +99,7 @@ void process_notice_fork(void)
 static void prepare(void)
 {
     KEEP_HOST_STATE();
-    pthread_atfork(note_fork, NULL, start_over_in_child);
+    pthread_atfork(note_fork, fork_gate_open, start_over_in_child);
     if (stands_by) {
         settings[SETTING_DISABLE] = true;
         progress = TRACE_GIVEN_UP;

@@ -18,7 +18,8 @@ enum {
     MOST_HANDLES = 1 << 16
 };
 
-TABLE static struct index text_of_handle;
+/* No TABLE: a forked child needs these names, and no change leaves a freed pointer in sight. */
+static struct index text_of_handle;
 static bool dropped_handles;
 
 void record_nvtx_handle(const void *handle, const char *text)
@@ -37,8 +38,7 @@ void record_nvtx_handle(const void *handle, const char *text)
         return;
     if (value->pointer)
         epoch_advance();
-    free(value->pointer);
-    value->pointer = strndup(text, RANGE_NAME_MAX);
+    free(__atomic_exchange_n(&value->pointer, strndup(text, RANGE_NAME_MAX), __ATOMIC_RELEASE));
 }
 
 static const char *text_of(const void *handle)

@@ -12,7 +12,8 @@
 #include <string.h>
 
 enum {
-    DEEPEST = 128
+    DEEPEST = 128,
+    OVERLAPS_TOLERATED = 8
 };
 
 struct open_range {
@@ -21,6 +22,7 @@ struct open_range {
     struct timeline_span span;
     trace_ref node; /* 0 for one that we do not hold */
     bool was_started;
+    size_t pushes_below; /* that were too deep, and are to be popped after this one */
 };
 
 /* Another thread may end a started range, so while there can be one, all work here is locked. */
@@ -28,6 +30,7 @@ struct range_stack {
     trace_ref *context;
     bool is_shared;
     size_t count, pushes_too_deep;
+    unsigned overlaps; /* started ranges that ended before a later one */
     struct open_range open[DEEPEST];
 };
 
@@ -79,27 +82,41 @@ static trace_ref node_below(const struct range_stack *stack, size_t position)
     return position ? stack->open[position - 1].node : 0;
 }
 
+/* Started ranges that keep ending out of order run side by side, as an engine's operators do.
+ * Nested in one another, a few names would make paths without end. */
+static trace_ref parent_at(const struct range_stack *stack, size_t position, bool was_started)
+{
+    if (was_started && stack->overlaps >= OVERLAPS_TOLERATED)
+        while (position && stack->open[position - 1].was_started)
+            position--;
+    return node_below(stack, position);
+}
+
 /* Gives the ranges from `position` on their present parents. Needs the lock if there are any. */
 static void rehang(struct range_stack *stack, size_t position)
 {
-    trace_ref parent = node_below(stack, position);
-    for (struct open_range *range = stack->open + position; range < stack->open + stack->count;
-         range++) {
+    for (; position < stack->count; position++) {
+        struct open_range *range = &stack->open[position];
         if (!range->node)
             continue;
         struct trace_context node = *(const struct trace_context *)record_body(range->node);
-        node.parent = parent;
+        node.parent = parent_at(stack, position, range->was_started);
         range->node = context_node(node);
         if (!range->node)
-            range->node = context_folded(parent);
-        parent = range->node;
+            range->node = context_folded(node.parent);
     }
-    __atomic_store_n(stack->context, parent, __ATOMIC_RELAXED);
+    __atomic_store_n(stack->context, node_below(stack, stack->count), __ATOMIC_RELAXED);
 }
 
 static void close_range(struct range_stack *stack, size_t position)
 {
-    timeline_close(stack->open[position].span);
+    const struct open_range *range = &stack->open[position];
+    timeline_close(range->span);
+    if (!range->was_started)
+        stack->pushes_too_deep += range->pushes_below;
+    else if (position + 1 < stack->count && range[1].was_started &&
+             stack->overlaps < OVERLAPS_TOLERATED)
+        __atomic_store_n(&stack->overlaps, stack->overlaps + 1, __ATOMIC_RELAXED);
     __atomic_store_n(&stack->count, stack->count - 1, __ATOMIC_RELAXED);
     if (position < stack->count)
         memmove(&stack->open[position], &stack->open[position + 1],
@@ -127,7 +144,8 @@ static void open_shared(struct range_stack *stack, struct open_range range, trac
     stack->open[stack->count++] = range;
     stack->is_shared = holds_started(stack);
     /* The parent may have ended since the node was chosen. */
-    rehang(stack, parent == *stack->context ? stack->count : stack->count - 1);
+    bool holds = parent == parent_at(stack, stack->count - 1, range.was_started);
+    rehang(stack, holds ? stack->count : stack->count - 1);
 }
 
 static void open_range(struct open_range range, struct range_name name)
@@ -136,12 +154,19 @@ static void open_range(struct open_range range, struct range_name name)
     if (!stack)
         return;
     /* Other threads only ever lower the count. */
-    if (LOAD(stack->count) == DEEPEST || stack->pushes_too_deep) {
+    if (LOAD(stack->count) == DEEPEST) {
         stack->pushes_too_deep += !range.was_started;
         note_gap(TRACE_GAP_FOLDED_CONTEXTS);
         return;
     }
     trace_ref parent = LOAD(this_thread.context);
+    if (!range.was_started) {
+        range.pushes_below = stack->pushes_too_deep;
+        stack->pushes_too_deep = 0;
+    } else if (LOAD(stack->overlaps) >= OVERLAPS_TOLERATED) {
+        LOCKED();
+        parent = parent_at(stack, stack->count, true);
+    }
     range.node = range_node_enter(parent, TRACE_CONTEXT_RANGE, range.domain, name, &range.span);
     if (range.was_started || stack->is_shared) {
         open_shared(stack, range, parent);

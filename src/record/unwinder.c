@@ -1,6 +1,7 @@
 #include "record/unwinder.h"
 
 #include "record/define.h"
+#include "record/fork_gate.h"
 #include "record/state.h"
 
 #define UNW_LOCAL_ONLY
@@ -128,19 +129,11 @@ static bool is_still_there(const struct watched *entry)
            identity_of(&object) == entry->identity;
 }
 
-static int read_unloads(struct dl_phdr_info *info, size_t size, void *unloads)
-{
-    (void)size;
-    *(uint64_t *)unloads = info->dlpi_subs;
-    return 1;
-}
-
 /* libunwind remembers each address's frame for good. If code on our stacks has been unloaded,
  * other code may be there now, and its walk would follow wild pointers. */
 static void check_unloads(void)
 {
-    uint64_t unloads = 0;
-    dl_iterate_phdr(read_unloads, &unloads);
+    uint64_t unloads = objects_unloaded();
     if (likely(unloads == __atomic_load_n(&unloads_checked, __ATOMIC_ACQUIRE)))
         return;
     size_t count = __atomic_load_n(&watched_count, __ATOMIC_ACQUIRE);
@@ -156,11 +149,13 @@ static void check_unloads(void)
 
 size_t unwinder_walk(void **addresses, size_t room, uint64_t *era)
 {
+    fork_gate_enter(); /* an unwinder walks the list of objects too */
     check_unloads();
     *era = LOAD(present_era);
     walker *function = __atomic_load_n(&walk, __ATOMIC_ACQUIRE);
     walks.is_walking = true;
     int depth = function ? function(addresses, (int)room) : 0;
     walks.is_walking = false;
+    fork_gate_leave();
     return depth > 0 ? depth : 0;
 }

@@ -47,8 +47,10 @@ static bool grow(struct index *index)
     for (size_t i = 0; i < index->capacity; i++)
         if (digest_is_known(index->slots[i].key))
             *probe(&larger, index->slots[i].key) = index->slots[i];
-    free(index->slots);
-    *index = larger;
+    /* In this order a fork at any moment leaves its child an index that is safe to use. */
+    struct index_slot *old = __atomic_exchange_n(&index->slots, larger.slots, __ATOMIC_RELEASE);
+    __atomic_store_n(&index->capacity, larger.capacity, __ATOMIC_RELEASE);
+    free(old);
     return true;
 }
 

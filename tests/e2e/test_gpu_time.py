@@ -342,7 +342,9 @@ def test_launches_that_only_cupti_saw(lab):
     assert run.report["cross_check"] == {"only_cupti": 4, "only_kprof": 0}
     assert times(run.kernels["b"]) == even(3, 1000)
     assert time_notes(run) == [
-        "CUPTI recorded 4 launches that kprof did not count, most of all for b: 3 against 0."
+        "CUPTI recorded 4 launches that kprof did not count, most of all for b: 3 against 0.",
+        "4 of CUPTI's records could not be tied to a launch. Their time is under their kernel, "
+        "but under no range, line or stream.",
     ]
 
 
@@ -374,6 +376,16 @@ def test_a_sudden_end_loses_only_buffered_times(lab, end, status, reason):
     assert run.launches == {"a": 7} and run.report["exact"]
     assert times(run.totals) == even(5, 10_000)
     assert note_with(run, reason) and note_with(run, "leave out 2 launches")
+
+
+def test_records_that_come_very_late_keep_their_phase(lab):
+    body = """
+        work("endless")
+        kprof.phase("behind")
+        work("a", 200_000)
+    """
+    behind = groups(timed(lab, body), "phase")["behind"]
+    assert times(behind) == even(200_000, 10_000)
 
 
 def test_a_forked_child_neither_waits_for_cupti_nor_repeats_times(lab):

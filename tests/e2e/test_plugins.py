@@ -6,6 +6,8 @@ import subprocess
 import sys
 
 import pytest
+from export_lab import CACHE, installed
+from time_lab import need_cupti
 
 PRELUDE = """
 #include <dlfcn.h>
@@ -158,6 +160,79 @@ def test_a_fork_handler_that_waits_for_a_thread_that_launches(lab, build, driver
     linked = build("forks.so", LINKED + library, driver)
     app = build("app", "int start(); int main(void) { alarm(20); return start(); }", linked, driver)
     assert lab.run(app).launches == {"k": 1}
+
+
+def test_a_child_forked_during_a_stack_walk_can_load_libraries(lab, build, driver):
+    if lab.sanitized:
+        pytest.skip("ASan's allocator can deadlock in the child of a threaded fork")
+    source = """
+        static void *work(void *unused) { for (;;) launch(); }
+        int main(int argc, char **argv)
+        {
+            pthread_t thread;
+            launch();
+            pthread_create(&thread, NULL, work, NULL);
+            for (int i = 0, status; i < 300; i++) {
+                if (!fork()) _exit(alarm(10) || !dlopen(argv[1], RTLD_NOW));
+                if (wait(&status) < 0 || status) _exit(1);
+            }
+            _exit(0);
+        }
+    """
+    app = build("app", LINKED + source, driver)
+    assert lab.run(app, build("empty.so", ""), KPROF_STACKS="native").launches["k"] > 1
+
+
+def test_exit_from_a_signal_handler_that_has_interrupted_us(lab, build, driver):
+    need_cupti(lab)
+    nvtx = installed(CACHE / "cuda-12/lib/libnvToolsExt.so.1")
+    source = """
+        #include <signal.h>
+        void exit(int), nvtxRangeEnd(long);
+        long nvtxRangeStartA(const char *);
+        static void leave(int number) { alarm(20); signal(number, SIG_DFL); exit(0); }
+        int main(void)
+        {
+            launch();
+            nvtxRangeEnd(nvtxRangeStartA("busy"));
+            sigaction(SIGALRM, &(struct sigaction){.sa_handler = leave, .sa_flags = SA_NODEFER}, 0);
+            for (ualarm(5000, 0);;) nvtxRangeEnd(nvtxRangeStartA("busy"));
+        }
+    """
+    app = build("app", LINKED + source, driver, nvtx, f"-Wl,-rpath,{nvtx.parent}")
+    for _ in range(8):
+        assert lab.run(app, KPROF_GPU_TIME=1).launches == {"k": 1}
+
+
+def test_a_library_that_claims_cupti_while_we_load_it(lab, build, driver):
+    need_cupti(lab)
+    library = """
+        int cuptiSubscribe();
+        extern volatile int loading;
+        static void ignore(void) {}
+        __attribute__((constructor)) static void begin(void)
+        {
+            void *subscriber;
+            loading = 1;
+            usleep(300000);
+            cuptiSubscribe(&subscriber, ignore, 0);
+        }
+    """
+    source = """
+        volatile int loading;
+        static void *load(void *path) { return dlopen(path, RTLD_NOW); }
+        int main(int argc, char **argv)
+        {
+            pthread_t thread;
+            alarm(20);
+            pthread_create(&thread, NULL, load, argv[1]);
+            while (!loading) usleep(100);
+            return launch() || pthread_join(thread, NULL);
+        }
+    """
+    rival = build("rival.so", library, lab.standin / "libcupti.so.13")
+    app = build("app", LINKED + source, driver, "-rdynamic")
+    assert lab.run(app, rival, KPROF_GPU_TIME=1).launches == {"k": 1}
 
 
 def test_one_image_loaded_over_and_over_takes_one_record_each_time(lab, build, driver):

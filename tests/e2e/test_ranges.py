@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from export_lab import timed
 
 NESTED = {"(no range)": 1, "step": 4, "step/forward": 14, "step/idle": 0}
 STARTED = {
@@ -260,3 +261,42 @@ def test_real_nsys_shows_the_programs_ranges_and_ours(lab):
     }
     groups = {group["key"]: group["launches"] for group in lab.report("--by", "range")["groups"]}
     assert groups.items() >= (NESTED | STARTED | {"send": 4, "(no range)": 113}).items()
+
+
+def test_ranges_that_keep_overlapping_stand_side_by_side(lab):
+    body = """
+    import random
+    chance = random.Random(1)
+    push("engine")
+    running = [start(chance.choice("abcdefgh")) for _ in range(16)]
+    for _ in range(5000):
+        end(running.pop(chance.randrange(16)))
+        running.append(start(chance.choice("abcdefgh")))
+        go("k")
+    """
+    launches = timed(lab, body, KPROF_TIMELINE=None).by("range")
+    assert len(launches) < 200
+    assert sum(launches[f"engine/{name}"] for name in "abcdefgh") > 4950
+
+
+def test_a_push_that_was_too_deep_does_not_hide_later_ones(lab):
+    body = """
+    requests = [start("request") for _ in range(200)]
+    push("loop")
+    for request in requests:
+        end(request)
+    push("step"); go("k", 3); pop()
+    pop()
+    push("after"); go("k"); pop()
+    """
+    run = timed(lab, body, KPROF_TIMELINE=None)
+    assert {key: count for key, count in run.by("range").items() if count} == {
+        "step": 3,
+        "after": 1,
+    }
+    assert not [note for note in run.report["notes"] if "unbalanced" in note]
+
+
+def test_the_table_escapes_a_name_once(lab):
+    run = timed(lab, '\n    push("a\\x1bb"); go("k")', KPROF_TIMELINE=None)
+    assert "  a\\x1bb\n" in lab.kprof("report", run.folder, "--by", "range").stdout

@@ -1,0 +1,70 @@
+#include "record/fork_gate.h"
+
+#include "record/guest.h"
+#include "record/state.h"
+
+#include <time.h>
+
+enum {
+    NAP_NS = 50000,
+    MOST_NAPS = 5000
+};
+
+static uint32_t walkers, forkers;
+static bool is_stalled; /* a walk has waited in vain for the present fork, so no other does */
+static THREAD_LOCAL struct {
+    uint32_t walks;
+    bool is_forking;
+} own;
+
+/* False once it has waited long enough. */
+static bool nap(unsigned *naps)
+{
+    KEEP_HOST_STATE();
+    nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+    return ++*naps < MOST_NAPS;
+}
+
+void fork_gate_enter(void)
+{
+    if (own.walks++)
+        return;
+    for (unsigned naps = 0;;) {
+        __atomic_fetch_add(&walkers, 1, __ATOMIC_SEQ_CST);
+        if (likely(!__atomic_load_n(&forkers, __ATOMIC_SEQ_CST)) || own.is_forking ||
+            LOAD(is_stalled))
+            return;
+        __atomic_fetch_sub(&walkers, 1, __ATOMIC_SEQ_CST);
+        if (!nap(&naps))
+            __atomic_store_n(&is_stalled, true, __ATOMIC_RELAXED);
+    }
+}
+
+void fork_gate_leave(void)
+{
+    if (!--own.walks)
+        __atomic_fetch_sub(&walkers, 1, __ATOMIC_RELEASE);
+}
+
+void fork_gate_close(void)
+{
+    own.is_forking = true;
+    if (!__atomic_fetch_add(&forkers, 1, __ATOMIC_SEQ_CST))
+        __atomic_store_n(&is_stalled, false, __ATOMIC_SEQ_CST);
+    for (unsigned naps = 0;
+         __atomic_load_n(&walkers, __ATOMIC_SEQ_CST) > (own.walks > 0) && nap(&naps);)
+        continue;
+}
+
+void fork_gate_open(void)
+{
+    own.is_forking = false;
+    __atomic_fetch_sub(&forkers, 1, __ATOMIC_SEQ_CST);
+}
+
+void fork_gate_reset(void)
+{
+    own.is_forking = false;
+    forkers = 0;
+    walkers = own.walks > 0;
+}
