@@ -35,7 +35,6 @@ long long kprof_api_count(const char *what)
         {"compiles", so_far.compiles},
         {"loads", so_far.loads},
         {"exact", so_far.exact},
-
     };
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
         if (strcmp(what, counts[i].word) == 0)

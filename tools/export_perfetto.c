@@ -111,7 +111,7 @@ static struct track *track_of(struct writer *writer, const struct moment *moment
                        : moment->tid;
     if (writer->last && writer->last_key == key)
         return writer->last;
-    union index_value *slot = SLOT(&writer->tracks, digest_of(&key, sizeof key, 0));
+    union index_value *slot = SLOT(&writer->tracks, digest_of_number(key));
     if (!slot->pointer) {
         struct track *track = slot->pointer = NEW(struct track);
         track->tid = on_gpu ? FIRST_SPARE_ID + writer->spare_ids++ : moment->tid;

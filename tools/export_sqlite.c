@@ -217,7 +217,7 @@ static void insert_fact(struct database *database, const struct fact *fact)
     char *keys[BY_KEYS] = {0};
     for (enum group_key by = 0; by < BY_KEYS; by++)
         if (fact->keys[by] && !fact->keys[by]->is_placeholder)
-            keys[by] = group_key(fact->keys[by], by == BY_STACK ? ';' : '/');
+            keys[by] = group_key(fact->keys[by], by);
 #define CONTEXT                                                                        \
     keys[BY_THREAD], keys[BY_PHASE], keys[BY_RANGE], keys[BY_LINE], keys[BY_FUNCTION], \
         keys[BY_STACK]

@@ -20,11 +20,6 @@ static bool may_be_inferred(enum group_key by)
     return by == BY_LINE || by == BY_FUNCTION || by == BY_STACK;
 }
 
-static char *key_of(const struct group *group, enum group_key by)
-{
-    return group_key(group, by == BY_STACK ? ';' : '/');
-}
-
 static bool has_own(const struct group *group)
 {
     bool any = group->launches || group->gpu.count;
@@ -171,7 +166,7 @@ static void add_row(struct sheet *sheet, struct column *titles, const struct gro
     for (size_t i = 0; !group && group_key_name(by)[i]; i++)
         title[i] = (char)toupper(group_key_name(by)[i]);
     CELL(title, "key", COLUMN_NAME,
-         with_reason(format == FORMAT_TABLE ? indented(group, by) : key_of(group, by), group,
+         with_reason(format == FORMAT_TABLE ? indented(group, by) : group_key(group, by), group,
                      format));
     if (csv) {
         CELL(NULL, "gpu_ns", COLUMN_NUMBER,
@@ -199,7 +194,7 @@ static void print_marks(const struct census *census, enum format format, FILE *o
     vector_each(mark, &census->marks) {
         if ((*mark)->instances) {
             sheet_take(&sheet, count_text((*mark)->instances, format));
-            sheet_take(&sheet, key_of(*mark, BY_RANGE));
+            sheet_take(&sheet, group_key(*mark, BY_RANGE));
         }
     }
     sheet_print(&sheet, out, format);
@@ -227,8 +222,9 @@ void print_groups(const struct census *census, const struct query *query, FILE *
 static json_t *json_of_group(const struct group *group, const struct query *query)
 {
     enum group_key by = query->options.by;
-    json_t *row = must(json_pack("{so sI sI}", "key", json_take_text(key_of(group, by)), "launches",
-                                 NUMBER(group->launches), "kernels", NUMBER(group->kernels)));
+    json_t *row =
+        must(json_pack("{so sI sI}", "key", json_take_text(group_key(group, by)), "launches",
+                       NUMBER(group->launches), "kernels", NUMBER(group->kernels)));
     with_work(with_gpu_time(row, &group->gpu), has_operations(query) ? group->work : NULL);
     if (may_be_inferred(by))
         json_object_set_new(row, "inferred", json_integer(NUMBER(group->inferred)));
@@ -262,7 +258,7 @@ void add_groups_json(json_t *report, const struct census *census, const struct q
     vector_each(mark, &census->marks)
         if ((*mark)->instances)
             json_array_append_new(marks, json_pack("{so sI}", "key",
-                                                   json_take_text(key_of(*mark, BY_RANGE)), "count",
-                                                   NUMBER((*mark)->instances)));
+                                                   json_take_text(group_key(*mark, BY_RANGE)),
+                                                   "count", NUMBER((*mark)->instances)));
     json_object_set_new(report, "marks", marks);
 }

@@ -192,7 +192,7 @@ static json_t *json_of_refusals(const struct census *census)
 {
     json_t *refusals = json_array();
     vector_each(refusal, &census->refusals) {
-        if (!refusal_is_shown(census, refusal))
+        if (!census_shows(census, refusal->kernel))
             continue;
         char *error = error_name(refusal->code, refusal->flags & TRACE_REFUSED_BY_RUNTIME);
         json_array_append_new(refusals,

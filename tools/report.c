@@ -176,7 +176,7 @@ static void print_refusals(const struct census *census, enum format format, FILE
         {"REFUSED", COLUMN_NUMBER}, {"KERNEL", COLUMN_NAME}, {"ERROR", COLUMN_NAME}, {0}};
     struct sheet sheet = {.columns = columns};
     vector_each(refusal, &census->refusals) {
-        if (!refusal_is_shown(census, refusal))
+        if (!census_shows(census, refusal->kernel))
             continue;
         sheet_take(&sheet, count_text(refusal->count, format));
         sheet_add(&sheet, refusal_label(refusal));

@@ -146,11 +146,6 @@ static const char *prefix_of(struct census *census, const struct kernel *kernel)
                                     : text_pool_take(&census->texts, must(strndup(start, length)));
 }
 
-static const struct load *leading_load(const struct kernel *kernel)
-{
-    return kernel->leader ? kernel->leader->load : NULL;
-}
-
 void kernels_attribute(struct census *census)
 {
     struct index files = {0};
@@ -184,7 +179,5 @@ void kernels_attribute(struct census *census)
             kernel->origin = "unknown";
     }
     index_free(&sharers);
-    for (size_t i = 0; i < files.capacity; i++)
-        free(files.slots[i].value.pointer);
-    index_free(&files);
+    index_free_with_values(&files);
 }

@@ -304,8 +304,8 @@ void census_free(struct census *census)
     FREE_EACH(&census->groups);
     FREE_EACH(&census->marks);
     places_free(census);
-    text_pool_free(&census->texts);
-    text_pool_free(&census->raw_texts);
+    index_free_with_values(&census->texts);
+    index_free_with_values(&census->raw_texts);
     index_free(&census->kernel_of_symbol);
     index_free(&census->positions);
     index_free(&census->seen);

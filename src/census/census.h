@@ -263,17 +263,16 @@ void census_free(struct census *census);
 __attribute__((format(printf, 2, 3))) void census_note(struct census *census, const char *format,
                                                        ...);
 
-/* Whether the filter lets it through. */
+/* Whether the filter lets it through. What has no kernel passes only when there is no filter. */
 bool census_shows(const struct census *census, struct kernel *kernel);
 /* By its kernels or its `name`, which may be NULL. Never one that came during a pause. */
 bool event_is_shown(const struct census *census, const struct event *event, const char *name);
-bool refusal_is_shown(const struct census *census, const struct refusal *refusal);
 
 /* Malloc'd. */
 char *kernel_full_name(const struct kernel *kernel);
 
 /* Malloc'd: the names from its root down. */
-char *group_key(const struct group *group, char separator);
+char *group_key(const struct group *group, enum group_key by);
 
 void amounts_merge(struct amounts *sum, const struct amounts *more);
 uint64_t event_since_start(const struct census *census, const struct event *event);

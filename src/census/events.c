@@ -48,7 +48,7 @@ static void add_load(struct intake *intake, trace_ref ref)
                           .image = record->image};
     load->package = package_of(intake, record->holder ? record->holder : record->event.caller);
     *APPEND(&intake->census->loads) = load;
-    SLOT(&intake->made, ref_key(ref))->pointer = load;
+    SLOT(&intake->made, digest_of_number(ref))->pointer = load;
 
     struct totals *totals = &intake->census->totals;
     if (load->event.paused)
@@ -74,7 +74,7 @@ static void add_build(struct intake *intake, trace_ref ref)
                             .mentions_kernels = record->mentions_kernels,
                             .from_nvrtc = record->compiler == TRACE_NVRTC};
     *APPEND(&intake->census->builds) = build;
-    SLOT(&intake->made, ref_key(ref))->pointer = build;
+    SLOT(&intake->made, digest_of_number(ref))->pointer = build;
 
     struct totals *totals = &intake->census->totals;
     if (build->event.paused)
@@ -100,7 +100,7 @@ static const char *source_text(struct intake *intake, trace_ref ref)
 static void add_part(struct intake *intake, const struct trace_part *record)
 {
     struct build *build = trace_body(&intake->trace, record->compile, TRACE_COMPILE)
-                              ? index_pointer(&intake->made, ref_key(record->compile))
+                              ? index_pointer(&intake->made, digest_of_number(record->compile))
                               : NULL;
     if (!build) {
         intake->dangling = true;

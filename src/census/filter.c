@@ -15,6 +15,8 @@ static bool matches(const char *filter, char *text)
 bool census_shows(const struct census *census, struct kernel *kernel)
 {
     const char *filter = census->options.filter;
+    if (!kernel)
+        return !filter;
     if (filter && kernel->match == MATCH_UNTRIED)
         kernel->match = matches(filter, must(strdup(kernel->symbol))) ||
                                 matches(filter, must(names_label(kernel->symbol))) ||
@@ -31,9 +33,4 @@ bool event_is_shown(const struct census *census, const struct event *event, cons
     vector_each(kernel, &event->kernels)
         listed = listed || census_shows(census, *kernel);
     return listed && !event->paused;
-}
-
-bool refusal_is_shown(const struct census *census, const struct refusal *refusal)
-{
-    return refusal->kernel ? census_shows(census, refusal->kernel) : !census->options.filter;
 }

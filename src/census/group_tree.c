@@ -37,8 +37,9 @@ void group_add(struct census *census, struct group *group, const struct sighting
     }
 }
 
-char *group_key(const struct group *group, char separator)
+char *group_key(const struct group *group, enum group_key by)
 {
+    char separator = by == BY_STACK ? ';' : '/';
     size_t size = 0;
     for (const struct group *each = group; each; each = each->parent)
         size += strlen(each->name) + 1;

@@ -178,8 +178,7 @@ static void add_fact(struct intake *intake, const struct sighting *sighting)
 void group_sighting(struct intake *intake, const struct sighting *sighting)
 {
     struct census *census = intake->census;
-    if (sighting->variant ? !census_shows(census, sighting->variant->kernel)
-                          : census->options.filter != NULL)
+    if (!census_shows(census, sighting->variant ? sighting->variant->kernel : NULL))
         return;
     if (census->options.keep_facts)
         add_fact(intake, sighting);

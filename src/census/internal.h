@@ -33,9 +33,9 @@ struct sighting {
     struct amounts amounts;
 };
 
-static inline struct trace_digest ref_key(trace_ref ref)
+static inline const struct load *leading_load(const struct kernel *kernel)
 {
-    return digest_of(&ref, sizeof ref, 0);
+    return kernel->leader ? kernel->leader->load : NULL;
 }
 
 /* Sums from a damaged trace must still fit JSON's integers. */

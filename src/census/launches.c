@@ -6,15 +6,15 @@ struct variant *intake_variant(struct intake *intake, trace_ref ref)
     const struct trace_kernel *record = trace_body(&intake->trace, ref, TRACE_KERNEL);
     if (!record)
         return NULL;
-    struct variant *variant = index_pointer(&intake->made, ref_key(ref));
+    struct variant *variant = index_pointer(&intake->made, digest_of_number(ref));
     struct kernel *kernel = variant ? NULL : intake_kernel(intake, record->symbol);
     if (kernel) {
         variant = NEW(struct variant);
         variant->kernel = kernel;
         if (trace_body(&intake->trace, record->load, TRACE_LOAD))
-            variant->load = index_pointer(&intake->made, ref_key(record->load));
+            variant->load = index_pointer(&intake->made, digest_of_number(record->load));
         *APPEND(&intake->census->variants) = variant;
-        SLOT(&intake->made, ref_key(ref))->pointer = variant;
+        SLOT(&intake->made, digest_of_number(ref))->pointer = variant;
     }
     return variant;
 }

@@ -111,7 +111,7 @@ static void note_unseen_compiles(struct census *census)
     size_t ready_made = 0;
     vector_each(each, &census->kernels) {
         const struct kernel *kernel = *each;
-        const struct load *load = kernel->leader ? kernel->leader->load : NULL;
+        const struct load *load = leading_load(kernel);
         const char *compiler = load ? load_unseen_compiler(load) : NULL;
         if (compiler)
             census_note(census, "%s's own compile time is not observed: it compiles without NVRTC.",

@@ -95,10 +95,10 @@ static const place_list *work_out(struct intake *intake, const struct trace_cont
 
 const place_list *places_of(struct intake *intake, trace_ref ref, const struct trace_context *node)
 {
-    const place_list *places = index_pointer(&intake->made, ref_key(ref));
+    const place_list *places = index_pointer(&intake->made, digest_of_number(ref));
     if (!places) {
         places = work_out(intake, node);
-        SLOT(&intake->made, ref_key(ref))->pointer = (void *)places;
+        SLOT(&intake->made, digest_of_number(ref))->pointer = (void *)places;
     }
     return places;
 }

@@ -96,13 +96,6 @@ const char *text_pool_take(struct index *pool, char *bytes)
     return kept;
 }
 
-void text_pool_free(struct index *pool)
-{
-    for (size_t i = 0; i < pool->capacity; i++)
-        free(pool->slots[i].value.pointer);
-    index_free(pool);
-}
-
 bool set_add(struct index *set, const void *key, size_t size)
 {
     return SLOT(set, digest_of(key, size, 0))->number++ == 0;

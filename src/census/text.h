@@ -18,11 +18,10 @@ char *text_valid(const char *bytes);
 /* The same, and control characters too. */
 char *text_printable(const char *bytes);
 
-/* Keeps one valid copy of each text, until text_pool_free. NULL gives NULL. */
+/* Keeps one valid copy of each text, until index_free_with_values. NULL gives NULL. */
 const char *text_pool_add(struct index *pool, const char *bytes);
 /* The same, and frees `bytes`. */
 const char *text_pool_take(struct index *pool, char *bytes);
-void text_pool_free(struct index *pool);
 
 /* Adds `key` to a set; true when it was not there. */
 bool set_add(struct index *set, const void *key, size_t size);

@@ -31,11 +31,6 @@ const char *moment_kind_name(enum moment_kind kind)
     return names[kind];
 }
 
-static bool shows(const struct census *census, struct kernel *kernel)
-{
-    return kernel ? census_shows(census, kernel) : !census->options.filter;
-}
-
 /* NULL for one that a running process has met since the census. */
 static struct kernel *kernel_named(struct intake *intake, trace_ref symbol)
 {
@@ -49,7 +44,7 @@ static struct subject of_kernel(struct intake *intake, enum moment_kind kind, tr
     return (struct subject){.kind = kind,
                             .name = kernel ? kernel->label : intake_text(intake, symbol),
                             .kernel = kernel,
-                            .is_hidden = !shows(intake->census, kernel)};
+                            .is_hidden = !census_shows(intake->census, kernel)};
 }
 
 static struct subject of_graph(struct intake *intake, const struct trace_graph *graph)
@@ -58,7 +53,7 @@ static struct subject of_graph(struct intake *intake, const struct trace_graph *
     for (uint32_t i = 0; !is_shown && i < graph->count; i++) {
         const struct trace_kernel *kernel =
             trace_body(&intake->trace, graph->entries[i].kernel, TRACE_KERNEL);
-        is_shown = kernel && shows(intake->census, kernel_named(intake, kernel->symbol));
+        is_shown = kernel && census_shows(intake->census, kernel_named(intake, kernel->symbol));
     }
     return (struct subject){.kind = MOMENT_REPLAY, .name = "graph launch", .is_hidden = !is_shown};
 }
@@ -96,7 +91,7 @@ static struct subject describe(struct intake *intake, trace_ref ref)
 
 static struct subject *subject_at(struct walk *walk, trace_ref ref, bool on_gpu)
 {
-    union index_value *slot = SLOT(&walk->subjects, ref_key(ref));
+    union index_value *slot = SLOT(&walk->subjects, digest_of_number(ref));
     if (!slot->pointer) {
         struct subject *subject = NEW(struct subject);
         *subject = describe(&walk->intake, ref);

@@ -35,11 +35,12 @@ const struct trace_cell *intake_cell(struct intake *intake, trace_ref ref)
             for (const struct trace_cell *cell = block->cells; cell < block->cells + block->count;
                  cell++)
                 if (cell->subject)
-                    SLOT(&intake->cells, ref_key(((const char *)cell - trace->bytes) / TRACE_ALIGN))
+                    SLOT(&intake->cells,
+                         digest_of_number(((const char *)cell - trace->bytes) / TRACE_ALIGN))
                         ->pointer = (void *)cell;
         }
     }
-    return index_pointer(&intake->cells, ref_key(ref));
+    return index_pointer(&intake->cells, digest_of_number(ref));
 }
 
 void intake_operation(struct intake *intake, const struct trace_cell *cell)

@@ -26,8 +26,8 @@ TABLE static struct index registered;
 bool annotate_has_tool(void)
 {
     if (LOAD(tool) == TOOL_UNKNOWN) {
-        const char *path = secure_getenv(NVTX_TOOL_VARIABLE);
-        bool named = path && *path && !strstr(basename(path), PRELOAD_NAME) &&
+        const char *path = variable_text(NVTX_TOOL_VARIABLE);
+        bool named = path && !strstr(basename(path), PRELOAD_NAME) &&
                      process_setting(SETTING_NVTX) && !process_setting(SETTING_DISABLE);
         __typeof__(tool) unknown = TOOL_UNKNOWN;
         __atomic_compare_exchange_n(&tool, &unknown, named ? TOOL_NAMED : TOOL_ABSENT, false,

@@ -77,12 +77,21 @@ static void enable_callbacks(void)
     cupti.enable_callback(1, subscriber, ABI_DOMAIN_RESOURCE, ABI_CONTEXT_DESTROY_STARTING);
 }
 
+/* Takes in the times of finished kernels, and the rest as untimed. */
+static void finish(void)
+{
+    KEEP_HOST_STATE();
+    if (__atomic_load_n(&turn, __ATOMIC_ACQUIRE) != OURS || !gpu_time_can_take_records())
+        return;
+    cupti.flush(ABI_FLUSH_FORCED);
+    gpu_time_settle(true);
+}
+
 /* Both give 0, or why there will be no GPU time. */
 static enum trace_gap find_functions(cupti_finder *find)
 {
     /* nsys and ncu come in this way, with a CUPTI of their own. */
-    const char *injected = secure_getenv("CUDA_INJECTION64_PATH");
-    if (injected && *injected)
+    if (variable_text("CUDA_INJECTION64_PATH"))
         return TRACE_GAP_CUPTI_TAKEN;
     bool found = true;
 #define X(field, symbol, parameters) found = found && (cupti.field = find(symbol));
@@ -113,7 +122,7 @@ static enum trace_gap claim(void)
         return TRACE_GAP_CUPTI_FAILED;
     }
     /* Handlers run last to first, so this comes before CUPTI's own. */
-    atexit(cupti_finish);
+    atexit(finish);
     return 0;
 }
 
@@ -161,20 +170,11 @@ void cupti_yield(void)
     }
 }
 
-void cupti_finish(void)
-{
-    KEEP_HOST_STATE();
-    if (__atomic_load_n(&turn, __ATOMIC_ACQUIRE) != OURS || !gpu_time_can_take_records())
-        return;
-    cupti.flush(ABI_FLUSH_FORCED);
-    gpu_time_settle(true);
-}
-
 /* CUPTI's thread is not in a forked child. */
 void cupti_forget(void)
 {
     if (turn != NOT_YET) {
         turn = OVER;
-        __atomic_fetch_and(&shared_state.detour, ~(uint32_t)DETOUR_GPU_TIME, __ATOMIC_RELAXED);
+        gpu_time_end();
     }
 }

@@ -10,6 +10,4 @@ typedef void *cupti_finder(const char *symbol);
 void cupti_start(cupti_finder *find);
 /* Before any call of the program's own that would set CUPTI up. */
 void cupti_yield(void);
-/* Takes in the times of finished kernels, and the rest as untimed. */
-void cupti_finish(void);
 void cupti_forget(void);

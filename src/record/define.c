@@ -163,9 +163,9 @@ trace_ref append_timeline(enum trace_kind kind, const void *head, size_t head_si
     return ref;
 }
 
-static bool remember(struct trace_digest key, uint64_t number)
+bool remember_number(struct index *index, struct trace_digest key, uint64_t number)
 {
-    union index_value *value = index_add(&known, key);
+    union index_value *value = index_add(index, key);
     if (value)
         value->number = number;
     else
@@ -185,7 +185,7 @@ trace_ref define_within(enum trace_kind kind, const void *body, size_t size, uin
     trace_ref ref = index_number(&known, key);
     if (!ref && *spent < limit) {
         ref = append(kind, body, size);
-        if (ref && remember(key, ref))
+        if (ref && remember_number(&known, key, ref))
             ++*spent;
     }
     return ref;
@@ -206,7 +206,7 @@ trace_ref define_string(const char *text, size_t length)
         ref = append_parts(TRACE_STRING, &head, sizeof head, text, length, sizeof head + length + 1,
                            TRACE_ALIGN);
         if (ref)
-            remember(key, ref);
+            remember_number(&known, key, ref);
     }
     return ref;
 }
@@ -236,5 +236,5 @@ uint64_t memo_get(enum memo memo, const void *key, size_t size)
 
 bool memo_set(enum memo memo, const void *key, size_t size, uint64_t value)
 {
-    return remember(digest_of(key, size, memo), value);
+    return remember_number(&known, digest_of(key, size, memo), value);
 }

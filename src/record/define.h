@@ -72,6 +72,9 @@ trace_ref define_text(const char *text);
 /* For text that we can do without. It gets half of the trace, so that counters keep their room. */
 trace_ref define_bulk(const char *text);
 
+/* Notes a gap when out of memory. */
+bool remember_number(struct index *index, struct trace_digest key, uint64_t number);
+
 /* Other facts that last as long as the trace. */
 enum memo {
     MEMO_CELL = 1000, /* apart from the record kinds, which share the index */

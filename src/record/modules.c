@@ -22,11 +22,6 @@ TABLE static struct index
     load_of_id; /* holds the loaded ones: a ref, and its generation above it */
 static module_id last_id;
 
-static struct trace_digest id_key(module_id module)
-{
-    return digest_of(&module, sizeof module, 0);
-}
-
 module_id module_of(const void *handle)
 {
     module_id module = index_number(&id_of_handle, digest_of_pointer(handle));
@@ -35,22 +30,13 @@ module_id module_of(const void *handle)
 
 bool module_is_loaded(module_id module)
 {
-    return index_find(&load_of_id, id_key(module));
+    return index_find(&load_of_id, digest_of_number(module));
 }
 
 trace_ref module_load(module_id module)
 {
-    uint64_t load = index_number(&load_of_id, id_key(module));
+    uint64_t load = index_number(&load_of_id, digest_of_number(module));
     return load >> 32 == process_generation() ? (trace_ref)load : 0;
-}
-
-static void set_number(struct index *index, struct trace_digest key, uint64_t number)
-{
-    union index_value *value = index_add(index, key);
-    if (value)
-        value->number = number;
-    else
-        note_gap(TRACE_GAP_NO_MEMORY);
 }
 
 /* NVIDIA's libraries unpack megabytes to the heap, which would take as long to hash as to load. */
@@ -115,9 +101,10 @@ void record_load(const struct timed_call *call, const char *function, const void
         /* A module that had this handle went with its context. Its kernels' names stay where the
          * driver could not give them again. */
         if (driver.function_name)
-            index_remove(&load_of_id, id_key(module_of(module)));
-        set_number(&id_of_handle, digest_of_pointer(module), ++last_id);
-        set_number(&load_of_id, id_key(last_id), ref | (uint64_t)process_generation() << 32);
+            index_remove(&load_of_id, digest_of_number(module_of(module)));
+        remember_number(&id_of_handle, digest_of_pointer(module), ++last_id);
+        remember_number(&load_of_id, digest_of_number(last_id),
+                        ref | (uint64_t)process_generation() << 32);
     }
 }
 
@@ -127,7 +114,7 @@ void record_module_alias(const void *module, const void *library)
         return;
     KEEP_HOST_STATE();
     LOCKED();
-    set_number(&id_of_handle, digest_of_pointer(module), module_of(library));
+    remember_number(&id_of_handle, digest_of_pointer(module), module_of(library));
 }
 
 struct unload record_unload_begin(const void *module)
@@ -144,7 +131,7 @@ void record_unload_end(struct unload unload, const void *module, int result)
     LOCKED();
     if (module_of(module) == unload.module)
         index_remove(&id_of_handle, digest_of_pointer(module));
-    index_remove(&load_of_id, id_key(unload.module));
+    index_remove(&load_of_id, digest_of_number(unload.module));
     if (!context_is_paused())
         tally(TRACE_TALLY_UNLOADS, 1);
 }

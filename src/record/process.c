@@ -167,10 +167,10 @@ bool process_hears_ranges(void)
 
 static void offer_to_hear_ranges(void)
 {
-    const char *tool = secure_getenv(NVTX_TOOL_VARIABLE);
     struct object self;
     char *assignment;
-    if (process_hears_ranges() && !(tool && *tool) && object_at(process_begin, &self) &&
+    if (process_hears_ranges() && !variable_text(NVTX_TOOL_VARIABLE) &&
+        object_at(process_begin, &self) &&
         asprintf(&assignment, NVTX_TOOL_VARIABLE "=%s", self.path) >= 0) {
         environment_put(assignment);
         free(assignment);

@@ -58,11 +58,6 @@ static bool is_librarys(const void *domain)
     return false;
 }
 
-static struct trace_digest id_key(uint64_t id)
-{
-    return digest_of(&id, sizeof id, 0);
-}
-
 static struct range_stack *own_stack(void)
 {
     if (unlikely(!own)) {
@@ -136,7 +131,8 @@ static void open_shared(struct range_stack *stack, struct open_range range, trac
 {
     KEEP_HOST_STATE();
     LOCKED();
-    union index_value *value = range.was_started ? index_add(&stack_of_id, id_key(range.id)) : NULL;
+    union index_value *value =
+        range.was_started ? index_add(&stack_of_id, digest_of_number(range.id)) : NULL;
     if (value)
         value->pointer = stack;
     else if (range.was_started)
@@ -230,15 +226,15 @@ void record_range_end(uint64_t id)
 {
     KEEP_HOST_STATE();
     LOCKED();
-    struct range_stack *stack = index_pointer(&stack_of_id, id_key(id));
+    struct range_stack *stack = index_pointer(&stack_of_id, digest_of_number(id));
     size_t position = position_of(stack, id);
     if (position)
         close_range(stack, position - 1);
     else
-        timeline_close_orphan(id_key(id));
+        timeline_close_orphan(digest_of_number(id));
     /* A tool that needs no ids may give all ranges the same. */
     if (!position_of(stack, id))
-        index_remove(&stack_of_id, id_key(id));
+        index_remove(&stack_of_id, digest_of_number(id));
 }
 
 void record_mark(const void *domain, struct range_name name)
@@ -252,7 +248,7 @@ void ranges_end_thread(void)
 {
     struct range_stack *stack = own;
     for (size_t i = 0; stack && i < stack->count; i++) {
-        struct trace_digest key = id_key(stack->open[i].id);
+        struct trace_digest key = digest_of_number(stack->open[i].id);
         if (stack->open[i].was_started && index_pointer(&stack_of_id, key) == stack) {
             index_remove(&stack_of_id, key);
             timeline_keep_orphan(key, stack->open[i].span);

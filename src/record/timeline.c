@@ -37,9 +37,7 @@ void timeline_forget(void)
 {
     memset(&own, 0, sizeof own);
     next_gpu = gpu_end = NULL;
-    for (size_t i = 0; i < orphans.capacity; i++)
-        free(orphans.slots[i].value.pointer);
-    index_free(&orphans);
+    index_free_with_values(&orphans);
 }
 
 static struct trace_events *append_block(uint32_t count)
@@ -156,10 +154,9 @@ void timeline_keep_orphan(struct trace_digest id, struct timeline_span span)
 
 void timeline_close_orphan(struct trace_digest id)
 {
-    struct timeline_span *span = index_pointer(&orphans, id);
+    struct timeline_span *span = index_remove(&orphans, id).pointer;
     if (span)
         timeline_close(*span);
-    index_remove(&orphans, id);
     free(span);
 }
 

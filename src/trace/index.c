@@ -26,6 +26,11 @@ struct trace_digest digest_of_pointer(const void *pointer)
     return digest_of((const void *)&pointer, sizeof pointer, 0);
 }
 
+struct trace_digest digest_of_number(uint64_t number)
+{
+    return digest_of(&number, sizeof number, 0);
+}
+
 /* The slot that holds `key`, or the empty one where it belongs. */
 static struct index_slot *probe(const struct index *index, struct trace_digest key)
 {
@@ -99,4 +104,11 @@ void index_free(struct index *index)
 {
     free(index->slots);
     *index = (struct index){0};
+}
+
+void index_free_with_values(struct index *index)
+{
+    for (size_t i = 0; i < index->capacity; i++)
+        free(index->slots[i].value.pointer);
+    index_free(index);
 }

@@ -24,6 +24,7 @@ struct index {
 struct trace_digest digest_of(const void *content, size_t size, uint64_t seed);
 struct trace_digest digest_of_text(const char *text);
 struct trace_digest digest_of_pointer(const void *pointer);
+struct trace_digest digest_of_number(uint64_t number);
 
 /* A quick running hash of words, for where there is no buffer to digest. */
 static inline uint64_t digest_mix(uint64_t hash, uint64_t word)
@@ -49,6 +50,8 @@ union index_value *index_add(struct index *index, struct trace_digest key);
 /* Returns the value that was there, or 0. */
 union index_value index_remove(struct index *index, struct trace_digest key);
 void index_free(struct index *index);
+/* For an index of malloc'd pointers. */
+void index_free_with_values(struct index *index);
 
 static inline uint64_t index_number(const struct index *index, struct trace_digest key)
 {

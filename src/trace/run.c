@@ -21,12 +21,6 @@ enum {
     NAME_SIZE = 128
 };
 
-static const char *variable(const char *name)
-{
-    const char *text = secure_getenv(name);
-    return text && *text ? text : NULL;
-}
-
 static const char *asked_folder(void)
 {
     long unused;
@@ -51,15 +45,15 @@ static void make_file_name(char *name)
 /* The name that all ranks of a job agree on, if this process is one. */
 static bool job_name(char name[NAME_SIZE])
 {
-    const char *slurm_job = variable("SLURM_JOB_ID");
-    const char *slurm_step = variable("SLURM_STEP_ID");
-    const char *pmix = variable("PMIX_NAMESPACE");
-    const char *torchrun = variable("TORCHELASTIC_RUN_ID");
+    const char *slurm_job = variable_text("SLURM_JOB_ID");
+    const char *slurm_step = variable_text("SLURM_STEP_ID");
+    const char *pmix = variable_text("PMIX_NAMESPACE");
+    const char *torchrun = variable_text("TORCHELASTIC_RUN_ID");
 
     /* Slurm numbers batch, extern and interactive steps from the top: those, and steps of one task,
      * may be shells, in which each command is a run of its own. mpirun's step holds one namespace
      * for all its nodes. */
-    const char *tasks = variable("SLURM_STEP_NUM_TASKS");
+    const char *tasks = variable_text("SLURM_STEP_NUM_TASKS");
     if (tasks && strcmp(tasks, "1") == 0)
         slurm_step = NULL;
     if (pmix)
@@ -135,7 +129,7 @@ void run_start(struct run *run)
 
 bool run_inherit(struct run *run)
 {
-    const char *text = variable(RUN_VARIABLE);
+    const char *text = variable_text(RUN_VARIABLE);
     if (!text)
         return false;
     uint64_t fields[5];
@@ -211,7 +205,7 @@ int run_rank(void)
     static const char *const names[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
                                         "SLURM_PROCID"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const char *text = variable(names[i]);
+        const char *text = variable_text(names[i]);
         char *end;
         long rank = text ? strtol(text, &end, 10) : -1;
         if (rank >= 0 && rank <= INT_MAX && !*end)

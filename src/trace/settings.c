@@ -15,10 +15,15 @@ const struct setting setting_table[SETTING_COUNT] = {
 #undef X
 };
 
+const char *variable_text(const char *name)
+{
+    const char *text = secure_getenv(name);
+    return text && *text ? text : NULL;
+}
+
 const char *setting_text(enum setting_id id)
 {
-    const char *text = secure_getenv(setting_table[id].variable);
-    return text && *text ? text : NULL;
+    return variable_text(setting_table[id].variable);
 }
 
 long word_position(const char *words, const char *word, size_t length)

@@ -53,7 +53,8 @@ struct setting {
 
 extern const struct setting setting_table[SETTING_COUNT];
 
-/* The variable's text, or NULL when it is unset or empty. */
+/* Both give the variable's text, or NULL when it is unset or empty. */
+const char *variable_text(const char *name);
 const char *setting_text(enum setting_id id);
 /* False for bad text. For that and for NULL, `*value` is the default. */
 bool setting_parse(enum setting_id id, const char *text, long *value);
