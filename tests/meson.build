@@ -1,5 +1,5 @@
 fs = import('fs')
-foreach room : ['standin', 'programs', 'unit', 'gpu', 'bench', 'demo']
+foreach room : ['standin', 'programs', 'calls', 'guest', 'unit', 'fuzz', 'gpu', 'bench', 'demo']
     if fs.exists(room / 'meson.build')
         subdir(room)
     endif

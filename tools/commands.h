@@ -10,8 +10,11 @@ enum {
     X(run, "Run a program under kprof and print its census")                   \
     X(report, "Print the census of a run")                                     \
     X(jit, "List run-time compiles and loads, and their waste")                \
-    X(export, "Write a run for Perfetto, a flame graph, SQLite or Prometheus") \
+    X(diff, "Compare two runs, and fail on what you name")                     \
+    X(top, "Watch a running program's launches and compiles")                  \
+    X(export, "Write a run as a web page, or for Perfetto, SQLite and others") \
     X(name, "Turn kernel symbols into labels")                                 \
+    X(doctor, "Say what will work on this machine")                            \
     X(path, "Print the absolute path of libkprof.so")
 
 #define X(name, summary) int command_##name(int argc, char **argv);

@@ -6,7 +6,8 @@
 #include <stdio.h>
 
 /* X(name, whether it needs the census's facts) */
-#define EXPORTS(X) X(perfetto, false) X(folded, true) X(sqlite, true) X(openmetrics, false)
+#define EXPORTS(X) \
+    X(html, true) X(perfetto, false) X(folded, true) X(sqlite, true) X(openmetrics, false)
 
 struct export
 {

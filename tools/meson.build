@@ -6,7 +6,14 @@ foreach name, option : {'LIB': 'libdir', 'DATA': 'datadir'}
     from_bin += '-DKPROF_BIN_TO_@0@="@1@"'.format(name, way)
 endforeach
 
-kprof = executable('kprof',
+command_sources = []
+command_dependencies = []
+subdir('diff')
+subdir('doctor')
+subdir('html')
+subdir('top')
+
+kprof = executable('kprof', command_sources,
                    'child.c', 'cold.c', 'dump.c', 'elide.c', 'export.c', 'export_folded.c',
                    'export_openmetrics.c', 'export_perfetto.c', 'export_sqlite.c', 'figures.c',
                    'groups.c', 'jit.c', 'jit_json.c', 'json.c', 'main.c', 'name.c', 'option_sets.c',
@@ -14,5 +21,6 @@ kprof = executable('kprof',
                    'width.c',
                    c_args: from_bin,
                    dependencies: [census_dep, dependency('jansson', version: '>=2.13'),
-                                  dependency('smartcols'), dependency('sqlite3')],
+                                  dependency('smartcols'), dependency('sqlite3'),
+                                  command_dependencies],
                    install: true)

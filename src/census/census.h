@@ -45,6 +45,7 @@ struct census_options {
     enum group_key by;
     enum kernel_order order;
     const char *filter;
+    const char *phase, *range; /* globs; what happened outside them is left out of everything */
     VECTOR(struct origin_rule) origin_rules;
     VECTOR(const char *) own_packages;
     bool has_late_after;
