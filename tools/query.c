@@ -12,6 +12,9 @@ enum {
     OPTION_ORIGIN,
     OPTION_OWN,
     OPTION_AFTER,
+    OPTION_PHASE,
+    OPTION_RANGE,
+    OPTION_SINCE,
     OPTION_BY,
     OPTION_SORT
 };
@@ -68,6 +71,15 @@ static struct origin_rule parse_rule(char *text)
     return (struct origin_rule){text, equals + 1};
 }
 
+static void set_scope(const char **scope, const char *option, const char *glob)
+{
+    if (!*glob)
+        FAIL("%s: expected a name or a glob", option);
+    if (*scope)
+        FAIL("%s may be given once; a glob can match several names", option);
+    *scope = glob;
+}
+
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct query *query = state->input;
@@ -92,6 +104,15 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case OPTION_AFTER:
         query->options.has_late_after = true;
         query->options.late_after_ns = parse_duration(argument);
+        return 0;
+    case OPTION_PHASE:
+        set_scope(&query->options.phase, "--phase", argument);
+        return 0;
+    case OPTION_RANGE:
+        set_scope(&query->options.range, "--range", argument);
+        return 0;
+    case OPTION_SINCE:
+        *APPEND(&query->since) = must(strdup(argument));
         return 0;
     case OPTION_BY:
         query->options.by = 1 + choice_of("--by", group_keys + 1, argument);
@@ -122,6 +143,12 @@ static const struct argp_option reading_options[] = {
     {"origin", OPTION_ORIGIN, "GLOB=NAME", .doc = "Give kernels that fit GLOB the origin NAME"},
     {"own", OPTION_OWN, "PACKAGE", .doc = "Count an installed package or library as your own code"},
     {"after", OPTION_AFTER, "TIME", .doc = "Compiles and loads are late after TIME, such as 30s"},
+    {"phase", OPTION_PHASE, "GLOB", .doc = "Count only what happened in such a phase"},
+    {"range", OPTION_RANGE, "GLOB", .doc = "Count only what happened inside such a range"},
+    {0}};
+
+static const struct argp_option since_options[] = {
+    {"since", OPTION_SINCE, "SAVED.json", .doc = "Subtract an earlier JSON report of the same run"},
     {0}};
 
 #define X(id, word) " " word
@@ -137,6 +164,7 @@ const struct argp query_output_options = {
     output_options, parse_output_option,
     .children = (const struct argp_child[]){{.argp = &query_reading_options}, {0}}};
 const struct argp query_grouping_options = {grouping_options, .parser = parse_option};
+const struct argp query_since_option = {since_options, .parser = parse_option};
 
 bool query_read(struct census *census, struct query *query, const path_list *traces)
 {
@@ -185,4 +213,5 @@ void query_free(struct query *query)
 {
     free(query->options.origin_rules.items);
     free(query->options.own_packages.items);
+    inputs_free(&query->since);
 }

@@ -16,13 +16,16 @@ enum format {
 struct query {
     struct census_options options;
     enum format format;
-    size_t top; /* 0 for all */
+    size_t top;      /* 0 for all */
+    path_list since; /* saved reports to subtract */
 };
 
 /* Children for a command's parser; each takes a struct query as its input. */
-extern const struct argp query_reading_options;  /* --filter --origin --own --after */
-extern const struct argp query_output_options;   /* those, --format and --top */
+extern const struct argp
+    query_reading_options;                     /* --filter --origin --own --after --phase --range */
+extern const struct argp query_output_options; /* those, --format and --top */
 extern const struct argp query_grouping_options; /* --by --sort */
+extern const struct argp query_since_option;
 
 /* The position of `word` among `choices`; ends the program when it is none. */
 long choice_of(const char *option, const char *choices, const char *word);
