@@ -12,6 +12,10 @@ lock_cache() {
     flock 9
 }
 
+unlock_cache() {
+    exec 9>&-
+}
+
 apt_install() {
     local package missing=() as_root=()
     if ! command -v dpkg-query >/dev/null; then

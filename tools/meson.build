@@ -1,9 +1,9 @@
+bin_dir = get_option('wheel') ? get_option('datadir') / 'bin' : get_option('bindir')
 from_bin = []
-foreach name, option : {'LIB': 'libdir', 'DATA': 'datadir'}
-    way = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
-                      '--relative-to', get_option('prefix') / get_option('bindir'),
-                      get_option('prefix') / get_option(option), check: true).stdout().strip()
-    from_bin += '-DKPROF_BIN_TO_@0@="@1@"'.format(name, way)
+foreach name, folder : {'LIB': preload_dir, 'DATA': share_dir}
+    found = run_command(way, get_option('prefix') / bin_dir, get_option('prefix') / folder,
+                        check: true)
+    from_bin += '-DKPROF_BIN_TO_@0@="@1@"'.format(name, found.stdout().strip())
 endforeach
 
 command_sources = []
