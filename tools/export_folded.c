@@ -31,6 +31,7 @@ static char *stack_of(const struct fact *fact)
     FILE *stack = must(open_memstream(&text, &size));
     put_path(stack, fact->keys[BY_RANGE]);
     put_path(stack, fact->keys[BY_STACK]);
+    put_path(stack, fact->keys[BY_CALL]);
     put_frame(stack, fact->kernel->label);
     fclose(stack);
     must(text);

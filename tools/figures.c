@@ -11,6 +11,11 @@ char *count_text(uint64_t count, enum format format)
     return text;
 }
 
+char *count_unless_zero(uint64_t count, enum format format)
+{
+    return count ? count_text(count, format) : text_format("%s", "");
+}
+
 char *counted(uint64_t count, const char *one, const char *many)
 {
     char *text = count_text(count, FORMAT_TABLE);

@@ -5,6 +5,7 @@
 
 /* All malloc'd. In CSV numbers are bare. */
 char *count_text(uint64_t count, enum format format);
+char *count_unless_zero(uint64_t count, enum format format);
 char *counted(uint64_t count, const char *one, const char *many);
 char *share_text(uint64_t part, uint64_t whole, enum format format);
 char *bytes_text(uint64_t bytes);

@@ -12,7 +12,12 @@ enum {
 
 static bool is_tree(enum group_key by)
 {
-    return by == BY_RANGE || by == BY_STACK;
+    return by == BY_RANGE || by == BY_STACK || by == BY_CALL;
+}
+
+static bool has_instances(enum group_key by)
+{
+    return by == BY_RANGE || by == BY_CALL;
 }
 
 static bool may_be_inferred(enum group_key by)
@@ -47,6 +52,9 @@ static bool has_row(const struct group *group, const struct query *query)
 {
     if (query->options.by == BY_STACK && query->format != FORMAT_TABLE)
         return has_own(group);
+    /* What a library calls for itself is of interest here only if it launches or copies. */
+    if (query->options.by == BY_CALL && group->parent)
+        return group->total || group->total_host_ns;
     return !is_passage(group) && (group->total || !query->options.filter);
 }
 
@@ -57,7 +65,7 @@ static char *indented(const struct group *group, enum group_key by)
     for (const struct group *above = shown_parent(group), *next; above; above = next) {
         next = shown_parent(above);
         levels +=
-            by == BY_RANGE || above->children > 1 || has_own(above) || !next || next->children > 1;
+            by != BY_STACK || above->children > 1 || has_own(above) || !next || next->children > 1;
     }
     return text_format("%*s%s", INDENT * (levels < DEEPEST_INDENT ? levels : DEEPEST_INDENT), "",
                        group->name);
@@ -70,11 +78,6 @@ static char *per_instance(const struct group *group)
     if (group->total % group->instances == 0)
         return count_text(group->total / group->instances, FORMAT_CSV);
     return text_format("%.2f", (double)group->total / (double)group->instances);
-}
-
-static char *unless_zero(uint64_t count, enum format format)
-{
-    return count ? count_text(count, format) : text_format("%s", "");
 }
 
 static uint64_t own_host_ns(const struct group *group)
@@ -140,15 +143,17 @@ static void add_row(struct sheet *sheet, struct column *titles, const struct gro
          share_text(csv ? group->launches : group->total, census->totals.launches, format));
     if (!is_tree(by) || csv)
         CELL("KERNELS", "kernels", minor, count_text(group->kernels, format));
-    if (by == BY_RANGE && csv)
+    if (has_instances(by) && csv)
         CELL(NULL, "total_launches", COLUMN_NUMBER, count_text(group->total, format));
-    if (by == BY_RANGE) {
-        CELL("INSTANCES", "instances", COLUMN_NUMBER, unless_zero(group->instances, format));
+    if (has_instances(by)) {
+        CELL(by == BY_CALL ? "CALLS" : "INSTANCES", "instances", COLUMN_NUMBER,
+             count_unless_zero(group->instances, format));
         CELL("EACH", "per_instance", COLUMN_NUMBER, per_instance(group));
     }
     if (may_be_inferred(by))
         CELL("INFERRED", "inferred", COLUMN_NUMBER,
-             csv ? count_text(group->inferred, format) : unless_zero(group->inferred, format));
+             csv ? count_text(group->inferred, format)
+                 : count_unless_zero(group->inferred, format));
 
     if (!csv) {
         const struct gpu_time *gpu = group ? &group->total_gpu : NULL;
@@ -156,8 +161,8 @@ static void add_row(struct sheet *sheet, struct column *titles, const struct gro
         CELL("GPU MEAN", NULL, COLUMN_DETAIL, time_cell(gpu_mean_ns(gpu), gpu->count, format));
         CELL("GPU MIN", NULL, COLUMN_DETAIL, time_cell(gpu->min_ns, gpu->count, format));
         CELL("GPU MAX", NULL, COLUMN_DETAIL, time_cell(gpu->max_ns, gpu->count, format));
-        CELL("COPIES", NULL, COLUMN_NUMBER, unless_zero(group->total_copies, format));
-        CELL("WAITS", NULL, COLUMN_NUMBER, unless_zero(group->total_waits, format));
+        CELL("COPIES", NULL, COLUMN_NUMBER, count_unless_zero(group->total_copies, format));
+        CELL("WAITS", NULL, COLUMN_NUMBER, count_unless_zero(group->total_waits, format));
         CELL("HOST TIME", NULL, COLUMN_NUMBER,
              time_cell(group->total_host_ns, group->total_host_ns, format));
     }
@@ -228,7 +233,7 @@ static json_t *json_of_group(const struct group *group, const struct query *quer
     with_work(with_gpu_time(row, &group->gpu), has_operations(query) ? group->work : NULL);
     if (may_be_inferred(by))
         json_object_set_new(row, "inferred", json_integer(NUMBER(group->inferred)));
-    if (by != BY_RANGE)
+    if (!has_instances(by))
         return row;
     json_object_set_new(row, "total_gpu_ns",
                         group->total_gpu.count ? json_integer(NUMBER(group->total_gpu.total_ns))

@@ -1,6 +1,8 @@
 #include "json.h"
 
+#include "calls.h"
 #include "groups.h"
+#include "ranks.h"
 #include "times.h"
 
 enum {
@@ -19,6 +21,14 @@ void json_print(json_t *document, FILE *out)
     json_dumpf(document, out, JSON_INDENT(2));
     fputc('\n', out);
     json_decref(document);
+}
+
+json_t *json_of_texts(const text_list *texts)
+{
+    json_t *list = json_array();
+    vector_each(text, texts)
+        json_array_append_new(list, json_string(*text));
+    return list;
 }
 
 static json_t *json_of_totals(const struct census *census)
@@ -50,22 +60,26 @@ static json_t *json_of_totals(const struct census *census)
 
 json_t *json_of_run(const struct census *census)
 {
-    json_t *notes = json_array();
-    vector_each(note, &census->notes)
-        json_array_append_new(notes, json_string(*note));
-
     json_t *processes = json_array();
     vector_each(each, &census->processes) {
         const struct process *process = *each;
         json_t *rank = process->facts.rank < 0 ? json_null() : json_integer(process->facts.rank);
-        json_array_append_new(processes,
-                              json_pack("{sI so ss ss ss sI}", "pid", NUMBER(process->facts.pid),
-                                        "rank", rank, "host", process->host, "command",
-                                        process->command, "ended", ending_name(process->ended),
-                                        "launches", NUMBER(process->launches)));
+        json_array_append_new(
+            processes,
+            json_pack("{sI so ss ss ss sI so ss}", "pid", NUMBER(process->facts.pid), "rank", rank,
+                      "host", process->host, "command", process->command, "ended",
+                      ending_name(process->ended), "launches", NUMBER(process->launches), "devices",
+                      json_of_texts(&process->devices), "id", process->id));
     }
-    return must(json_pack("{si sb so so so}", "schema", SCHEMA, "exact", census->exact, "notes",
-                          notes, "totals", json_of_totals(census), "processes", processes));
+    char *phase = census->options.phase ? text_valid(census->options.phase) : NULL;
+    char *range = census->options.range ? text_valid(census->options.range) : NULL;
+    json_t *run =
+        must(json_pack("{si sb so s{ss? ss?} so so}", "schema", SCHEMA, "exact", census->exact,
+                       "notes", json_of_texts(&census->notes), "scope", "phase", phase, "range",
+                       range, "totals", json_of_totals(census), "processes", processes));
+    free(phase);
+    free(range);
+    return run;
 }
 
 json_t *json_of_symbols(const kernel_list *kernels)
@@ -216,11 +230,15 @@ void print_report_json(const struct census *census, const struct query *query, F
 
     json_t *compiles = json_array();
     vector_each(build, &census->builds)
-        if ((*build)->compiler == TRACE_NVRTC && !(*build)->event.paused)
+        if ((*build)->compiler == TRACE_NVRTC && !(*build)->event.left_out)
             json_array_append_new(compiles, json_of_build(census, *build));
     json_object_set_new(report, "compiles", compiles);
-    json_object_set_new(report, "calls", json_array());
-    if (query->options.by != BY_NOTHING)
+    with_calls(report, census);
+    if (query->options.by != BY_NOTHING) {
+        json_object_set_new(report, "by", json_string(group_key_name(query->options.by)));
         add_groups_json(report, census, query);
+    }
+    if (query->options.by == BY_RANK)
+        json_object_set_new(report, "ranks", json_of_ranks(census));
     json_print(with_run_times(report, census), out);
 }

@@ -10,6 +10,7 @@
 
 /* An object with the schema, exactness, notes, totals and processes. */
 json_t *json_of_run(const struct census *census);
+json_t *json_of_texts(const text_list *texts);
 json_t *json_of_symbols(const kernel_list *kernels);
 json_t *json_of_build(const struct census *census, const struct build *build);
 json_t *json_of_load(const struct census *census, const struct load *load);

@@ -1,8 +1,10 @@
 /* kprof report */
 #include "report.h"
 
+#include "calls.h"
 #include "commands.h"
 #include "groups.h"
+#include "ranks.h"
 #include "times.h"
 
 /* Appends " (a, b)", and takes over `details`, which may be NULL. */
@@ -200,10 +202,14 @@ void print_report(const struct census *census, const struct query *query, FILE *
         print_launch_totals(census, format, stderr);
     }
     (query->options.by == BY_NOTHING ? print_kernels : print_groups)(census, query, out);
+    if (query->options.by == BY_RANK)
+        print_rank_differences(census, format, out);
     if (format != FORMAT_CSV) {
         print_refusals(census, format, out);
-        if (!census->options.filter)
+        if (!census->options.filter) {
+            print_calls(census, query, out);
             print_operations(census, format, out);
+        }
     }
     print_notes(out, format, census);
     if (format != FORMAT_CSV && !census->options.filter)

@@ -10,6 +10,7 @@ void census_init(struct census *census, const struct census_options *options)
     *census = (struct census){.options = *options,
                               .exact = true,
                               .late_is_defined = options->has_late_after,
+                              .scope_is_empty = options->phase || options->range,
                               .started_ns = UINT64_MAX};
 }
 
@@ -101,6 +102,7 @@ static void add_header(struct intake *intake)
     add_to(&census->totals.unloads, tallies[TRACE_TALLY_UNLOADS]);
     add_to(&census->totals.unbalanced_pops, tallies[TRACE_TALLY_UNBALANCED_POPS]);
     add_to(&census->lost_events, tallies[TRACE_TALLY_LOST_EVENTS]);
+    add_to(&census->lost_calls, tallies[TRACE_TALLY_LOST_CALLS]);
     add_to(&census->totals.loads, tallies[TRACE_TALLY_LOST_LOADS]);
     add_to(&census->totals.compiles, tallies[TRACE_TALLY_LOST_COMPILES]);
     add_to(&census->totals.refused, tallies[TRACE_TALLY_LOST_REFUSALS]);
@@ -138,6 +140,8 @@ void intake_close(struct intake *intake)
     free(intake->steps.items);
     index_free(&intake->cells);
     index_free(&intake->made);
+    index_free(&intake->scopes);
+    index_free(&intake->devices);
     trace_free(&intake->trace);
 }
 
@@ -172,7 +176,13 @@ const char *census_add_trace(struct census *census, const char *path)
         intake.program_path = text_or(trace_text(trace, facts->program), "program");
         intake.process->path = must(strdup(path));
         intake.process->has_gpu_times = trace_next(trace, 0, TRACE_GPU_TIME);
+        intake.process->id = text_pool_take(
+            &census->texts,
+            text_format("%016" PRIx64, digest_of(&identity, sizeof identity, 0).high));
         add_header(&intake);
+        intake_wrappers(&intake);
+        intake_devices(&intake);
+        intake_rank(&intake);
         intake_events(&intake);
         intake_launches(&intake);
         intake_gpu_times(&intake);
@@ -211,11 +221,6 @@ static void label_kernels(struct census *census)
     }
     free(labels);
     free(symbols);
-}
-
-static int most_first(uint64_t a, uint64_t b)
-{
-    return (a < b) - (a > b);
 }
 
 static int compare_shapes(const void *left, const void *right)
@@ -266,6 +271,9 @@ void census_finish(struct census *census)
         qsort_r(census->kernels.items, census->kernels.count, sizeof(struct kernel *),
                 compare_kernels, &census->options.order);
     vector_sort(&census->refusals, compare_refusals);
+    ranks_finish(census);
+    scope_finish(census);
+    calls_finish(census);
     notes_finish(census);
     time_notes_finish(census);
 }
@@ -282,6 +290,7 @@ void census_free(struct census *census)
     vector_each(kernel, &census->kernels) {
         free((*kernel)->label);
         free((*kernel)->shapes.items);
+        free((*kernel)->by_rank.items);
     }
     vector_each(build, &census->builds) {
         free((*build)->parts.items);
@@ -289,8 +298,21 @@ void census_free(struct census *census)
     }
     vector_each(load, &census->loads)
         free((*load)->event.kernels.items);
-    vector_each(process, &census->processes)
+    vector_each(process, &census->processes) {
         free((*process)->path);
+        free((*process)->devices.items);
+    }
+    vector_each(rank, &census->ranks) {
+        free((*rank)->hosts.items);
+        free((*rank)->devices.items);
+    }
+    vector_each(call, &census->calls) {
+        free(call->own.failures.items);
+        free(call->nested.failures.items);
+    }
+    free(census->calls.items);
+    free(census->call_libraries.items);
+    FREE_EACH(&census->ranks);
     FREE_EACH(&census->facts);
     FREE_EACH(&census->fact_keys);
     free(census->wait_sites.items);

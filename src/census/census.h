@@ -12,6 +12,7 @@
     X(FUNCTION, "function") \
     X(LINE, "line")         \
     X(STACK, "stack")       \
+    X(CALL, "call")         \
     X(SHAPE, "shape")       \
     X(STREAM, "stream")     \
     X(THREAD, "thread")     \
@@ -62,10 +63,14 @@ enum ending {
     ENDED_RUNNING
 };
 
+typedef VECTOR(const char *) text_list;
+
 struct process {
     struct trace_process facts; /* its refs mean nothing here */
     const char *host, *command, *program;
-    const char *tag; /* its pid, and more where that is not unique */
+    const char *tag;   /* its pid, and more where that is not unique */
+    const char *id;    /* the same in every report of it, and for no other process */
+    text_list devices; /* the UUIDs of those that it launched on */
     char *path;
     enum ending ended;
     bool has_gpu_times;
@@ -117,17 +122,24 @@ enum built {
     BUILT_LOADED
 };
 
+struct rank_launches {
+    struct rank *rank;
+    uint64_t launches;
+};
+
 struct kernel {
     const char *symbol, *origin;
     const char *library; /* NULL when no load of it was seen */
     char *label;         /* unique in the census */
     enum built built;
     uint64_t launches, from_graphs, captured, cupti_records;
+    uint64_t out_of_scope; /* launches that --phase or --range left out */
     struct gpu_time gpu;
     struct symptoms by_shape, by_time;
     size_t variants;        /* distinct images that were launched */
     size_t builds, sources; /* distinct images and distinct NVRTC sources that define it */
     VECTOR(struct shape_count) shapes; /* most launched first */
+    VECTOR(struct rank_launches) by_rank;
     enum {
         MATCH_UNTRIED,
         MATCH_YES,
@@ -144,7 +156,8 @@ struct event {
     const char *phase, *caller;  /* `caller` is the base name of a shared object or the program */
     const char *function, *line; /* the Python code that made it, and the user's line; or NULL */
     int result;
-    bool paused, late;
+    bool left_out; /* by a pause, --phase or --range */
+    bool late;
     uint64_t launches;
     kernel_list kernels;
 };
@@ -193,8 +206,41 @@ struct refusal {
     uint64_t count;
 };
 
+struct call_failure {
+    const char *status;
+    uint64_t count;
+};
+
+struct call_counts {
+    uint64_t count, failed, host_ns, launches; /* time and launches include those of inner calls */
+    VECTOR(struct call_failure) failures;
+};
+
+/* One function of a wrapped library. */
+struct library_call {
+    const char *name, *library;
+    struct call_counts own, nested; /* called by the program, and from inside another call */
+};
+
+enum {
+    RANK_DIFFERENCES = 3
+};
+
+struct rank {
+    int number;
+    size_t position;
+    text_list hosts, devices;
+    uint64_t launches;
+    /* Against each kernel's median over the ranks. */
+    uint64_t more, fewer, differing_kernels;
+    struct rank_difference {
+        const struct kernel *kernel; /* NULL past the last */
+        uint64_t launches, usual;
+    } largest[RANK_DIFFERENCES];
+};
+
 struct group {
-    struct group *parent; /* ranges and stacks are trees */
+    struct group *parent; /* ranges, stacks and calls are trees */
     const char *name, *domain;
     size_t depth, children;
     uint64_t launches, total; /* without and with its children's */
@@ -229,15 +275,19 @@ struct census {
     struct census_options options;
     struct totals totals;
     bool exact, late_is_defined;
+    bool scope_is_empty; /* nothing was in the phase or range asked for */
     uint64_t started_ns;
-    VECTOR(const char *) notes;
+    text_list notes;
     VECTOR(struct process *) processes;
     kernel_list kernels;           /* every name met, launched or not, in the order asked for */
     VECTOR(struct build *) builds; /* in order of time, as the loads */
     VECTOR(struct load *) loads;
     VECTOR(struct variant *) variants;
     VECTOR(struct refusal) refusals;
-    group_list groups, marks; /* each before its children; a mark is a leaf with instances */
+    VECTOR(struct library_call) calls;
+    text_list call_libraries;    /* those whose calls were recorded */
+    VECTOR(struct rank *) ranks; /* in order; with --by rank or `keep_facts` */
+    group_list groups, marks;    /* each before its children; a mark is a leaf with instances */
 
     struct gpu_time gpu;
     uint64_t cupti_extra, cupti_missing; /* records with no launch, and launches with no record */
@@ -250,7 +300,8 @@ struct census {
     group_list fact_keys;
     struct index texts, raw_texts, kernel_of_symbol, positions, seen, places, objects;
     uint32_t gaps, graph_flags;
-    uint64_t lost_launches, lost_events, unfinished, untied;
+    uint64_t lost_launches, lost_events, lost_calls, unfinished, untied;
+    bool scope_is_unsure;
 };
 
 void census_init(struct census *census, const struct census_options *options);
@@ -266,7 +317,7 @@ __attribute__((format(printf, 2, 3))) void census_note(struct census *census, co
 
 /* Whether the filter lets it through. What has no kernel passes only when there is no filter. */
 bool census_shows(const struct census *census, struct kernel *kernel);
-/* By its kernels or its `name`, which may be NULL. Never one that came during a pause. */
+/* By its kernels or its `name`, which may be NULL. Never one that is left out. */
 bool event_is_shown(const struct census *census, const struct event *event, const char *name);
 
 /* Malloc'd. */

@@ -3,6 +3,7 @@
 
 static struct event event_of(struct intake *intake, const struct trace_event *record)
 {
+    bool in_scope = intake_in_scope(intake, record->context, 0);
     const struct trace_context *phase = intake_phase(intake, record->context);
     const step_list *steps =
         steps_of(intake, record->context, 0, intake->census->options.keep_callers);
@@ -16,7 +17,7 @@ static struct event event_of(struct intake *intake, const struct trace_event *re
                           .function = maker ? maker->place->function : NULL,
                           .line = own ? own->place->line : NULL,
                           .result = record->result,
-                          .paused = record->paused,
+                          .left_out = record->paused || !in_scope,
                           .late = phase && phase->detail & TRACE_PHASE_STEADY};
 }
 
@@ -51,7 +52,7 @@ static void add_load(struct intake *intake, trace_ref ref)
     SLOT(&intake->made, digest_of_number(ref))->pointer = load;
 
     struct totals *totals = &intake->census->totals;
-    if (load->event.paused)
+    if (load->event.left_out)
         return;
     add_to(load->event.result ? &totals->failed_loads : &totals->loads, 1);
     add_to(&totals->load_ns, load->event.ns);
@@ -77,7 +78,7 @@ static void add_build(struct intake *intake, trace_ref ref)
     SLOT(&intake->made, digest_of_number(ref))->pointer = build;
 
     struct totals *totals = &intake->census->totals;
-    if (build->event.paused)
+    if (build->event.left_out)
         return;
     add_to(build->from_nvrtc ? &totals->compiles : &totals->links, 1);
     add_to(build->from_nvrtc ? &totals->compile_ns : &totals->link_ns, build->event.ns);

@@ -32,5 +32,5 @@ bool event_is_shown(const struct census *census, const struct event *event, cons
     bool listed = !filter || (name && strcasestr(name, filter));
     vector_each(kernel, &event->kernels)
         listed = listed || census_shows(census, *kernel);
-    return listed && !event->paused;
+    return listed && !event->left_out;
 }

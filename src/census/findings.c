@@ -182,7 +182,7 @@ static void find_compiles(const struct census *census, finding_list *findings, s
 {
     const struct build *slowest = NULL;
     vector_each(build, &census->builds)
-        if ((late ? (*build)->event.late : (*build)->repeat) && !(*build)->event.paused &&
+        if ((late ? (*build)->event.late : (*build)->repeat) && !(*build)->event.left_out &&
             (!slowest || (*build)->event.ns > slowest->event.ns))
             slowest = *build;
     if (!slowest)

@@ -7,6 +7,7 @@
 #define NO_PHASE "(no phase)"
 #define NO_RANGE "(no range)"
 #define NO_STACK "(no stack)"
+#define NO_CALL "(no call)"
 
 /* Takes over `key`. */
 static char *within_process(const struct intake *intake, char *key)
@@ -29,6 +30,17 @@ static char *stream_key(const struct intake *intake, const struct trace_stream *
     return within_process(intake, stream->device > 0
                                       ? text_format("%s (device %" PRId32 ")", name, stream->device)
                                       : text_format("%s", name));
+}
+
+/* Every process may call its own device 0. */
+static char *device_key(const struct intake *intake, const struct trace_stream *stream)
+{
+    if (!stream || stream->device < 0)
+        return text_format("unknown");
+    const char *uuid = intake_device(intake, stream->device);
+    return uuid && intake->census->options.several_traces
+               ? text_format("%s", uuid)
+               : within_process(intake, text_format("%" PRId32, stream->device));
 }
 
 static char *thread_key(struct intake *intake, trace_ref ref)
@@ -61,8 +73,7 @@ static char *key_of(struct intake *intake, const struct sighting *sighting, enum
     case BY_THREAD:
         return thread_key(intake, sighting->cell->thread);
     case BY_DEVICE:
-        return stream && stream->device >= 0 ? text_format("%" PRId32, stream->device)
-                                             : text_format("unknown");
+        return device_key(intake, stream);
     case BY_PROCESS:
         return text_format("%s %s", process->tag, process->command);
     case BY_RANK:
@@ -144,6 +155,9 @@ static struct group *group_of(struct intake *intake, group_list *list, enum grou
                 : by == BY_STACK
                     ? stack_group(census, list, steps, kernel, inferred)
                     : place_group(census, list, by == BY_LINE, steps, kernel, inferred);
+    } else if (by == BY_CALL) {
+        group = call_group(intake, list, call_behind(intake, sighting));
+        group = group ? group : group_child(census, list, NULL, NO_CALL);
     } else if (kernel || (by != BY_SHAPE && by != BY_STREAM && by != BY_DEVICE)) {
         char *key = key_of(intake, sighting, by);
         group = key ? group_child(census, list, NULL, key) : NULL;
@@ -151,7 +165,7 @@ static struct group *group_of(struct intake *intake, group_list *list, enum grou
     }
     if (group)
         group->is_placeholder = !strcmp(group->name, NO_PHASE) || !strcmp(group->name, NO_RANGE) ||
-                                !strcmp(group->name, NO_STACK);
+                                !strcmp(group->name, NO_STACK) || !strcmp(group->name, NO_CALL);
     return group;
 }
 

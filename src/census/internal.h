@@ -11,12 +11,14 @@ struct intake {
     struct census *census;
     struct trace trace;
     struct process *process;
+    struct rank *rank; /* NULL when it has none, or none is asked for */
     const char *program_path;
     struct trace_clock clock;
     struct index cells; /* by their own refs; filled when first needed */
     step_list steps;
     struct index made; /* from a ref to the variant, load, build or places made of it */
-    bool dangling;     /* some ref led nowhere */
+    struct index scopes, devices;
+    bool dangling; /* some ref led nowhere */
 };
 
 /* Launches or GPU times of one kernel or, with no variant, an operation, in one set of
@@ -45,6 +47,11 @@ static inline void add_to(uint64_t *sum, uint64_t amount)
         *sum = INT64_MAX;
 }
 
+static inline int most_first(uint64_t a, uint64_t b)
+{
+    return (a < b) - (a > b);
+}
+
 const char *intake_text(struct intake *intake, trace_ref ref);
 /* The base name of a loaded object, where "" is the program. */
 const char *intake_object(struct intake *intake, trace_ref ref);
@@ -71,6 +78,28 @@ void evidence_of_instances(struct intake *intake, const struct trace_cell *cell)
 void evidence_of_operation(struct intake *intake, const struct sighting *sighting,
                            uint64_t after_launches);
 void time_notes_finish(struct census *census);
+
+/* `capture` is as in a sighting. Spoils the result of steps_of. */
+bool intake_in_scope(struct intake *intake, trace_ref context, trace_ref capture);
+void scope_finish(struct census *census);
+
+void intake_wrappers(struct intake *intake);
+/* `cell` is followed by its amounts. */
+void intake_call(struct intake *intake, const struct trace_cell *cell);
+void intake_failed_call(struct intake *intake, const struct trace_cell *cell);
+/* The innermost library call in which it happened or was captured, or 0. */
+trace_ref call_behind(const struct intake *intake, const struct sighting *sighting);
+/* NULL for 0. */
+struct group *call_group(struct intake *intake, group_list *list, trace_ref call);
+void calls_add_launches(struct intake *intake, const struct sighting *sighting);
+void calls_finish(struct census *census);
+
+void intake_devices(struct intake *intake);
+/* Its UUID, or NULL. */
+const char *intake_device(const struct intake *intake, int32_t number);
+void intake_rank(struct intake *intake);
+void rank_add_launches(struct intake *intake, struct kernel *kernel, uint64_t launches);
+void ranks_finish(struct census *census);
 
 void intake_events(struct intake *intake);
 void intake_launches(struct intake *intake);

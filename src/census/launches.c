@@ -34,11 +34,18 @@ static void add_shape(struct intake *intake, struct kernel *kernel, trace_ref re
     add_to(&kernel->shapes.items[*position - 1].launches, launches);
 }
 
+static const struct trace_cell nowhere;
+
 /* With no variant, launches of a kernel that a full trace had no room to name. */
 static void add_sighting(struct intake *intake, struct sighting sighting)
 {
     if (!sighting.launches)
         return;
+    if (!intake_in_scope(intake, sighting.cell->context, sighting.capture)) {
+        if (sighting.variant)
+            add_to(&sighting.variant->kernel->out_of_scope, sighting.launches);
+        return;
+    }
     struct census *census = intake->census;
     add_to(&census->totals.launches, sighting.launches);
     add_to(&census->totals.from_graphs, sighting.from_graph ? sighting.launches : 0);
@@ -53,14 +60,15 @@ static void add_sighting(struct intake *intake, struct sighting sighting)
     add_to(&kernel->from_graphs, sighting.from_graph ? sighting.launches : 0);
     add_shape(intake, kernel, sighting.shape, sighting.launches);
     group_sighting(intake, &sighting);
+    calls_add_launches(intake, &sighting);
+    rank_add_launches(intake, kernel, sighting.launches);
     evidence_of_launches(intake, &sighting);
 }
 
 static void add_replays(struct intake *intake, const struct trace_cell *cell,
                         const struct trace_graph *graph)
 {
-    add_to(&intake->census->totals.graph_launches, cell->count);
-    intake->census->graph_flags |= graph->flags;
+    uint64_t before = intake->process->launches;
     for (const struct trace_graph_entry *entry = graph->entries;
          entry < graph->entries + graph->count; entry++) {
         struct sighting sighting = {intake_variant(intake, entry->kernel), cell, entry->shape,
@@ -70,6 +78,10 @@ static void add_replays(struct intake *intake, const struct trace_cell *cell,
             intake->dangling = true;
         else
             add_sighting(intake, sighting);
+    }
+    if (intake->process->launches > before || intake_in_scope(intake, cell->context, 0)) {
+        add_to(&intake->census->totals.graph_launches, cell->count);
+        intake->census->graph_flags |= graph->flags;
     }
 }
 
@@ -97,8 +109,14 @@ static void add_cell(struct intake *intake, const struct trace_cell *cell)
         add_replays(intake, cell, graph);
     } else if (cell->outcome == TRACE_ENTERED &&
                trace_body(&intake->trace, cell->subject, TRACE_CONTEXT)) {
-        group_instances(intake, cell);
-        evidence_of_instances(intake, cell);
+        /* A trace does not say in which phase a range was entered. */
+        if (!intake->census->options.phase && intake_in_scope(intake, cell->subject, 0)) {
+            group_instances(intake, cell);
+            evidence_of_instances(intake, cell);
+        }
+    } else if (cell->outcome == TRACE_FAILED) {
+        if (intake_in_scope(intake, cell->context, 0))
+            intake_failed_call(intake, cell);
     } else if (refusal && cell->outcome == TRACE_REFUSED) {
         add_refusals(intake, refusal, cell->count);
     } else if (variant && cell->outcome == TRACE_CAPTURED) {
@@ -119,18 +137,19 @@ void intake_launches(struct intake *intake)
         const struct trace_counters *block = trace_body(trace, ref, TRACE_COUNTERS);
         for (uint32_t i = 0; i < block->count; i++)
             if (block->cells[i].subject && block->cells[i].count &&
-                block->cells[i].outcome != TRACE_OPERATED)
+                !trace_has_amounts(block->cells[i].outcome))
                 add_cell(intake, &block->cells[i]);
     }
     trace_each(ref, trace, TRACE_COUNTERS) {
         const struct trace_counters *block = trace_body(trace, ref, TRACE_COUNTERS);
         for (uint32_t i = 0; i + 1 < block->count; i++)
             if (block->cells[i].subject && block->cells[i].count &&
-                block->cells[i].outcome == TRACE_OPERATED)
-                intake_operation(intake, &block->cells[i]);
+                trace_has_amounts(block->cells[i].outcome) &&
+                intake_in_scope(intake, block->cells[i].context, 0))
+                (block->cells[i].outcome == TRACE_CALLED ? intake_call : intake_operation)(
+                    intake, &block->cells[i]);
     }
 
-    static const struct trace_cell nowhere;
     trace_each(ref, trace, TRACE_KERNEL) {
         const struct trace_kernel *kernel = trace_body(trace, ref, TRACE_KERNEL);
         struct variant *variant = intake_variant(intake, ref);
@@ -139,5 +158,6 @@ void intake_launches(struct intake *intake)
                                                .from_graph = true});
     }
     add_sighting(intake,
-                 (struct sighting){.launches = trace->header.tallies[TRACE_TALLY_LOST_LAUNCHES]});
+                 (struct sighting){.cell = &nowhere,
+                                   .launches = trace->header.tallies[TRACE_TALLY_LOST_LAUNCHES]});
 }

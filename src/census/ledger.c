@@ -149,7 +149,7 @@ static void find_waste(struct census *census, const struct index *reached)
     struct index launched = {0};
     vector_each(each, &census->builds) {
         struct build *build = *each;
-        if (!build->event.paused && digest_is_known(build->request))
+        if (!build->event.left_out && digest_is_known(build->request))
             build->repeat = !set_add(&requests, &build->request, sizeof build->request);
         vector_each(part, &build->parts)
             if (part->role == TRACE_PART_OUTPUT && index_find(reached, pair_key(build, NULL)))

@@ -3,8 +3,9 @@ libdw = dependency('libdw')
 census_dep = declare_dependency(
     dependencies: [trace_dep, names_dep, libdw],
     link_with: static_library('census',
-                              'attribute.c', 'census.c', 'contexts.c', 'events.c', 'evidence.c',
-                              'filter.c', 'findings.c', 'group_tree.c', 'groups.c', 'inputs.c',
-                              'launches.c', 'ledger.c', 'native.c', 'notes.c', 'places.c', 'text.c',
+                              'attribute.c', 'calls.c', 'census.c', 'contexts.c', 'events.c',
+                              'evidence.c', 'filter.c', 'findings.c', 'group_tree.c', 'groups.c',
+                              'inputs.c', 'launches.c', 'ledger.c', 'native.c', 'notes.c',
+                              'places.c', 'ranks.c', 'scope.c', 'text.c',
                               'time_notes.c', 'timeline.c', 'times.c', 'waste.c', 'words.c',
                               dependencies: [trace_dep, names_dep, libdw, cuda_headers]))

@@ -8,6 +8,12 @@ struct difference {
     const struct kernel *kernel; /* with the largest */
 };
 
+/* CUPTI's records are counted for the whole run. */
+static uint64_t all_launches(const struct kernel *kernel)
+{
+    return kernel->launches + kernel->out_of_scope;
+}
+
 static void add_difference(struct difference *difference, const struct kernel *kernel, uint64_t by)
 {
     add_to(&difference->sum, by);
@@ -24,10 +30,10 @@ static void note_differences(struct census *census, bool is_explained)
     struct difference more = {0};
     vector_each(each, &census->kernels) {
         const struct kernel *kernel = *each;
-        if (kernel->cupti_records > kernel->launches)
-            add_difference(&more, kernel, kernel->cupti_records - kernel->launches);
+        if (kernel->cupti_records > all_launches(kernel))
+            add_difference(&more, kernel, kernel->cupti_records - all_launches(kernel));
         else
-            add_difference(&fewer, kernel, kernel->launches - kernel->cupti_records);
+            add_difference(&fewer, kernel, all_launches(kernel) - kernel->cupti_records);
     }
     census->cupti_extra = more.sum;
     census->cupti_missing = fewer.sum;
@@ -39,14 +45,14 @@ static void note_differences(struct census *census, bool is_explained)
                     " %s that kprof did not count, most of all for %s: %" PRIu64 " against %" PRIu64
                     ".",
                     more.sum, plural(more.sum, "launch", "launches"), more.kernel->label,
-                    more.kernel->cupti_records, more.kernel->launches);
+                    more.kernel->cupti_records, all_launches(more.kernel));
     if (fewer.kernel)
         census_note(census,
                     "GPU times leave out %" PRIu64
                     " %s of which CUPTI gave no record, most of all for %s: %" PRIu64 " of %" PRIu64
                     ".%s",
                     fewer.sum, plural(fewer.sum, "launch", "launches"), fewer.kernel->label,
-                    fewer.largest, fewer.kernel->launches,
+                    fewer.largest, all_launches(fewer.kernel),
                     is_explained ? "" : " A process that leaves by _exit loses its last records.");
 }
 

@@ -26,8 +26,8 @@ struct walk {
 
 const char *moment_kind_name(enum moment_kind kind)
 {
-    static const char *const names[] = {"launch", "graph launch", "range",
-                                        "mark",   "operation",    "kernel"};
+    static const char *const names[] = {"launch",    "graph launch", "range", "mark",
+                                        "operation", "call",         "kernel"};
     return names[kind];
 }
 
@@ -68,6 +68,7 @@ static struct subject describe(struct intake *intake, trace_ref ref)
     const struct trace_kernel *kernel = trace_body(trace, subject, TRACE_KERNEL);
     const struct trace_graph *graph = trace_body(trace, subject, TRACE_GRAPH);
     const struct trace_context *node = trace_body(trace, subject, TRACE_CONTEXT);
+    const struct trace_call *call = trace_body(trace, subject, TRACE_CALL);
     const struct trace_operation *operation = trace_body(trace, subject, TRACE_OPERATION);
 
     if (time || kernel)
@@ -75,6 +76,8 @@ static struct subject describe(struct intake *intake, trace_ref ref)
                          kernel ? kernel->symbol : time->symbol);
     if (graph)
         return of_graph(intake, graph);
+    if (call)
+        return (struct subject){.kind = MOMENT_CALL, .name = intake_text(intake, call->name)};
     if (node)
         return (struct subject){.kind =
                                     node->kind == TRACE_CONTEXT_MARK ? MOMENT_MARK : MOMENT_RANGE,
@@ -89,12 +92,22 @@ static struct subject describe(struct intake *intake, trace_ref ref)
                                            operation_detail(operation->kind)))};
 }
 
+static bool is_in_scope(struct intake *intake, trace_ref ref)
+{
+    const struct trace_gpu_time *time = trace_body(&intake->trace, ref, TRACE_GPU_TIME);
+    const struct trace_cell *cell = intake_cell(intake, time ? time->cell : ref);
+    if (cell && cell->outcome == TRACE_ENTERED)
+        return intake->census->options.phase || intake_in_scope(intake, cell->subject, 0);
+    return intake_in_scope(intake, cell ? cell->context : 0, 0);
+}
+
 static struct subject *subject_at(struct walk *walk, trace_ref ref, bool on_gpu)
 {
     union index_value *slot = SLOT(&walk->subjects, digest_of_number(ref));
     if (!slot->pointer) {
         struct subject *subject = NEW(struct subject);
         *subject = describe(&walk->intake, ref);
+        subject->is_hidden |= !is_in_scope(&walk->intake, ref);
         slot->pointer = subject;
     }
     struct subject *subject = slot->pointer;

@@ -9,6 +9,7 @@ enum moment_kind {
     MOMENT_RANGE,
     MOMENT_MARK,
     MOMENT_OPERATION,
+    MOMENT_CALL,
     MOMENT_KERNEL
 };
 

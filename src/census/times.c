@@ -63,6 +63,8 @@ void intake_operation(struct intake *intake, const struct trace_cell *cell)
 
 static void add_time(struct intake *intake, struct sighting sighting)
 {
+    if (!intake_in_scope(intake, sighting.cell->context, sighting.capture))
+        return;
     gpu_time_merge(&intake->census->gpu, &sighting.gpu);
     gpu_time_merge(&sighting.variant->gpu, &sighting.gpu);
     gpu_time_merge(&sighting.variant->kernel->gpu, &sighting.gpu);

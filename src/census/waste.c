@@ -9,7 +9,7 @@ enum {
 
 static void charge(struct cost *cost, const struct event *event, bool applies)
 {
-    if (applies && !event->paused) {
+    if (applies && !event->left_out) {
         cost->count++;
         add_to(&cost->ns, event->ns);
     }

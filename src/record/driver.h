@@ -16,6 +16,7 @@
     X(kernel_count, "cuLibraryGetKernelCount", (unsigned *, const void *))                       \
     X(version, "cuDriverGetVersion", (int *))                                                    \
     X(device_attribute, "cuDeviceGetAttribute", (int *, CUdevice_attribute, CUdevice))           \
+    X(device_uuid, "cuDeviceGetUuid_v2", (CUuuid *, CUdevice))                                   \
     X(pointer_attributes, "cuPointerGetAttributes",                                              \
       (unsigned, CUpointer_attribute *, void **, CUdeviceptr))                                   \
     X(current_context, "cuCtxGetCurrent", (CUcontext *))                                         \

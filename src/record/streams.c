@@ -1,6 +1,20 @@
 #include "record/streams.h"
 
+#include "record/define.h"
 #include "record/driver.h"
+
+#include <string.h>
+
+static void define_device(int number)
+{
+    struct trace_device device = {.number = number};
+    CUuuid uuid;
+    if (number < 0 || !ASK(device_uuid, &uuid, number))
+        return;
+    memcpy(device.uuid, uuid.bytes, sizeof device.uuid);
+    LOCKED();
+    define(TRACE_DEVICE, &device, sizeof device);
+}
 
 struct trace_stream stream_describe(CUstream stream)
 {
@@ -13,6 +27,7 @@ struct trace_stream stream_describe(CUstream stream)
     uint32_t epoch = LOAD(shared_state.epoch);
     if (last.epoch != epoch || last.place != stream_place(stream)) {
         last.description = driver_describe_stream(stream);
+        define_device(last.description.device);
         last.place = stream_place(stream);
         last.epoch = epoch;
     }

@@ -45,6 +45,7 @@ enum trace_tally {
     TRACE_TALLY_LOST_CAPTURES,
     TRACE_TALLY_UNBALANCED_POPS,
     TRACE_TALLY_LOST_EVENTS,
+    TRACE_TALLY_LOST_CALLS,
     TRACE_TALLY_SLOTS = 12,
 };
 
@@ -59,28 +60,32 @@ struct trace_header {
 };
 
 /* Each record kind, once: its number and the structure of its body. */
-#define TRACE_KINDS(X)                      \
-    X(TRACE_STRING, 2, trace_string)        \
-    X(TRACE_PROCESS, 3, trace_process)      \
-    X(TRACE_COUNTERS, 4, trace_counters)    \
-    X(TRACE_KERNEL, 5, trace_kernel)        \
-    X(TRACE_SHAPE, 6, trace_shape)          \
-    X(TRACE_STREAM, 7, trace_stream)        \
-    X(TRACE_THREAD, 8, trace_thread)        \
-    X(TRACE_GRAPH, 9, trace_graph)          \
-    X(TRACE_REFUSAL, 10, trace_refusal)     \
-    X(TRACE_LOAD, 11, trace_load)           \
-    X(TRACE_COMPILE, 12, trace_compile)     \
-    X(TRACE_PART, 13, trace_part)           \
-    X(TRACE_CONTEXT, 14, trace_context)     \
-    X(TRACE_UNHOOKED, 15, trace_unhooked)   \
-    X(TRACE_FRAME, 16, trace_frame)         \
-    X(TRACE_OBJECT, 17, trace_object)       \
-    X(TRACE_CLOCK, 18, trace_clock)         \
-    X(TRACE_OPERATION, 19, trace_operation) \
-    X(TRACE_GPU_TIME, 20, trace_gpu_time)   \
-    X(TRACE_EVENTS, 21, trace_events)       \
-    X(TRACE_GPU_EVENTS, 22, trace_gpu_events)
+#define TRACE_KINDS(X)                        \
+    X(TRACE_STRING, 2, trace_string)          \
+    X(TRACE_PROCESS, 3, trace_process)        \
+    X(TRACE_COUNTERS, 4, trace_counters)      \
+    X(TRACE_KERNEL, 5, trace_kernel)          \
+    X(TRACE_SHAPE, 6, trace_shape)            \
+    X(TRACE_STREAM, 7, trace_stream)          \
+    X(TRACE_THREAD, 8, trace_thread)          \
+    X(TRACE_GRAPH, 9, trace_graph)            \
+    X(TRACE_REFUSAL, 10, trace_refusal)       \
+    X(TRACE_LOAD, 11, trace_load)             \
+    X(TRACE_COMPILE, 12, trace_compile)       \
+    X(TRACE_PART, 13, trace_part)             \
+    X(TRACE_CONTEXT, 14, trace_context)       \
+    X(TRACE_UNHOOKED, 15, trace_unhooked)     \
+    X(TRACE_FRAME, 16, trace_frame)           \
+    X(TRACE_OBJECT, 17, trace_object)         \
+    X(TRACE_CLOCK, 18, trace_clock)           \
+    X(TRACE_OPERATION, 19, trace_operation)   \
+    X(TRACE_GPU_TIME, 20, trace_gpu_time)     \
+    X(TRACE_EVENTS, 21, trace_events)         \
+    X(TRACE_GPU_EVENTS, 22, trace_gpu_events) \
+    X(TRACE_CALL, 23, trace_call)             \
+    X(TRACE_FAILURE, 24, trace_failure)       \
+    X(TRACE_WRAPPERS, 25, trace_wrappers)     \
+    X(TRACE_DEVICE, 26, trace_device)
 
 enum trace_kind {
     TRACE_PADDING = 1,
@@ -127,7 +132,14 @@ enum trace_outcome {
     TRACE_REFUSED,  /* the subject is a refusal */
     TRACE_ENTERED,  /* the subject is a range or a mark */
     TRACE_OPERATED, /* the subject is an operation, and the next cell holds its amounts */
+    TRACE_CALLED,   /* the subject is a library call, and the next cell holds its amounts */
+    TRACE_FAILED,   /* the subject is a failure; the call was also counted as TRACE_CALLED */
 };
+
+static inline int trace_has_amounts(uint32_t outcome)
+{
+    return outcome == TRACE_OPERATED || outcome == TRACE_CALLED;
+}
 
 /* One counter and what it counts. It is in use once `subject` is set. */
 struct trace_cell {
@@ -173,6 +185,11 @@ struct trace_stream {
     int32_t device; /* -1 when the driver would not say */
     uint16_t kind;
     uint16_t multiprocessors; /* of the device; 0 when unknown */
+};
+
+struct trace_device {
+    int32_t number; /* as this process counts */
+    uint8_t uuid[16];
 };
 
 struct trace_thread {
@@ -281,6 +298,7 @@ enum trace_context_kind {
     TRACE_CONTEXT_NATIVE, /* an object; an address in it, as in its file */
     TRACE_CONTEXT_JOINED, /* a whole other context, which stands here */
     TRACE_CONTEXT_FOLDED, /* nothing: there was no room for what stood here */
+    TRACE_CONTEXT_CALL,   /* a library call; only a phase or a graph's capture comes after it */
 };
 
 #define TRACE_PHASE_STEADY 1
@@ -308,6 +326,48 @@ struct trace_object {
 struct trace_unhooked {
     trace_ref name;
     uint32_t version;
+};
+
+#define TRACE_DEEPEST_CALL 16
+
+/* A function of a wrapped library, as the program called it or as `outer` did. */
+struct trace_call {
+    trace_ref outer, name, library;
+};
+
+struct trace_failure {
+    trace_ref call;
+    trace_ref status; /* its name; 0 when the header has none for it */
+    int32_t code;
+};
+
+/* X(id, what follows `detail` in a sentence about it) */
+#define TRACE_WRAPPER_STATES(X)                                                                    \
+    X(READY, "is wrapped")                                                                         \
+    X(NOT_PRELOADED, "is not in LD_PRELOAD, so no calls were recorded")                            \
+    X(OTHER_MAJOR, "is of another major version than kprof's wrappers, so calls into it were not " \
+                   "recorded; build kprof against its headers")                                    \
+    X(SECOND_COPY, "is a second copy of the library, so some calls into it were not recorded")     \
+    X(LACKING, "was called, but the installed library has no such function")
+
+enum trace_wrapper_state {
+#define X(id, words) TRACE_WRAPPERS_##id,
+    TRACE_WRAPPER_STATES(X)
+#undef X
+};
+
+static inline const char *trace_wrappers_words(uint32_t state)
+{
+#define X(id, words) words,
+    static const char *const all[] = {TRACE_WRAPPER_STATES(X)};
+#undef X
+    return state < sizeof all / sizeof *all ? all[state] : "was not wrapped";
+}
+
+/* How the wrappers of a library that was asked for have fared. */
+struct trace_wrappers {
+    trace_ref library, detail;
+    uint32_t state;
 };
 
 /* Turns the processor's ticks into time. The rate is refined as the process runs. */

@@ -1,0 +1,136 @@
+/* The ranks of a job side by side, and how each differs from the usual. */
+#include "census/internal.h"
+
+static bool ranks_are_wanted(const struct census *census)
+{
+    return census->options.by == BY_RANK || census->options.keep_facts;
+}
+
+static void add_once(struct census *census, text_list *list, const char *text)
+{
+    const void *member[] = {list, text};
+    if (set_add(&census->seen, member, sizeof member))
+        *APPEND(list) = text;
+}
+
+void intake_devices(struct intake *intake)
+{
+    trace_each(ref, &intake->trace, TRACE_DEVICE) {
+        const struct trace_device *device = trace_body(&intake->trace, ref, TRACE_DEVICE);
+        const uint8_t *id = device->uuid;
+        /* As nvidia-smi writes it. */
+        const char *uuid = text_pool_take(
+            &intake->census->texts,
+            text_format("GPU-%02x%02x%02x%02x-%02x%02x-%02x%02x-%02x%02x-%02x%02x%02x%02x%02x%02x",
+                        id[0], id[1], id[2], id[3], id[4], id[5], id[6], id[7], id[8], id[9],
+                        id[10], id[11], id[12], id[13], id[14], id[15]));
+        SLOT(&intake->devices, digest_of_number((uint32_t)device->number))->pointer = (void *)uuid;
+        add_once(intake->census, &intake->process->devices, uuid);
+    }
+}
+
+const char *intake_device(const struct intake *intake, int32_t number)
+{
+    return index_pointer(&intake->devices, digest_of_number((uint32_t)number));
+}
+
+void intake_rank(struct intake *intake)
+{
+    struct census *census = intake->census;
+    const struct process *process = intake->process;
+    int number = process->facts.rank;
+    if (number < 0 || !ranks_are_wanted(census))
+        return;
+    uint64_t *position = position_of(census, &census->ranks, &number, sizeof number);
+    if (!*position) {
+        *APPEND(&census->ranks) = NEW(struct rank);
+        *position = census->ranks.count;
+    }
+    struct rank *rank = intake->rank = census->ranks.items[*position - 1];
+    rank->number = number;
+    add_once(census, &rank->hosts, process->host);
+    vector_each(device, &process->devices)
+        add_once(census, &rank->devices, *device);
+}
+
+void rank_add_launches(struct intake *intake, struct kernel *kernel, uint64_t launches)
+{
+    struct rank *rank = intake->rank;
+    if (!rank || !census_shows(intake->census, kernel))
+        return;
+    add_to(&rank->launches, launches);
+    /* A rank's other processes add further entries. */
+    size_t count = kernel->by_rank.count;
+    if (!count || kernel->by_rank.items[count - 1].rank != rank)
+        APPEND(&kernel->by_rank)->rank = rank;
+    add_to(&kernel->by_rank.items[kernel->by_rank.count - 1].launches, launches);
+}
+
+static int compare_ranks(const void *left, const void *right)
+{
+    int a = (*(struct rank *const *)left)->number;
+    int b = (*(struct rank *const *)right)->number;
+    return (a > b) - (a < b);
+}
+
+static int compare_counts(const void *left, const void *right)
+{
+    return most_first(*(const uint64_t *)right, *(const uint64_t *)left);
+}
+
+/* The median. Between two middles, the one on the side of the first rank. */
+static uint64_t usual_of(const uint64_t *counts, uint64_t *scratch, size_t ranks)
+{
+    size_t same = 1;
+    while (same < ranks && counts[same] == counts[0])
+        same++;
+    if (same == ranks)
+        return counts[0];
+    qsort(memcpy(scratch, counts, ranks * sizeof *counts), ranks, sizeof *counts, compare_counts);
+    return counts[0] >= scratch[ranks / 2] ? scratch[ranks / 2] : scratch[(ranks - 1) / 2];
+}
+
+static uint64_t size_of(const struct rank_difference *difference)
+{
+    return difference->launches > difference->usual ? difference->launches - difference->usual
+                                                    : difference->usual - difference->launches;
+}
+
+static void add_difference(struct rank *rank, struct rank_difference difference)
+{
+    add_to(difference.launches > difference.usual ? &rank->more : &rank->fewer,
+           size_of(&difference));
+    rank->differing_kernels++;
+    for (size_t i = 0; i < RANK_DIFFERENCES; i++) {
+        if (size_of(&difference) > size_of(&rank->largest[i])) {
+            struct rank_difference smaller = rank->largest[i];
+            rank->largest[i] = difference;
+            difference = smaller;
+        }
+    }
+}
+
+void ranks_finish(struct census *census)
+{
+    size_t ranks = census->ranks.count;
+    if (!ranks)
+        return;
+    vector_sort(&census->ranks, compare_ranks);
+    for (size_t i = 0; i < ranks; i++)
+        census->ranks.items[i]->position = i;
+    uint64_t *counts = must(calloc(2 * ranks, sizeof *counts));
+    vector_each(each, &census->kernels) {
+        struct kernel *kernel = *each;
+        if (!kernel->by_rank.count)
+            continue;
+        memset(counts, 0, ranks * sizeof *counts);
+        vector_each(entry, &kernel->by_rank)
+            add_to(&counts[entry->rank->position], entry->launches);
+        uint64_t usual = usual_of(counts, counts + ranks, ranks);
+        for (size_t i = 0; i < ranks; i++)
+            if (counts[i] != usual)
+                add_difference(census->ranks.items[i],
+                               (struct rank_difference){kernel, counts[i], usual});
+    }
+    free(counts);
+}
