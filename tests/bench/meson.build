@@ -8,3 +8,6 @@ endforeach
 shared_library('standin_contexts', 'standin_contexts.c', 'rig.c',
                link_args: standin_cuda.full_path(), link_depends: standin_cuda,
                dependencies: [cuda_headers, dl, threads])
+
+shared_library('unhook', 'unhook.c', dependencies: dl,
+               include_directories: [src_include, include_directories('../../hooks')])

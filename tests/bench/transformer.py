@@ -1,6 +1,7 @@
-"""What counting, stacks and torch.profiler each add to a launch-bound transformer."""
+"""What kprof and its peers each add to a launch-bound transformer."""
 
 import json
+import math
 import os
 import random
 import subprocess
@@ -8,17 +9,17 @@ import sys
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median, variance
 
 from bench import measure
-from gpu import machine, markdown
+from gpu import activity, machine, markdown
 
-TITLE = "Cost of stacks in a transformer's forward pass"
+TITLE = "Cost in a transformer's forward pass"
 NEEDS_GPU = True
 
 PYTHON = os.environ.get("KPROF_PYTHON", sys.executable)
 WORKER = Path(__file__).with_name("transformer_worker.py")
-HEADER = ["Tool", "Off, ms", "On / off", "95% interval", "ns a launch", "On / control", "Target"]
+HEADER = ["Tool", "On / off", "95% interval", "ns a launch", "Against bare processes", "Target"]
 
 
 @dataclass(frozen=True)
@@ -27,39 +28,55 @@ class Setting:
     tool: str = "kprof"
     stacks: str = ""
     target: float | None = None
-    rounds: int = 30  # in each turn
+    rounds: int = 10  # in each turn
+    processes: int = 2
 
 
-CONTROL = Setting("No preload (control)", "nothing")
+CONTROL = Setting("Nothing (control)", "nothing", rounds=20, processes=8)
 SETTINGS = [
     CONTROL,
-    Setting("kprof"),
+    Setting("kprof", target=1.005, rounds=30, processes=8),
     Setting("kprof `--stacks python`", stacks="python", target=1.05),
     Setting("kprof `--stacks native`", stacks="native", target=1.10),
-    Setting("torch.profiler with stacks", "profiler", rounds=1),
+    Setting("CUPTI kernel activity", "cupti", rounds=5),
+    Setting("`nsys -t cuda,nvtx`", "nsys", rounds=3),
+    Setting("torch.profiler", "profiler", rounds=1),
+    Setting("torch.profiler with stacks", "profiler-stacks", rounds=1),
 ]
 
 
 class Worker:
     def __init__(self, setting: Setting, folder: Path):
         self.setting, self.folder, self.samples = setting, folder, []
+        folder.mkdir()
         env = {name: value for name, value in os.environ.items() if not name.startswith("KPROF_")}
+        env["PYTHONHASHSEED"] = "0"
+        command = [PYTHON, WORKER, setting.tool]
         if setting.tool == "kprof":
             env |= machine.preload(folder) | {"KPROF_STACKS": setting.stacks, "KPROF_QUIET": "1"}
+            command.append(machine.built("tests/bench/libunhook.so"))
+        elif setting.tool == "cupti":
+            env |= activity.environment(folder / "truth") | {"ACTIVITY_RECORDS_ONLY": "1"}
+            command.append(env["CUDA_INJECTION64_PATH"])
+        elif setting.tool == "nsys":
+            command = [*machine.nsys_profile(folder / "nsys", {}), PYTHON, WORKER, "nothing"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self.process = subprocess.Popen([PYTHON, WORKER, setting.tool], env=env, text=True, **pipes)
+        self.process = subprocess.Popen(command, env=env, text=True, **pipes)
 
     def listen(self) -> None:
-        answer = self.process.stdout.readline()
-        assert answer, f"the process for {self.setting.title} ended early"
+        while not (answer := self.process.stdout.readline()).startswith("["):
+            assert answer, f"the process for {self.setting.title} ended early"
         self.samples += json.loads(answer)
 
     def take_turn(self) -> None:
         print(self.setting.rounds, file=self.process.stdin, flush=True)
         self.listen()
 
+    def finish(self) -> None:
+        self.process.communicate()
+
     def launches_a_pass(self) -> int:
-        """Also fails unless whole passes were counted, each launch with its stack."""
+        """Also fails unless just the hooked passes were counted, each launch with its stack."""
         report = json.loads(machine.kprof("report", "--format=json", "--by=line", self.folder))
         launches, rest = divmod(report["totals"]["launches"], len(self.samples))
         assert launches and not rest, f"{report['totals']} in {len(self.samples)} passes"
@@ -69,25 +86,36 @@ class Worker:
         return launches
 
 
+def levels(setting: Setting, workers: list[Worker], arm: int) -> list[float]:
+    return [
+        median(pair[arm] for pair in each.samples) for each in workers if each.setting == setting
+    ]
+
+
+def against_bare(setting: Setting, workers: list[Worker]) -> str:
+    own, bare = levels(setting, workers, 1), levels(CONTROL, workers, 0)
+    text = f"{fmean(own) / fmean(bare):.3f}"
+    if setting == CONTROL or len(own) < CONTROL.processes:
+        return "" if setting == CONTROL else text
+    error = math.sqrt((variance(own) + variance(bare)) / len(own)) / fmean(bare)
+    return f"{text} ± {2.14 * error:.3f}"  # Student's t for two groups of eight
+
+
 def row(setting: Setting, workers: list[Worker], launches: int) -> list:
-    own = [worker.samples for worker in workers if worker.setting == setting]
-    off, on = zip(*(pair for samples in own for pair in samples), strict=True)
-    ratio, low, high = measure.interval([b / a for a, b in zip(off, on, strict=True)])
-    levels = sorted(median(pair[0] for pair in samples) / 1e6 for samples in own)
-    control = median(
-        pair[0] for worker in workers if worker.setting == CONTROL for pair in worker.samples
-    )
+    if setting.tool == "nsys":
+        return [setting.title, "", "", "", against_bare(setting, workers), ""]
+    pairs = [pair for worker in workers if worker.setting == setting for pair in worker.samples]
+    ratio, low, high = measure.interval([on / off for off, on in pairs])
     target = ""
     if setting.target:
         doubt = ", within the noise" if low <= setting.target < high else ""
-        target = f"{setting.target:.2f}: {measure.verdict(ratio <= setting.target)}{doubt}"
+        target = f"{setting.target}: {measure.verdict(ratio <= setting.target)}{doubt}"
     return [
         setting.title,
-        ", ".join(f"{level:.2f}" for level in levels),
-        f"{ratio:.3f}",
-        f"{low:.3f} to {high:.3f}",
-        round(measure.added(off, on)[0] / launches),
-        f"{median(on) / control:.2f}",
+        f"{ratio:.4f}",
+        f"{low:.4f} to {high:.4f}",
+        round(measure.added(*zip(*pairs, strict=True))[0] / launches),
+        against_bare(setting, workers),
         target,
     ]
 
@@ -97,12 +125,14 @@ def run(scratch: Path, quick: bool) -> str:
     if machine.run(PYTHON, "-c", probe).strip() != "True":
         return f"SKIPPED: {PYTHON} lacks torch or transformers. KPROF_PYTHON names another.\n"
 
-    turns, repeats = (1, 1) if quick else (8, 3)
+    turns = 1 if quick else 10
+    settings = [setting for setting in SETTINGS if machine.NSYS or setting.tool != "nsys"]
+    wanted = [each for each in settings for _ in range(1 if quick else each.processes)]
     with ExitStack() as stack:
         workers = []
-        for number, setting in enumerate(SETTINGS * repeats):
+        for number, setting in enumerate(random.sample(wanted, len(wanted))):
             workers.append(Worker(setting, scratch / str(number)))
-            stack.enter_context(workers[-1].process)
+            stack.callback(workers[-1].finish)
         for worker in workers:
             worker.listen()
         for _ in range(turns):
@@ -111,12 +141,13 @@ def run(scratch: Path, quick: bool) -> str:
 
     (launches,) = {each.launches_a_pass() for each in workers if each.setting.tool == "kprof"}
     return (
-        f"{markdown.table(HEADER, [row(setting, workers, launches) for setting in SETTINGS])}\n"
-        f"GPT-2 small with random weights, 16 tokens, fp16, {launches} launches a pass, on "
-        f"{machine.gpu()}; {measure.cpu()}. Each row has {repeats} processes, and all take "
-        f"{turns} turns on the GPU. A round is one pass with the tool on and one with it off, in "
-        "random order in one process; On / off is the median of the rounds' ratios. Off gives each "
-        "process's median. For kprof, off is a pause: the hooks still forward each call and test a "
-        "flag, and NVTX calls still reach kprof. torch.profiler slows a process even while "
-        "off. On / control compares with the processes that have no tool, and so includes both.\n"
+        f"{markdown.table(HEADER, [row(setting, workers, launches) for setting in settings])}\n"
+        f"GPT-2 small with random weights, 16 tokens, fp16: {launches} launches and "
+        f"{fmean(levels(CONTROL, workers, 0)) / 1e6:.2f} ms a pass, on {machine.gpu()}; "
+        f"{measure.cpu()}. All processes take {turns} turns on one core and the GPU. A round is one "
+        "pass with the tool on and one with it off, in random order in one process; On / off is the "
+        "median of the rounds' ratios. For kprof, off means that every pointer to a hook is swapped "
+        "for the real function; a pass with the preload's code barred proves that none is left. "
+        "The next column compares the means of processes' medians, with a 95% interval where there "
+        "are eight of each. It includes what a peer costs while off.\n"
     )

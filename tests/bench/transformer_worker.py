@@ -1,6 +1,6 @@
 """Times forward passes of GPT-2 small with a tool on and off by turns.
 
-Usage: transformer_worker.py kprof|profiler|nothing
+Usage: transformer_worker.py nothing | profiler | profiler-stacks | kprof HELPER | cupti LIBRARY
 
 Each line on standard input asks for that many rounds. The answer is one line of JSON: a pair of
 nanoseconds (off, on) for each round. The first line out says that the model is warm.
@@ -10,6 +10,7 @@ import contextlib
 import ctypes
 import gc
 import json
+import os
 import random
 import sys
 import time
@@ -17,17 +18,24 @@ import warnings
 
 import torch
 from transformers import GPT2Config, GPT2LMHeadModel
+from unhook import Hooks
+
+CONCURRENT_KERNEL = 10  # of CUpti_ActivityKind
 
 
 @contextlib.contextmanager
-def recording():
-    pause(0)
+def activity():
+    assert cupti.cuptiActivityEnable(CONCURRENT_KERNEL) == 0
+    forward_ns()  # starting leaves the caches cold, which is no cost of a pass
     yield
-    pause(1)
+    assert cupti.cuptiActivityDisable(CONCURRENT_KERNEL) == 0
 
 
+@contextlib.contextmanager
 def profiling():
-    return torch.profiler.profile(with_stack=True)
+    with torch.profiler.profile(with_stack=tool == "profiler-stacks"):
+        forward_ns()
+        yield
 
 
 def forward_ns() -> int:
@@ -37,27 +45,17 @@ def forward_ns() -> int:
     return time.perf_counter_ns() - start
 
 
-def time_arm(tool) -> int:
-    with tool():
-        # Starting a profiler leaves the caches cold, which is no cost of a pass.
-        if tool is profiling:
-            forward_ns()
-        return forward_ns()
-
-
 def time_round() -> list[int]:
     times = [0, 0]
     for arm in random.sample(range(2), 2):
-        times[arm] = time_arm(arms[arm])
+        with arms[arm]():
+            times[arm] = forward_ns()
     return times
 
 
-tools = {"kprof": recording, "profiler": profiling, "nothing": contextlib.nullcontext}
-arms = [contextlib.nullcontext, tools[sys.argv[1]]]
-if recording in arms:
-    pause = ctypes.CDLL(None).kprof_api_pause
-    pause(1)
-
+tool = sys.argv[1]
+pause = ctypes.CDLL(None).kprof_api_pause if tool == "kprof" else lambda _: None
+pause(1)
 warnings.filterwarnings("ignore", ".*Profiler clears events")
 torch.set_grad_enabled(False)
 with torch.device("cuda"):
@@ -65,9 +63,23 @@ with torch.device("cuda"):
     tokens = torch.randint(1000, (1, 16))
 for _ in range(10):
     forward_ns()
+pause(0)
+
+arms = [contextlib.nullcontext] * 2
+if tool == "kprof":
+    arms[1] = Hooks(sys.argv[2], forward_ns).in_place
+elif tool == "cupti":
+    cupti = ctypes.CDLL(sys.argv[2])
+    assert cupti.cuptiActivityDisable(CONCURRENT_KERNEL) == 0
+    arms[1] = activity
+elif tool != "nothing":
+    arms[1] = profiling
 gc.freeze()
+# All workers share one core, on which they take turns, so that no row gets a better one.
+os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 print("[]", flush=True)
 
 for line in sys.stdin:
-    forward_ns()  # another process has had the GPU
+    for _ in range(3):
+        forward_ns()  # another process has had the GPU
     print(json.dumps([time_round() for _ in range(int(line))]), flush=True)
