@@ -4,6 +4,8 @@
 
 char *count_text(uint64_t count, enum format format)
 {
+    if (count == COUNT_UNKNOWN)
+        return text_format("%s", "");
     if (count < 1000 || format == FORMAT_CSV)
         return text_format("%" PRIu64, count);
     char *text = count_text(count / 1000, format);

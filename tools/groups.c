@@ -228,8 +228,8 @@ static json_t *json_of_group(const struct group *group, const struct query *quer
 {
     enum group_key by = query->options.by;
     json_t *row =
-        must(json_pack("{so sI sI}", "key", json_take_text(group_key(group, by)), "launches",
-                       NUMBER(group->launches), "kernels", NUMBER(group->kernels)));
+        must(json_pack("{so sI so}", "key", json_take_text(group_key(group, by)), "launches",
+                       NUMBER(group->launches), "kernels", json_of_count(group->kernels)));
     with_work(with_gpu_time(row, &group->gpu), has_operations(query) ? group->work : NULL);
     if (may_be_inferred(by))
         json_object_set_new(row, "inferred", json_integer(NUMBER(group->inferred)));

@@ -16,6 +16,11 @@ json_t *json_take_text(char *text)
     return string;
 }
 
+json_t *json_of_count(uint64_t count)
+{
+    return count == COUNT_UNKNOWN ? json_null() : json_integer(NUMBER(count));
+}
+
 void json_print(json_t *document, FILE *out)
 {
     json_dumpf(document, out, JSON_INDENT(2));
@@ -174,10 +179,10 @@ static json_t *json_of_kernel(const struct kernel *kernel)
     json_t *shapes = json_array();
     vector_each(shape, &kernel->shapes)
         json_array_append_new(shapes, json_of_shape(shape));
-    return must(json_pack("{ss so ss ss ss ss? sI sI sI sn so}", "symbol", kernel->symbol, "name",
+    return must(json_pack("{ss so ss ss ss ss? so sI sI sn so}", "symbol", kernel->symbol, "name",
                           json_take_text(kernel_full_name(kernel)), "label", kernel->label,
                           "origin", kernel->origin, "built", built_name(kernel->built), "library",
-                          kernel->library, "variants", NUMBER(kernel->variants), "launches",
+                          kernel->library, "variants", json_of_count(kernel->variants), "launches",
                           NUMBER(kernel->launches), "from_graphs", NUMBER(kernel->from_graphs),
                           "gpu_ns", "shapes", shapes));
 }
@@ -221,7 +226,14 @@ static json_t *json_of_refusals(const struct census *census)
 void print_report_json(const struct census *census, const struct query *query, FILE *out)
 {
     json_t *report = json_of_run(census);
-    if (census->totals.kernels && !census->gpu.count)
+    /* What a later --since or diff must know about how this report was made. */
+    json_t *filter =
+        query->options.filter ? json_take_text(text_valid(query->options.filter)) : json_null();
+    json_object_update_new(report, json_pack("{so so ss? sb}", "filter", filter, "top",
+                                             json_of_count(query->top ? query->top : COUNT_UNKNOWN),
+                                             "since", census->since, "late_is_defined",
+                                             census->late_is_defined));
+    if (census->totals.kernels && !census->gpu.count && !census->since)
         json_array_append_new(
             json_object_get(report, "notes"),
             json_string("GPU time was not measured (--gpu-time), so gpu_ns is null."));

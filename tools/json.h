@@ -14,6 +14,8 @@ json_t *json_of_texts(const text_list *texts);
 json_t *json_of_symbols(const kernel_list *kernels);
 json_t *json_of_build(const struct census *census, const struct build *build);
 json_t *json_of_load(const struct census *census, const struct load *load);
+/* Null for COUNT_UNKNOWN. */
+json_t *json_of_count(uint64_t count);
 /* Takes over the malloc'd `text`. */
 json_t *json_take_text(char *text);
 /* Prints and frees. */

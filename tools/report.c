@@ -221,14 +221,16 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     (void)argument;
     if (key != ARGP_KEY_INIT)
         return ARGP_ERR_UNKNOWN;
-    state->child_inputs[0] = state->child_inputs[1] = state->input;
+    state->child_inputs[0] = state->child_inputs[1] = state->child_inputs[2] = state->input;
     return 0;
 }
 
 int command_report(int argc, char **argv)
 {
-    static const struct argp_child children[] = {
-        {.argp = &query_output_options}, {.argp = &query_grouping_options}, {0}};
+    static const struct argp_child children[] = {{.argp = &query_output_options},
+                                                 {.argp = &query_grouping_options},
+                                                 {.argp = &query_since_option},
+                                                 {0}};
     static const struct argp parser = {
         .parser = parse_option,
         .args_doc = "[RUN...]",

@@ -254,6 +254,16 @@ static int compare_refusals(const void *left, const void *right)
     return order ? order : (a->code > b->code) - (a->code < b->code);
 }
 
+void census_sort(struct census *census)
+{
+    vector_each(kernel, &census->kernels)
+        vector_sort(&(*kernel)->shapes, compare_shapes);
+    if (census->kernels.count)
+        qsort_r(census->kernels.items, census->kernels.count, sizeof(struct kernel *),
+                compare_kernels, &census->options.order);
+    vector_sort(&census->refusals, compare_refusals);
+}
+
 void census_finish(struct census *census)
 {
     if (census->options.order == BY_USUAL_ORDER)
@@ -263,14 +273,9 @@ void census_finish(struct census *census)
     kernels_attribute(census);
     groups_finish(census);
 
-    vector_each(kernel, &census->kernels) {
+    vector_each(kernel, &census->kernels)
         census->totals.kernels += (*kernel)->launches > 0;
-        vector_sort(&(*kernel)->shapes, compare_shapes);
-    }
-    if (census->kernels.count)
-        qsort_r(census->kernels.items, census->kernels.count, sizeof(struct kernel *),
-                compare_kernels, &census->options.order);
-    vector_sort(&census->refusals, compare_refusals);
+    census_sort(census);
     ranks_finish(census);
     scope_finish(census);
     calls_finish(census);

@@ -38,6 +38,9 @@ enum kernel_order {
     BY_HOST_TIME,
 };
 
+/* For a kernel's `variants` and a group's `kernels`, which --since cannot always tell. */
+#define COUNT_UNKNOWN UINT64_MAX
+
 struct origin_rule {
     const char *pattern, *origin;
 };
@@ -276,6 +279,7 @@ struct census {
     struct totals totals;
     bool exact, late_is_defined;
     bool scope_is_empty; /* nothing was in the phase or range asked for */
+    const char *since;   /* the saved report that was subtracted, or NULL */
     uint64_t started_ns;
     text_list notes;
     VECTOR(struct process *) processes;
@@ -309,6 +313,8 @@ void census_init(struct census *census, const struct census_options *options);
 const char *census_add_trace(struct census *census, const char *path);
 /* After the last trace. */
 void census_finish(struct census *census);
+/* Again, after counts have changed. */
+void census_sort(struct census *census);
 void census_free(struct census *census);
 
 /* Adds a note once. */
