@@ -13,4 +13,4 @@ preload = shared_library('kprof',
                                      '-Wl,--exclude-libs,ALL', '-Wl,-Bsymbolic-functions',
                                      '-Wl,-z,nodelete', '-Wl,-z,now'],
                          link_depends: exports_map,
-                         install: true)
+                         install: true, install_dir: preload_dir)

@@ -3,9 +3,15 @@
 #include "names/cost.h"
 #include "names/stack.h"
 
-#include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <stdlib.h>
+
+// Red Hat's family has it outside the folder.
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 enum {
     OUTPUT_MAX = 1 << 20,

@@ -1,5 +1,5 @@
 # Only cp-demangle.o is taken from the archive, and none of its symbols is exported.
-libiberty = cc.find_library('iberty', static: true, has_headers: 'libiberty/demangle.h')
+libiberty = cc.find_library('iberty', static: true)
 
 names_sources = files('cost.c', 'demangle.c', 'difference.c', 'distinguish.c', 'expand.c', 'fit.c',
                       'generic.c', 'label.c', 'mangled.c', 'origin.c', 'python.c', 'rank.c',
