@@ -1,1 +1,3 @@
-command_sources += files('top.c')
+command_sources += files('follow.c', 'screen.c', 'snapshot.c', 'terminal.c', 'top.c', 'view.c',
+                         'watch.c')
+command_dependencies += dependency('ncursesw')

@@ -1,0 +1,16 @@
+/* Which traces to watch: those of a run that may be yet to start, or of the newest of many. */
+#pragma once
+
+#include "census/inputs.h"
+
+struct follower {
+    const char *asked;
+    char *run; /* NULL until it has a trace */
+};
+
+/* NULL is the usual folder. Ends the program when no trace can come to be there. */
+struct follower follower_start(const char *asked);
+/* The run's traces as of now; none while it has not started, or after it was deleted. */
+path_list follower_list(struct follower *follower);
+/* In a folder of runs, goes on to a newer one. True when there was one. */
+bool follower_move_on(struct follower *follower);

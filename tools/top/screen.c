@@ -1,0 +1,303 @@
+#include "screen.h"
+
+#include "elide.h"
+#include "terminal.h"
+#include "width.h"
+
+#include <curses.h>
+
+enum {
+    COLUMN_GAP = 2,
+    MOST_COLUMNS = 8,
+    NUMBER_WIDTH = 8, /* at least, so that columns stand still */
+    READABLE_NAME = 20,
+    ROOMY_HEIGHT = 12,
+    LEAST_FOR_HEAD = 6,
+    LEAST_FOR_COMPILES = 8,
+    CONTROL_L = 12
+};
+
+enum page {
+    PAGE_KERNELS,
+    PAGE_COMPILES,
+    PAGE_NOTES
+};
+
+struct screen {
+    struct watch *watch;
+    row_list rows;
+    enum row_order order;
+    enum page page;
+    bool is_paused;
+    size_t first, room, count; /* of the list that scrolls */
+};
+
+static size_t least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static void put(size_t y, size_t x, const char *printable, size_t width)
+{
+    mvaddnstr((int)y, (int)x, printable, (int)text_fit(printable, width));
+}
+
+/* Takes over `text`. */
+static void put_line(size_t y, char *text, int look)
+{
+    char *printable = text_printable(text);
+    attrset(look);
+    mvhline((int)y, 0, ' ' | (look & A_REVERSE), COLS);
+    put(y, 0, printable, COLS);
+    attrset(A_NORMAL);
+    free(printable);
+    free(text);
+}
+
+static bool is_number(const struct column *column)
+{
+    return column->kind == COLUMN_NUMBER || column->kind == COLUMN_DETAIL;
+}
+
+/* A row keeps to one line. The name gets what the others leave, and they go, the last first,
+ * before it is unreadable. */
+static void fit_columns(const struct sheet *sheet, size_t columns, size_t *widths)
+{
+    size_t name = 0;
+    size_t others = 0;
+    for (size_t i = 0; i < columns; i++) {
+        const struct column *column = &sheet->columns[i];
+        widths[i] = is_number(column) ? NUMBER_WIDTH : strlen(column->title);
+        for (size_t cell = i; cell < sheet->cells.count; cell += columns)
+            if (text_width(sheet->cells.items[cell]) > widths[i])
+                widths[i] = text_width(sheet->cells.items[cell]);
+        if (column->kind == COLUMN_WORD)
+            widths[i] = least(widths[i], COLS / 3);
+        if (column->kind == COLUMN_NAME)
+            name = i;
+        else
+            others += widths[i] + COLUMN_GAP;
+    }
+    for (size_t i = columns; --i && others + least(widths[name], READABLE_NAME) > (size_t)COLS;) {
+        if (i != name) {
+            others -= widths[i] + COLUMN_GAP;
+            widths[i] = 0;
+        }
+    }
+    size_t left = (size_t)COLS > others + NUMBER_WIDTH ? COLS - others : NUMBER_WIDTH;
+    widths[name] = least(left, widths[name] > READABLE_NAME ? widths[name] : READABLE_NAME);
+}
+
+/* Draws the titles at `y`, with that of column `marked` in bold, and frees. */
+static void put_sheet(size_t y, struct sheet sheet, size_t marked)
+{
+    size_t columns = 1;
+    while (sheet.columns[columns].title)
+        columns++;
+    vector_each(cell, &sheet.cells) {
+        char *raw = *cell;
+        *cell = text_printable(raw);
+        free(raw);
+    }
+    size_t widths[MOST_COLUMNS];
+    fit_columns(&sheet, columns, widths);
+    put_line(y, text_format("%s", ""), A_REVERSE);
+
+    size_t rows = sheet.cells.count / columns;
+    for (size_t i = 0, x = 0; i < columns && x < (size_t)COLS; i++) {
+        const struct column *column = &sheet.columns[i];
+        if (!widths[i])
+            continue;
+        if (column->kind == COLUMN_NAME && rows)
+            elide_apart(sheet.cells.items + i, rows, columns, widths[i]);
+        for (size_t row = 0; row <= rows; row++) {
+            const char *text = row ? sheet.cells.items[(row - 1) * columns + i] : column->title;
+            size_t start = is_number(column) ? x + widths[i] - text_width(text) : x;
+            attrset(row ? A_NORMAL : i == marked ? A_REVERSE | A_BOLD | A_UNDERLINE : A_REVERSE);
+            /* A part of a number would read as another number. */
+            if (!is_number(column) || x + widths[i] <= (size_t)COLS)
+                put(y + row, start, text, least(widths[i], COLS - start));
+        }
+        x += widths[i] + COLUMN_GAP;
+    }
+    attrset(A_NORMAL);
+    vector_each(cell, &sheet.cells)
+        free(*cell);
+    free(sheet.cells.items);
+}
+
+static void fit_scrolling(struct screen *screen, size_t count, size_t room)
+{
+    screen->count = count;
+    screen->room = room;
+    screen->first = least(screen->first, count - least(count, room));
+}
+
+/* Newest first. */
+static void put_compiles(const struct screen *screen, size_t y, size_t skipped, size_t room)
+{
+    const entry_list *all = &screen->watch->compiles;
+    entry_list newest = {0};
+    for (size_t i = skipped; i < all->count && newest.count < room; i++)
+        *APPEND(&newest) = all->items[all->count - 1 - i];
+    put_sheet(y, compile_sheet(&newest, 0, room), SIZE_MAX);
+    free(newest.items);
+}
+
+static void put_kernel_page(struct screen *screen, size_t y, size_t height)
+{
+    static const size_t column_of[] = {
+        [ROWS_BY_RATE] = 0, [ROWS_BY_LAUNCHES] = 2, [ROWS_BY_NAME] = 3, [ROWS_BY_ORIGIN] = 4};
+    size_t compiles =
+        height < LEAST_FOR_COMPILES ? 0 : least(screen->watch->compiles.count, height / 4);
+    if (compiles) {
+        height -= compiles + 2;
+        put_compiles(screen, y + height + 1, 0, compiles);
+    }
+    fit_scrolling(screen, screen->rows.count, height - 1);
+    put_sheet(y, kernel_sheet(screen->watch, &screen->rows, screen->first, screen->room),
+              column_of[screen->order]);
+}
+
+static void put_note_page(struct screen *screen, size_t y, size_t height)
+{
+    VECTOR(char *) lines = {0};
+    vector_each(note, &screen->watch->details.notes) {
+        char *printable = text_printable(*note);
+        for (const char *rest = printable; *rest; rest += *rest == ' ') {
+            size_t length = text_break(rest, COLS);
+            *APPEND(&lines) = must(strndup(rest, length));
+            rest += length;
+        }
+        free(printable);
+    }
+    fit_scrolling(screen, lines.count, height - 1);
+    put_line(y, text_format("NOTES"), A_REVERSE);
+    for (size_t i = 0; i < lines.count; i++) {
+        if (i >= screen->first && i - screen->first < screen->room)
+            put(++y, 0, lines.items[i], COLS);
+        free(lines.items[i]);
+    }
+    free(lines.items);
+}
+
+static char *status_line(const struct screen *screen)
+{
+    char *line = screen->is_paused ? text_format("PAUSED") : NULL;
+    if (screen->count > screen->room)
+        text_join(&line, "  ",
+                  text_format("%zu-%zu/%zu", screen->first + 1, screen->first + screen->room,
+                              screen->count));
+    text_join(&line, "  ",
+              text_format("q quit  p pause  r/l/n/o sort  c compiles  i notes (%zu)",
+                          screen->watch->details.notes.count));
+    return line;
+}
+
+static void draw(struct screen *screen)
+{
+    const struct watch *watch = screen->watch;
+    size_t y = 0;
+    size_t end = LINES;
+    erase();
+    if (LINES >= LEAST_FOR_HEAD || !watch->processes)
+        put_line(y++, run_line(watch), A_BOLD);
+    if (watch->processes)
+        put_line(y++, totals_line(watch), A_NORMAL);
+    y += LINES >= ROOMY_HEIGHT;
+    bool has_status = LINES >= LEAST_FOR_HEAD;
+    end -= has_status;
+
+    if (y + 1 < end && screen->page == PAGE_NOTES) {
+        put_note_page(screen, y, end - y);
+    } else if (y + 1 < end && screen->page == PAGE_COMPILES) {
+        fit_scrolling(screen, watch->compiles.count, end - y - 1);
+        put_compiles(screen, y, screen->first, screen->room);
+    } else if (y + 1 < end) {
+        put_kernel_page(screen, y, end - y);
+    }
+    if (has_status)
+        put_line(end, status_line(screen), screen->is_paused ? A_BOLD : A_NORMAL);
+    refresh();
+}
+
+static void sort_rows(struct screen *screen)
+{
+    free(screen->rows.items);
+    screen->rows = sorted_rows(screen->watch, screen->order);
+}
+
+static void turn_to(struct screen *screen, enum page page)
+{
+    screen->page = screen->page == page ? PAGE_KERNELS : page;
+    screen->first = 0;
+}
+
+static void obey(struct screen *screen, int key)
+{
+    static const char order_keys[] = "rlno"; /* as enum row_order */
+    switch (key) {
+    case 'r':
+    case 'l':
+    case 'n':
+    case 'o':
+        screen->order = strchr(order_keys, key) - order_keys;
+        sort_rows(screen);
+        turn_to(screen, PAGE_KERNELS);
+        break;
+    case 'c':
+    case 'i':
+        turn_to(screen, key == 'c' ? PAGE_COMPILES : PAGE_NOTES);
+        break;
+    case 'p':
+    case ' ':
+        screen->is_paused = !screen->is_paused;
+        break;
+    case 'j':
+    case KEY_DOWN:
+        screen->first++;
+        break;
+    case 'k':
+    case KEY_UP:
+        screen->first -= screen->first > 0;
+        break;
+    case KEY_NPAGE:
+        screen->first += screen->room;
+        break;
+    case KEY_PPAGE:
+        screen->first -= least(screen->first, screen->room);
+        break;
+    case 'g':
+    case KEY_HOME:
+        screen->first = 0;
+        break;
+    case 'G':
+    case KEY_END:
+        screen->first = screen->count;
+        break;
+    case CONTROL_L:
+        clearok(stdscr, true);
+        break;
+    default:
+        break;
+    }
+}
+
+void screen_show(struct watch *watch, const struct view *view)
+{
+    struct screen screen = {.watch = watch, .order = view->order};
+    sort_rows(&screen);
+    for (int key = ERR; key != 'q' && key != 'Q' && key != TERMINAL_GONE;) {
+        obey(&screen, key);
+        if (!screen.is_paused && steady_now_ns() >= watch_next_due(watch, view->interval_ns)) {
+            if (watch->is_over)
+                watch_move_on(watch);
+            watch_read(watch);
+            sort_rows(&screen);
+        }
+        draw(&screen);
+        uint64_t due_ns = watch_next_due(watch, view->interval_ns);
+        key = terminal_key(screen.is_paused ? INT64_MAX : due_ns - least(due_ns, steady_now_ns()));
+    }
+    free(screen.rows.items);
+}
