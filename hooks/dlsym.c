@@ -70,8 +70,12 @@ __asm__(".pushsection .text\n"
 
 static void *find_default(const char *name, const struct object *caller)
 {
-    void *found = linker_find_global(name);
-    return found ? found : linker_find_from(caller, name, NULL);
+    /* This way a later hook has its say, and glibc keeps the library whoever closes it. */
+    void *found = linker_next_dlsym()(RTLD_DEFAULT, name);
+    if (found)
+        return found;
+    dlerror();
+    return linker_find_from(caller, name, NULL);
 }
 
 static void *find_next(const char *name, const struct object *caller)

@@ -17,11 +17,26 @@
 #error "kprof runs on x86-64 and AArch64"
 #endif
 
+static dlsym_function *dlsym_in(const char *library)
+{
+    struct object object;
+    return object_named(library, &object)
+               ? symbols_find("dlsym", FIRST_GLIBC, object.position, object.position).first
+               : NULL;
+}
+
 EARLY static dlsym_function *glibc_dlsym(void)
 {
     static dlsym_function *found;
-    if (!__atomic_load_n(&found, __ATOMIC_RELAXED))
+    static THREAD_LOCAL volatile bool is_asking;
+    /* Another preload's dlvsym is looking for the real one, by our dlsym. */
+    if (is_asking)
+        return dlsym_in("libc.so.6") ?: dlsym_in("libdl.so.2");
+    if (!__atomic_load_n(&found, __ATOMIC_RELAXED)) {
+        is_asking = true;
         __atomic_store_n(&found, dlvsym(RTLD_NEXT, "dlsym", FIRST_GLIBC), __ATOMIC_RELAXED);
+        is_asking = false;
+    }
     return __atomic_load_n(&found, __ATOMIC_RELAXED);
 }
 

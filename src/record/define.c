@@ -40,8 +40,6 @@ void record_lock(void)
 {
     if (lock_depth++)
         return;
-    if (likely(pthread_mutex_trylock(&lock) == 0))
-        return;
     /* Another library's fork handler may call us in the child before our own handler has run. */
     process_notice_fork();
     pthread_mutex_lock(&lock);

@@ -56,6 +56,11 @@ void fork_gate_close(void)
         continue;
 }
 
+bool fork_gate_is_closed(void)
+{
+    return __atomic_load_n(&forkers, __ATOMIC_ACQUIRE);
+}
+
 void fork_gate_open(void)
 {
     own.is_forking = false;

@@ -3,10 +3,13 @@
  * Neither waits for long, since another library's fork handler may be waiting too. */
 #pragma once
 
+#include <stdbool.h>
+
 void fork_gate_enter(void);
 void fork_gate_leave(void);
 
 /* The three fork handlers. */
 void fork_gate_close(void);
+bool fork_gate_is_closed(void);
 void fork_gate_open(void);
 void fork_gate_reset(void);

@@ -68,14 +68,11 @@ static void write_without_signals(const char *line, size_t length)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-void message(const char *format, ...)
+__attribute__((format(printf, 2, 0))) static void say(char line[PIPE_BUF], const char *format,
+                                                      va_list arguments)
 {
-    char line[PIPE_BUF] = "kprof: ";
-    size_t length = strlen(line);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line + length, sizeof line - length, format, arguments);
-    va_end(arguments);
+    size_t length = (size_t)(stpcpy(line, "kprof: ") - line);
+    vsnprintf(line + length, PIPE_BUF - length, format, arguments);
 
     for (; line[length]; length++)
         if ((unsigned char)line[length] < ' ')
@@ -83,6 +80,24 @@ void message(const char *format, ...)
     line[length++] = '\n';
     if (stderr_is_ready())
         write_without_signals(line, length);
+}
+
+void message(const char *format, ...)
+{
+    char line[PIPE_BUF];
+    va_list arguments;
+    va_start(arguments, format);
+    say(line, format, arguments);
+    va_end(arguments);
+}
+
+void last_message(const char *format, ...)
+{
+    static char line[PIPE_BUF];
+    va_list arguments;
+    va_start(arguments, format);
+    say(line, format, arguments);
+    va_end(arguments);
 }
 
 /* Not setenv: bash defines its own, which does not work before its main. */

@@ -17,6 +17,8 @@ void host_state_restore(const struct host_state *saved);
 void message_prepare(void);
 /* One line on standard error. Raises no signal and does not wait for a stalled reader. */
 __attribute__((format(printf, 1, 2))) void message(const char *format, ...);
+/* The same, once in a process. Fits on a signal handler's stack of SIGSTKSZ. */
+__attribute__((format(printf, 1, 2))) void last_message(const char *format, ...);
 
 /* Sets "NAME=value", or removes NAME. Only for a constructor. */
 void environment_put(const char *assignment);

@@ -1,6 +1,7 @@
 #include "record/image_file.h"
 
 #include "record/image.h"
+#include "trace/descriptor.h"
 #include "trace/index.h"
 
 #include <fcntl.h>
@@ -47,7 +48,7 @@ struct trace_image image_identify_file(const char *path)
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
         return image;
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int fd = descriptor_open(path, O_RDONLY | O_NONBLOCK);
     if (fd >= 0) {
         image = identify(fd, &status);
         close(fd);

@@ -11,6 +11,7 @@
 #include "record/state.h"
 #include "record/ticks.h"
 #include "record/timeline.h"
+#include "trace/descriptor.h"
 #include "trace/folder.h"
 #include "trace/run.h"
 
@@ -65,6 +66,7 @@ uint64_t clock_steady_ns(void)
 static void note_fork(void)
 {
     __atomic_store_n(&forking_pid, getpid(), __ATOMIC_RELAXED);
+    epoch_advance(); /* the child must not find its parent's counters in the cache */
     fork_gate_close();
 }
 
@@ -92,7 +94,7 @@ static void start_over_in_child(void)
 
 void process_notice_fork(void)
 {
-    if (LOAD(forking_pid) && LOAD(forking_pid) != getpid())
+    if (unlikely(fork_gate_is_closed()) && LOAD(forking_pid) != getpid())
         start_over_in_child();
 }
 
@@ -128,7 +130,13 @@ static void prepare(void)
 long process_setting(enum setting_id id)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, prepare);
+    /* A preload that wraps what `prepare` calls may come back to us. All is off until then. */
+    static THREAD_LOCAL volatile bool is_asking;
+    if (!is_asking) {
+        is_asking = true;
+        pthread_once(&once, prepare);
+        is_asking = false;
+    }
     return settings[id];
 }
 
@@ -218,13 +226,13 @@ void process_end(void)
     static bool announced;
     if (run.herald == pid && LOAD(progress) != TRACE_GIVEN_UP && !settings[SETTING_QUIET] &&
         !__atomic_exchange_n(&announced, true, __ATOMIC_RELAXED) && run_has_trace(&run))
-        message(RUN_CLOSING_LINE, run.folder);
+        last_message(RUN_CLOSING_LINE, run.folder);
 }
 
 static trace_ref define_command(void)
 {
     char command[COMMAND_MAX];
-    int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    int fd = descriptor_open("/proc/self/cmdline", O_RDONLY);
     ssize_t length = fd < 0 ? -1 : read(fd, command, sizeof command);
     if (fd >= 0)
         close(fd);
@@ -282,6 +290,7 @@ static bool open_trace(void)
 
 bool process_record(void)
 {
+    process_notice_fork();
     if (__atomic_load_n(&progress, __ATOMIC_ACQUIRE) == TRACE_UNOPENED &&
         !process_setting(SETTING_DISABLE)) {
         KEEP_HOST_STATE();

@@ -135,7 +135,8 @@ static trace_ref enter_slowly(const struct launch_key *key, struct trace_context
                               const void *domain, struct range_name name,
                               struct timeline_span *span)
 {
-    if (!process_record())
+    /* Another preload may put a range around our own call to open or mmap. */
+    if (record_lock_is_ours() || !process_record())
         return 0;
     KEEP_HOST_STATE();
     uint32_t epoch = LOAD(shared_state.epoch);

@@ -266,7 +266,8 @@ void ranges_forget(void)
     size_t kept = 0;
     for (size_t i = 0; own && i < own->count; i++)
         if (!own->open[i].was_started)
-            own->open[kept++] = (struct open_range){.domain = own->open[i].domain};
+            own->open[kept++] = (struct open_range){.domain = own->open[i].domain,
+                                                    .pushes_below = own->open[i].pushes_below};
     if (own)
         own->count = kept;
     this_thread.context = 0;

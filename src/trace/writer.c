@@ -1,5 +1,7 @@
 #include "trace/writer.h"
 
+#include "trace/descriptor.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -56,7 +58,7 @@ static int grow(struct trace_writer *writer, size_t needed)
 {
     if (needed > writer->cap)
         return TRACE_ERROR_CAP;
-    int fd = open(writer->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    int fd = descriptor_open(writer->path, O_RDWR | O_NOFOLLOW | O_NONBLOCK);
     if (fd < 0)
         return errno;
     struct stat status;
@@ -113,7 +115,7 @@ int trace_writer_open(struct trace_writer *writer, const char *path, size_t cap)
     *writer = (struct trace_writer){.cap = cap, .path = strdup(path)};
     if (!writer->path)
         return ENOMEM;
-    int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    int fd = descriptor_open(path, O_RDWR | O_CREAT | O_EXCL);
     int error = fd < 0 ? errno : map(writer, fd);
     if (fd >= 0)
         close(fd);

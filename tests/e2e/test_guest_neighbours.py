@@ -55,7 +55,7 @@ def test_a_program_built_with_asan_still_finds_its_own_fault(plain_lab):
 
 @on_both_sides
 @pytest.mark.parametrize("chains", [None, 1], ids=["straight", "chained"])
-@pytest.mark.parametrize("route", ["linked", "dlsym", "proc-v2"])
+@pytest.mark.parametrize("route", ["linked", "dlsym", "dlsym-default", "proc-v2"])
 def test_beside_another_dlsym_hook(plain_lab, side, chains, route):
     options = {side: [HOSTS / "libdlsym_hook.so"], "HOOK_CHAINS": chains}
     run = unchanged(plain_lab, "routes", route, "default", **options)

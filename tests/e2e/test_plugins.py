@@ -117,6 +117,21 @@ def test_a_pending_dlerror_outlives_the_first_calls(lab, build, driver):
     assert lab.run(build("app", LINKED + source, driver)).stdout.startswith("absent.so: ")
 
 
+def test_a_function_from_the_default_scope_outlives_dlclose(lab, build):
+    runtime = build("libcudart.so", "int cudaGraphLaunch() { return 7; }")
+    source = """
+        int main(int argc, char **argv)
+        {
+            void *runtime = dlopen(argv[1], RTLD_NOW | RTLD_GLOBAL);
+            int (*replay)(void *, void *) = dlsym(NULL, "cudaGraphLaunch");
+            dlclose(runtime);
+            printf("%d", replay(NULL, NULL));
+        }
+    """
+    app = build("app", source)
+    assert lab.run(app, runtime).stdout == lab.bare(app, runtime).stdout == "7"
+
+
 def test_plugins_at_one_address_reach_their_own_copies(lab, build):
     plugins = []
     for number in (1, 2):
@@ -129,6 +144,29 @@ def test_plugins_at_one_address_reach_their_own_copies(lab, build):
     assert run.stdout.split() == ["1", "2", "1", "2"]
     # These copies have no symbol versions, and are hooked all the same.
     assert run.totals["refused"] == 4
+
+
+@pytest.mark.parametrize("busy", [0, 1])
+def test_a_fork_handler_that_calls_cuda_in_the_child_before_ours_runs(lab, build, driver, busy):
+    if lab.sanitized and busy:
+        pytest.skip("ASan's allocator can deadlock in the child of a threaded fork")
+    library = """
+        static void refused(void) { cuLaunchKernel(NULL, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL); }
+        __attribute__((constructor)) static void begin(void) { pthread_atfork(0, 0, refused); }
+        static void *work(void *unused) { for (;;) launch(); }
+        int start(void)
+        {
+            pthread_t thread;
+            int status = launch() || (BUSY && pthread_create(&thread, NULL, work, NULL));
+            for (int i = 0; i < 50 && !status; i++)
+                fork() ? wait(&status) : _exit(0);
+            return !!status;
+        }
+    """
+    linked = build("forks.so", LINKED + library, driver, f"-DBUSY={busy}")
+    app = build("app", "int start(); int main(void) { alarm(60); _exit(start()); }", linked, driver)
+    run = lab.run(app, STANDIN_TALLY=None)
+    assert (run.totals["processes"], run.totals["refused"]) == (51, 50)
 
 
 def test_a_fork_handler_that_waits_for_a_thread_that_launches(lab, build, driver):
@@ -162,6 +200,23 @@ def test_a_fork_handler_that_waits_for_a_thread_that_launches(lab, build, driver
     assert lab.run(app).launches == {"k": 1}
 
 
+def test_a_child_forked_under_pushes_that_were_too_deep_pops_them_all(lab, build):
+    source = """
+        #include <nvtx3/nvToolsExt.h>
+        int main(void)
+        {
+            nvtxRangeId_t id = nvtxRangeStartA("makes room by ending");
+            for (int i = 0; i < 130; i++) nvtxRangePushA("deep");
+            nvtxRangeEnd(id);
+            nvtxRangePushA("last");
+            if (fork()) return wait(NULL) < 0;
+            for (int i = 0; i < 131; i++) nvtxRangePop();
+        }
+    """
+    run = lab.run(build("app", source, f"-I{lab.nvrtc().parents[1]}/include"))
+    assert not any("unbalanced" in note for note in run.report["notes"])
+
+
 def test_a_child_forked_during_a_stack_walk_can_load_libraries(lab, build, driver):
     if lab.sanitized:
         pytest.skip("ASan's allocator can deadlock in the child of a threaded fork")
@@ -181,6 +236,29 @@ def test_a_child_forked_during_a_stack_walk_can_load_libraries(lab, build, drive
     """
     app = build("app", LINKED + source, driver)
     assert lab.run(app, build("empty.so", ""), KPROF_STACKS="native").launches["k"] > 1
+
+
+def test_exit_from_a_handler_on_a_small_signal_stack(lab, build, driver):
+    if lab.sanitized:
+        pytest.skip("ASan's frames are larger")
+    source = """
+        #include <signal.h>
+        #include <sys/mman.h>
+        static void leave(int number) { _exit(7); }
+        int main(void)
+        {
+            /* Below the stack lies nothing that may be touched. 8192 is the classic SIGSTKSZ. */
+            size_t guard = 65536, size = 8192;
+            char *stack = mmap(0, guard + size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            mprotect(stack += guard, size, PROT_READ | PROT_WRITE);
+            sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = size}, NULL);
+            sigaction(SIGTERM, &(struct sigaction){.sa_handler = leave, .sa_flags = SA_ONSTACK}, 0);
+            return launch() || raise(SIGTERM);
+        }
+    """
+    run = lab.run(build("app", LINKED + source, driver, "-Wl,-z,now"), status=7)
+    assert run.endings == ["exit"]
+    assert run.folder.name in run.stderr
 
 
 def test_exit_from_a_signal_handler_that_has_interrupted_us(lab, build, driver):
@@ -235,6 +313,26 @@ def test_a_library_that_claims_cupti_while_we_load_it(lab, build, driver):
     assert lab.run(app, rival, KPROF_GPU_TIME=1).launches == {"k": 1}
 
 
+@pytest.mark.parametrize("closed", [1, 2])
+def test_output_to_a_closed_standard_stream_misses_the_trace(lab, build, driver, closed):
+    # As another thread might, this writes at the very moment at which we have the trace open.
+    source = f"""
+        static int written;
+        int posix_fallocate64(int fd, long from, long length)
+        {{
+            written += write({closed}, (char[64]){{"the program's output"}}, 64) > 0;
+            return ftruncate(fd, from + length);
+        }}
+        int main(void)
+        {{
+            close({closed});
+            for (int i = 0; i < 2000; i++) launch();
+            return written;
+        }}
+    """
+    assert lab.run(build("app", LINKED + source, driver, "-rdynamic")).launches == {"k": 2000}
+
+
 def test_one_image_loaded_over_and_over_takes_one_record_each_time(lab, build, driver):
     source = "int main(void) { for (int i = 0; i < 5000; i++) launch(); }"
     run = lab.run(build("app", LINKED + source, driver))
@@ -247,9 +345,48 @@ def app(build, driver):
     return build("app", LINKED + "int main(void) { return launch(); }", driver)
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_beside_a_preload_that_wraps_dlvsym(lab, build, app, order):
+    if lab.sanitized:
+        pytest.skip("ASan looks symbols up before the functions that it wraps can be called")
+    wrapper = build(
+        "wrapper.so",
+        """
+        void *dlvsym(void *handle, const char *name, const char *version)
+        {
+            void *(*next)(void *, const char *, const char *) = dlsym((void *)-1, "dlvsym");
+            return next(handle, name, version);
+        }
+        """,
+    )
+    assert lab.run(app, preload=[lab.library, wrapper][::order]).launches == {"k": 1}
+
+
 def test_the_closing_line_under_a_wrapper_that_closes_standard_error(lab, app):
     run = lab.run("timeout", "20", app)
     assert run.stderr == f"kprof: trace in {run.folder} (see `kprof report`)\n"
+
+
+@pytest.mark.parametrize("wrapped", ["mkdir", "posix_fallocate64", "fstat64"])
+def test_beside_a_preload_that_puts_ranges_around_libc(lab, build, app, wrapped):
+    wrapper = build(
+        "wrapper.so",
+        f"""
+        #include <nvtx3/nvToolsExt.h>
+        long wrapper(long a, long b, long c) __asm__("{wrapped}");
+        long wrapper(long a, long b, long c)
+        {{
+            nvtxRangePushA("{wrapped}");
+            long result = ((long (*)(long, long, long))dlsym((void *)-1, "{wrapped}"))(a, b, c);
+            nvtxRangePop();
+            return result;
+        }}
+        """,
+        f"-I{lab.nvrtc().parents[1]}/include",
+    )
+    # As in a child of a recorded process, NVTX is sent to us from the start.
+    run = lab.run(app, preload=[lab.library, wrapper], NVTX_INJECTION64_PATH=lab.library)
+    assert run.launches == {"k": 1}
 
 
 def test_a_job_name_that_is_used_again_is_pointed_out(lab, app):
