@@ -14,15 +14,15 @@ enum {
     PROGRESS_EVERY_MS = 100
 };
 
-#define X(name, needs_facts) "|" #name
+#define X(name, needs) "|" #name
 static const char format_names[] = EXPORTS(X);
 #undef X
 
 static const struct format_entry {
     const char *(*write)(const struct export *export);
-    bool needs_facts;
+    unsigned needs;
 } formats[] = {
-#define X(name, needs_facts) {export_##name, needs_facts},
+#define X(name, needs) {export_##name, needs},
     EXPORTS(X)
 #undef X
 };
@@ -86,7 +86,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 int command_export(int argc, char **argv)
 {
-#define X(name, needs_facts) " " #name
+#define X(name, needs) " " #name
     static const struct argp_option options[] = {
         {"to", OPTION_TO, "FORMAT", .doc = "One of:" EXPORTS(X)},
         {"out", 'o', "FILE", .doc = "The file to write; - or none for standard output"},
@@ -94,7 +94,7 @@ int command_export(int argc, char **argv)
 #undef X
     static const struct argp_child children[] = {{.argp = &query_reading_options}, {0}};
     static const struct argp parser = {options, parse_option, "[RUN...]",
-                                       "Writes a run in another tool's format.",
+                                       "Writes a run as a web page, or in another tool's format.",
                                        .children = children};
     struct request request = {0};
     int first = argc;
@@ -103,7 +103,8 @@ int command_export(int argc, char **argv)
         FAIL("export needs --to %s", format_names + 1);
 
     struct census census;
-    request.query.options.keep_facts = request.format->needs_facts;
+    request.query.options.keep_facts = request.format->needs & NEEDS_FACTS;
+    request.query.options.keep_sources = request.format->needs & NEEDS_SOURCES;
     request.query.options.keep_callers = true;
     query_read_runs(&census, &request.query, argv + first, argc - first);
     vector_each(process, &census.processes)

@@ -5,9 +5,18 @@
 
 #include <stdio.h>
 
-/* X(name, whether it needs the census's facts) */
-#define EXPORTS(X) \
-    X(html, true) X(perfetto, false) X(folded, true) X(sqlite, true) X(openmetrics, false)
+enum export_needs {
+    NEEDS_FACTS = 1 << 0,
+    NEEDS_SOURCES = 1 << 1
+};
+
+/* X(name, what the census must keep for it) */
+#define EXPORTS(X)                       \
+    X(html, NEEDS_FACTS | NEEDS_SOURCES) \
+    X(perfetto, 0)                       \
+    X(folded, NEEDS_FACTS)               \
+    X(sqlite, NEEDS_FACTS)               \
+    X(openmetrics, 0)
 
 struct export
 {
@@ -17,7 +26,7 @@ struct export
 };
 
 /* Each gives NULL, or why it failed. The caller checks `out` for errors. */
-#define X(name, needs_facts) const char *export_##name(const struct export *export);
+#define X(name, needs) const char *export_##name(const struct export *export);
 EXPORTS(X)
 #undef X
 

@@ -1,7 +1,52 @@
+/* The web page: its fixed text, around the JSON report and the details that the report lacks. */
+#include "details.h"
 #include "export.h"
+
+/* Made by bundle.py. */
+extern const char page_before_data[], page_after_data[];
+
+struct embedding {
+    FILE *out;
+    bool in_string, after_backslash;
+};
+
+/* With no "<", no text can end the element. White space would be a third of the page. */
+static ssize_t write_embedded(void *cookie, const char *json, size_t size)
+{
+    struct embedding *embedding = cookie;
+    for (const char *at = json; at < json + size; at++) {
+        embedding->in_string ^= *at == '"' && !embedding->after_backslash;
+        embedding->after_backslash = *at == '\\' && !embedding->after_backslash;
+        if (*at == '<')
+            fputs("\\u003c", embedding->out);
+        else if (embedding->in_string || *at > ' ')
+            putc_unlocked(*at, embedding->out);
+    }
+    return (ssize_t)size;
+}
+
+static void embed(const struct export *export, const char *id,
+                  void (*print)(const struct census *census, FILE *out))
+{
+    fprintf(export->out, "<script type=\"application/json\" id=\"%s\">\n", id);
+    struct embedding embedding = {.out = export->out};
+    FILE *json =
+        must(fopencookie(&embedding, "w", (cookie_io_functions_t){.write = write_embedded}));
+    print(export->census, json);
+    fclose(json);
+    fputs("\n</script>\n", export->out);
+}
+
+static void print_whole_report(const struct census *census, FILE *out)
+{
+    print_report_json(census, &(struct query){.options = census->options}, out);
+}
 
 const char *export_html(const struct export *export)
 {
-    (void)export;
-    return "not written yet";
+    fputs(page_before_data, export->out);
+    embed(export, "report", print_whole_report);
+    embed(export, "details", print_details_json);
+    fputs(page_after_data, export->out);
+    return NULL;
 }

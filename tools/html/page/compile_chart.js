@@ -1,0 +1,112 @@
+// Time spent on compiles, links and loads as it adds up, over a lane of marks for each.
+
+const PLOT = 1000; // a plot's width and height, and so the most marks that it draws
+const EVENT_KINDS = { compile: "Compiles", link: "Links", load: "Loads" };
+
+// Round times from 0 that reach `most` in at most `steps`.
+function roundTicks(most, steps) {
+  const rough = Math.max(most / steps, 1);
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = [1, 2, 5, 10].find((factor) => factor * power >= rough) * power;
+  return Array.from({ length: Math.max(Math.ceil(most / step), 1) + 1 }, (_, i) => i * step);
+}
+
+function axis(name, side, ticks) {
+  const text = (ns) => (ns ? durationText(ns).replace(/(\.\d*[1-9])0+ |\.0+ /, "$1 ") : "0");
+  return element(
+    `div.axis.${name}`,
+    ticks.map((ns) => element("span", { style: { [side]: percent(ns, ticks.at(-1)) } }, text(ns))),
+  );
+}
+
+function plot(kind, ...paths) {
+  return element(
+    `div.plot.${kind}`,
+    element("svg", { viewBox: `0 0 ${PLOT} ${PLOT}`, preserveAspectRatio: "none" }, paths),
+  );
+}
+
+// For each column of the plot, how many events' worth of it is taken. An event's time is spread
+// over the columns that it lasts.
+function timeByColumn(events, columnNs) {
+  const columns = new Float64Array(PLOT);
+  for (const { at_ns, ns } of events) {
+    const [start, end] = [at_ns / columnNs, (at_ns + Math.max(ns, 1)) / columnNs];
+    for (let x = Math.floor(start); x < Math.min(end, PLOT); x++)
+      columns[x] += Math.min(end, x + 1) - Math.max(start, x);
+  }
+  return [...columns];
+}
+
+// A mark wherever an event went on, with a gap before each long one. The pointer names the nearest.
+function lane(title, kind, events, columnNs) {
+  const bars = (xs) => [...xs].map((x) => `M${x} 0h1V${PLOT}h-1Z`).join("");
+  const busy = timeByColumn(events, columnNs).flatMap((taken, x) => (taken ? [x] : []));
+  const long = events.filter((event) => event.ns > 6 * columnNs);
+  const gaps = new Set(long.map((event) => Math.floor(event.at_ns / columnNs)));
+  const strip = plot(
+    "lane",
+    element(`path.marks.${kind}`, { d: bars(busy) }),
+    element("path.gaps", { d: bars(gaps) }),
+  );
+  strip.addEventListener("pointermove", ({ clientX }) => {
+    const { left, width } = strip.getBoundingClientRect();
+    const ns = ((clientX - left) / width) * PLOT * columnNs;
+    const away = (event) => Math.max(event.at_ns - ns, ns - event.at_ns - event.ns);
+    const nearest = events.reduce((a, b) => (away(b) < away(a) ? b : a));
+    strip.title = `${shortened(eventName(nearest))}: ${durationText(nearest.ns)}, at ${durationText(nearest.at_ns)}`;
+  });
+  return [element("span", title), strip];
+}
+
+function compileChart(events) {
+  const times = roundTicks(
+    largest(events, (event) => event.at_ns + event.ns + 1),
+    6,
+  );
+  const columnNs = times.at(-1) / PLOT;
+  const series = Object.keys(EVENT_KINDS)
+    .map((kind) => ({ kind, own: events.filter((event) => event.kind === kind) }))
+    .filter(({ own }) => own.length)
+    .map(({ kind, own }) => ({ kind, own, ns: sum(own, (event) => event.ns) }));
+  const amounts = roundTicks(
+    largest(series, ({ ns }) => ns),
+    4,
+  );
+  const height = (ns) => (PLOT * (1 - ns / amounts.at(-1))).toFixed(1);
+
+  const growth = ({ kind, own }) => {
+    let ns = 0;
+    const line = `M0 ${PLOT}${timeByColumn(own, columnNs)
+      .map((taken, x) => `L${x + 1} ${height((ns += taken * columnNs))}`)
+      .join("")}`;
+    return [
+      element(`path.area.${kind}`, { d: `${line}V${PLOT}Z` }),
+      element(`path.${kind}`, { d: line }),
+    ];
+  };
+
+  const grid = element("path.grid", {
+    d: amounts.map((ns) => `M0 ${height(ns)}H${PLOT}`).join(""),
+  });
+  const late = events.filter((event) => event.late);
+  const caption = ({ kind, own, ns }) => `${counted(own.length, kind)}, ${durationText(ns)}`;
+  return [
+    element(
+      "p.legend",
+      series.map((each) => element("span", dot(each.kind), caption(each))),
+      late.length > 0 && element("span", dot("flagged"), `${countText(late.length)} late`),
+      element("span.help", "Host time spent so far, against time since the start"),
+    ),
+    element(
+      "figure.chart",
+      { role: "img", "aria-label": `Over time: ${series.map(caption).join("; ")}` },
+      axis("y", "bottom", amounts),
+      plot("growth", grid, series.map(growth)),
+      series.map(({ kind, own }) => lane(EVENT_KINDS[kind], kind, own, columnNs)),
+      late.length > 0 && lane("Late", "flagged", late, columnNs),
+      element("span"),
+      axis("x", "left", times),
+    ),
+  ];
+}

@@ -1,0 +1,118 @@
+// The table of kernels and its search.
+
+const search = element("input", {
+  type: "search",
+  placeholder: "Search by name, origin or library",
+  "aria-label": "Search kernels",
+  "aria-keyshortcuts": "/",
+  spellcheck: false,
+});
+const originFilter = element("span");
+let kernelTable, chosenOrigin, searchTexts;
+
+// Every word must occur, in any case.
+function filterKernels() {
+  const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
+  searchTexts ??= new Map(
+    kernels.map((k) => [
+      k,
+      [k.label, k.name, k.symbol, k.origin, k.library].join(" ").toLowerCase(),
+    ]),
+  );
+  kernelTable.keepOnly(
+    (kernel) =>
+      (chosenOrigin ?? kernel.origin) === kernel.origin &&
+      words.every((word) => searchTexts.get(kernel).includes(word)),
+  );
+}
+
+// Null stands for all origins.
+function showOrigin(origin) {
+  chosenOrigin = origin;
+  refilled(
+    originFilter,
+    origin !== null && [
+      dot(hueOf(origin)),
+      `Only ${shortened(origin, 60)} `,
+      action("Show all origins", () => showOrigin(null)),
+    ],
+  );
+  filterKernels();
+  search.focus({ preventScroll: true });
+  document.getElementById("kernels").scrollIntoView();
+}
+
+function focusSearchOnSlash(event) {
+  if (
+    event.key !== "/" ||
+    event.ctrlKey ||
+    event.metaKey ||
+    event.target.matches("input:not([type=checkbox])")
+  )
+    return;
+  event.preventDefault();
+  search.focus();
+}
+
+function uncountedTables() {
+  const columns = (...more) => [
+    nameColumn("Kernel", (row) => row.label),
+    ...more,
+    countColumn("Times", (row) => row.count),
+  ];
+  return [
+    report.refused.length > 0 && [
+      element("h3", "Refused by CUDA, and not counted"),
+      table({
+        label: "Refused",
+        rows: report.refused,
+        columns: columns({ title: "Error", kind: "code", value: (row) => row.error }),
+      }),
+    ],
+    totals.captured > 0 &&
+      element(
+        "p.muted",
+        `Capturing ${launchesText(totals.captured)} into graphs ran nothing. They count each time a graph is launched.`,
+      ),
+  ];
+}
+
+function kernelsSection() {
+  if (!kernels.length) {
+    const why = details.filter
+      ? "No kernel matches the filter."
+      : `No kernel launches${report.exact ? "" : " were recorded"}. If you expected some, \`kprof doctor\` says what works on a machine.`;
+    return [hint(why), uncountedTables()];
+  }
+  kernelTable = table({
+    label: "Kernels",
+    rows: kernels,
+    sortedBy: weights[0].title,
+    first: 15,
+    detail: kernelDetail,
+    columns: [
+      nameColumn("Kernel", (kernel) => kernel.label),
+      {
+        title: "Origin",
+        kind: "minor",
+        value: (kernel) => kernel.origin,
+        cell: ({ origin }) => [dot(hueOf(origin)), shortened(origin, 24)],
+      },
+      isTimed
+        ? durationColumn("Mean", (kernel) => kernel.gpu_mean_ns, "minor")
+        : {
+            title: "Grid / block",
+            kind: "minor",
+            value: ({ shapes }) => (shapes.length ? shapeText(shapes[0]) : null),
+            cell: ({ shapes }) => [
+              shapeText(shapes[0]),
+              shapes.length > 1 && muted(` +${shapes.length - 1}`),
+            ],
+          },
+      ...tallyColumns(totals, (kernel) => hueOf(kernel.origin)),
+    ],
+  });
+  search.addEventListener("input", filterKernels);
+  document.addEventListener("keydown", focusSearchOnSlash);
+  return [element("div.controls", search, originFilter), kernelTable, uncountedTables()];
+}

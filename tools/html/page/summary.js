@@ -1,0 +1,134 @@
+// What ran, its totals, how far to trust them, and the findings.
+
+function runHeading() {
+  const { processes } = report;
+  const lead =
+    processes.find((process) => process.rank === 0) ??
+    processes.reduce((a, b) => (b.launches > a.launches ? b : a));
+  // The program's folder says little, and the table of processes has it.
+  const command = shortened(lead.command.replace(/^\S*\//, "")) || "(no command)";
+  document.title = `${shortened(command, 80)} · kprof`;
+
+  const hosts = new Set(processes.map((process) => process.host));
+  const endedAs = (ending, words) => {
+    const count = processes.filter((process) => process.ended === ending).length;
+    return count > 0 && [" ", tag(processes.length > 1 ? `${countText(count)} ${words}` : words)];
+  };
+  const started = new Date(details.started_ms).toLocaleString("en-GB", {
+    year: "numeric",
+    month: "short",
+    day: "numeric",
+    hour: "2-digit",
+    minute: "2-digit",
+    timeZoneName: "short",
+  });
+  const about = listed(
+    started,
+    hosts.size > 1 ? counted(hosts.size, "host") : shortened(lead.host),
+    details.ranks.length > 0 && counted(details.ranks.length, "rank"),
+    counted(processes.length, "process", "processes"),
+  );
+  return element(
+    "div",
+    element(command.length > 80 ? "h1.long" : "h1", command),
+    element(
+      "p.muted",
+      about,
+      endedAs("cut short", "cut short"),
+      endedAs("running", "still running"),
+    ),
+  );
+}
+
+function totalTiles() {
+  const tile = (title, figure, remark) =>
+    element(
+      "div",
+      element("dt", title),
+      figure ? element("dd.total", figure) : element("dd.total.absent", "Not measured"),
+      element("dd.muted", remark),
+    );
+  const timeOf = (count, ns, failed) =>
+    listed(count + failed > 0 && durationText(ns), failed > 0 && `${countText(failed)} failed`);
+  const atLeast = report.exact ? "" : "≥ ";
+  return element(
+    "dl.totals",
+    tile(
+      "Launches",
+      atLeast + countText(totals.launches),
+      totals.graph_launches > 0 &&
+        `${countText(totals.from_graphs)} from ${counted(totals.graph_launches, "graph launch", "graph launches")}`,
+    ),
+    tile(
+      "Kernels",
+      atLeast + countText(totals.kernels),
+      !details.filter && origins.length > 0 && `from ${counted(origins.length, "origin")}`,
+    ),
+    isTimed
+      ? tile("GPU time", gpuTimeText(totals), `${durationText(totals.gpu_mean_ns)} a launch`)
+      : tile(
+          "GPU time",
+          null,
+          details.asked_for_gpu_time ? "Though it was asked for" : withCode("Needs `--gpu-time`"),
+        ),
+    tile(
+      "NVRTC compiles",
+      countText(totals.compiles),
+      timeOf(totals.compiles, totals.compile_ns, totals.failed_compiles),
+    ),
+    tile(
+      "Loads",
+      countText(totals.loads),
+      timeOf(totals.loads, totals.load_ns, totals.failed_loads),
+    ),
+    tile(
+      "Waits for the GPU",
+      countText(totals.waits.count),
+      timeOf(totals.waits.count, totals.waits.host_ns, 0),
+    ),
+  );
+}
+
+function notesPanel() {
+  // The report's further notes are about its JSON.
+  const notes = report.notes.slice(0, details.reader_notes);
+  if (details.filter)
+    notes.unshift(
+      `Only kernels that match “${details.filter}” are listed. Totals and shares are those of the whole run.`,
+    );
+  if (totals.refused)
+    notes.push(
+      `${launchesText(totals.refused)} that CUDA refused ${totals.refused === 1 ? "is" : "are"} not counted; the list follows the kernels.`,
+    );
+  if (report.exact && !notes.length) return null;
+  return element(
+    report.exact ? "div.notes" : "div.notes.inexact",
+    element("h2", report.exact ? "Notes" : "Not exact: some counts are a lower bound"),
+    element(
+      "ul",
+      notes.map((note) => element("li", shortened(note, 2000))),
+    ),
+  );
+}
+
+// The evidence starts with a title.
+function findingCard({ evidence, place, advice }) {
+  const sentence = (text) => `${shortened(text[0].toUpperCase() + text.slice(1), 2000)}.`;
+  const [, title, figures] = evidence.match(/^(?:(.*?): )?(.*)$/s);
+  return element(
+    "article.finding",
+    element("h3", title),
+    element("p", sentence(figures).replace(/(\d) us\b/g, "$1 µs")),
+    place && element("p", code(place)),
+    advice && element("p.muted", sentence(advice)),
+  );
+}
+
+function findingCards() {
+  const cards = [...report.findings, rankFinding()].filter(Boolean).map(findingCard);
+  return (
+    cards.length > 0 && element("div", element("h2", "Findings"), element("div.findings", cards))
+  );
+}
+
+const summarySection = () => [runHeading(), totalTiles(), notesPanel(), findingCards()];
