@@ -2,8 +2,8 @@
 libiberty = cc.find_library('iberty', static: true)
 
 names_sources = files('cost.c', 'demangle.c', 'difference.c', 'distinguish.c', 'expand.c', 'fit.c',
-                      'generic.c', 'label.c', 'mangled.c', 'origin.c', 'python.c', 'rank.c',
-                      'role.c', 'stack.c', 'syntax.c', 'terms.c', 'text.c', 'words.c')
+                      'generic.c', 'identity.c', 'label.c', 'mangled.c', 'origin.c', 'python.c',
+                      'rank.c', 'role.c', 'stack.c', 'syntax.c', 'terms.c', 'text.c', 'words.c')
 
 names_lib = static_library('names', names_sources,
                            include_directories: src_include, dependencies: libiberty, pic: true)

@@ -1,0 +1,138 @@
+#include "names/identity.h"
+
+#include "names/expand.h"
+#include "names/mangled.h"
+
+#include <stdlib.h>
+
+#define ANONYMOUS "_GLOBAL__N_"
+#define INTERNAL "_INTERNAL_"
+
+enum {
+    HASH_DIGITS = 8,
+};
+
+// An inline namespace that holds a version, and what stands before it in a name.
+static const struct {
+    const char *parent, *tag;
+} versions[] = {
+    {"thrust::", "THRUST_"}, {"thrust::", "_V_"}, {"cub::", "CUB_"},
+    {"cub::", "_V_"},        {"cuda::", "__"},    {"cuda::std::", "__"},
+};
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+// nvcc's marker is followed by a hash, the length of the file's name, and that name.
+static struct span file_at(const char *name)
+{
+    const char *hash = starts_with(name, ANONYMOUS "_") ? name + strlen(ANONYMOUS "_")
+                       : starts_with(name, INTERNAL)    ? name + strlen(INTERNAL)
+                                                        : "";
+    if (strspn(hash, "0123456789abcdef") != HASH_DIGITS || hash[HASH_DIGITS] != '_')
+        return span_of("");
+    char *end;
+    size_t length = strtoul(hash + HASH_DIGITS + 1, &end, 10);
+    return *end == '_' && strnlen(end + 1, length) == length ? (struct span){end + 1, length}
+                                                             : span_of("");
+}
+
+static bool is_internal(const char *name)
+{
+    return starts_with(name, INTERNAL) && file_at(name).length;
+}
+
+static bool is_tagged(const char *name, const char *tag)
+{
+    return starts_with(name, tag) && is_digit(name[strlen(tag)]);
+}
+
+static bool ends_with_scope(struct span text, const char *scope)
+{
+    size_t length = strlen(scope);
+    if (text.length < length)
+        return false;
+    const char *tail = span_end(text) - length;
+    return memcmp(tail, scope, length) == 0 && (tail == text.start || !is_name_char(tail[-1]));
+}
+
+static bool is_build_scope(struct span before, const char *name)
+{
+    for (size_t i = 0; i < sizeof versions / sizeof *versions; i++)
+        if (is_tagged(name, versions[i].tag) && ends_with_scope(before, versions[i].parent))
+            return true;
+    return is_internal(name);
+}
+
+// The demangler has already taken the hash out of anonymous namespaces.
+static void add_demangled(struct text *identity, const char *name)
+{
+    const char *kept = name;
+    for (const char *at = name; *at;) {
+        const char *end = at;
+        while (is_name_char(*end))
+            end++;
+        if (end > at && strncmp(end, "::", 2) == 0 && is_build_scope(span_between(name, at), at)) {
+            text_add(identity, span_between(kept, at));
+            kept = end + 2;
+        }
+        at = end > at ? end : at + 1;
+    }
+    text_add(identity, span_of(kept));
+}
+
+static bool is_mangled_build_scope(const char *name)
+{
+    return starts_with(name, ANONYMOUS) || is_internal(name) || is_tagged(name, "THRUST_") ||
+           is_tagged(name, "CUB_") || is_tagged(name, "_V_");
+}
+
+// For a symbol that the demangler refuses. The name before may end in digits too, so a tag's length
+// is read as two digits, and as three only where its file's name needs them.
+static void add_mangled(struct text *identity, const char *mangled)
+{
+    const char *kept = mangled;
+    for (const char *at = mangled; *at; at++) {
+        if (!is_digit(at[0]) || !is_digit(at[1]) || !is_mangled_build_scope(at + 2))
+            continue;
+        const char *digits = at - (at > kept && file_at(at + 2).length > strtoul(at, NULL, 10));
+        const char *end = digits;
+        struct span name;
+        if (mangled_next_name(&end, &name)) {
+            text_add(identity, span_between(kept, digits));
+            text_add(identity, span_of("?"));
+            kept = end;
+            at = end - 1;
+        }
+    }
+    text_add(identity, span_of(kept));
+}
+
+char *names_identity(const char *symbol)
+{
+    struct text identity = {0};
+    struct text expanded = {0};
+    const char *mangled = mangled_start(symbol);
+    bool is_expanded = mangled && expand_mangled(mangled, EXPAND_SIGNATURE, &expanded);
+    char *name = text_finish(&expanded);
+    if (!name)
+        return NULL;
+    if (!mangled)
+        text_add(&identity, span_of(symbol));
+    else if (is_expanded && name[strlen(name) - 1] != '.') // else it was cut
+        add_demangled(&identity, name);
+    else
+        add_mangled(&identity, mangled);
+    free(name);
+    return text_finish(&identity);
+}
+
+struct span names_home_file(const char *symbol)
+{
+    const char *marker = strstr(symbol, ANONYMOUS);
+    if (!marker)
+        marker = strstr(symbol, INTERNAL);
+    return marker && mangled_start(symbol) ? file_at(marker) : span_of("");
+}
