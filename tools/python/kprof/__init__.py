@@ -1,7 +1,7 @@
 """Ranges, phases and launch counts for the kprof CUDA profiler.
 
 Ranges and marks are NVTX events, so both kprof and Nsight Systems see them. With neither present
-they do nothing. Only `census` needs the preload.
+they do nothing. Only `census` and the pytest plugin need the preload.
 """
 
 from typing import TYPE_CHECKING
