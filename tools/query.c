@@ -1,6 +1,7 @@
 #include "query.h"
 
 #include "commands.h"
+#include "diff/since.h"
 #include "trace/settings.h"
 
 #include <errno.h>
@@ -125,7 +126,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     }
 }
 
-static error_t parse_output_option(int key, char *argument, struct argp_state *state)
+static error_t parse_with_child(int key, char *argument, struct argp_state *state)
 {
     if (key == ARGP_KEY_INIT)
         state->child_inputs[0] = state->input;
@@ -152,18 +153,23 @@ static const struct argp_option since_options[] = {
     {0}};
 
 #define X(id, word) " " word
-static const struct argp_option grouping_options[] = {
-    {"by", OPTION_BY, "KEY", .doc = "Group launches by one of:" GROUP_KEYS(X)},
+static const struct argp_option by_options[] = {
+    {"by", OPTION_BY, "KEY", .doc = "Group launches by one of:" GROUP_KEYS(X)}, {0}};
+#undef X
+
+static const struct argp_option sorting_options[] = {
     {"sort", OPTION_SORT, "KEY",
      .doc = "One of launches, name, origin, time (on the GPU), wait (of the host)"},
     {0}};
-#undef X
 
 const struct argp query_reading_options = {reading_options, .parser = parse_option};
 const struct argp query_output_options = {
-    output_options, parse_output_option,
+    output_options, parse_with_child,
     .children = (const struct argp_child[]){{.argp = &query_reading_options}, {0}}};
-const struct argp query_grouping_options = {grouping_options, .parser = parse_option};
+const struct argp query_by_option = {by_options, .parser = parse_option};
+const struct argp query_grouping_options = {
+    sorting_options, parse_with_child,
+    .children = (const struct argp_child[]){{.argp = &query_by_option}, {0}}};
 const struct argp query_since_option = {since_options, .parser = parse_option};
 
 bool query_read(struct census *census, struct query *query, const path_list *traces)
@@ -207,6 +213,7 @@ void query_read_runs(struct census *census, struct query *query, char **runs, in
     inputs_free(&traces);
     if (!readable)
         exit(EXIT_BAD_CALL);
+    subtract_saved(&query->since, census, 1);
 }
 
 void query_free(struct query *query)

@@ -25,6 +25,7 @@ extern const struct argp
     query_reading_options;                     /* --filter --origin --own --after --phase --range */
 extern const struct argp query_output_options; /* those, --format and --top */
 extern const struct argp query_grouping_options; /* --by --sort */
+extern const struct argp query_by_option;
 extern const struct argp query_since_option;
 
 /* The position of `word` among `choices`; ends the program when it is none. */
@@ -33,7 +34,8 @@ const char *group_key_name(enum group_key key);
 
 /* Reads `traces`; false, with a message, when none is readable. */
 bool query_read(struct census *census, struct query *query, const path_list *traces);
-/* The same for the runs that a user named, or the newest. Ends the program on bad input. */
+/* The same for the runs that a user named, or the newest, less --since. Ends the program on bad
+ * input. */
 void query_read_runs(struct census *census, struct query *query, char **runs, int count);
 void query_free(struct query *query);
 

@@ -1,0 +1,12 @@
+/* The rules of --fail-on as text: what the user writes, and what is said of each. */
+#pragma once
+
+#include "census/compare/gate.h"
+
+/* Keeps pointers into `list`. Ends the program on a bad rule. */
+void rules_parse(struct gate *gate, char *list);
+/* Malloc'd: why it passed, failed or is undecided. */
+char *rule_reason(const struct gate *gate, enum rule_kind kind,
+                  const struct comparison *comparison);
+/* Malloc'd, as "400 to 450 (+50, +12.5%)". */
+char *growth_text(const uint64_t counts[SIDES]);
