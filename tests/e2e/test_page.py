@@ -307,6 +307,31 @@ def test_lower_bounds_and_filters_are_said_first(lab, show, small):
     assert "“nothing”" in show(small, "--filter", "nothing").inner_text(".notes")
 
 
+def test_what_did_not_run_and_one_name_with_two_sources(lab, show):
+    trace = RichTrace(gpu_time=False)
+    symbol = trace.launches("twin", 1)
+    for number, source in enumerate(["first source", "first source", "second source"]):
+        trace.compile(symbol, source, ns=1000 * (number + 1))
+    trace.compile(trace.text("broken"), "bad source", log="error: expected a ;")
+    trace.cell(trace.record(10, "IiI", symbol, 1, 0), 4, outcome=3)
+    trace.cell(trace.kernel("recorded")[0], 2, outcome=2)
+    page = show(trace.save(lab.folder / "a.kprof"))
+    assert totals(page)["Launches"] == "1"
+    assert "4 launches that CUDA refused" in page.inner_text(".notes")
+    assert rows(page, "Refused") == [["twin", "CUDA_ERROR_INVALID_VALUE", "4"]]
+    assert "Capturing 2 launches" in page.inner_text("#kernels")
+
+    page.click('#kernels button:text-is("twin")')
+    for opener in page.locator("[aria-label=Sources] .opener").all():
+        opener.click()
+    assert page.locator("#kernels .source").all_inner_texts() == ["second source", "first source"]
+    page.click('#compiles tr:has(:text-is("failed"))')
+    assert page.locator("#compiles .source").all_inner_texts() == [
+        "error: expected a ;",
+        "bad source",
+    ]
+
+
 def test_a_thousand_ranks(lab, show):
     page = show(job(lab.folder / "job", 1024, odd=700))
     assert page.inner_text("#summary .finding").split("\n\n") == [

@@ -26,8 +26,8 @@ function plot(kind, ...paths) {
   );
 }
 
-// For each column of the plot, how many events' worth of it is taken. An event's time is spread
-// over the columns that it lasts.
+// For each column of the plot, the time that events took in it, in columns: more than 1 where
+// they overlap.
 function timeByColumn(events, columnNs) {
   const columns = new Float64Array(PLOT);
   for (const { at_ns, ns } of events) {
