@@ -8,7 +8,7 @@ from dataclasses import dataclass
 # With so wide a margin and so far a column, argp puts each option and its text on one line.
 HELP_FORMAT = "rmargin=2000,opt-doc-col=100,no-dup-args-note"
 OPTION = re.compile(r" +(?:-(\S), )?--([\w-]+)(?:=(\S+))?(?: +(.*))?")
-FOLDERS, FILES = ("DIR",), ("FILE", "RUN", "OLD", "NEW", "REPORT")
+FOLDERS, FILES = ("DIR",), ("FILE", "RUN", "OLD", "NEW", "SAVED.json")
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,15 @@ class Option:
 
     @property
     def choices(self) -> list[str]:
-        """The words that the argument lists as a|b, or the text after "one of"."""
+        """From an argument "a|b", or a text with "one of a, b", "any of a,b" or "a, or b"."""
         if self.argument and "|" in self.argument:
             return self.argument.split("|")
-        listed = re.search(r"\b[Oo]ne of:? ([^;.]*)", re.sub(r" \([^)]*\)", "", self.text))
-        return re.findall(r"[\w-]+", listed[1]) if listed else []
+        text = re.sub(r" \([^)]*\)", "", self.text)
+        if pair := re.match(r"([a-z]+), or ([a-z]+)\b", text):
+            return list(pair.groups())
+        listed = re.search(r"\b(?:[Oo]ne|any) of:? ([^;.]*)", text)
+        words = re.split(r"[, ]+", listed[1]) if listed else []
+        return [word for word in words if re.fullmatch(r"[\w-]+", word)]
 
     @property
     def takes_folder(self) -> bool:

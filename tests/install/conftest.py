@@ -1,0 +1,41 @@
+"""The `tree` fixture: kprof as each way of installing leaves it, with its source and build gone.
+
+The test programs and the stand-in driver come from KPROF_BUILD, through the `lab` of tests/e2e.
+"""
+
+import runpy
+from pathlib import Path
+
+import installs
+import pytest
+
+lab = runpy.run_path(str(installs.ROOT / "tests/e2e/conftest.py"))["lab"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--release", type=Path, help="test this environment's release wheel instead")
+
+
+def pytest_generate_tests(metafunc):
+    if "way" in metafunc.fixturenames:
+        ways = ["release"] if metafunc.config.getoption("release") else installs.WAYS
+        metafunc.parametrize("way", ways)
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory, pytestconfig):
+    """Gives the tree of one way, and makes it only once."""
+    trees = {"release": installs.Tree(pytestconfig.getoption("release"))}
+
+    def tree_of(way):
+        if way not in trees:
+            trees[way] = None
+            trees[way] = installs.install(way, tmp_path_factory.mktemp(way).resolve())
+        return trees[way] or pytest.fail(f"the install by {way} failed in an earlier test")
+
+    return tree_of
+
+
+@pytest.fixture
+def tree(installed, way):
+    return installed(way)
