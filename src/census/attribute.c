@@ -41,7 +41,7 @@ static const char *origin_by_table(struct index *known, const char *symbol, cons
 
 static const char *unseen_compiler_of(struct index *known, const struct load *load)
 {
-    const char *symbol = load->event.kernels.count ? load->event.kernels.items[0]->symbol : "";
+    const char *symbol = load->first_launched ? load->first_launched->symbol : "";
     const char *origin = origin_by_table(known, symbol, load);
     if (origin && strcmp(origin, "triton") == 0)
         return "Triton";
@@ -88,6 +88,25 @@ static bool is_new(struct index *set, const struct kernel *kernel, uintptr_t sor
     return set_add(set, key, sizeof key);
 }
 
+void intake_find_leaders(struct intake *intake)
+{
+    const struct census *census = intake->census;
+    for (size_t i = intake->first_variant; i < census->variants.count; i++) {
+        const struct variant *variant = census->variants.items[i];
+        struct kernel *kernel = variant->kernel;
+        struct load *load = variant->load;
+        if (!variant->launches)
+            continue;
+        if (load && !load->first_launched)
+            load->first_launched = kernel;
+        if (!kernel->leader ||
+            (load && (!kernel->leader->load || variant->launches > kernel->leader_launches))) {
+            kernel->leader = variant;
+            kernel->leader_launches = variant->launches;
+        }
+    }
+}
+
 static void count_variants(struct census *census)
 {
     enum {
@@ -106,9 +125,6 @@ static void count_variants(struct census *census)
         bool is_variant = digest_is_known(image) && is_new(&seen, kernel, LAUNCHED, image);
         kernel->variants += is_variant;
         kernel->builds += is_variant && !load->maker;
-        if (!kernel->leader || (load && !kernel->leader->load) ||
-            (load && (*each)->launches > kernel->leader->launches))
-            kernel->leader = *each;
     }
     vector_each(build, &census->builds) {
         if ((*build)->compiler != TRACE_NVRTC)

@@ -21,7 +21,13 @@ uint64_t *position_of(struct census *census, const void *list, const void *key, 
 
 const char *intake_text(struct intake *intake, trace_ref ref)
 {
-    return text_pool_add(&intake->census->texts, trace_text(&intake->trace, ref));
+    const struct trace_string *string = trace_body(&intake->trace, ref, TRACE_STRING);
+    if (!string)
+        return NULL;
+    struct memo *memo = memo_of(intake, string);
+    if (!memo->made)
+        memo->made = (void *)text_pool_add(&intake->census->texts, string->text);
+    return memo->made;
 }
 
 const char *intake_object(struct intake *intake, trace_ref ref)
@@ -47,6 +53,7 @@ struct kernel *intake_kernel(struct intake *intake, trace_ref symbol)
     if (!slot->pointer) {
         struct kernel *kernel = NEW(struct kernel);
         kernel->symbol = text;
+        kernel->number = intake->census->kernels.count;
         *APPEND(&intake->census->kernels) = kernel;
         slot->pointer = kernel;
     }
@@ -126,20 +133,24 @@ static void add_header(struct intake *intake)
 const char *intake_open(struct intake *intake, const char *path)
 {
     const char *refusal = trace_read(&intake->trace, path);
+    if (refusal)
+        return refusal;
+    const struct trace *trace = &intake->trace;
+    intake->memos = must(calloc(trace->successors.count + 1, sizeof *intake->memos));
     const struct trace_clock *clock =
-        refusal
-            ? NULL
-            : trace_body(&intake->trace, trace_next(&intake->trace, 0, TRACE_CLOCK), TRACE_CLOCK);
+        trace_body(trace, trace_next(trace, 0, TRACE_CLOCK), TRACE_CLOCK);
     if (clock)
         intake->clock = *clock;
-    return refusal;
+    return NULL;
 }
 
 void intake_close(struct intake *intake)
 {
     free(intake->steps.items);
     index_free(&intake->cells);
-    index_free(&intake->made);
+    free(intake->memos);
+    free(intake->pending_places.items);
+    index_free(&intake->groups);
     index_free(&intake->scopes);
     index_free(&intake->devices);
     trace_free(&intake->trace);
@@ -154,16 +165,21 @@ uint64_t event_since_start(const struct census *census, const struct event *even
 
 const char *census_add_trace(struct census *census, const char *path)
 {
-    struct intake intake = {.census = census};
+    struct intake intake = {.census = census,
+                            .first_build = census->builds.count,
+                            .first_load = census->loads.count,
+                            .first_variant = census->variants.count};
     const char *refusal = intake_open(&intake, path);
     if (refusal)
         return refusal;
     const struct trace *trace = &intake.trace;
     const struct trace_process *facts =
         trace_body(trace, trace_next(trace, 0, TRACE_PROCESS), TRACE_PROCESS);
-    if (!facts) {
-        trace_free(&intake.trace);
-        return "cut off or damaged before its first record";
+    intake.program_path = text_or(facts ? trace_text(trace, facts->program) : NULL, "program");
+    refusal = facts ? intake_check_limits(&intake) : "cut off or damaged before its first record";
+    if (refusal) {
+        intake_close(&intake);
+        return refusal;
     }
 
     /* The same trace may be named twice, or copied. */
@@ -173,7 +189,7 @@ const char *census_add_trace(struct census *census, const char *path)
     } identity = {*facts, digest_of_text(text_or(trace_text(trace, facts->host), ""))};
     if (set_add(&census->seen, &identity, sizeof identity)) {
         intake.process = add_process(&intake, facts);
-        intake.program_path = text_or(trace_text(trace, facts->program), "program");
+        census->bytes_read += trace->size;
         intake.process->path = must(strdup(path));
         intake.process->has_gpu_times = trace_next(trace, 0, TRACE_GPU_TIME);
         intake.process->id = text_pool_take(
@@ -182,10 +198,14 @@ const char *census_add_trace(struct census *census, const char *path)
         add_header(&intake);
         intake_wrappers(&intake);
         intake_devices(&intake);
-        intake_rank(&intake);
         intake_events(&intake);
         intake_launches(&intake);
         intake_gpu_times(&intake);
+        intake_rank(&intake);
+        evidence_find_places(&intake);
+        intake_find_leaders(&intake);
+        if (census->options.merge_loads)
+            intake_merge_twins(&intake);
         /* A running process may count what it defined after we read its header. */
         if (trace->damaged || (intake.dangling && trace->liveness != TRACE_WRITER_ALIVE)) {
             census->exact = false;
@@ -336,4 +356,7 @@ void census_free(struct census *census)
     index_free(&census->kernel_of_symbol);
     index_free(&census->positions);
     index_free(&census->seen);
+    index_free(&census->children);
+    index_free(&census->twins);
+    free(census->shares.items);
 }

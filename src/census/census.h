@@ -56,6 +56,7 @@ struct census_options {
     uint64_t late_after_ns; /* since the first process started */
     bool keep_sources, keep_facts;
     bool keep_callers;   /* of compiles and loads, which may mean reading debug information */
+    bool merge_loads;    /* `loads` and `variants` then list each distinct one once: no ledger */
     bool several_traces; /* streams and threads then need their process in their keys */
 };
 
@@ -102,6 +103,7 @@ enum work_class {
 struct symptom {
     uint64_t count, gpu_ns, at_place;
     const char *place;
+    size_t pending; /* while its place is yet to be worked out */
 };
 
 struct symptoms {
@@ -149,6 +151,8 @@ struct kernel {
         MATCH_NO
     } match;
     const struct variant *leader; /* the most launched, which `built` and `library` describe */
+    uint64_t leader_launches;     /* in its own process */
+    size_t number;                /* in the order met */
 };
 
 typedef VECTOR(struct kernel *) kernel_list;
@@ -180,7 +184,7 @@ struct build {
     const char *program, *log;
     struct trace_digest source, request;
     VECTOR(struct build_part) parts;
-    bool mentions_kernels, from_nvrtc, repeat;
+    bool mentions_kernels, from_nvrtc, made_lto, repeat;
     bool unused, kernelless; /* nothing of it ran, with kernels in it or with none */
 };
 
@@ -192,6 +196,8 @@ struct load {
     struct build *maker;
     enum built built;
     const char *library, *unseen_compiler;
+    const struct kernel *first_launched;
+    struct load *twin; /* the load that stands for it, or NULL if it stands for itself alone */
 };
 
 /* A kernel as one load brought it. */
@@ -200,6 +206,13 @@ struct variant {
     struct load *load; /* NULL when not seen */
     uint64_t launches;
     struct gpu_time gpu;
+    const struct group *last_group; /* where its kernel is known to be counted */
+};
+
+/* What one of the loads behind a merged variant launched. */
+struct share {
+    const struct variant *variant;
+    uint64_t loaded_at_ns, launches;
 };
 
 struct refusal {
@@ -245,7 +258,7 @@ struct rank {
 struct group {
     struct group *parent; /* ranges, stacks and calls are trees */
     const char *name, *domain;
-    size_t depth, children;
+    size_t depth, children, key_size;
     uint64_t launches, total; /* without and with its children's */
     uint64_t kernels, instances, inferred;
     struct gpu_time gpu, total_gpu;
@@ -303,9 +316,12 @@ struct census {
     /* Working state. */
     group_list fact_keys;
     struct index texts, raw_texts, kernel_of_symbol, positions, seen, places, objects;
+    struct index children, twins;
+    VECTOR(struct share) shares;
     uint32_t gaps, graph_flags;
     uint64_t lost_launches, lost_events, lost_calls, unfinished, untied;
-    bool scope_is_unsure;
+    uint64_t bytes_read, group_bytes;
+    bool scope_is_unsure, groups_were_folded;
 };
 
 void census_init(struct census *census, const struct census_options *options);

@@ -2,11 +2,6 @@
 
 #include "names/label.h"
 
-/* More than the preload can record; a damaged trace gets no further. */
-enum {
-    MOST_NODES = 2048
-};
-
 static void add_frames(step_list *steps, const place_list *places, bool inferred,
                        bool *in_interpreter)
 {
@@ -42,13 +37,13 @@ static void unroll(struct intake *intake, trace_ref ref, size_t *budget, bool wi
         case TRACE_CONTEXT_PYTHON:
         case TRACE_CONTEXT_NATIVE:
             if (with_frames)
-                add_frames(steps, places_of(intake, ref, node),
+                add_frames(steps, places_of(intake, node),
                            node->kind == TRACE_CONTEXT_PYTHON &&
                                node->detail & TRACE_FRAME_INFERRED,
                            &in_interpreter);
             break;
         case TRACE_CONTEXT_JOINED:
-            if (!is_joined)
+            if (!is_joined && node->name < ref)
                 unroll(intake, node->name, budget, with_frames, true);
             break;
         case TRACE_CONTEXT_FOLDED:
@@ -70,7 +65,7 @@ const step_list *steps_of(struct intake *intake, trace_ref context, trace_ref ca
                           bool with_frames)
 {
     step_list *steps = &intake->steps;
-    size_t budget = MOST_NODES;
+    size_t budget = DEEPEST_CONTEXT;
     steps->count = 0;
     unroll(intake, capture, &budget, with_frames, true);
     unroll(intake, context, &budget, with_frames, false);

@@ -49,7 +49,7 @@ static void add_load(struct intake *intake, trace_ref ref)
                           .image = record->image};
     load->package = package_of(intake, record->holder ? record->holder : record->event.caller);
     *APPEND(&intake->census->loads) = load;
-    SLOT(&intake->made, digest_of_number(ref))->pointer = load;
+    memo_of(intake, record)->made = load;
 
     struct totals *totals = &intake->census->totals;
     if (load->event.left_out)
@@ -75,7 +75,7 @@ static void add_build(struct intake *intake, trace_ref ref)
                             .mentions_kernels = record->mentions_kernels,
                             .from_nvrtc = record->compiler == TRACE_NVRTC};
     *APPEND(&intake->census->builds) = build;
-    SLOT(&intake->made, digest_of_number(ref))->pointer = build;
+    memo_of(intake, record)->made = build;
 
     struct totals *totals = &intake->census->totals;
     if (build->event.left_out)
@@ -88,21 +88,22 @@ static void add_build(struct intake *intake, trace_ref ref)
 /* A source must compile again, so it keeps its bytes whatever their encoding. */
 static const char *source_text(struct intake *intake, trace_ref ref)
 {
-    const char *text =
-        intake->census->options.keep_sources ? trace_text(&intake->trace, ref) : NULL;
-    if (!text)
+    const struct trace_string *string = trace_body(&intake->trace, ref, TRACE_STRING);
+    if (!string || !intake->census->options.keep_sources)
         return NULL;
-    union index_value *slot = SLOT(&intake->census->raw_texts, digest_of_text(text));
-    if (!slot->pointer)
-        slot->pointer = must(strdup(text));
-    return slot->pointer;
+    struct memo *memo = memo_of(intake, string);
+    if (!memo->raw_text) {
+        union index_value *slot = SLOT(&intake->census->raw_texts, digest_of_text(string->text));
+        if (!slot->pointer)
+            slot->pointer = must(strdup(string->text));
+        memo->raw_text = slot->pointer;
+    }
+    return memo->raw_text;
 }
 
 static void add_part(struct intake *intake, const struct trace_part *record)
 {
-    struct build *build = trace_body(&intake->trace, record->compile, TRACE_COMPILE)
-                              ? index_pointer(&intake->made, digest_of_number(record->compile))
-                              : NULL;
+    struct build *build = intake_made(intake, record->compile, TRACE_COMPILE);
     if (!build) {
         intake->dangling = true;
     } else if (record->role == TRACE_PART_ENTRY) {

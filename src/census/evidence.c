@@ -5,6 +5,7 @@
 enum {
     TINY_THREADS = 1024,
     TINY_NS = 5000,
+    LONGEST_PATH = 4096,
     STEP_SHARE = 10 /* a step holds at least one launch in so many */
 };
 
@@ -12,22 +13,25 @@ static const char *range_path(struct census *census, const step_list *steps)
 {
     char *path = NULL;
     vector_each(step, steps) {
-        if (step->range) {
-            char *longer = path ? text_format("%s/%s", path, step->range)
-                                : text_format("range %s", step->range);
-            free(path);
-            path = longer;
-        }
+        if (!step->range)
+            continue;
+        bool is_too_long = path && strlen(path) > LONGEST_PATH;
+        char *longer = text_format("%s%s%.*s", path ? path : "range", path ? "/" : " ",
+                                   LONGEST_PATH, is_too_long ? "..." : step->range);
+        free(path);
+        path = longer;
+        if (is_too_long)
+            break;
     }
     return text_pool_take(&census->texts, path);
 }
 
 /* The user's line, or else the range; NULL with neither. */
-static const char *place_of(struct intake *intake, const struct sighting *sighting)
+static const char *place_of(struct intake *intake, trace_ref context, trace_ref capture,
+                            const struct kernel *kernel)
 {
-    const step_list *steps = steps_of(intake, sighting->cell->context, sighting->capture, true);
-    const struct step *step =
-        step_to_change(steps, sighting->variant ? sighting->variant->kernel : NULL);
+    const step_list *steps = steps_of(intake, context, capture, true);
+    const struct step *step = step_to_change(steps, kernel);
     return step ? step->place->line : range_path(intake->census, steps);
 }
 
@@ -36,10 +40,22 @@ static void add_symptom(struct intake *intake, struct symptom *symptom,
 {
     add_to(&symptom->count, count);
     add_to(&symptom->gpu_ns, sighting->gpu.total_ns);
-    if (count > symptom->at_place) {
-        symptom->at_place = count;
-        symptom->place =
-            sighting->cell->context || sighting->capture ? place_of(intake, sighting) : NULL;
+    if (count <= symptom->at_place)
+        return;
+    symptom->at_place = count;
+    if (!symptom->pending) {
+        APPEND(&intake->pending_places);
+        symptom->pending = intake->pending_places.count;
+    }
+    intake->pending_places.items[symptom->pending - 1] = (struct pending_place){
+        symptom, sighting->variant->kernel, sighting->cell->context, sighting->capture};
+}
+
+void evidence_find_places(struct intake *intake)
+{
+    vector_each(each, &intake->pending_places) {
+        each->symptom->place = place_of(intake, each->context, each->capture, each->kernel);
+        each->symptom->pending = 0;
     }
 }
 
@@ -69,15 +85,11 @@ static void add_symptoms(struct intake *intake, const struct sighting *sighting,
     }
 }
 
-enum range_sum {
-    RANGE_INSTANCES,
-    RANGE_LAUNCHES
-};
-
-static uint64_t *sum_of(struct intake *intake, trace_ref range, enum range_sum which)
+/* NULL for what is no context. */
+static struct memo *sums_of(const struct intake *intake, trace_ref context)
 {
-    const uint32_t key[] = {range, which};
-    return position_of(intake->census, intake->process, key, sizeof key);
+    const struct trace_context *node = trace_body(&intake->trace, context, TRACE_CONTEXT);
+    return node ? memo_of(intake, node) : NULL;
 }
 
 /* The innermost range at or above a context, or 0. */
@@ -99,9 +111,24 @@ static trace_ref range_around(const struct intake *intake, trace_ref range)
 void evidence_of_launches(struct intake *intake, const struct sighting *sighting)
 {
     add_symptoms(intake, sighting, &sighting->variant->kernel->by_shape, sighting->launches);
-    for (trace_ref range = range_from(intake, sighting->cell->context); range;
-         range = range_around(intake, range))
-        add_to(sum_of(intake, range, RANGE_LAUNCHES), sighting->launches);
+    struct memo *sums = sums_of(intake, sighting->cell->context);
+    if (sums)
+        add_to(&sums->launches, sighting->launches);
+}
+
+void evidence_sum_ranges(struct intake *intake)
+{
+    VECTOR(trace_ref) contexts = {0};
+    trace_each(ref, &intake->trace, TRACE_CONTEXT)
+        *APPEND(&contexts) = ref;
+    vector_reverse(&contexts);
+    vector_each(ref, &contexts) {
+        const struct trace_context *node = trace_body(&intake->trace, *ref, TRACE_CONTEXT);
+        struct memo *above = node->parent < *ref ? sums_of(intake, node->parent) : NULL;
+        if (above)
+            add_to(&above->launches, memo_of(intake, node)->launches);
+    }
+    free(contexts.items);
 }
 
 void evidence_of_time(struct intake *intake, const struct sighting *sighting)
@@ -111,7 +138,7 @@ void evidence_of_time(struct intake *intake, const struct sighting *sighting)
 
 void evidence_of_instances(struct intake *intake, const struct trace_cell *cell)
 {
-    add_to(sum_of(intake, cell->subject, RANGE_INSTANCES), cell->count);
+    add_to(&sums_of(intake, cell->subject)->instances, cell->count);
 }
 
 /* Of the ranges around the wait, the one entered most: an epoch is not a step. Nor is a range with
@@ -122,8 +149,8 @@ static void find_step(struct intake *intake, trace_ref context, struct wait_site
     trace_ref step = 0;
     for (trace_ref range = range_from(intake, context); range;
          range = range_around(intake, range)) {
-        uint64_t entered = *sum_of(intake, range, RANGE_INSTANCES);
-        uint64_t launches = *sum_of(intake, range, RANGE_LAUNCHES);
+        uint64_t entered = sums_of(intake, range)->instances;
+        uint64_t launches = sums_of(intake, range)->launches;
         if (entered > instances && launches && launches >= intake->process->launches / STEP_SHARE) {
             instances = entered;
             step = range;
@@ -146,7 +173,7 @@ void evidence_of_operation(struct intake *intake, const struct sighting *sightin
     if (!is_wait && sighting->operation != TRACE_COPY_TO_HOST)
         return;
     struct census *census = intake->census;
-    const char *place = place_of(intake, sighting);
+    const char *place = place_of(intake, sighting->cell->context, 0, NULL);
     uint64_t *position = position_of(census, &census->wait_sites, &place, sizeof place);
     if (!*position) {
         APPEND(&census->wait_sites)->place = place;

@@ -1,21 +1,48 @@
 /* Groups as a tree: flat keys are roots with no children. */
 #include "census/internal.h"
 
+enum {
+    LEAST_ROOM = 192 << 20
+};
+
+static struct group *add_group(struct census *census, group_list *list, struct group *parent,
+                               const char *name)
+{
+    struct group *group = NEW(struct group);
+    *group = (struct group){.parent = parent,
+                            .name = name,
+                            .depth = parent ? parent->depth + 1 : 0,
+                            .key_size = (parent ? parent->key_size : 0) + strlen(name) + 1};
+    census->group_bytes += sizeof *group + group->key_size;
+    if (parent)
+        parent->children++;
+    return *APPEND(list) = group;
+}
+
+struct group *group_pooled_child(struct census *census, group_list *list, struct group *parent,
+                                 const char *name)
+{
+    const void *key[] = {list, parent, name};
+    struct group *group = index_pointer(&census->children, digest_of(key, sizeof key, 0));
+    if (group)
+        return group;
+    /* Only traces multiply out: a saved report lists each of its groups. */
+    if (census->bytes_read &&
+        census->group_bytes > LEAST_ROOM + expansion_allowed(census->bytes_read)) {
+        census->groups_were_folded = true;
+        key[1] = parent = NULL;
+        key[2] = name = text_pool_add(&census->texts, "other");
+    }
+    union index_value *slot = SLOT(&census->children, digest_of(key, sizeof key, 0));
+    if (!slot->pointer)
+        slot->pointer = add_group(census, list, parent, name);
+    return slot->pointer;
+}
+
 struct group *group_child(struct census *census, group_list *list, struct group *parent,
                           const char *name)
 {
-    const void *key[] = {parent, text_pool_add(&census->texts, name)};
-    uint64_t *position = position_of(census, list, key, sizeof key);
-    if (!*position) {
-        struct group *group = NEW(struct group);
-        *group = (struct group){
-            .parent = parent, .name = key[1], .depth = parent ? parent->depth + 1 : 0};
-        *APPEND(list) = group;
-        *position = list->count;
-        if (parent)
-            parent->children++;
-    }
-    return list->items[*position - 1];
+    return group_pooled_child(census, list, parent, text_pool_add(&census->texts, name));
 }
 
 void group_add(struct census *census, struct group *group, const struct sighting *sighting)
@@ -24,9 +51,14 @@ void group_add(struct census *census, struct group *group, const struct sighting
     gpu_time_merge(&group->gpu, &sighting->gpu);
     enum work_class class = operation_class(sighting->operation);
     amounts_merge(&group->work[class], &sighting->amounts);
-    if (sighting->launches) {
-        const void *member[] = {group, sighting->variant->kernel};
-        group->kernels += set_add(&census->seen, member, sizeof member);
+    if (sighting->launches && sighting->variant->last_group != group) {
+        sighting->variant->last_group = group;
+        /* One word for 64 kernels: with a word each, a thousand ranks would need millions. */
+        size_t number = sighting->variant->kernel->number;
+        size_t word = number / 64;
+        uint64_t *members = position_of(census, group, &word, sizeof word);
+        group->kernels += !(*members >> number % 64 & 1);
+        *members |= UINT64_C(1) << number % 64;
     }
     for (; group; group = group->parent) {
         add_to(&group->total, sighting->launches);

@@ -9,6 +9,11 @@
 #define NO_STACK "(no stack)"
 #define NO_CALL "(no call)"
 
+static bool is_kernel_trait(enum group_key by)
+{
+    return by == BY_ORIGIN || by == BY_BUILT || by == BY_LIBRARY;
+}
+
 /* Takes over `key`. */
 static char *within_process(const struct intake *intake, char *key)
 {
@@ -114,12 +119,9 @@ static struct group *stack_group(struct census *census, group_list *list, const 
         bool is_all_there_is = !group && step == &steps->items[steps->count - 1];
         if (step->range || (is_native && is_machinery && !is_way_in && !is_all_there_is))
             continue;
-        char *name = place && place->function != place->line
-                         ? text_format("%s (%s)", place->function, place->line)
-                         : text_format("%s", place ? place->line : FOLDED);
-        group = group_child(census, list, group, name);
+        group = place ? group_pooled_child(census, list, group, place->title)
+                      : group_child(census, list, group, FOLDED);
         group->is_machinery = is_machinery;
-        free(name);
         *inferred |= step->inferred;
     }
     return group ? group : group_child(census, list, NULL, NO_STACK);
@@ -141,9 +143,8 @@ static struct group *place_group(struct census *census, group_list *list, bool b
     return group_child(census, list, NULL, name);
 }
 
-/* NULL for a key that says nothing of such a sighting, or is known only at the end. */
-static struct group *group_of(struct intake *intake, group_list *list, enum group_key by,
-                              const struct sighting *sighting, bool *inferred)
+static struct group *find_group(struct intake *intake, group_list *list, enum group_key by,
+                                const struct sighting *sighting, bool *inferred)
 {
     struct census *census = intake->census;
     const struct kernel *kernel = sighting->variant ? sighting->variant->kernel : NULL;
@@ -158,7 +159,7 @@ static struct group *group_of(struct intake *intake, group_list *list, enum grou
     } else if (by == BY_CALL) {
         group = call_group(intake, list, call_behind(intake, sighting));
         group = group ? group : group_child(census, list, NULL, NO_CALL);
-    } else if (kernel || (by != BY_SHAPE && by != BY_STREAM && by != BY_DEVICE)) {
+    } else {
         char *key = key_of(intake, sighting, by);
         group = key ? group_child(census, list, NULL, key) : NULL;
         free(key);
@@ -167,6 +168,48 @@ static struct group *group_of(struct intake *intake, group_list *list, enum grou
         group->is_placeholder = !strcmp(group->name, NO_PHASE) || !strcmp(group->name, NO_RANGE) ||
                                 !strcmp(group->name, NO_STACK) || !strcmp(group->name, NO_CALL);
     return group;
+}
+
+/* Within a trace, sightings that agree in this have the same group. */
+static uint64_t circumstance_of(const struct sighting *sighting, enum group_key by)
+{
+    switch (by) {
+    case BY_SHAPE:
+        return sighting->shape;
+    case BY_STREAM:
+    case BY_DEVICE:
+        return sighting->cell->stream;
+    case BY_THREAD:
+        return sighting->cell->thread;
+    case BY_RANGE:
+    case BY_CALL:
+    case BY_PHASE:
+        return (uint64_t)sighting->cell->context << 32 | sighting->capture;
+    default:
+        return 0;
+    }
+}
+
+/* NULL for a key that says nothing of such a sighting, or is known only at the end. */
+static struct group *group_of(struct intake *intake, group_list *list, enum group_key by,
+                              const struct sighting *sighting, bool *inferred)
+{
+    if (is_kernel_trait(by) ||
+        (!sighting->variant && (by == BY_SHAPE || by == BY_STREAM || by == BY_DEVICE)))
+        return NULL;
+    /* These depend on the kernel too, whose host stub is no place. */
+    if (by == BY_STACK || by == BY_LINE || by == BY_FUNCTION)
+        return find_group(intake, list, by, sighting, inferred);
+    const uint64_t key[] = {circumstance_of(sighting, by),
+                            2 * by + (list == &intake->census->groups)};
+    struct last_group *last = &intake->last_groups[key[1]];
+    if (last->group && last->circumstance == key[0])
+        return last->group;
+    union index_value *slot = SLOT(&intake->groups, digest_of(key, sizeof key, 0));
+    if (!slot->pointer)
+        slot->pointer = find_group(intake, list, by, sighting, inferred);
+    *last = (struct last_group){key[0], slot->pointer};
+    return last->group;
 }
 
 static void add_fact(struct intake *intake, const struct sighting *sighting)
@@ -243,8 +286,8 @@ void groups_finish(struct census *census)
     enum group_key by = census->options.by;
     vector_each(each, &census->variants) {
         struct variant *variant = *each;
-        if ((by == BY_ORIGIN || by == BY_BUILT || by == BY_LIBRARY) &&
-            (variant->launches || variant->gpu.count) && census_shows(census, variant->kernel))
+        if (is_kernel_trait(by) && (variant->launches || variant->gpu.count) &&
+            census_shows(census, variant->kernel))
             group_add(
                 census, group_child(census, &census->groups, NULL, late_key_of(by, variant)),
                 &(struct sighting){variant, .launches = variant->launches, .gpu = variant->gpu});

@@ -4,11 +4,16 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+static bool has_suffix(const char *name)
+{
+    const char *suffix = strrchr(name, '.');
+    return suffix && suffix != name && strcmp(suffix, TRACE_SUFFIX) == 0;
+}
+
 static int is_trace_name(const struct dirent *entry)
 {
-    const char *suffix = strrchr(entry->d_name, '.');
-    return suffix && suffix != entry->d_name && strcmp(suffix, TRACE_SUFFIX) == 0 &&
-           strncmp(entry->d_name, "._", 2) != 0; /* macOS leaves these beside copied files */
+    /* macOS leaves "._" files beside those that it copies. */
+    return has_suffix(entry->d_name) && strncmp(entry->d_name, "._", 2) != 0;
 }
 
 static int is_visible(const struct dirent *entry)
@@ -61,7 +66,9 @@ static size_t list_newest_run(path_list *traces, const char *parent)
 const char *inputs_add(path_list *traces, const char *path, const struct run *only, size_t *choices)
 {
     struct stat status;
-    if (stat(path, &status) != 0)
+    bool exists = stat(path, &status) == 0;
+    /* The reader explains a trace's dangling link. */
+    if (!exists && !(has_suffix(path) && lstat(path, &status) == 0))
         return strerror(errno);
     if (!S_ISDIR(status.st_mode)) {
         *APPEND(traces) = must(strdup(path));

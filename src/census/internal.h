@@ -4,21 +4,52 @@
 #include "census/census.h"
 #include "trace/reader.h"
 
+enum {
+    DEEPEST_CONTEXT = 2048 /* more than the preload can record */
+};
+
+/* How many bytes of text or groups so many bytes of traces may stand for. */
+static inline uint64_t expansion_allowed(uint64_t bytes)
+{
+    return (64 << 20) + 256 * bytes;
+}
+
 typedef VECTOR(struct step) step_list;
+
+/* What we have worked out about one record. */
+struct memo {
+    void *made; /* its text, variant, load, build or places */
+    union {
+        const char *raw_text;
+        uint64_t launches; /* of a context: in it and, once summed, beneath it */
+    };
+    uint64_t instances;
+};
+
+struct pending_place {
+    struct symptom *symptom;
+    const struct kernel *kernel;
+    trace_ref context, capture;
+};
 
 /* One trace while it is being added. */
 struct intake {
     struct census *census;
     struct trace trace;
     struct process *process;
-    struct rank *rank; /* NULL when it has none, or none is asked for */
     const char *program_path;
     struct trace_clock clock;
     struct index cells; /* by their own refs; filled when first needed */
     step_list steps;
-    struct index made; /* from a ref to the variant, load, build or places made of it */
-    struct index scopes, devices;
-    bool dangling; /* some ref led nowhere */
+    struct memo *memos;
+    struct index scopes, devices, groups;
+    struct last_group {
+        uint64_t circumstance;
+        struct group *group;
+    } last_groups[2 * BY_KEYS];
+    VECTOR(struct pending_place) pending_places;
+    size_t first_build, first_load, first_variant; /* where its own start in the census's lists */
+    bool dangling;                                 /* some ref led nowhere */
 };
 
 /* Launches or GPU times of one kernel or, with no variant, an operation, in one set of
@@ -34,6 +65,18 @@ struct sighting {
     enum trace_operation_kind operation;
     struct amounts amounts;
 };
+
+static inline struct memo *memo_of(const struct intake *intake, const void *body)
+{
+    return &intake->memos[trace_position(body)];
+}
+
+/* NULL when `ref` is of another kind, or nothing was made of it. */
+static inline void *intake_made(const struct intake *intake, trace_ref ref, enum trace_kind kind)
+{
+    const void *body = trace_body(&intake->trace, ref, kind);
+    return body ? memo_of(intake, body)->made : NULL;
+}
 
 static inline const struct load *leading_load(const struct kernel *kernel)
 {
@@ -65,6 +108,7 @@ uint64_t intake_ns(const struct intake *intake, double ticks);
 
 /* NULL on success; else why the file was refused. */
 const char *intake_open(struct intake *intake, const char *path);
+const char *intake_check_limits(struct intake *intake);
 void intake_close(struct intake *intake);
 /* `cell` is followed by its amounts. */
 void intake_operation(struct intake *intake, const struct trace_cell *cell);
@@ -73,10 +117,13 @@ void gpu_time_merge(struct gpu_time *sum, const struct gpu_time *more);
 
 void evidence_of_launches(struct intake *intake, const struct sighting *sighting);
 void evidence_of_time(struct intake *intake, const struct sighting *sighting);
-/* All of a trace's instances come before its operations. */
 void evidence_of_instances(struct intake *intake, const struct trace_cell *cell);
+/* After the launches and instances that it counts, and before any operation. */
+void evidence_sum_ranges(struct intake *intake);
 void evidence_of_operation(struct intake *intake, const struct sighting *sighting,
                            uint64_t after_launches);
+/* At the end of a trace. */
+void evidence_find_places(struct intake *intake);
 void time_notes_finish(struct census *census);
 
 /* `capture` is as in a sighting. Spoils the result of steps_of. */
@@ -97,12 +144,14 @@ void calls_finish(struct census *census);
 void intake_devices(struct intake *intake);
 /* Its UUID, or NULL. */
 const char *intake_device(const struct intake *intake, int32_t number);
+/* After its launches. */
 void intake_rank(struct intake *intake);
-void rank_add_launches(struct intake *intake, struct kernel *kernel, uint64_t launches);
 void ranks_finish(struct census *census);
 
 void intake_events(struct intake *intake);
 void intake_launches(struct intake *intake);
+void intake_find_leaders(struct intake *intake);
+void intake_merge_twins(struct intake *intake);
 
 /* Where `key` stands in some list, counted from 1; 0 to be filled in. */
 uint64_t *position_of(struct census *census, const void *list, const void *key, size_t size);
@@ -111,8 +160,12 @@ void group_sighting(struct intake *intake, const struct sighting *sighting);
 void group_instances(struct intake *intake, const struct trace_cell *cell);
 void groups_finish(struct census *census);
 
+/* Past a limit on their memory, it gives one root "other" for every new group. */
 struct group *group_child(struct census *census, group_list *list, struct group *parent,
                           const char *name);
+/* The same, and quicker, for a name from the census's pool. */
+struct group *group_pooled_child(struct census *census, group_list *list, struct group *parent,
+                                 const char *name);
 void group_add(struct census *census, struct group *group, const struct sighting *sighting);
 void groups_sort(group_list *list, enum kernel_order order);
 

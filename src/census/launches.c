@@ -1,20 +1,23 @@
 /* Adds up a trace's counters, and expands graph replays into their kernels. */
 #include "census/internal.h"
 
+enum {
+    FEW_SHAPES = 8
+};
+
 struct variant *intake_variant(struct intake *intake, trace_ref ref)
 {
     const struct trace_kernel *record = trace_body(&intake->trace, ref, TRACE_KERNEL);
     if (!record)
         return NULL;
-    struct variant *variant = index_pointer(&intake->made, digest_of_number(ref));
+    struct variant *variant = memo_of(intake, record)->made;
     struct kernel *kernel = variant ? NULL : intake_kernel(intake, record->symbol);
     if (kernel) {
         variant = NEW(struct variant);
         variant->kernel = kernel;
-        if (trace_body(&intake->trace, record->load, TRACE_LOAD))
-            variant->load = index_pointer(&intake->made, digest_of_number(record->load));
+        variant->load = intake_made(intake, record->load, TRACE_LOAD);
         *APPEND(&intake->census->variants) = variant;
-        SLOT(&intake->made, digest_of_number(ref))->pointer = variant;
+        memo_of(intake, record)->made = variant;
     }
     return variant;
 }
@@ -26,6 +29,13 @@ static void add_shape(struct intake *intake, struct kernel *kernel, trace_ref re
     const struct trace_shape *shape = trace_body(&intake->trace, ref, TRACE_SHAPE);
     if (!shape)
         shape = &folded;
+    /* Most kernels have a few shapes, and a look at them is cheaper than one into the table. */
+    for (size_t i = 0; i < kernel->shapes.count && i < FEW_SHAPES; i++) {
+        if (memcmp(&kernel->shapes.items[i].shape, shape, sizeof *shape) == 0) {
+            add_to(&kernel->shapes.items[i].launches, launches);
+            return;
+        }
+    }
     uint64_t *position = position_of(intake->census, &kernel->shapes, shape, sizeof *shape);
     if (!*position) {
         APPEND(&kernel->shapes)->shape = *shape;
@@ -61,7 +71,6 @@ static void add_sighting(struct intake *intake, struct sighting sighting)
     add_shape(intake, kernel, sighting.shape, sighting.launches);
     group_sighting(intake, &sighting);
     calls_add_launches(intake, &sighting);
-    rank_add_launches(intake, kernel, sighting.launches);
     evidence_of_launches(intake, &sighting);
 }
 
@@ -140,6 +149,7 @@ void intake_launches(struct intake *intake)
                 !trace_has_amounts(block->cells[i].outcome))
                 add_cell(intake, &block->cells[i]);
     }
+    evidence_sum_ranges(intake);
     trace_each(ref, trace, TRACE_COUNTERS) {
         const struct trace_counters *block = trace_body(trace, ref, TRACE_COUNTERS);
         for (uint32_t i = 0; i + 1 < block->count; i++)

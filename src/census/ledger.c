@@ -24,33 +24,32 @@ static struct build *maker_of(const struct index *makers, struct trace_image ima
     return own ? own : index_pointer(makers, key_of(image, NULL));
 }
 
-static bool lists(const struct build *build, const struct kernel *kernel)
-{
-    vector_each(listed, &build->event.kernels)
-        if (*listed == kernel)
-            return true;
-    return false;
-}
-
-static bool made_lto(const struct build *build)
-{
-    vector_each(part, &build->parts)
-        if (part->role == TRACE_PART_OUTPUT && part->image.format == TRACE_IMAGE_LTO)
-            return true;
-    return false;
-}
-
 /* LTO code does not show its kernels. They are those of the link that no other input explains. */
-static void name_lto_kernels(const struct build *link, struct build *input)
+static void name_lto_kernels(const struct build *link)
 {
-    if (input->event.kernels.count || !made_lto(input) || !input->mentions_kernels)
-        return;
-    vector_each(kernel, &link->event.kernels) {
-        bool explained = false;
-        vector_each(other, &link->parts)
-            explained |= other->maker && !made_lto(other->maker) && lists(other->maker, *kernel);
-        if (!explained)
-            *APPEND(&input->event.kernels) = *kernel;
+    struct index explained = {0};
+    vector_each(part, &link->parts)
+        if (part->maker && !part->maker->made_lto)
+            vector_each(kernel, &part->maker->event.kernels)
+                SLOT(&explained, digest_of_pointer(*kernel));
+    vector_each(part, &link->parts) {
+        struct build *input = part->maker;
+        if (!input || input->event.kernels.count || !input->made_lto || !input->mentions_kernels)
+            continue;
+        vector_each(kernel, &link->event.kernels)
+            if (!index_find(&explained, digest_of_pointer(*kernel)))
+                *APPEND(&input->event.kernels) = *kernel;
+    }
+    index_free(&explained);
+}
+
+static void enter_outputs(struct index *makers, struct build *build)
+{
+    vector_each(part, &build->parts) {
+        if (part->role == TRACE_PART_OUTPUT) {
+            SLOT(makers, key_of(part->image, build->event.process))->pointer = build;
+            SLOT(makers, key_of(part->image, NULL))->pointer = build;
+        }
     }
 }
 
@@ -60,15 +59,11 @@ static void enter_build(struct index *makers, struct build *build)
         if (part->role == TRACE_PART_INPUT)
             part->maker = maker_of(makers, part->image, build->event.process);
     vector_each(part, &build->parts) {
-        if (part->maker) {
-            build->from_nvrtc |= part->maker->from_nvrtc;
-            name_lto_kernels(build, part->maker);
-        }
-        if (part->role == TRACE_PART_OUTPUT) {
-            SLOT(makers, key_of(part->image, build->event.process))->pointer = build;
-            SLOT(makers, key_of(part->image, NULL))->pointer = build;
-        }
+        build->from_nvrtc |= part->maker && part->maker->from_nvrtc;
+        build->made_lto |= part->role == TRACE_PART_OUTPUT && part->image.format == TRACE_IMAGE_LTO;
     }
+    name_lto_kernels(build);
+    enter_outputs(makers, build);
 }
 
 static void find_makers(struct census *census)
@@ -119,6 +114,45 @@ static void credit_input(struct index *reached, const struct build *link, struct
     }
 }
 
+static void credit_maker(struct index *reached, struct build *maker, const struct kernel *kernel,
+                         uint64_t launches)
+{
+    add_to(&maker->event.launches, launches);
+    credit(reached, maker, kernel, launches);
+    credit(reached, maker, NULL, launches);
+}
+
+static int compare_shares(const void *left, const void *right)
+{
+    return most_first(((const struct share *)right)->loaded_at_ns,
+                      ((const struct share *)left)->loaded_at_ns);
+}
+
+/* Where several processes built one image, a merged load's parts have different makers. */
+static void credit_shares(struct census *census, struct index *reached)
+{
+    size_t kept = 0;
+    vector_each(share, &census->shares)
+        if (share->variant->load->maker)
+            census->shares.items[kept++] = *share;
+    census->shares.count = kept;
+    vector_sort(&census->shares, compare_shares);
+
+    /* A load from before every build goes to the last, as in find_makers. */
+    struct index makers = {0};
+    vector_each(build, &census->builds)
+        enter_outputs(&makers, *build);
+    size_t entered = 0;
+    vector_each(share, &census->shares) {
+        while (entered < census->builds.count &&
+               census->builds.items[entered]->event.at_ns <= share->loaded_at_ns)
+            enter_outputs(&makers, census->builds.items[entered++]);
+        credit_maker(reached, maker_of(&makers, share->variant->load->image, NULL),
+                     share->variant->kernel, share->launches);
+    }
+    index_free(&makers);
+}
+
 static void pass_launches_back(struct census *census, struct index *reached)
 {
     vector_each(each, &census->variants) {
@@ -128,12 +162,11 @@ static void pass_launches_back(struct census *census, struct index *reached)
             continue;
         *APPEND(&load->event.kernels) = variant->kernel;
         add_to(&load->event.launches, variant->launches);
-        if (load->maker) {
-            add_to(&load->maker->event.launches, variant->launches);
-            credit(reached, load->maker, variant->kernel, variant->launches);
-            credit(reached, load->maker, NULL, variant->launches);
-        }
+        if (load->maker && !load->twin)
+            credit_maker(reached, load->maker, variant->kernel, variant->launches);
     }
+    if (census->shares.count)
+        credit_shares(census, reached);
     /* An input's maker stands before the link, so each sum is whole when its turn comes. */
     for (size_t i = census->builds.count; i-- > 0;) {
         const struct build *build = census->builds.items[i];
@@ -165,7 +198,7 @@ static void find_waste(struct census *census, const struct index *reached)
                 part->role == TRACE_PART_OUTPUT && index_find(&launched, key_of(part->image, NULL));
         }
         bool has_kernels =
-            build->event.kernels.count || (made_lto(build) && build->mentions_kernels);
+            build->event.kernels.count || (build->made_lto && build->mentions_kernels);
         build->unused = has_output && !twin_launched && has_kernels;
         build->kernelless = has_output && !twin_launched && !has_kernels;
     }

@@ -5,7 +5,8 @@ census_dep = declare_dependency(
     link_with: static_library('census',
                               'attribute.c', 'calls.c', 'census.c', 'contexts.c', 'events.c',
                               'evidence.c', 'filter.c', 'findings.c', 'group_tree.c', 'groups.c',
-                              'inputs.c', 'launches.c', 'ledger.c', 'native.c', 'notes.c',
-                              'places.c', 'ranks.c', 'scope.c', 'text.c',
-                              'time_notes.c', 'timeline.c', 'times.c', 'waste.c', 'words.c',
+                              'inputs.c', 'launches.c', 'ledger.c', 'limits.c', 'native.c',
+                              'notes.c', 'places.c', 'ranks.c', 'scope.c', 'text.c',
+                              'time_notes.c', 'timeline.c', 'times.c', 'twins.c', 'waste.c',
+                              'words.c',
                               dependencies: [trace_dep, names_dep, libdw, cuda_headers]))

@@ -133,6 +133,10 @@ static void note_contexts(struct census *census)
         census_note(census, "%" PRIu64 " unbalanced NVTX %s had no range to close.", pops,
                     plural(pops, "pop", "pops"));
 
+    if (census->groups_were_folded)
+        census_note(census, "There are too many groups to keep apart. The rest are folded into "
+                            "\"other\"; no launch is lost.");
+
     enum group_key by = census->options.by;
     vector_each(process, &census->processes)
         if ((by == BY_LINE || by == BY_FUNCTION || by == BY_STACK) && !(*process)->facts.stacks)

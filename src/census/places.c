@@ -93,14 +93,21 @@ static const place_list *work_out(struct intake *intake, const struct trace_cont
     return places;
 }
 
-const place_list *places_of(struct intake *intake, trace_ref ref, const struct trace_context *node)
+const place_list *places_of(struct intake *intake, const struct trace_context *node)
 {
-    const place_list *places = index_pointer(&intake->made, digest_of_number(ref));
-    if (!places) {
-        places = work_out(intake, node);
-        SLOT(&intake->made, digest_of_number(ref))->pointer = (void *)places;
-    }
-    return places;
+    struct memo *memo = memo_of(intake, node);
+    if (memo->made)
+        return memo->made;
+    const place_list *places = work_out(intake, node);
+    vector_each(place, places)
+        if (!place->title)
+            place->title =
+                place->function == place->line
+                    ? place->line
+                    : text_pool_take(&intake->census->texts,
+                                     text_format("%s (%s)", place->function, place->line));
+    memo->made = (void *)places;
+    return memo->made;
 }
 
 void places_free(struct census *census)

@@ -14,6 +14,7 @@ enum ownership {
 struct place {
     const char *function; /* "module.function", or a demangled name */
     const char *line;     /* "train.py:41", or "libfoo.so+0x1234" */
+    const char *title;    /* both of those */
     const char *symbol;   /* of a native function, or NULL */
     enum ownership ownership;
     bool is_python, is_interpreter;
@@ -23,7 +24,7 @@ struct place {
 typedef VECTOR(struct place) place_list;
 
 /* For a Python or native node. The census keeps the list. */
-const place_list *places_of(struct intake *intake, trace_ref ref, const struct trace_context *node);
+const place_list *places_of(struct intake *intake, const struct trace_context *node);
 void places_free(struct census *census);
 
 /* "name:line", with as much of the path as tells the file from others of that name. */

@@ -34,6 +34,16 @@ const char *intake_device(const struct intake *intake, int32_t number)
     return index_pointer(&intake->devices, digest_of_number((uint32_t)number));
 }
 
+static void add_launches(struct rank *rank, struct kernel *kernel, uint64_t launches)
+{
+    add_to(&rank->launches, launches);
+    /* A rank's other processes add further entries. */
+    size_t count = kernel->by_rank.count;
+    if (!count || kernel->by_rank.items[count - 1].rank != rank)
+        APPEND(&kernel->by_rank)->rank = rank;
+    add_to(&kernel->by_rank.items[kernel->by_rank.count - 1].launches, launches);
+}
+
 void intake_rank(struct intake *intake)
 {
     struct census *census = intake->census;
@@ -46,24 +56,16 @@ void intake_rank(struct intake *intake)
         *APPEND(&census->ranks) = NEW(struct rank);
         *position = census->ranks.count;
     }
-    struct rank *rank = intake->rank = census->ranks.items[*position - 1];
+    struct rank *rank = census->ranks.items[*position - 1];
     rank->number = number;
     add_once(census, &rank->hosts, process->host);
     vector_each(device, &process->devices)
         add_once(census, &rank->devices, *device);
-}
-
-void rank_add_launches(struct intake *intake, struct kernel *kernel, uint64_t launches)
-{
-    struct rank *rank = intake->rank;
-    if (!rank || !census_shows(intake->census, kernel))
-        return;
-    add_to(&rank->launches, launches);
-    /* A rank's other processes add further entries. */
-    size_t count = kernel->by_rank.count;
-    if (!count || kernel->by_rank.items[count - 1].rank != rank)
-        APPEND(&kernel->by_rank)->rank = rank;
-    add_to(&kernel->by_rank.items[kernel->by_rank.count - 1].launches, launches);
+    for (size_t i = intake->first_variant; i < census->variants.count; i++) {
+        const struct variant *variant = census->variants.items[i];
+        if (variant->launches && census_shows(census, variant->kernel))
+            add_launches(rank, variant->kernel, variant->launches);
+    }
 }
 
 static int compare_ranks(const void *left, const void *right)

@@ -8,19 +8,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const struct trace_record *record_at(const struct trace *trace, size_t offset)
-{
-    return (const struct trace_record *)(trace->bytes + offset);
-}
+enum {
+    KINDS = sizeof(union trace_kind_limit),
+    FREE_HOLES = 64 << 20,
+    HOLES_PER_BYTE = 16
+};
 
 static size_t fixed_size(uint32_t kind)
 {
-    static const size_t sizes[] = {
+    static const size_t sizes[KINDS] = {
 #define X(name, number, body) [name] = sizeof(struct body),
         TRACE_KINDS(X)
 #undef X
     };
-    return kind < sizeof sizes / sizeof *sizes ? sizes[kind] : 0;
+    return kind < KINDS ? sizes[kind] : 0;
 }
 
 static bool is_sound(const struct trace_record *record)
@@ -50,24 +51,51 @@ static bool is_sound(const struct trace_record *record)
     }
 }
 
-/* Marks the sound records, and ends the trace at the first whose size makes no sense. */
-static void find_records(struct trace *trace)
+/* Links the sound records, and ends the trace at the first whose size makes no sense. */
+static bool find_records(struct trace *trace)
 {
+    size_t last[KINDS] = {0};
     size_t offset = trace->header.header_size;
     while (offset + sizeof(struct trace_record) <= trace->size) {
-        const struct trace_record *record = record_at(trace, offset);
-        if (record->size < sizeof *record || record->size % TRACE_ALIGN ||
-            record->size > trace->size - offset)
+        struct trace_record *record = (void *)(trace->bytes + offset);
+        uint32_t kind = record->kind;
+        size_t size = record->size;
+        if (size < sizeof *record || size % TRACE_ALIGN || size > trace->size - offset)
             break;
-        size_t ref = offset / TRACE_ALIGN;
-        if (is_sound(record))
-            trace->starts[ref / 8] |= 1U << (ref % 8);
-        else
+        trace_ref ref = offset / TRACE_ALIGN;
+        offset += size;
+        if (!is_sound(record)) {
             trace->damaged = true;
-        offset += record->size;
+        } else if (fixed_size(kind)) {
+            if (!vector_push(&trace->successors))
+                return false;
+            *(trace->first[kind] ? &trace->successors.items[last[kind]] : &trace->first[kind]) =
+                ref;
+            record->size = last[kind] = trace->successors.count - 1;
+            trace->starts[ref / 8] |= 1U << (ref % 8);
+        }
     }
     trace->damaged |= offset != trace->header.used;
     trace->size = offset < trace->size ? offset : trace->size;
+    return true;
+}
+
+/* A sparse file can claim gigabytes at no cost. A sparse copy of a real trace has small holes. */
+static size_t size_worth_reading(int fd, size_t size)
+{
+    size_t data = 0;
+    for (off_t at = 0; size > FREE_HOLES && (size_t)at < size;) {
+        off_t hole = lseek(fd, at, SEEK_HOLE);
+        if (hole < 0 || (size_t)hole >= size)
+            break;
+        data += hole - at;
+        at = lseek(fd, hole, SEEK_DATA);
+        if (at <= hole || (size_t)at > size)
+            at = (off_t)size;
+        if (at - data > FREE_HOLES + HOLES_PER_BYTE * data)
+            return hole;
+    }
+    return size;
 }
 
 static ssize_t read_all(int fd, void *buffer, size_t size)
@@ -134,14 +162,23 @@ static const char *read_from(struct trace *trace, int fd)
     size_t size = trace->header.used;
     if (size > (size_t)status.st_size)
         size = (size_t)status.st_size;
+    size = size_worth_reading(fd, size);
     trace->bytes = malloc(size + 1);
     trace->starts = calloc(size / TRACE_ALIGN / 8 + 1, 1);
     ssize_t got = trace->bytes && trace->starts ? read_all(fd, trace->bytes, size) : -1;
     if (got < 0)
         return strerror(errno);
     trace->size = (size_t)got;
-    find_records(trace);
-    return NULL;
+    return find_records(trace) ? NULL : strerror(ENOMEM);
+}
+
+static const char *why_not_opened(const char *path, int error)
+{
+    struct stat status;
+    if (error == ENOENT && lstat(path, &status) == 0 && S_ISLNK(status.st_mode))
+        return "a link to a trace that is still on the disk of its own node; `kprof collect` there "
+               "moves it into the run";
+    return strerror(error);
 }
 
 const char *trace_read(struct trace *trace, const char *path)
@@ -149,7 +186,7 @@ const char *trace_read(struct trace *trace, const char *path)
     *trace = (struct trace){0};
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
-        return strerror(errno);
+        return why_not_opened(path, errno);
     const char *refusal = read_from(trace, fd);
     close(fd);
     if (refusal)
@@ -161,26 +198,14 @@ void trace_free(struct trace *trace)
 {
     free(trace->bytes);
     free(trace->starts);
+    free(trace->successors.items);
     *trace = (struct trace){0};
-}
-
-const void *trace_body(const struct trace *trace, trace_ref ref, enum trace_kind kind)
-{
-    size_t offset = (size_t)ref * TRACE_ALIGN;
-    if (offset >= trace->size || !(trace->starts[ref / 8] >> (ref % 8) & 1))
-        return NULL;
-    const struct trace_record *record = record_at(trace, offset);
-    return record->kind == kind ? record + 1 : NULL;
 }
 
 trace_ref trace_next(const struct trace *trace, trace_ref ref, enum trace_kind kind)
 {
-    size_t offset = (size_t)ref * TRACE_ALIGN;
-    offset = ref ? offset + record_at(trace, offset)->size : trace->header.header_size;
-    for (; offset < trace->size; offset += record_at(trace, offset)->size)
-        if (trace_body(trace, offset / TRACE_ALIGN, kind))
-            return offset / TRACE_ALIGN;
-    return 0;
+    return ref ? trace->successors.items[trace_position(trace_body(trace, ref, kind))]
+               : trace->first[kind];
 }
 
 const char *trace_text(const struct trace *trace, trace_ref ref)

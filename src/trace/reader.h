@@ -2,6 +2,7 @@
 #pragma once
 
 #include "trace/format.h"
+#include "trace/vector.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -12,11 +13,20 @@ enum trace_liveness {
     TRACE_WRITER_GONE,
 };
 
+/* As large as the highest kind that this reader knows, and one more. */
+union trace_kind_limit {
+#define X(kind, number, body) char body[(number) + 1];
+    TRACE_KINDS(X)
+#undef X
+};
+
 struct trace {
     struct trace_header header;
     char *bytes;
     size_t size;     /* where the last whole record ends */
     uint8_t *starts; /* one bit for each ref: whether a sound record starts there */
+    trace_ref first[sizeof(union trace_kind_limit)];
+    VECTOR(trace_ref) successors; /* by position: the next record of the same kind */
     enum trace_liveness liveness;
     bool damaged; /* records were cut off or scrambled */
 };
@@ -25,9 +35,28 @@ struct trace {
 const char *trace_read(struct trace *trace, const char *path);
 void trace_free(struct trace *trace);
 
+/* In our copy, a sound record's position stands in the place of its size. */
+struct trace_read_record {
+    uint32_t position, kind;
+};
+
 /* The body of the record at `ref` if it is of `kind`, with all its array within bounds. */
-const void *trace_body(const struct trace *trace, trace_ref ref, enum trace_kind kind);
-/* The first record of `kind` after `ref`, or 0. Start from 0. */
+static inline const void *trace_body(const struct trace *trace, trace_ref ref, enum trace_kind kind)
+{
+    size_t offset = (size_t)ref * TRACE_ALIGN;
+    if (offset >= trace->size || !(trace->starts[ref / 8] >> (ref % 8) & 1))
+        return NULL;
+    const struct trace_read_record *record = (const void *)(trace->bytes + offset);
+    return record->kind == kind ? record + 1 : NULL;
+}
+
+/* Numbers the records from 0 to below `successors.count`. */
+static inline size_t trace_position(const void *body)
+{
+    return ((const struct trace_read_record *)body)[-1].position;
+}
+
+/* The record of `kind` that follows the one at `ref`, or 0. Start from 0. */
 trace_ref trace_next(const struct trace *trace, trace_ref ref, enum trace_kind kind);
 /* NULL when `ref` is no string. */
 const char *trace_text(const struct trace *trace, trace_ref ref);
