@@ -1,4 +1,5 @@
-/* Finds what a linked caller would have reached without us. */
+#include "bind.h"
+
 #include "catalog.h"
 #include "linker.h"
 #include "record/define.h"
@@ -26,55 +27,70 @@ static int missing_function(void)
     return CUDA_ERROR_NOT_FOUND;
 }
 
-static void *find_global(const struct hook *hook, const char *version)
+static void *find_global(const struct reference *reference)
 {
-    /* An unversioned definition, such as another preload's, satisfies any version. */
-    void *first = linker_find(RTLD_NEXT, hook->name, NULL);
+    void *first = linker_find(RTLD_NEXT, reference->name, NULL);
     struct object object;
-    if (!version || (first && object_at(first, &object) &&
-                     !strstr(basename(object.path), stems[hook->library])))
+    /* An unversioned definition, such as another preload's, satisfies any version. */
+    if (!reference->version ||
+        (first && object_at(first, &object) &&
+         (!strstr(basename(object.path), reference->stem) ||
+          symbols_find(reference->name, reference->version, object.position, object.position)
+                  .first == first)))
         return first;
-    return linker_find(RTLD_NEXT, hook->name, version);
+    return linker_find(RTLD_NEXT, reference->name, reference->version);
 }
 
 /* With several definitions, as when wheels bundle their own copies, the answer depends on the
  * caller's scope, which only the dynamic linker knows. */
-static void *resolve(const struct hook *hook, const char *version, const struct object *caller)
+static void *resolve(const struct reference *reference, const struct object *caller)
 {
-    struct object self;
-    object_at(missing_function, &self);
-    struct definitions all = symbols_find(hook->name, version, self.position + 1, SIZE_MAX);
+    struct object ours;
+    object_at(reference->exporter, &ours);
+    struct definitions all =
+        symbols_find(reference->name, reference->version, ours.position + 1, SIZE_MAX);
     if (all.count == 0 || (all.count == 1 && all.first))
         return all.first;
 
-    void *real = find_global(hook, version);
-    if (!real && caller->path && *caller->path)
-        real = linker_find_from(caller, hook->name, version);
+    void *real = find_global(reference);
+    if ((!real || object_holds(&ours, real)) && caller->path && *caller->path)
+        real = linker_find_from(caller, reference->name, reference->version);
     /* After a tail call the return address names someone else. */
-    return real && !object_holds(&self, real) ? real : all.first;
+    return real && !object_holds(&ours, real) ? real : all.first;
 }
 
-static void publish(struct binding *first, struct binding binding)
+struct binding binding_resolve(const struct reference *reference, const void *caller)
+{
+    struct object object = {.start = (uintptr_t)caller / PAGE * PAGE};
+    object.end = object.start + PAGE;
+    object_at(caller, &object);
+    return (struct binding){object.start, object.end - object.start, resolve(reference, &object),
+                            NULL};
+}
+
+void binding_publish(struct binding **list, struct binding binding)
 {
     LOCKED();
-    struct binding *place = first;
-    while (place->size && place->next)
-        place = place->next;
-    if (place->size) {
-        struct binding *added = calloc(1, sizeof *added);
-        if (!added)
-            return;
-        __atomic_store_n(&place->next, added, __ATOMIC_RELEASE);
-        place = added;
-    }
+    while (*list && LOAD((*list)->size))
+        list = &(*list)->next;
+    struct binding *place = *list ? *list : calloc(1, sizeof *place);
+    if (!place)
+        return;
     __atomic_store_n(&place->real, binding.real, __ATOMIC_RELAXED);
     __atomic_store_n(&place->start, binding.start, __ATOMIC_RELEASE);
     __atomic_store_n(&place->size, binding.size, __ATOMIC_RELEASE);
+    __atomic_store_n(list, place, __ATOMIC_RELEASE);
 }
 
-#define EACH_BINDING(binding, first)               \
-    for (struct binding *binding = first; binding; \
-         binding = __atomic_load_n(&binding->next, __ATOMIC_ACQUIRE))
+void bindings_drop(struct binding *first, bool all)
+{
+    struct object object;
+    EACH_BINDING(binding, first)
+        if (LOAD(binding->size) &&
+            (all || !object_at((const void *)LOAD(binding->start), &object) ||
+             !object_at(LOAD(binding->real), &object)))
+            __atomic_store_n(&binding->size, 0, __ATOMIC_RELEASE);
+}
 
 void *hook_bind(const struct hook *hook, size_t export, const void *caller)
 {
@@ -90,15 +106,14 @@ void *hook_bind(const struct hook *hook, size_t export, const void *caller)
     if (export)
         snprintf(version, sizeof version, "%s.so.%zu", stems[hook->library],
                  FIRST_MAJOR + export - 1);
-    struct object object = {.start = (uintptr_t)caller / PAGE * PAGE};
-    object.end = object.start + PAGE;
-    object_at(caller, &object);
-    void *real = resolve(hook, export ? version : NULL, &object);
-    if (!real)
+    struct binding binding = binding_resolve(
+        &(struct reference){hook->name, stems[hook->library], export ? version : NULL, hook},
+        caller);
+    if (!binding.real)
         return missing_function;
-    linker_meet(hook->library == LIBRARY_DRIVER ? real : NULL);
-    publish(first, (struct binding){object.start, object.end - object.start, real, NULL});
-    return real;
+    linker_meet(hook->library == LIBRARY_DRIVER ? binding.real : NULL);
+    binding_publish(&first, binding);
+    return binding.real;
 }
 
 bool hook_binds_only(const struct hook *hook, const void *real)
@@ -113,10 +128,7 @@ void hook_drop_unloaded(const struct hook *hook)
 {
     struct object object;
     for (size_t export = 0; export < HOOK_EXPORTS; export ++)
-        EACH_BINDING(binding, &hook->state->bindings[export])
-            if (LOAD(binding->size) && (!object_at((const void *)LOAD(binding->start), &object) ||
-                                        !object_at(LOAD(binding->real), &object)))
-                __atomic_store_n(&binding->size, 0, __ATOMIC_RELEASE);
+        bindings_drop(&hook->state->bindings[export], false);
     for (size_t i = 0; i < HOOK_THUNKS; i++) {
         void *real = LOAD(hook->state->reals[i]);
         if (real && !object_at(real, &object))

@@ -6,6 +6,7 @@
 #include "record/guest.h"
 #include "record/process.h"
 #include "symbols.h"
+#include "wrappers.h"
 
 #include <dlfcn.h>
 
@@ -59,14 +60,7 @@ struct route dlsym_route(void *handle, const char *name, const void *caller);
     "2: ret\n"
 #endif
 
-__asm__(".pushsection .text\n"
-        ".p2align 4\n"
-        ".globl dlsym\n"
-        ".type dlsym, %function\n"
-        "dlsym:\n"
-        ".cfi_startproc\n" DLSYM_BODY ".cfi_endproc\n"
-        ".size dlsym, . - dlsym\n"
-        ".popsection\n");
+ASSEMBLY_FUNCTION(dlsym, DLSYM_BODY);
 
 static void *find_default(const char *name, const struct object *caller)
 {
@@ -153,6 +147,24 @@ __attribute__((noinline)) static void spare_variables_of(const void *caller)
     }
 }
 
+__attribute__((noinline)) static void *answer_wrapped(void *handle, const char *name,
+                                                      const void *caller)
+{
+    KEEP_HOST_STATE();
+    if (!wrappers_export(name))
+        return NULL;
+    spare_variables_of(caller);
+    void *real = process_setting(SETTING_CALLS) ? find_real(handle, name, caller) : NULL;
+    return real ? wrappers_for_symbol(name, real) : NULL;
+}
+
+/* Until our constructor has run, a search of a whole scope may be a sanitizer's, as it starts. */
+EARLY static bool may_be_wrapped(void *handle)
+{
+    return wrappers_are_loaded() &&
+           ((handle != RTLD_DEFAULT && handle != RTLD_NEXT) || wrappers_have_begun());
+}
+
 EARLY static bool looks_like_cuda(const char *name)
 {
     return name[0] == 'c' && name[1] == 'u' && name[2] >= 'A' && name[2] <= 'Z';
@@ -164,6 +176,8 @@ EARLY struct route dlsym_route(void *handle, const char *name, const void *calle
     if (hook || looks_like_cuda(name))
         spare_variables_of(caller);
     void *found = hook || hook_is_unknown_variant(name) ? answer(hook, handle, name, caller) : NULL;
+    if (!found && !hook && may_be_wrapped(handle))
+        found = answer_wrapped(handle, name, caller);
     if (same_text(name, NVTX_ENTRY_POINT))
         found = answer_nvtx(handle, name, caller, nvtx_stand_before);
     else if (same_text(name, NVTX_EXTENSION_ENTRY_POINT))
@@ -182,7 +196,9 @@ __attribute__((visibility("default"))) int dlclose(void *handle)
         before = objects_unloaded();
     }
     int result = linker_close(handle);
-    if (objects_unloaded() != before)
+    if (objects_unloaded() != before) {
         hooks_drop_unloaded();
+        wrappers_drop_unloaded();
+    }
     return result;
 }

@@ -5,6 +5,7 @@
  * functions of one name, so each of these knows its own. */
 #pragma once
 
+#include "binding.h"
 #include "record/state.h"
 #include "table.h"
 
@@ -27,13 +28,6 @@ enum library {
 #define X(id, stem) LIBRARY_##id,
     LIBRARIES(X)
 #undef X
-};
-
-/* The real function for callers whose code lies in one range of addresses. Size 0 is unused. */
-struct binding {
-    uintptr_t start, size;
-    void *real;
-    struct binding *next;
 };
 
 struct hook_state {

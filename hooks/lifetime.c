@@ -1,6 +1,7 @@
 /* The start and the ends of the host process. */
 #include "linker.h"
 #include "record/process.h"
+#include "wrappers.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -20,6 +21,7 @@ __attribute__((constructor)) static void begin(int argc, char **argv)
         process_begin(argc, argv);
     else
         process_stand_by();
+    wrappers_begin();
 }
 
 __attribute__((destructor)) static void end(void)

@@ -6,6 +6,7 @@
 #include "record/state.h"
 #include "record/unwinder.h"
 #include "symbols.h"
+#include "wrappers.h"
 
 #include <dlfcn.h>
 
@@ -136,6 +137,7 @@ void linker_meet(const void *driver_function)
         meet_driver(driver_function);
     if (process_setting(SETTING_DISABLE))
         return;
+    wrappers_check_versions();
     cpython_bind(find_python);
     if (process_setting(SETTING_STACKS) & TRACE_STACKS_NATIVE)
         unwinder_bind(find_unversioned);

@@ -6,6 +6,16 @@
 /* Code that may run before a sanitizer has started, since a sanitizer starts by calling dlsym. */
 #define EARLY __attribute__((no_sanitize("address", "thread", "undefined")))
 
+/* An exported function that the compiler adds nothing to. */
+#define ASSEMBLY_FUNCTION(name, body)                  \
+    __asm__(".pushsection .text\n"                     \
+            ".p2align 4\n"                             \
+            ".globl " #name "\n"                       \
+            ".type " #name ", %function\n" #name ":\n" \
+            ".cfi_startproc\n" body ".cfi_endproc\n"   \
+            ".size " #name ", . - " #name "\n"         \
+            ".popsection\n")
+
 /* Not strcmp, which a sanitizer intercepts. */
 EARLY static inline bool same_text(const char *a, const char *b)
 {

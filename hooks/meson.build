@@ -6,7 +6,7 @@ preload = shared_library('kprof',
                          'driver_graph.c', 'driver_launch.c', 'driver_link.c', 'driver_memory.c',
                          'driver_module.c', 'fetch.c', 'lifetime.c', 'linker.c', 'nvjitlink.c',
                          'nvrtc.c', 'nvtx.c', 'nvtx_payload.c', 'proc_address.c', 'runtime.c',
-                         'symbols.c',
+                         'symbols.c', 'wrapper_gate.c', 'wrappers.c',
                          dependencies: record_dep,
                          c_args: '-fno-lto',
                          link_args: ['-Wl,--version-script=' + exports_map,
@@ -14,3 +14,5 @@ preload = shared_library('kprof',
                                      '-Wl,-z,nodelete', '-Wl,-z,now'],
                          link_depends: exports_map,
                          install: true, install_dir: preload_dir)
+
+subdir('kprof')

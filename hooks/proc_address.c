@@ -3,6 +3,7 @@
 #include "record/define.h"
 #include "record/guest.h"
 #include "record/process.h"
+#include "wrappers.h"
 
 #include <cuda.h>
 
@@ -28,11 +29,13 @@ static int wrap_answer(struct call call, get_address_v1_PARAMS, int result)
         return result;
     const struct hook *hook =
         hook_for_query(symbol, version, flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
-    if (!hook || process_setting(SETTING_DISABLE))
+    if ((!hook && !wrappers_are_loaded()) || process_setting(SETTING_DISABLE))
         return result;
 
     KEEP_HOST_STATE();
-    if (version <= NEWEST_KNOWN_DRIVER || is_known_variant(call, symbol, *function, flags))
+    if (!hook)
+        *function = wrappers_for_driver(symbol, *function) ?: *function;
+    else if (version <= NEWEST_KNOWN_DRIVER || is_known_variant(call, symbol, *function, flags))
         *function = hook_wrap(hook, *function);
     else
         note_unhooked(symbol, version);

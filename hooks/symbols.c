@@ -1,5 +1,7 @@
 #include "symbols.h"
 
+#include "wrappers.h"
+
 #include <link.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -18,6 +20,7 @@ struct tables {
     const uint16_t *versions;
     const Elf64_Verdef *version_names;
     const Elf64_Rela *relocations;
+    size_t soname; /* in `strings`; 0 for none */
     size_t relocation_bytes, relative_count;
     uintptr_t locked_start, locked_end; /* read-only after relocation */
 };
@@ -48,6 +51,9 @@ static void read_entry(struct tables *tables, const Elf64_Dyn *entry)
         break;
     case DT_RELA:
         tables->relocations = address;
+        break;
+    case DT_SONAME:
+        tables->soname = value;
         break;
     case DT_RELASZ:
         tables->relocation_bytes = value;
@@ -172,6 +178,28 @@ void *symbols_find_beside(const void *function, const char *name)
                : NULL;
 }
 
+struct naming {
+    uintptr_t base;
+    const char *soname;
+};
+
+static int name_object(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    struct naming *naming = data;
+    struct tables tables;
+    if (info->dlpi_addr == naming->base && read_tables(&tables, info) && tables.soname)
+        naming->soname = tables.strings + tables.soname;
+    return info->dlpi_addr == naming->base;
+}
+
+const char *symbols_soname(const struct object *object)
+{
+    struct naming naming = {object->base, basename(object->path)};
+    objects_each(name_object, &naming);
+    return naming.soname;
+}
+
 static void store(const struct tables *tables, uintptr_t *slot, uintptr_t value)
 {
     uintptr_t size = (uintptr_t)sysconf(_SC_PAGESIZE);
@@ -199,7 +227,7 @@ static int repair_object(struct dl_phdr_info *info, size_t size, void *data)
         if (ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT && symbol->st_shndx != SHN_UNDEF &&
             symbol->st_size == sizeof *slot && (uintptr_t)slot % sizeof *slot == 0 &&
             (uintptr_t)slot != tables.base + symbol->st_value &&
-            object_holds(&objects[1], (const void *)*slot))
+            (object_holds(&objects[1], (const void *)*slot) || wrappers_hold((const void *)*slot)))
             store(&tables, slot, tables.base + symbol->st_value);
     }
     return 1;

@@ -15,6 +15,9 @@ struct definitions symbols_find(const char *name, const char *version, size_t fr
 /* In the object that holds `function`. */
 void *symbols_find_beside(const void *function, const char *name);
 
+/* Its file name if it has none. */
+const char *symbols_soname(const struct object *object);
+
 /* Some loaders keep driver functions in global variables of the functions' own names. Our exports
  * win over those, and a store would hit our code; this gives the object its variables back. */
 void symbols_return_variables(const struct object *object);

@@ -4,6 +4,7 @@
 #include "commands.h"
 #include "report.h"
 #include "trace/settings.h"
+#include "trace/wrappers.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -110,26 +111,50 @@ static void put_first(const char *variable, const char *item)
     free(list);
 }
 
-static void add_preload(bool hears_ranges)
+static void preload_first(const char *path)
 {
-    char *path = preload_path();
-    char *name = strrchr(path, '/') + 1;
+    const char *name = basename(path);
     const char *others = getenv("LD_PRELOAD");
     if (strchr(path, ':'))
         FAIL("%s: LD_PRELOAD cannot hold a path with a colon; install kprof elsewhere", path);
-    /* The preload does this too, but not before the constructors of the program's libraries. */
-    if (hears_ranges)
-        setenv(NVTX_TOOL_VARIABLE, path, false);
     if (others && strstr(others, name)) {
         /* A second copy would count everything again. */
     } else if (strchr(path, ' ')) {
         /* A space separates entries of LD_PRELOAD, and not those of LD_LIBRARY_PATH. */
-        name[-1] = '\0';
-        put_first("LD_LIBRARY_PATH", path);
+        char *folder = must(strndup(path, (size_t)(name - 1 - path)));
+        const char *searched = getenv("LD_LIBRARY_PATH");
+        if (!searched || strncmp(searched, folder, strlen(folder)) != 0 ||
+            !strchr(":", searched[strlen(folder)]))
+            put_first("LD_LIBRARY_PATH", folder);
         put_first("LD_PRELOAD", name);
+        free(folder);
     } else {
         put_first("LD_PRELOAD", path);
     }
+}
+
+static void add_wrappers(const char *preload, const char *asked)
+{
+    wrapper_list wrappers = wrappers_list(preload);
+    char *complaint = wrappers_complaint(asked, &wrappers);
+    if (complaint)
+        FAIL("--calls %s: %s", asked, complaint);
+    vector_each(wrapper, &wrappers)
+        if (wrappers_asked_for(asked, wrapper->name))
+            preload_first(wrapper->path);
+    wrappers_free(&wrappers);
+}
+
+static void add_preloads(void)
+{
+    char *path = preload_path();
+    bool records = !checked_setting(SETTING_DISABLE);
+    if (records && checked_setting(SETTING_CALLS))
+        add_wrappers(path, setting_text(SETTING_CALLS));
+    preload_first(path);
+    /* The preload does this too, but not before the constructors of the program's libraries. */
+    if (records && checked_setting(SETTING_RANGES))
+        setenv(NVTX_TOOL_VARIABLE, path, false);
     free(path);
 }
 
@@ -197,7 +222,7 @@ int command_run(int argc, char **argv)
     char assignment[RUN_TEXT_MAX];
     run_describe(&run, assignment);
     setenv(RUN_VARIABLE, strchr(assignment, '=') + 1, 1);
-    add_preload(checked_setting(SETTING_RANGES) && !checked_setting(SETTING_DISABLE));
+    add_preloads();
 
     char *caches = request.cold ? cold_caches_begin() : NULL;
     int status = child_run(request.program);

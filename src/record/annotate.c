@@ -15,25 +15,20 @@
 #include <string.h>
 
 static nvtxDomainHandle_t domain;
-static enum {
-    TOOL_UNKNOWN,
-    TOOL_ABSENT,
-    TOOL_NAMED,
-    TOOL_READY
-} tool;
+enum nvtx_tool annotate_tool;
 TABLE static struct index registered;
 
 bool annotate_has_tool(void)
 {
-    if (LOAD(tool) == TOOL_UNKNOWN) {
+    if (LOAD(annotate_tool) == TOOL_UNKNOWN) {
         const char *path = variable_text(NVTX_TOOL_VARIABLE);
         bool named = path && !strstr(basename(path), PRELOAD_NAME) &&
                      process_setting(SETTING_NVTX) && !process_setting(SETTING_DISABLE);
-        __typeof__(tool) unknown = TOOL_UNKNOWN;
-        __atomic_compare_exchange_n(&tool, &unknown, named ? TOOL_NAMED : TOOL_ABSENT, false,
-                                    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+        enum nvtx_tool unknown = TOOL_UNKNOWN;
+        __atomic_compare_exchange_n(&annotate_tool, &unknown, named ? TOOL_NAMED : TOOL_ABSENT,
+                                    false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
     }
-    return LOAD(tool) != TOOL_ABSENT;
+    return LOAD(annotate_tool) != TOOL_ABSENT;
 }
 
 bool annotate_is_due(enum call_family family)
@@ -44,12 +39,12 @@ bool annotate_is_due(enum call_family family)
 /* Threads may race here: a tool gives one domain for one name. */
 static nvtxDomainHandle_t our_domain(void)
 {
-    if (__atomic_load_n(&tool, __ATOMIC_ACQUIRE) != TOOL_READY) {
+    if (__atomic_load_n(&annotate_tool, __ATOMIC_ACQUIRE) != TOOL_READY) {
         nvtxDomainHandle_t created = nvtxDomainCreateA("kprof");
         LOCKED();
-        if (LOAD(tool) != TOOL_READY)
+        if (LOAD(annotate_tool) != TOOL_READY)
             domain = created;
-        __atomic_store_n(&tool, TOOL_READY, __ATOMIC_RELEASE);
+        __atomic_store_n(&annotate_tool, TOOL_READY, __ATOMIC_RELEASE);
     }
     return domain;
 }
@@ -126,4 +121,22 @@ void annotate_close(enum call_family family)
     KEEP_HOST_STATE();
     nvtxDomainRangePop(domain);
     this_thread.in_range[family] = false;
+}
+
+/* Calls nest, so the family is only busy while the tool is, which may itself call a library.
+ * Inside a launch's range nsys would take the call's for the launch's. */
+bool annotate_open_call(const char *name)
+{
+    for (enum call_family family = 0; family < FAMILY_COUNT; family++)
+        if (this_thread.in_range[family])
+            return false;
+    bool opened = open_range(FAMILY_CALL, name, false);
+    this_thread.in_range[FAMILY_CALL] = false;
+    return opened;
+}
+
+void annotate_close_call(void)
+{
+    this_thread.in_range[FAMILY_CALL] = true;
+    annotate_close(FAMILY_CALL);
 }

@@ -3,6 +3,20 @@
 
 #include "record/state.h"
 
+enum nvtx_tool {
+    TOOL_UNKNOWN,
+    TOOL_ABSENT,
+    TOOL_NAMED,
+    TOOL_READY
+};
+
+extern HIDDEN enum nvtx_tool annotate_tool;
+
+ALWAYS_INLINE bool annotate_may_have_tool(void)
+{
+    return LOAD(annotate_tool) != TOOL_ABSENT;
+}
+
 bool annotate_has_tool(void);
 /* Whether a call of this family would get a range now: only its outermost hook opens one. */
 bool annotate_is_due(enum call_family family);
@@ -11,3 +25,7 @@ bool annotate_is_due(enum call_family family);
 bool annotate_open(enum call_family family, const char *name);
 bool annotate_open_kernel(const char *symbol);
 void annotate_close(enum call_family family);
+
+/* For a call into a wrapped library. */
+bool annotate_open_call(const char *name);
+void annotate_close_call(void);

@@ -57,13 +57,15 @@ ALWAYS_INLINE const struct cache_entry *cache_find(const struct launch_key *key)
     return likely(entry->epoch == epoch) ? entry : NULL;
 }
 
-/* Counts one launch if this thread has seen its like. */
-ALWAYS_INLINE bool cache_count(const struct launch_key *key)
+/* Counts one launch if this thread has seen its like, and gives the counter; else NULL. */
+ALWAYS_INLINE const uint64_t *cache_count(const struct launch_key *key)
 {
     const struct cache_entry *entry = cache_find(key);
-    if (likely(entry))
-        counter_add((struct counter){entry->count, entry->shared}, 1);
-    return entry;
+    if (unlikely(!entry))
+        return NULL;
+    uint64_t *count = entry->count;
+    counter_add((struct counter){count, entry->shared}, 1);
+    return count;
 }
 
 /* `epoch` is from before the counter was chosen. Of `transient` keys there may be no end. */

@@ -101,7 +101,7 @@ static struct counter lane_counter(struct lane *lane, struct trace_cell key, uin
     const trace_ref site[] = {key.subject, key.context};
     uint64_t cells = memo_get(MEMO_CELLS_OF_SITE, site, sizeof site);
     struct trace_cell *cell =
-        cells < limit ? new_cells(lane, key.outcome == TRACE_OPERATED ? 2 : 1) : NULL;
+        cells < limit ? new_cells(lane, trace_has_amounts(key.outcome) ? 2 : 1) : NULL;
     if (!cell || !memo_set(MEMO_CELL, &key, sizeof key, (uintptr_t)&cell->count))
         return counter;
     memo_set(MEMO_CELLS_OF_SITE, site, sizeof site, cells + 1);

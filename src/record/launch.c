@@ -137,15 +137,6 @@ static const uint64_t *count_and_cache(const struct launch *launch, const struct
     return counter.count;
 }
 
-/* NULL when the thread has not seen its like. */
-ALWAYS_INLINE const uint64_t *count_cached(const struct launch_key *key)
-{
-    const struct cache_entry *entry = cache_find(key);
-    if (entry)
-        counter_add((struct counter){entry->count, entry->shared}, 1);
-    return entry ? entry->count : NULL;
-}
-
 ALWAYS_INLINE void add_times(const struct launch *launch, const uint64_t *count, uint64_t end)
 {
     const void *event =
@@ -162,7 +153,7 @@ static void count_with_context(const struct launch *launch, uint64_t end)
     if (stream_is_capturing(launch->stream)) {
         count_capture(launch, context);
     } else if (!context_is_paused()) {
-        const uint64_t *count = count_cached(&key);
+        const uint64_t *count = cache_count(&key);
         add_times(launch, count ? count : count_and_cache(launch, &key, context), end);
     }
 }
@@ -187,9 +178,11 @@ void launch_count_slowly(const struct launch *launch, int result)
     uint64_t end = timeline_is_on() ? ticks_now() : 0;
     uint32_t detour = LOAD(shared_state.detour);
     const uint64_t *count = NULL;
-    if (result == 0 && !(detour & ~(DETOUR_TIMELINE | DETOUR_GPU_TIME))) {
-        struct launch_key key = launch_key_of(launch, LOAD(this_thread.context));
-        count = count_cached(&key);
+    if (result == 0 && !(detour & ~(DETOUR_TIMELINE | DETOUR_GPU_TIME | DETOUR_CALLS))) {
+        trace_ref context = LOAD(this_thread.context);
+        struct launch_key key =
+            launch_key_of(launch, this_thread.call ? stack_context(0) : context);
+        count = cache_count(&key);
     }
     if (count)
         add_times(launch, count, end);

@@ -3,6 +3,7 @@
 #include "record/context.h"
 #include "record/define.h"
 #include "record/unwinder.h"
+#include "trace/wrappers.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,7 +45,8 @@ trace_ref native_stack_define(const struct native_stack *stack, trace_ref parent
             if (!object_at((const void *)address, &object))
                 continue;
         }
-        if (object_holds(&object, (const void *)native_stack_define))
+        if (object_holds(&object, (const void *)native_stack_define) ||
+            strstr(basename(object.path), WRAPPER_FILE_START))
             continue;
         LOCKED();
         if (!object_ref)

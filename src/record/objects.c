@@ -16,7 +16,7 @@ int objects_each(object_visitor *visitor, void *data)
 struct search {
     uintptr_t address;
     const char *name;
-    size_t wanted, position;
+    size_t wanted, from, position;
     struct object *found;
 };
 
@@ -61,9 +61,9 @@ static int visit(struct dl_phdr_info *info, size_t size, void *data)
                             .position = search->position++,
                             .base = info->dlpi_addr,
                             .start = UINTPTR_MAX};
-    bool matches =
-        object.position == search->wanted ||
-        (search->name && strncmp(basename(object.path), search->name, strlen(search->name)) == 0);
+    bool matches = object.position == search->wanted ||
+                   (search->name && object.position >= search->from &&
+                    strncmp(basename(object.path), search->name, strlen(search->name)) == 0);
     for (size_t i = 0; i < info->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
         if (segment->p_type != PT_LOAD)
@@ -98,22 +98,30 @@ bool object_numbered(size_t position, struct object *object)
     return objects_each(visit, &search) != 0;
 }
 
-bool object_named(const char *start, struct object *object)
+bool object_named_from(const char *start, size_t from, struct object *object)
 {
-    struct search search = {.name = start, .wanted = SIZE_MAX, .found = object};
+    struct search search = {.name = start, .wanted = SIZE_MAX, .from = from, .found = object};
     return objects_each(visit, &search) != 0;
 }
 
-static int read_unloads(struct dl_phdr_info *info, size_t size, void *count)
+static int read_changes(struct dl_phdr_info *info, size_t size, void *counts)
 {
     (void)size;
-    *(uint64_t *)count = info->dlpi_subs;
+    ((uint64_t *)counts)[0] = info->dlpi_adds;
+    ((uint64_t *)counts)[1] = info->dlpi_subs;
     return 1;
+}
+
+uint64_t objects_loaded(void)
+{
+    uint64_t counts[2] = {0};
+    objects_each(read_changes, counts);
+    return counts[0];
 }
 
 uint64_t objects_unloaded(void)
 {
-    uint64_t count = 0;
-    objects_each(read_unloads, &count);
-    return count;
+    uint64_t counts[2] = {0};
+    objects_each(read_changes, counts);
+    return counts[1];
 }

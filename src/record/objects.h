@@ -21,9 +21,16 @@ int objects_each(object_visitor *visitor, void *data);
 
 bool object_at(const void *address, struct object *object);
 bool object_numbered(size_t position, struct object *object);
-/* The first whose file name has this start. */
-bool object_named(const char *start, struct object *object);
-/* Grows with each object that is unloaded. */
+/* The first from that position on whose file name has this start. */
+bool object_named_from(const char *start, size_t from, struct object *object);
+
+static inline bool object_named(const char *start, struct object *object)
+{
+    return object_named_from(start, 0, object);
+}
+
+/* These grow with each object that is loaded or unloaded. */
+uint64_t objects_loaded(void);
 uint64_t objects_unloaded(void);
 
 static inline bool object_holds(const struct object *object, const void *address)

@@ -11,6 +11,7 @@
 #include "record/state.h"
 #include "record/ticks.h"
 #include "record/timeline.h"
+#include "record/wrapper_notes.h"
 #include "trace/descriptor.h"
 #include "trace/folder.h"
 #include "trace/run.h"
@@ -41,7 +42,7 @@ static enum {
 static long settings[SETTING_COUNT];
 static struct run run;
 static uint64_t started_ns;
-static uint32_t generation;
+static bool began_run;
 static bool stands_by;
 static pid_t recording_pid;
 static pid_t forking_pid; /* set once this process has forked; a child clears its copy */
@@ -80,7 +81,8 @@ static void start_over_in_child(void)
     definitions_forget();
     counters_forget();
     epoch_advance();
-    generation++;
+    shared_state.generation++;
+    this_thread.call = 0;
     ranges_forget();
     captures_forget();
     timeline_forget();
@@ -108,16 +110,16 @@ static void prepare(void)
         return;
     }
     message_prepare();
-    bool inherited = run_inherit(&run);
+    began_run = !run_inherit(&run);
     for (enum setting_id id = 0; id < SETTING_COUNT; id++)
-        if (!setting_parse(id, setting_text(id), &settings[id]) && !inherited)
+        if (!setting_parse(id, setting_text(id), &settings[id]) && began_run)
             message("%s=%.80s: expected %s; using the default", setting_table[id].variable,
                     setting_text(id), setting_expectation(id));
     if (settings[SETTING_DISABLE]) {
         progress = TRACE_GIVEN_UP;
         return;
     }
-    if (!inherited)
+    if (began_run)
         run_start(&run);
     ticks_start();
     if (settings[SETTING_TIMELINE])
@@ -140,9 +142,9 @@ long process_setting(enum setting_id id)
     return settings[id];
 }
 
-uint32_t process_generation(void)
+bool process_began_run(void)
 {
-    return generation;
+    return began_run;
 }
 
 static bool is_one_of(const char *program, const char *names)
@@ -284,6 +286,7 @@ static bool open_trace(void)
     }
     define_process(path);
     ticks_define();
+    wrapper_notes_define();
     __atomic_store_n(&recording_pid, getpid(), __ATOMIC_RELEASE);
     return true;
 }

@@ -1,12 +1,15 @@
 /* This process's part in a run: its settings, its trace's start and end, and fork. */
 #pragma once
 
+#include "record/state.h"
 #include "trace/settings.h"
 
 #include <stdint.h>
 
 long process_setting(enum setting_id id);
 bool process_hears_ranges(void);
+/* Only such a process speaks of bad settings, which its children share. */
+bool process_began_run(void);
 
 /* From the constructor. Hooks may have been called before it. */
 void process_begin(int argc, char **argv);
@@ -22,8 +25,11 @@ bool process_can_record(void);
 
 /* Starts over if this is a forked child that has not yet done so. */
 void process_notice_fork(void);
-/* Counts forks: a ref into the trace means something only in the generation that made it. */
-uint32_t process_generation(void);
+
+static inline uint32_t process_generation(void)
+{
+    return shared_state.generation;
+}
 
 uint64_t clock_now_ns(void);
 uint64_t clock_steady_ns(void);

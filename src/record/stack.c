@@ -4,11 +4,17 @@
 #include "record/cache.h"
 #include "record/context.h"
 #include "record/define.h"
+#include "record/guest.h"
 #include "record/native_stack.h"
 #include "record/process.h"
 #include "record/python_stack.h"
 
 #include <stdio.h>
+
+/* Beside the kinds of stacks. */
+enum {
+    LIBRARY_CALL = 1 << 8
+};
 
 struct stack_key {
     uint64_t digest;
@@ -30,6 +36,7 @@ typedef trace_ref stack_definer(const void *stack, trace_ref parent);
 __attribute__((noinline)) static trace_ref
 context_slowly(const struct stack_key *key, stack_definer *define_stack, const void *stack)
 {
+    KEEP_HOST_STATE();
     uint32_t epoch = LOAD(shared_state.epoch);
     record_lock();
     trace_ref context = memo_get(MEMO_STACK, key, sizeof *key);
@@ -85,12 +92,22 @@ __attribute__((noinline)) static trace_ref with_native(trace_ref parent)
     return stack.depth ? context_for(key, define_native, &stack) : parent;
 }
 
+static trace_ref define_call(const void *unused, trace_ref parent)
+{
+    (void)unused;
+    LOCKED();
+    return context_node((struct trace_context){parent, TRACE_CONTEXT_CALL, this_thread.call, 0});
+}
+
 trace_ref stack_context(unsigned kinds)
 {
     trace_ref context = LOAD(this_thread.context);
     if (kinds & TRACE_STACKS_PYTHON)
         context = with_python(context);
-    return kinds & TRACE_STACKS_NATIVE ? with_native(context) : context;
+    if (kinds & TRACE_STACKS_NATIVE)
+        context = with_native(context);
+    struct stack_key call = {this_thread.call, context, LIBRARY_CALL};
+    return this_thread.call ? context_for(call, define_call, NULL) : context;
 }
 
 static const char *text_at(trace_ref ref)

@@ -17,13 +17,15 @@ enum detour {
     DETOUR_STACKS = 2,
     DETOUR_TIMELINE = 4,
     DETOUR_GPU_TIME = 8,
-    DETOUR_CAPTURE = 16, /* added once for each open capture */
+    DETOUR_CALLS = 16,
+    DETOUR_CAPTURE = 32, /* added once for each open capture */
 };
 
 struct shared_state {
     uint32_t epoch;       /* moves whenever a cached counter may have become the wrong one */
     uint32_t graph_epoch; /* moves whenever a graph's kernels may have changed */
     uint32_t detour;
+    uint32_t generation; /* counts forks: a ref means something only in the one that made it */
     struct trace_header *header; /* NULL with no trace */
     enum {
         BEFORE_UNKNOWN,
@@ -47,6 +49,7 @@ enum call_family {
     FAMILY_UNLOAD,
     FAMILY_COMPILE,
     FAMILY_OPERATION,
+    FAMILY_CALL,
     FAMILY_COUNT
 };
 
@@ -54,6 +57,7 @@ struct thread_state {
     struct launch_cache cache;
     uintptr_t cuda_context;
     trace_ref context; /* of its open ranges; the thread that ends a range may set it */
+    trace_ref call;    /* the innermost library call under way */
     uint32_t recorded[FAMILY_COUNT];
     bool in_range[FAMILY_COUNT];
     struct lane *lane;

@@ -64,6 +64,8 @@ static long parse(const struct setting *setting, const char *text)
         return word_position(setting->argument, text, strlen(text));
     case SETTING_TYPE_SET:
         return parse_set(setting->argument, text);
+    case SETTING_TYPE_NAMES:
+        return text[strspn(text, ", ")] ? 1 : -1;
     case SETTING_TYPE_MEGABYTES: {
         char *end;
         long megabytes = strtol(text, &end, 10);
@@ -87,6 +89,8 @@ const char *setting_expectation(enum setting_id id)
         return "0 or 1";
     case SETTING_TYPE_PATH:
         return "a folder's path, of at most 2047 bytes";
+    case SETTING_TYPE_NAMES:
+        return "names of libraries, such as cublas,cusparse, or all";
     case SETTING_TYPE_MEGABYTES:
         return "a whole number from 1 to " NUMBER_TEXT(TRACE_MAX_MB);
     default:

@@ -11,6 +11,7 @@ enum setting_type {
     SETTING_TYPE_PATH,
     SETTING_TYPE_CHOICE, /* one word of `argument`, by position */
     SETTING_TYPE_SET,    /* words of `argument` with commas between, as bits */
+    SETTING_TYPE_NAMES,  /* any words with commas between; 1 when there are some */
     SETTING_TYPE_MEGABYTES,
 };
 
@@ -26,6 +27,8 @@ enum setting_type {
     X(SOURCES, "sources", 0, SWITCH, NULL, 0, "Keep the source of every run-time compile")      \
     X(GPU_TIME, "gpu-time", 0, SWITCH, NULL, 0, "Measure time on the GPU, through CUPTI")       \
     X(TIMELINE, "timeline", 0, SWITCH, NULL, 0, "Keep every event, not only counters")          \
+    X(CALLS, "calls", 0, NAMES, "LIBRARIES", 0,                                                 \
+      "Record calls into these, such as cublas,cusparse, or all")                               \
     X(MAX_MB, "max-mb", 0, MEGABYTES, "N", 256, "Size cap of one trace in MiB (default: 256)")  \
     X(QUIET, "quiet", 'q', SWITCH, NULL, 0, "Print no closing line and no census")              \
     X(DISABLE, "disable", 0, SWITCH, NULL, 0, "Record nothing")

@@ -1,0 +1,120 @@
+/* What the preload and the generated libraries of wrappers share.
+ *
+ * A wrapper has its header's signature, which is wrong for another major version of the library.
+ * So what is exported is a stub that touches no argument. It jumps to the preload's gate, which
+ * finds what the caller would have reached without us, and goes on to the wrapper or straight
+ * there. */
+#pragma once
+
+#include "binding.h"
+#include "record/calls.h"
+
+#include <stddef.h>
+
+struct wrapped_statuses {
+    int (*lacking)(void); /* stands in for a function that the installed library lacks */
+    struct status_name {
+        int code;
+        const char *name; /* NULL after the last */
+    } names[];
+};
+
+enum {
+    WRAPPED_WITH_NO_VERSION,
+    WRAPPED_WITH_VERSION,
+    WRAPPED_EXPORT_COUNT
+};
+
+struct wrapped_function {
+    struct library_function function;
+    void *real; /* in the one copy of the library that the wrapper serves */
+    void (*wrapper)(void);
+    const struct wrapped_statuses *statuses;
+    struct binding *bindings[WRAPPED_EXPORT_COUNT];
+};
+
+/* The stubs count in this unit. */
+_Static_assert(sizeof(struct wrapped_function) == 56, "WRAPPED_STUB knows the size");
+
+struct wrapped_library {
+    const char *name, *stem, *soname;
+    struct wrapped_function *functions; /* in the order of their names */
+    size_t count;
+    /* The preload's own notes. */
+    struct wrapped_library *next;
+    uintptr_t start, end;
+    _Bool is_asked_for;
+};
+
+#pragma GCC visibility push(default)
+/* One in each library of wrappers. */
+extern struct wrapped_library kprof_wrapped_library __attribute__((weak));
+void kprof_call_enter(struct call_frame *frame, const struct wrapped_function *function);
+void kprof_call_leave(struct call_frame *frame);
+#pragma GCC visibility pop
+
+extern __attribute__((visibility("hidden"))) struct wrapped_function kprof_functions[];
+
+/* The rest is for generated code. */
+/* clang-format off */
+
+/* A wrapper that differs from the header does not compile. */
+#define WRAPPED_SIGNATURE(n, name) __attribute__((visibility("hidden"))) __typeof__(name) kprof_wrapper_##n
+#define WRAPPED_REAL(n) ((__typeof__(&kprof_wrapper_##n))__atomic_load_n(&kprof_functions[n].real, __ATOMIC_RELAXED))
+
+/* The clean-up also runs when an exception or a cancellation passes through. */
+#define WRAPPED_CALL(n) \
+    __attribute__((cleanup(kprof_call_leave))) struct call_frame kprof_frame; \
+    kprof_call_enter(&kprof_frame, &kprof_functions[n])
+
+#define WRAPPED_STATUS(call, success) \
+    (kprof_frame.status = (call), kprof_frame.failed = kprof_frame.status != (success), kprof_frame.status)
+
+#define WRAPPED_STATUSES(name, failure, ...) \
+    static int name##_lacking(void) { return failure; } \
+    const struct wrapped_statuses name = {name##_lacking, {__VA_ARGS__ {0, 0}}};
+
+/* Gives the gate the function's row, plus the number of the export, in a scratch register. */
+#if defined(__x86_64__)
+#define WRAPPED_STUB(row) \
+    "endbr64\n" \
+    "lea " row "(%rip), %r11\n" \
+    "jmp *kprof_call_gate@GOTPCREL(%rip)\n"
+#else
+#define WRAPPED_STUB(row) \
+    "hint 34\n" /* bti c */ \
+    "adrp x17, " row "\n" \
+    "add x17, x17, :lo12:" row "\n" \
+    "adrp x16, :got:kprof_call_gate\n" \
+    "ldr x16, [x16, :got_lo12:kprof_call_gate]\n" \
+    "br x16\n"
+#endif
+
+#define WRAPPED_EXPORT(n, export, symbol) \
+    __asm__(".pushsection .text\n" \
+            ".p2align 2\n" \
+            ".globl kprof_stub_" #n "_" #export "\n" \
+            ".type kprof_stub_" #n "_" #export ", %function\n" \
+            ".symver kprof_stub_" #n "_" #export ", " symbol "\n" \
+            "kprof_stub_" #n "_" #export ":\n" \
+            ".cfi_startproc\n" \
+            WRAPPED_STUB("kprof_functions + 56 * " #n " + " #export) \
+            ".cfi_endproc\n" \
+            ".size kprof_stub_" #n "_" #export ", . - kprof_stub_" #n "_" #export "\n" \
+            ".popsection\n");
+
+/* NVIDIA's libraries have their sonames as symbol versions, so callers of another major version
+ * never come here at all. */
+#define WRAPPED_EXPORTS(n, name, soname) \
+    __attribute__((visibility("hidden"))) void kprof_wrapper_##n(void); \
+    WRAPPED_EXPORT(n, 0, name "@KPROF") WRAPPED_EXPORT(n, 1, name "@" soname)
+
+#define WRAPPED_ROW(n, name, statuses) {{name, library_name}, 0, kprof_wrapper_##n, statuses, {0}}
+
+#define WRAPPED_LIBRARY(name, stem, soname, ...) \
+    static const char library_name[] = name; \
+    struct wrapped_function kprof_functions[] = {__VA_ARGS__}; \
+    struct wrapped_library kprof_wrapped_library = { \
+        library_name, stem, soname, kprof_functions, sizeof kprof_functions / sizeof *kprof_functions};
+
+/* clang-format on */

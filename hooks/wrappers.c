@@ -1,0 +1,238 @@
+#include "wrappers.h"
+
+#include "bind.h"
+#include "record/guest.h"
+#include "record/process.h"
+#include "record/wrapper_notes.h"
+#include "symbols.h"
+#include "trace/wrappers.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LIBRARY_SYMBOL "kprof_wrapped_library"
+#define EACH_LIBRARY(library) \
+    for (struct wrapped_library *library = all_libraries(); library; library = library->next)
+
+static struct wrapped_library *libraries;
+static bool has_begun;
+
+static void find_libraries(void)
+{
+    KEEP_HOST_STATE();
+    const char *asked = process_setting(SETTING_DISABLE) || !process_setting(SETTING_CALLS)
+                            ? NULL
+                            : setting_text(SETTING_CALLS);
+    struct object object;
+    for (size_t from = 0;; from = object.position + 1) {
+        struct wrapped_library *library = symbols_find(LIBRARY_SYMBOL, NULL, from, SIZE_MAX).first;
+        if (!library || !object_at(library, &object))
+            return;
+        library->start = object.start;
+        library->end = object.end;
+        library->is_asked_for = asked && wrappers_asked_for(asked, library->name);
+        library->next = libraries;
+        __atomic_store_n(&libraries, library, __ATOMIC_RELEASE);
+        if (library->is_asked_for)
+            note_wrappers(library->name, library->soname, TRACE_WRAPPERS_READY);
+    }
+}
+
+static struct wrapped_library *all_libraries(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (wrappers_are_loaded())
+        pthread_once(&once, find_libraries);
+    return libraries;
+}
+
+static struct wrapped_library *library_holding(const void *address)
+{
+    struct wrapped_library *library = __atomic_load_n(&libraries, __ATOMIC_ACQUIRE);
+    while (library && (uintptr_t)address - library->start >= library->end - library->start)
+        library = library->next;
+    return library;
+}
+
+bool wrappers_hold(const void *address)
+{
+    return library_holding(address);
+}
+
+static bool is_loaded(const char *name)
+{
+    EACH_LIBRARY(library)
+        if (strcmp(library->name, name) == 0)
+            return true;
+    return false;
+}
+
+void wrappers_begin(void)
+{
+    KEEP_HOST_STATE();
+    struct object self;
+    if (process_setting(SETTING_CALLS) && !process_setting(SETTING_DISABLE) &&
+        object_at(wrappers_begin, &self))
+        note_missing_wrappers(self.path, is_loaded);
+    wrappers_check_versions();
+    __atomic_store_n(&has_begun, true, __ATOMIC_RELEASE);
+}
+
+EARLY bool wrappers_have_begun(void)
+{
+    return __atomic_load_n(&has_begun, __ATOMIC_ACQUIRE);
+}
+
+/* Whether the object is the library in the wrappers' version. Another version is noted. */
+static bool fits(const struct wrapped_library *library, const struct object *object)
+{
+    const char *soname = symbols_soname(object);
+    enum wrappers_fit fit = wrappers_fit(library->soname, soname);
+    if (fit == WRAPPERS_OTHER_MAJOR)
+        note_wrappers(library->name, soname, TRACE_WRAPPERS_OTHER_MAJOR);
+    return fit == WRAPPERS_FIT;
+}
+
+void wrappers_check_versions(void)
+{
+    static uint64_t last_loaded;
+    if (!all_libraries())
+        return;
+    uint64_t loaded = objects_loaded();
+    if (__atomic_exchange_n(&last_loaded, loaded, __ATOMIC_RELAXED) == loaded)
+        return;
+    struct object object;
+    EACH_LIBRARY(library)
+        for (size_t from = 0;
+             library->is_asked_for && object_named_from(library->stem, from, &object);
+             from = object.position + 1)
+            fits(library, &object);
+}
+
+/* NULL unless calls to `real` are to be recorded, and safely can be. */
+static void *wrapper_for(const struct wrapped_library *library, struct wrapped_function *function,
+                         void *real)
+{
+    struct object object;
+    if (!library->is_asked_for || !object_at(real, &object) || !fits(library, &object))
+        return NULL;
+    void *served = NULL;
+    if (__atomic_compare_exchange_n(&function->real, &served, real, false, __ATOMIC_SEQ_CST,
+                                    __ATOMIC_SEQ_CST) ||
+        served == real)
+        return function->wrapper;
+    note_wrappers(library->name, basename(object.path), TRACE_WRAPPERS_SECOND_COPY);
+    return NULL;
+}
+
+static long lacking_with_no_status(void)
+{
+    return 0;
+}
+
+__attribute__((noinline)) static void *bind_caller(struct wrapped_function *function, size_t export,
+                                                   const void *caller)
+{
+    KEEP_HOST_STATE();
+    all_libraries();
+    const struct wrapped_library *library = library_holding(function);
+    struct reference reference = {function->function.name, library->stem,
+                                  export == WRAPPED_WITH_VERSION ? library->soname : NULL,
+                                  function};
+    struct binding binding = binding_resolve(&reference, caller);
+    if (!binding.real) {
+        note_wrappers(library->name, reference.name, TRACE_WRAPPERS_LACKING);
+        return function->statuses ? (void *)function->statuses->lacking : lacking_with_no_status;
+    }
+    void *wrapper = wrapper_for(library, function, binding.real);
+    binding.real = wrapper ? wrapper : binding.real;
+    binding_publish(&function->bindings[export], binding);
+    return binding.real;
+}
+
+void *wrappers_route(uintptr_t stub, const void *caller)
+{
+    size_t export = stub % WRAPPED_EXPORT_COUNT;
+    struct wrapped_function *function = (struct wrapped_function *)(stub - export);
+    EACH_BINDING(binding, __atomic_load_n(&function->bindings[export], __ATOMIC_ACQUIRE))
+        if (likely(binding_serves(binding, caller)))
+            return LOAD(binding->real);
+    return bind_caller(function, export, caller);
+}
+
+/* The first whose name is not before `name`; perhaps the end. */
+static struct wrapped_function *first_from(const struct wrapped_library *library, const char *name)
+{
+    size_t low = 0;
+    for (size_t high = library->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (strcmp(library->functions[middle].function.name, name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return &library->functions[low];
+}
+
+static struct wrapped_function *function_named(const struct wrapped_library *library,
+                                               const char *name)
+{
+    struct wrapped_function *function = first_from(library, name);
+    return function < library->functions + library->count &&
+                   strcmp(function->function.name, name) == 0
+               ? function
+               : NULL;
+}
+
+bool wrappers_export(const char *name)
+{
+    EACH_LIBRARY(library)
+        if (function_named(library, name))
+            return true;
+    return false;
+}
+
+void *wrappers_for_symbol(const char *name, void *real)
+{
+    EACH_LIBRARY(library) {
+        struct wrapped_function *function = function_named(library, name);
+        void *wrapper = function ? wrapper_for(library, function, real) : NULL;
+        if (wrapper)
+            return wrapper;
+    }
+    return NULL;
+}
+
+/* The driver answers with its exported functions, so the address tells the variant. */
+void *wrappers_for_driver(const char *plain_name, void *real)
+{
+    size_t length = strlen(plain_name);
+    EACH_LIBRARY(library) {
+        for (struct wrapped_function *function = first_from(library, plain_name);
+             library->is_asked_for && function < library->functions + library->count &&
+             strncmp(function->function.name, plain_name, length) == 0;
+             function++) {
+            const char *name = function->function.name;
+            if ((!name[length] || name[length] == '_') && symbols_find_beside(real, name) == real)
+                return wrapper_for(library, function, real);
+        }
+    }
+    return NULL;
+}
+
+void wrappers_drop_unloaded(void)
+{
+    struct object object;
+    EACH_LIBRARY(library) {
+        for (struct wrapped_function *function = library->functions;
+             function < library->functions + library->count; function++) {
+            bool is_gone = LOAD(function->real) && !object_at(LOAD(function->real), &object);
+            for (size_t export = 0; export < WRAPPED_EXPORT_COUNT; export ++)
+                bindings_drop(__atomic_load_n(&function->bindings[export], __ATOMIC_ACQUIRE),
+                              is_gone);
+            if (is_gone)
+                __atomic_store_n(&function->real, NULL, __ATOMIC_SEQ_CST);
+        }
+    }
+}

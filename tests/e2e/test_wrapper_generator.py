@@ -1,0 +1,141 @@
+"""The generator, on NVIDIA's headers of both major versions, and the real libraries behind it."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from calls_lab import SOURCES, WRAPPERS, calls_of, compile_c, toolkit, with_calls
+from conftest import ROOT, meson_info, output_of
+from export_lab import CACHE
+
+LIBRARIES = {
+    "cublas": "libcublas",
+    "cublaslt": "libcublasLt",
+    "cusparse": "libcusparse",
+    "cusolver": "libcusolver",
+    "cufft": "libcufft",
+    "curand": "libcurand",
+    "cudnn": "libcudnn",
+    "nccl": "libnccl",
+    "runtime": "libcudart",
+}
+
+
+def manifest(name):
+    path = WRAPPERS / f"{name}.txt"
+    return path.read_text().splitlines() if path.exists() else pytest.skip(f"no {name} headers")
+
+
+def real(name):
+    soname = manifest(name)[0]
+    folders = [Path(toolkit(), "lib64"), Path(toolkit(), "lib"), CACHE / "libraries-13/lib"]
+    found = next(filter(Path.exists, (folder / soname for folder in folders)), None)
+    return found or pytest.skip(f"no {soname}: scripts/setup fetches one")
+
+
+def exports(path):
+    lines = output_of("nm", "-D", "--defined-only", path).splitlines()
+    return {line.split()[2].split("@")[0] for line in lines if line.split()[1] == "T"}
+
+
+def generate(folder, text, *line):
+    (folder / "own.h").write_text(text)
+    target = next(each for each in meson_info("targets") if each["name"] == "tiny-wrappers")
+    python = target["target_sources"][0]["compiler"][0]
+    options = ["--out", folder, "--hooks", ROOT / "hooks/table.h"]
+    command = [python, "-B", ROOT / "tools/wrappers/generate.py", *options, *line]
+    return subprocess.run(
+        [*command, "--compiler", "cc", f"-I{folder}"], capture_output=True, text=True, check=False
+    )
+
+
+def test_what_cannot_be_wrapped_is_listed():
+    assert manifest("tiny") == [
+        "libtiny.so.3",
+        "17 declared",
+        "15 wrapped",
+        "0 hooked by the preload itself",
+        "not wrapped: tiny_add is variadic",
+        "not wrapped: tiny_swap has parameters that only C++ can pass",
+    ]
+
+
+@pytest.mark.parametrize("name", LIBRARIES)
+def test_every_function_of_the_library_and_its_headers_is_wrapped(lab, name):
+    """By another way than the generator's: the library's exports that a header mentions."""
+    start = "cuda_runtime_api" if name == "runtime" else LIBRARIES[name].removeprefix("lib")
+    headers = Path(toolkit(), "include").glob(f"{start}*.h")
+    mentioned = {
+        word for path in headers for word in re.findall(r"(?<!:)\b(\w+)\s*\(", path.read_text("latin-1"))
+    }
+    wanted = exports(real(name)) & mentioned
+    assert len(wanted) > 25
+    assert wanted - exports(WRAPPERS / f"libkprof-{name}.so") - exports(lab.library) == set()
+    assert not [line for line in manifest(name) if line.startswith("not wrapped")]
+
+
+def test_the_hook_tables_functions_are_left_to_it(lab):
+    for name in ("driver", "runtime"):
+        assert not exports(WRAPPERS / f"libkprof-{name}.so") & exports(lab.library)
+    assert {"cuEventRecord", "cuEventRecord_ptsz"} <= exports(WRAPPERS / "libkprof-driver.so")
+
+
+def test_the_real_libraries_give_equal_results(lab):
+    libraries = [real(name) for name in LIBRARIES]
+    app = compile_c(
+        lab.folder / "app", SOURCES / "real.c", *libraries, "-Wl,--allow-shlib-undefined"
+    )
+    folders = {path.parent for path in libraries} | {lab.nvrtc().parent}
+    options = {"LD_LIBRARY_PATH": ":".join(map(str, folders))}
+    run = with_calls(lab, app, calls="all", **options)
+    assert run.stdout == lab.bare(app, **options).stdout
+    calls = calls_of(run)
+    assert {call["library"] for call in calls.values() if call["count"]} >= set(LIBRARIES)
+    assert calls["curandGenerateNormalDouble"]["count"] == 1
+    assert calls["curandSetGeneratorOrdering"]["failures"] == {"CURAND_STATUS_OUT_OF_RANGE": 1}
+    assert calls["cublasSscal_v2"]["failures"] == {"CUBLAS_STATUS_NOT_INITIALIZED": 1}
+    assert calls["cudnnCreateTensorDescriptor"]["nested"]["count"] == 0
+    assert run.report["notes"] == []
+
+
+def test_a_runtime_of_another_major_version_is_left_alone(lab):
+    major = {"libcudart.so.13": 12, "libcudart.so.12": 13}[manifest("runtime")[0]]
+    run = with_calls(lab, f"runtime_{major}", "every_form", calls="cudart")
+    assert (run.launches, run.report["calls"]) == (run.executed, [])
+    assert f"libcudart.so.{major} is of another major version" in run.stderr
+
+
+def test_conditional_functions_come_from_further_views(tmp_path):
+    text = (
+        "#define MAJOR 2010\nint always();\nint always(int);\n#if MORE > 1\nint more(void);\n#endif"
+    )
+    done = generate(
+        tmp_path, text, "own", "libown", "MAJOR/1000", "own.h,absent.h", "own.h,-DMORE=2"
+    )
+    assert done.returncode == 0, done.stderr
+    lines = (tmp_path / "own.txt").read_text().splitlines()
+    assert lines[:3] == ["libown.so.2", "2 declared", "2 wrapped"]
+
+
+def test_old_c_with_no_prototype_is_not_guessed_at(tmp_path):
+    done = generate(
+        tmp_path, "int unknown();\r\nint known(void); /* \xe9 */\r\n", "own", "libown", "-", "own.h"
+    )
+    assert done.stdout == "own: unknown has no prototype, and is not wrapped\n"
+    assert (tmp_path / "own.txt").read_text().startswith("libown.so\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "major", "said"),
+    [
+        ("int f(void);", "NO_SUCH", "NO_SUCH is not a number"),
+        ("\nint f(void) int;", "1", "own.h:2"),
+        ("#include <absent.h>", "1", "absent.h"),
+        ("extern int variable;", "1", "no function to wrap"),
+    ],
+)
+def test_a_bad_line_is_named(tmp_path, text, major, said):
+    done = generate(tmp_path, text, "own", "libown", major, "own.h")
+    assert done.returncode == 1
+    assert done.stderr.startswith("wrappers for own: ") and said in done.stderr

@@ -1,0 +1,85 @@
+"""Finds the C functions that a header declares for C++ only, as cuBLAS does those on __half."""
+
+import shlex
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import header
+
+C_LINKAGE = ["extern", '"C"']
+KEYWORDS = set(
+    "void char short int long float double signed unsigned const volatile restrict _Bool".split()
+)
+
+
+def tokens_of(text: str, is_wanted: Callable[[Path], bool]) -> Iterator[tuple[Path, str]]:
+    """Of the preprocessor's output, from the wanted files only."""
+    file, wanted = Path(), False
+    for line in text.split("\n"):
+        if line.startswith("# "):
+            file = Path(shlex.split(line)[2])
+            wanted = is_wanted(file)
+        elif wanted and line and not line.startswith("#"):
+            lexer = shlex.shlex(line)
+            lexer.commenters = ""
+            yield from ((file, token) for token in lexer)
+
+
+def without_attributes(words: list[str]) -> Iterator[str]:
+    """Leaves out each [[...]]."""
+    depth = 0
+    for word, following in zip(words, [*words[1:], ""], strict=False):
+        if depth or word == following == "[":
+            depth += (word == "[") - (word == "]")
+        else:
+            yield word
+
+
+def declarations(tokens: Iterator[tuple[Path, str]]) -> Iterator[tuple[Path, list[str]]]:
+    """Those with C linkage and no body."""
+    words: list[str] = []
+    blocks: list[bool] = []  # whether each open brace is that of an extern "C"
+    for file, token in tokens:
+        if token == "{":
+            blocks.append(words == C_LINKAGE)
+        elif token == "}":
+            del blocks[-1:]
+        elif token != ";":
+            words.append(token)
+            continue
+        elif all(blocks) and (blocks or words[:2] == C_LINKAGE):
+            yield file, [word for word in without_attributes(words) if word not in C_LINKAGE]
+        words = []
+
+
+def as_c(words: list[str], unit: header.Unit) -> str:
+    """A pointer to a class that C does not know is passed as any other pointer."""
+    known = KEYWORDS | unit.typedefs.keys()
+    words = ["_Bool" if word == "bool" else word for word in words]
+    for at, (word, following) in enumerate(zip(words, words[1:], strict=False)):
+        is_tag = at and words[at - 1] in ("struct", "union", "enum")
+        if following == "*" and word.isidentifier() and word not in known and not is_tag:
+            words[at] = "void"
+    types = "".join(f"typedef int {word};" for word in set(words) & unit.typedefs.keys())
+    return f"{types}{' '.join(words)};".replace(". . .", "...")
+
+
+def functions(
+    compiler: list[str], source: str, unit: header.Unit, is_wanted: Callable[[Path], bool]
+) -> Iterator[header.Function]:
+    """Those that `unit`, which is the same source read as C, lacks."""
+    known = {getattr(getattr(node, "decl", node), "name", None) for node in unit.nodes}
+    for file, words in declarations(
+        tokens_of(header.preprocess(compiler, source, "c++"), is_wanted)
+    ):
+        name = words[words.index("(") - 1] if "(" in words else ""
+        if not name or name in known or words[0] in ("typedef", "static", "static_assert"):
+            continue
+        known.add(name)
+        try:
+            node = header.parse_text(f'# 1 "{file}"\n{as_c(words, unit)}')[-1]
+        except header.HeaderError:
+            yield header.Function(name, file, obstacle="has parameters that only C++ can pass")
+            continue
+        if function := unit.function(node, is_declared=False):
+            yield function

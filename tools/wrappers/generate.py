@@ -1,0 +1,103 @@
+"""Writes a wrapper for every function in a C library's headers. docs/calls.md has the syntax."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import cplusplus
+import header
+import write
+
+NO_MAJOR = "-"
+
+
+def includes_of(view: str) -> str:
+    """Only the first header must be there: releases add and drop the others."""
+    words = view.split(",")
+    first, *others = (word for word in words if not word.startswith("-D"))
+    defines = (word[2:].replace("=", " ", 1) for word in words if word.startswith("-D"))
+    return "".join(
+        [
+            *(f"#define {each}\n" for each in defines),
+            f"#include <{first}>\n",
+            *(f"#if __has_include(<{each}>)\n#include <{each}>\n#endif\n" for each in others),
+        ]
+    )
+
+
+def hooked_names(compiler: list[str], table: Path) -> set[str]:
+    source = f'#include "{table}"\n#define X(name, ...) #name,\nchar *all[] = {{ALL_HOOKS(X)}};'
+    names = header.initialiser(header.parse(compiler, source), "all")
+    return {name.value.strip('"') for name in names.exprs}
+
+
+def read_library(options: argparse.Namespace) -> write.Library:
+    library = write.Library(options.name, options.stem)
+    hooked = hooked_names(options.compiler, options.hooks.resolve())
+    named = {Path(word).name for view in options.views for word in view.split(",")}
+
+    def is_own(file: Path) -> bool:
+        return file.name in named or file.name.startswith(options.stem.removeprefix("lib"))
+
+    seen = set()
+    for text in options.views:
+        view = write.View(includes_of(text))
+        asks_major = not library.views and options.major != NO_MAJOR
+        question = f"int kprof_major = {options.major};" if asks_major else ""
+        nodes = header.parse(options.compiler, view.includes + question)
+        if asks_major:
+            library.major = header.whole_number(header.initialiser(nodes, "kprof_major"))
+        library.views.append(view)
+        unit = header.Unit(nodes)
+        for_cplusplus = cplusplus.functions(options.compiler, view.includes, unit, is_own)
+        for function in [*unit.functions(), *for_cplusplus]:
+            if function.name in seen or not is_own(function.file):
+                continue
+            seen.add(function.name)
+            library.headers.add(function.file)
+            if function.name in hooked:
+                library.hooked.append(function)
+            else:
+                (library.unwrappable if function.obstacle else view.functions).append(function)
+    if not library.functions:
+        raise header.HeaderError(f"{' '.join(options.views)}: no function to wrap")
+    return library
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, required=True, help="the folder to write into")
+    parser.add_argument("--hooks", type=Path, required=True, help="the preload's own table")
+    parser.add_argument("--depfile", type=Path, help="where to list the headers, for Make or Ninja")
+    parser.add_argument("name", help="the word for --calls")
+    parser.add_argument("stem", help="the library's file name before .so")
+    parser.add_argument("major", help=f"its major version, as C; {NO_MAJOR} if its name has none")
+    parser.add_argument("views", nargs="+", metavar="HEADERS", help="with commas between")
+    parser.add_argument("--compiler", nargs=argparse.REMAINDER, default=["cc"])
+    options = parser.parse_args()
+    try:
+        library = read_library(options)
+    except header.HeaderError as error:
+        sys.exit(f"wrappers for {options.name}: {error}")
+
+    files = {
+        "_table.c": write.table_source(library),
+        ".map": write.version_script(library),
+        ".txt": write.manifest(library),
+    }
+    for number, view in enumerate(library.views):
+        files[f"_{number}.c"] = write.view_source(library, view)
+    for suffix, text in files.items():
+        (options.out / f"{library.name}{suffix}").write_text(text, encoding="latin-1")
+    if options.depfile:
+        target, *headers = (
+            str(path).replace(" ", "\\ ")
+            for path in (options.out / f"{library.name}.txt", *sorted(library.headers))
+        )
+        options.depfile.write_text(f"{target}: {' '.join(headers)}\n", encoding="latin-1")
+    for function in library.unwrappable:
+        print(f"{library.name}: {function.name} {function.obstacle}, and is not wrapped")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,121 @@
+"""Writes the sources of one library's wrappers, in the terms of hooks/wrapper.h."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from header import Function, Status
+
+NOTICE = "/* Generated from the library's headers. */\n"
+
+
+@dataclass
+class View:
+    """Headers that can be included together, and the functions that no earlier view has."""
+
+    includes: str
+    functions: list[Function] = field(default_factory=list)
+
+
+@dataclass
+class Library:
+    name: str
+    stem: str
+    major: int | None = None
+    views: list[View] = field(default_factory=list)
+    headers: set[Path] = field(default_factory=set)
+    hooked: list[Function] = field(default_factory=list)
+    unwrappable: list[Function] = field(default_factory=list)
+
+    @property
+    def soname(self) -> str:
+        return f"{self.stem}.so" + ("" if self.major is None else f".{self.major}")
+
+    @property
+    def functions(self) -> list[Function]:
+        """In the order in which the preload searches them."""
+        return sorted((each for view in self.views for each in view.functions), key=name_of)
+
+
+def name_of(function: Function) -> str:
+    return function.name
+
+
+def statuses_name(library: Library, view: View, status: Status) -> str:
+    return f"kprof_statuses_{library.views.index(view)}_{status.success}"
+
+
+def statuses_in(view: View) -> list[Status]:
+    return list(dict.fromkeys(each.status for each in view.functions if each.status))
+
+
+def statuses_source(name: str, status: Status) -> str:
+    failures = [each for each in status.names if each != status.success] or [status.success]
+    fitting = (each for each in failures if "notsupported" in each.lower().replace("_", ""))
+    rows = "".join(f'    {{{each}, "{each}"}},\n' for each in status.names)
+    return f"WRAPPED_STATUSES({name}, {next(fitting, failures[0])},\n{rows})\n"
+
+
+def wrapper_source(number: int, function: Function) -> str:
+    wrapper = f"kprof_wrapper_{number}"
+    arguments = ", ".join(f"a{each}" for each in range(function.parameter_count))
+    call = f"WRAPPED_REAL({number})({arguments})"
+    if function.status:
+        body = f"return WRAPPED_STATUS({call}, {function.status.success});"
+    else:
+        body = f"{call};" if function.returns_void else f"return {call};"
+    check = f"#undef {function.name}\nWRAPPED_SIGNATURE({number}, {function.name});\n"
+    return (
+        f"{check if function.is_declared else ''}{function.declared_as(wrapper)}\n"
+        f"{{\n    WRAPPED_CALL({number});\n    {body}\n}}\n"
+    )
+
+
+def view_source(library: Library, view: View) -> str:
+    numbers = {function.name: number for number, function in enumerate(library.functions)}
+    return "\n".join(
+        [
+            f'{NOTICE}{view.includes}#include "wrapper.h"\n',
+            *(statuses_source(statuses_name(library, view, s), s) for s in statuses_in(view)),
+            *(wrapper_source(numbers[each.name], each) for each in view.functions),
+        ]
+    )
+
+
+def table_source(library: Library) -> str:
+    tables = {
+        function.name: statuses_name(library, view, function.status)
+        for view in library.views
+        for function in view.functions
+        if function.status
+    }
+    lines = [NOTICE, '#include "wrapper.h"\n']
+    lines += [
+        f"extern const struct wrapped_statuses {each};" for each in sorted({*tables.values()})
+    ]
+    rows = []
+    for number, function in enumerate(library.functions):
+        lines.append(f'WRAPPED_EXPORTS({number}, "{function.name}", "{library.soname}")')
+        table = f"&{tables[function.name]}" if function.status else "0"
+        rows.append(f'    WRAPPED_ROW({number}, "{function.name}", {table}),\n')
+    lines.append(
+        f'\nWRAPPED_LIBRARY("{library.name}", "{library.stem}", "{library.soname}",\n{"".join(rows)})'
+    )
+    return "\n".join(lines) + "\n"
+
+
+def version_script(library: Library) -> str:
+    """hooks/exports.map says why KPROF comes first."""
+    return f"KPROF {{ local: kprof_stub_*; }};\n{library.soname} {{}};\n"
+
+
+def manifest(library: Library) -> str:
+    """The preload and the command read its first line."""
+    wrapped, hooked = len(library.functions), len(library.hooked)
+    lines = [
+        library.soname,
+        f"{wrapped + hooked + len(library.unwrappable)} declared",
+        f"{wrapped} wrapped",
+        f"{hooked} hooked by the preload itself",
+        *(f"not wrapped: {each.name} {each.obstacle}" for each in library.unwrappable),
+    ]
+    return "\n".join(lines) + "\n"
