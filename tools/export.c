@@ -104,6 +104,7 @@ int command_export(int argc, char **argv)
 
     struct census census;
     request.query.options.keep_facts = request.format->needs & NEEDS_FACTS;
+    request.query.options.pool_facts = request.format->needs & NEEDS_POOLING;
     request.query.options.keep_sources = request.format->needs & NEEDS_SOURCES;
     request.query.options.keep_callers = true;
     query_read_runs(&census, &request.query, argv + first, argc - first);

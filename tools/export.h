@@ -7,15 +7,16 @@
 
 enum export_needs {
     NEEDS_FACTS = 1 << 0,
-    NEEDS_SOURCES = 1 << 1
+    NEEDS_POOLING = 1 << 1,
+    NEEDS_SOURCES = 1 << 2
 };
 
 /* X(name, what the census must keep for it) */
-#define EXPORTS(X)                       \
-    X(html, NEEDS_FACTS | NEEDS_SOURCES) \
-    X(perfetto, 0)                       \
-    X(folded, NEEDS_FACTS)               \
-    X(sqlite, NEEDS_FACTS)               \
+#define EXPORTS(X)                                       \
+    X(html, NEEDS_FACTS | NEEDS_POOLING | NEEDS_SOURCES) \
+    X(perfetto, 0)                                       \
+    X(folded, NEEDS_FACTS)                               \
+    X(sqlite, NEEDS_FACTS)                               \
     X(openmetrics, 0)
 
 struct export

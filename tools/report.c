@@ -241,6 +241,7 @@ int command_report(int argc, char **argv)
     int first = argc;
     argp_parse(&parser, argc, argv, 0, &first, &query);
 
+    query.options.merge_loads = true;
     struct census census;
     query_read_runs(&census, &query, argv + first, argc - first);
     print_report(&census, &query, stdout);

@@ -181,6 +181,7 @@ static void print_census(const struct run *run, struct query *query)
     path_list own = {0};
     path_list all = {0};
     struct census census;
+    query->options.merge_loads = true;
     if (inputs_add(&own, run->folder, run, NULL)) {
         census_init(&census, &query->options);
         census_finish(&census);

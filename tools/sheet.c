@@ -125,7 +125,8 @@ static void print_table(struct sheet *sheet, FILE *out)
     size_t columns = column_count(sheet);
     size_t *widths = must(calloc(columns, sizeof *widths));
     vector_each(cell, &sheet->cells) {
-        char *printable = text_printable(*cell);
+        /* libsmartcols never returns from bytes that the locale cannot decode. */
+        char *printable = text_for_terminal(*cell);
         free(*cell);
         *cell = printable;
     }

@@ -1,5 +1,8 @@
 #include "width.h"
 
+#include "census/text.h"
+
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
@@ -22,6 +25,26 @@ static size_t next_letter(const char *text, size_t *width)
     }
     *width = wcwidth(letter) < 0 ? size * ESCAPE_WIDTH : (size_t)wcwidth(letter);
     return size;
+}
+
+char *text_for_terminal(const char *bytes)
+{
+    char *printable = text_printable(bytes);
+    char *text = must(malloc(ESCAPE_WIDTH * strlen(printable) + 1));
+    char *end = text;
+    for (const char *at = printable; *at;) {
+        size_t width;
+        size_t size = next_letter(at, &width);
+        for (size_t i = 0; i < size; i++, at++) {
+            if (width == size * ESCAPE_WIDTH)
+                end += snprintf(end, ESCAPE_WIDTH + 1, "\\x%02x", (unsigned char)*at);
+            else
+                *end++ = *at;
+        }
+    }
+    *end = '\0';
+    free(printable);
+    return text;
 }
 
 size_t text_width(const char *text)

@@ -3,6 +3,8 @@
 
 #include <stddef.h>
 
+/* Malloc'd: printable, and with \xNN too for what the locale does not know. */
+char *text_for_terminal(const char *bytes);
 size_t text_width(const char *text);
 /* How many bytes of it fit into `width`. */
 size_t text_fit(const char *text, size_t width);

@@ -55,6 +55,7 @@ struct census_options {
     bool has_late_after;
     uint64_t late_after_ns; /* since the first process started */
     bool keep_sources, keep_facts;
+    bool pool_facts;     /* they then have no process, and only a range, stack, line and call */
     bool keep_callers;   /* of compiles and loads, which may mean reading debug information */
     bool merge_loads;    /* `loads` and `variants` then list each distinct one once: no ledger */
     bool several_traces; /* streams and threads then need their process in their keys */

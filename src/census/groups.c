@@ -215,11 +215,13 @@ static struct group *group_of(struct intake *intake, group_list *list, enum grou
 static void add_fact(struct intake *intake, const struct sighting *sighting)
 {
     struct census *census = intake->census;
-    struct fact key = {.process = intake->process,
+    bool pooled = census->options.pool_facts;
+    struct fact key = {.process = pooled ? NULL : intake->process,
                        .kernel = sighting->variant ? sighting->variant->kernel : NULL,
                        .operation = sighting->operation};
     for (enum group_key by = BY_NOTHING + 1; by < BY_KEYS; by++)
-        key.keys[by] = group_of(intake, &census->fact_keys, by, sighting, &(bool){false});
+        if (!pooled || by == BY_RANGE || by == BY_STACK || by == BY_LINE || by == BY_CALL)
+            key.keys[by] = group_of(intake, &census->fact_keys, by, sighting, &(bool){false});
     uint64_t *position = position_of(census, &census->facts, &key, offsetof(struct fact, launches));
     if (!*position) {
         *APPEND(&census->facts) = memcpy(NEW(struct fact), &key, sizeof key);

@@ -51,7 +51,8 @@ static void note_gaps(struct census *census)
          "This Python interpreter is unknown to kprof, which reads CPython 3.10 to 3.14, so no "
          "Python stacks were recorded."},
         {TRACE_GAP_SLOW_UNWINDER, 0, true,
-         "libunwind.so.8 was not found, so native stacks came from glibc's much slower unwinder."},
+         "libunwind.so.8 was not found, or the program uses ThreadSanitizer, so native stacks came "
+         "from glibc's much slower unwinder."},
         {TRACE_GAP_PAUSED, 0, true,
          "The program paused the recording; what it did meanwhile is left out."},
     };

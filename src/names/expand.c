@@ -15,6 +15,9 @@
 
 enum {
     OUTPUT_MAX = 1 << 20,
+    // Real names grow about twelvefold at most. Short symbols must not cost a megabyte each.
+    OUTPUT_FREE = 16 << 10,
+    OUTPUT_PER_CHAR = 256,
 };
 
 enum outcome {
@@ -26,6 +29,7 @@ enum outcome {
 struct job {
     const char *mangled;
     int options;
+    size_t limit;
     struct text *out;
     enum outcome outcome;
     jmp_buf stop;
@@ -36,7 +40,7 @@ static void collect(const char *piece, size_t length, void *argument)
     struct job *job = argument;
     text_add(job->out, (struct span){piece, length});
     // The callback demangler owns nothing but stack, so it can be abandoned.
-    if (job->out->failed || job->out->length > OUTPUT_MAX)
+    if (job->out->failed || job->out->length > job->limit)
         longjmp(job->stop, 1);
 }
 
@@ -49,9 +53,16 @@ static void demangle(void *argument)
         job->outcome = COMPLETE;
 }
 
+static size_t output_limit(const char *mangled)
+{
+    size_t limit = OUTPUT_FREE + OUTPUT_PER_CHAR * strlen(mangled);
+    return limit < OUTPUT_MAX ? limit : OUTPUT_MAX;
+}
+
 static enum outcome run(const char *mangled, int options, size_t stack, struct text *out)
 {
     struct job job = {.mangled = mangled, .options = options, .out = out, .outcome = FAILED};
+    job.limit = mangled ? output_limit(mangled) : 0;
     if (!mangled || !stack_run(stack, demangle, &job))
         out->failed = true;
     return out->failed ? FAILED : job.outcome;
@@ -79,7 +90,7 @@ bool expand_mangled(const char *mangled, enum expand_part part, struct text *out
     if (outcome == FAILED) {
         out->length = 0;
     } else if (outcome == CAPPED) {
-        out->length = OUTPUT_MAX - strlen("...");
+        out->length = output_limit(mangled) - strlen("...");
         text_add(out, span_of("..."));
     }
     return outcome != FAILED && !out->failed;

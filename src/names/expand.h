@@ -8,6 +8,6 @@ enum expand_part {
     EXPAND_SIGNATURE, // everything
 };
 
-// Adds the demangled text to the empty `out`; past 1 MiB it ends in "...". Returns false, leaving
-// `out` with no length, if the name does not demangle. Out of memory sets out->failed.
+// Adds the demangled text to the empty `out`; past its limit it ends in "...". Returns false,
+// leaving `out` with no length, if the name does not demangle. Out of memory sets out->failed.
 bool expand_mangled(const char *mangled, enum expand_part part, struct text *out);

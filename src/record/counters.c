@@ -106,11 +106,12 @@ static struct counter lane_counter(struct lane *lane, struct trace_cell key, uin
         return counter;
     memo_set(MEMO_CELLS_OF_SITE, site, sizeof site, cells + 1);
 
-    *cell = (struct trace_cell){.context = key.context,
-                                .shape = key.shape,
-                                .stream = key.stream,
-                                .thread = key.thread,
-                                .outcome = key.outcome};
+    /* Field by field: readers take no lock, and may be looking at `subject`. */
+    cell->context = key.context;
+    cell->shape = key.shape;
+    cell->stream = key.stream;
+    cell->thread = key.thread;
+    cell->outcome = key.outcome;
     __atomic_store_n(&cell->subject, key.subject, __ATOMIC_RELEASE);
     counter.count = &cell->count;
     return counter;

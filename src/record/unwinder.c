@@ -69,6 +69,9 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
 
 static walker *open_libunwind(void *(*look_up)(void *library, const char *symbol))
 {
+    /* libunwind takes a lock at the very end of a thread, which crashes ThreadSanitizer. */
+    if (look_up(RTLD_DEFAULT, "__tsan_init"))
+        return NULL;
     /* In the global scope it would take over the host's C++ exceptions. */
     void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
     if (!library)

@@ -134,7 +134,7 @@ void *trace_begin(struct trace_writer *writer, enum trace_kind kind, size_t size
 
     size_t needed = start + writer->pending + sizeof(uint64_t);
     if (needed > writer->reserved)
-        writer->error = grow(writer, needed);
+        __atomic_store_n(&writer->error, grow(writer, needed), __ATOMIC_RELAXED);
     if (writer->error) {
         uint32_t gap =
             writer->error == TRACE_ERROR_CAP ? TRACE_GAP_SIZE_CAP : TRACE_GAP_WRITE_FAILED;

@@ -14,6 +14,7 @@ from bench import (
     gpu_times,
     jit_cost,
     many_modules,
+    merge,
     standin_contexts,
     standin_launch,
     standin_operations,
@@ -30,6 +31,7 @@ BENCHMARKS = {
     "gpu-times": gpu_times,
     "transformer": transformer,
     "many-modules": many_modules,
+    "merge": merge,
     "jit-cost": jit_cost,
 }
 

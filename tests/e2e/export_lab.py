@@ -11,7 +11,7 @@ import pytest
 from jit_lab import script
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "kprof"
-FORMATS = ["perfetto", "folded", "sqlite", "openmetrics"]
+FORMATS = ["html", "perfetto", "folded", "sqlite", "openmetrics"]
 
 Event = namedtuple("Event", "kind name pid tid start end")
 

@@ -34,7 +34,7 @@ def test_a_size_limit_keeps_the_older_file(lab, trace, kind):
     assert (lab.folder / "out").read_text() == "older"
 
 
-@pytest.mark.parametrize("kind", ["perfetto", "folded", "openmetrics"])
+@pytest.mark.parametrize("kind", ["html", "perfetto", "folded", "openmetrics"])
 def test_a_full_device(lab, trace, kind):
     with Path("/dev/full").open("w") as full:
         done = lab.kprof("export", trace, "--to", kind, status=2, popen={"stdout": full})
@@ -61,7 +61,7 @@ def test_a_bad_target(lab, trace, kind, target, cause):
 
 def test_wrong_calls(lab, trace):
     assert "needs --to" in lab.kprof("export", trace, status=2).stderr
-    assert "expected perfetto|" in lab.kprof("export", trace, "--to", "pdf", status=2).stderr
+    assert "expected html|" in lab.kprof("export", trace, "--to", "pdf", status=2).stderr
     assert "use -o FILE" in lab.kprof("export", trace, "--to", "sqlite", status=2).stderr
 
 

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import output_of
+from conftest import ROOT, output_of
 from guest_lab import CROWDS, HARDSHIPS, HOSTS, steps, unchanged
 
 on_both_sides = pytest.mark.parametrize("side", ["before", "after"])
@@ -106,3 +106,12 @@ def test_a_whole_shell_with_gcc_git_and_python(plain_lab):
     ]
     assert "kprof" not in run.stderr
     assert run.folders == []
+
+
+def test_native_stacks_in_a_program_built_with_tsan(plain_lab):
+    sources = [ROOT / "tests/programs" / name for name in ("launches.c", "support.c")]
+    options = ["-fsanitize=thread", "-D_GNU_SOURCE", f"-I{plain_lab.nvrtc().parents[1]}/include"]
+    driver = plain_lab.standin / "libcuda.so.1"
+    subprocess.run(["gcc", *options, *sources, driver, "-o", plain_lab.folder / "app"], check=True)
+    run = plain_lab.run("./app", "threads", 1, 1, 3, KPROF_STACKS="native")
+    assert run.by("function") == {"try_launch": 3}

@@ -48,6 +48,7 @@ def test_a_source_is_held_once_and_not_at_all_where_filtered_out(lab):
 
 def test_ranks_that_agree_take_no_room(lab):
     details = data_of(export(lab, job(lab.folder / "job", 64, odd=9), "html"), "details")
+    assert [site["launches"] for site in details["sites"]] == [640, 319, 3]
     assert details["by_rank"] == [[[10, 64]], [[5, 9], [4, 1], [5, 54]], [[0, 9], [3, 1], [0, 54]]]
 
 

@@ -12,6 +12,7 @@ import struct
 import termios
 
 import pytest
+from export_lab import Trace
 
 SAXPY = "_Z5saxpyifPfS_"
 FILL = "_ZN2at6native4fillIfEEvPT_"
@@ -244,3 +245,11 @@ def test_damaged_traces_do_not_crash_the_reader(lab):
         with lab.start(lab.command, "report", "damaged.kprof", preload=[]) as process:
             _, stderr = process.communicate(timeout=60)
         assert process.returncode in (0, 2), stderr
+
+
+@pytest.mark.parametrize(("locale", "shown"), [("C", r"k\xc3\xa9"), ("C.UTF-8", "k\u00e9")])
+def test_a_table_escapes_what_the_locale_does_not_know(lab, locale, shown):
+    trace = Trace()
+    trace.cell(trace.kernel("k\u00e9\U000e0fff")[0], 1)
+    table = lab.kprof("report", trace.save(lab.folder / "a.kprof"), LC_ALL=locale).stdout
+    assert shown + r"\xf3\xa0\xbf\xbf " in table

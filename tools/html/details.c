@@ -8,21 +8,6 @@ struct details {
     struct index rows, place_numbers, text_numbers; /* positions, plus one */
 };
 
-/* Launches of one kernel from one place, over all processes, threads and shapes. */
-struct site {
-    const struct fact *first;
-    uint64_t launches, timed, gpu_ns;
-};
-
-static const struct site_key {
-    enum group_key by;
-    const char *name;
-} site_keys[] = {{BY_RANGE, "range"}, {BY_STACK, "stack"}, {BY_LINE, "line"}, {BY_CALL, "call"}};
-
-enum {
-    SITE_KEYS = sizeof site_keys / sizeof *site_keys
-};
-
 /* json_pack's "o*" leaves out a key whose value is NULL. */
 static json_t *position_or_nothing(uint64_t number)
 {
@@ -76,47 +61,26 @@ static json_t *text_of(struct details *details, const char *bytes)
     return position_or_nothing(*number);
 }
 
-static json_t *json_of_site(struct details *details, const struct site *site)
+/* Launches of one kernel from one place, over all processes, threads and shapes. */
+static json_t *json_of_site(struct details *details, const struct fact *fact)
 {
-    json_t *object = must(json_pack("{so* sI}", "kernel", row_of(details, site->first->kernel),
-                                    "launches", NUMBER(site->launches)));
-    if (site->timed)
-        json_object_update_new(object, json_pack("{sI sI}", "timed_launches", NUMBER(site->timed),
-                                                 "gpu_ns", NUMBER(site->gpu_ns)));
-    for (size_t i = 0; i < SITE_KEYS; i++) {
-        json_t *place = place_of(details, site->first->keys[site_keys[i].by]);
-        if (place)
-            json_object_set_new(object, site_keys[i].name, place);
-    }
-    return object;
+    json_t *site = must(json_pack(
+        "{so* sI so* so* so* so*}", "kernel", row_of(details, fact->kernel), "launches",
+        NUMBER(fact->launches), "range", place_of(details, fact->keys[BY_RANGE]), "stack",
+        place_of(details, fact->keys[BY_STACK]), "line", place_of(details, fact->keys[BY_LINE]),
+        "call", place_of(details, fact->keys[BY_CALL])));
+    if (fact->gpu.count)
+        json_object_update_new(site, json_pack("{sI sI}", "timed_launches", NUMBER(fact->gpu.count),
+                                               "gpu_ns", NUMBER(fact->gpu.total_ns)));
+    return site;
 }
 
 static json_t *json_of_sites(struct details *details)
 {
-    VECTOR(struct site) sites = {0};
-    struct index numbers = {0};
-    vector_each(each, &details->census->facts) {
-        const struct fact *fact = *each;
-        if (!fact->kernel || (!fact->launches && !fact->gpu.count))
-            continue;
-        const void *key[1 + SITE_KEYS] = {fact->kernel};
-        for (size_t i = 0; i < SITE_KEYS; i++)
-            key[1 + i] = fact->keys[site_keys[i].by];
-        uint64_t *number = &SLOT(&numbers, digest_of(key, sizeof key, 0))->number;
-        if (!*number) {
-            APPEND(&sites)->first = fact;
-            *number = sites.count;
-        }
-        struct site *site = &sites.items[*number - 1];
-        site->launches += fact->launches;
-        site->timed += fact->gpu.count;
-        site->gpu_ns += fact->gpu.total_ns;
-    }
     json_t *list = json_array();
-    vector_each(site, &sites)
-        json_array_append_new(list, json_of_site(details, site));
-    index_free(&numbers);
-    free(sites.items);
+    vector_each(fact, &details->census->facts)
+        if ((*fact)->kernel && ((*fact)->launches || (*fact)->gpu.count))
+            json_array_append_new(list, json_of_site(details, *fact));
     return list;
 }
 

@@ -135,7 +135,7 @@ Test(demangle, cuts_an_exponential_name)
     expect_name(small, "void f<b<b<a, a>, b<a, a> > >()");
     char *huge = doubling("_Z1fI", 80, "Evv");
     char *name = demangle_on_small_stack(huge);
-    cr_expect_eq(strlen(name), 1 << 20);
+    cr_expect_eq(strlen(name), (16 << 10) + 256 * strlen(huge));
     cr_expect_str_eq(name + strlen(name) - 3, "...");
     free(small);
     free(huge);
