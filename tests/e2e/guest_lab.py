@@ -1,5 +1,7 @@
 """What the tests of the preload's manners share."""
 
+import subprocess
+
 import pytest
 from conftest import BUILD
 
@@ -16,10 +18,18 @@ def unchanged(lab, *command, before=(), after=(), **options):
     be the same, but for kprof's own lines on standard error. Gives the run with kprof."""
     bare = lab.run(*command, preload=[*before, *after], **options)
     run = lab.run(*command, preload=[*before, lab.library, *after], **options)
-    assert run.stdout == bare.stdout
+    assert run.stdout == bare.stdout, f"{run.stdout}\n-- without kprof:\n{bare.stdout}"
     others = [line for line in run.stderr.splitlines() if not line.startswith("kprof: ")]
-    assert others == bare.stderr.splitlines()
+    assert others == bare.stderr.splitlines(), run.stderr
     return run
+
+
+def in_namespace(*kinds):
+    """The words that run a command in namespaces of its own, which takes no privilege."""
+    words = ["unshare", "--map-root-user", *kinds]
+    if subprocess.run([*words, "true"], check=False).returncode:
+        pytest.skip("this machine allows no private namespaces")
+    return words
 
 
 def steps(count):

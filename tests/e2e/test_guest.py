@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from guest_lab import HOSTS, in_namespace, unchanged
 
 HOOKED = ["cuLaunchKernel", "cuGetProcAddress_v2", "cudaLaunchKernel", "nvrtcCompileProgram"]
 NEAR_MISSES = ["cuLaunchKern", "cuLaunchKernelHelper", "cuLaunchKernel_v9", "cu", "puts"]
@@ -10,9 +11,7 @@ NEAR_MISSES = ["cuLaunchKern", "cuLaunchKernelHelper", "cuLaunchKernel_v9", "cu"
 
 def same_without_kprof(lab, *command, others=(), **options):
     """Runs the command with and without kprof, and gives the output, which must be the same."""
-    expected = lab.run(*command, preload=others, **options).stdout
-    assert lab.run(*command, preload=[lab.library, *others], **options).stdout == expected
-    return expected
+    return unchanged(lab, *command, after=others, **options).stdout
 
 
 def test_rtld_next_starts_after_the_true_caller(lab):
@@ -66,6 +65,11 @@ def test_only_whole_names_match(lab, name):
 
 def test_local_driver_stays_out_of_the_default_scope(lab):
     same_without_kprof(lab, "loader", "looks_past_local_driver")
+
+
+def test_plugin_in_a_closed_ones_place_reaches_its_own_runtime(lab):
+    plugins = [HOSTS / f"libreplayer_{number}.so" for number in (1, 2, 1)]
+    assert same_without_kprof(lab, "loader", "calls_and_closes", "replay", *plugins) == "1\n2\n1\n"
 
 
 def test_pending_dlerror_survives_the_start_of_a_trace(lab):
@@ -130,6 +134,18 @@ def test_calls_before_our_constructor_and_after_our_destructor(lab):
         "kernels", "work", 1, preload=[lab.library, lab.programs / "libearly_and_late.so"]
     )
     assert run.launches == run.executed == {"early": 2, "work": 1, "late": 3}
+
+
+def test_equal_pids_in_two_containers(lab):
+    contained = in_namespace("--pid", "--fork")
+    script = '"$@" kernels first 1 && "$@" kernels second 2'
+    run = lab.run("sh", "-c", script, "sh", *contained)
+    assert run.launches == run.executed == {"first": 1, "second": 2}
+    assert [process["pid"] for process in run.report["processes"]] == [1, 1]
+
+
+def test_program_gets_the_descriptors_it_would_have_had(lab):
+    assert same_without_kprof(lab, "processes", "lists_descriptors").split()[:3] == ["0", "1", "2"]
 
 
 def test_program_that_reuses_our_descriptor_keeps_its_file(lab):

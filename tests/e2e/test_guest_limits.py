@@ -1,10 +1,9 @@
 """With no stack, disk, permission, descriptor or memory to spare, the program runs as ever."""
 
 import itertools
-import subprocess
 
 import pytest
-from guest_lab import DETAILED, HARDSHIPS, HOSTS, in_both_modes, steps, unchanged
+from guest_lab import DETAILED, HARDSHIPS, HOSTS, in_both_modes, in_namespace, steps, unchanged
 
 KIB = 1 << 10
 # The driver's tally is a file too, which the limits here would hit.
@@ -53,13 +52,10 @@ def check_stopped_early(run, report, cause):
 def on_small_disk(lab, kib_taken, **mode):
     """Runs on a file system of 256 KiB that only this run sees, and keeps a copy in "kept"."""
     (lab.folder / "out").mkdir()
-    private = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
-    mount = "mount -t tmpfs -o size=256k none out"
-    if subprocess.run([*private, mount], cwd=lab.folder, check=False).returncode:
-        pytest.skip("this machine allows no private mount")
-    script = f"""{mount} && head -c {kib_taken}K /dev/zero >out/taken || exit
+    script = f"""mount -t tmpfs -o size=256k none out || exit
+        head -c {kib_taken}K /dev/zero >out/taken
         {HARDSHIPS} grows; status=$?; rm -rf kept; cp -r out kept; exit $status"""
-    return unchanged(lab, *private, script, **QUIETLY, **mode)
+    return unchanged(lab, *in_namespace("--mount"), "sh", "-c", script, **QUIETLY, **mode)
 
 
 @in_both_modes

@@ -68,6 +68,7 @@ static void print_status(const char *how, pid_t child)
 {
     int status;
     EXPECT(waitpid(child, &status, 0), child);
+    ASSERT(WIFEXITED(status));
     dprintf(STDOUT_FILENO, "%s %d\n", how, status);
 }
 
@@ -78,7 +79,7 @@ static void forks(void)
     for (int i = 0; i < 10; i++) {
         pid_t launching = fork();
         if (launching == 0) {
-            alarm(60);
+            alarm(20);
             launch(work, 1);
             _exit(i);
         }

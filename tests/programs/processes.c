@@ -167,6 +167,15 @@ static void closes_descriptors(void)
     grow_trace();
 }
 
+static void lists_descriptors(void)
+{
+    start("work", 1);
+    grow_trace();
+    for (int fd = 0; fd < 4096; fd++)
+        if (fcntl(fd, F_GETFD) >= 0)
+            printf("%d\n", fd);
+}
+
 static void changes_folder(void)
 {
     OK(chdir(arguments[0]));
@@ -210,5 +219,6 @@ static void finds_no_device(void)
 
 MAIN(SCENARIO(ends), SCENARIO(waits), SCENARIO(workers), SCENARIO(forks),
      SCENARIO(forks_while_busy), SCENARIO(vforks_then_dies), SCENARIO(execs),
-     SCENARIO(takes_descriptors), SCENARIO(closes_descriptors), SCENARIO(changes_folder),
-     SCENARIO(file_limit), SCENARIO(leaves_no_mark), SCENARIO(finds_no_device))
+     SCENARIO(takes_descriptors), SCENARIO(closes_descriptors), SCENARIO(lists_descriptors),
+     SCENARIO(changes_folder), SCENARIO(file_limit), SCENARIO(leaves_no_mark),
+     SCENARIO(finds_no_device))
