@@ -73,7 +73,7 @@ LOOK_UPS = [
 
 ENTRY_POINTS = [
     Guard("cuGetProcAddress is asked for itself", "hooks/proc_address.c",
-          "if (!hook ||", 'if (!hook || !__builtin_strcmp(symbol, "cuGetProcAddress") ||',
+          "|| !symbol", '|| !symbol || !__builtin_strcmp(symbol, "cuGetProcAddress")',
           "test_launches.py::test_driver_route"),
     Guard("each version has its own signature", "hooks/catalog.c",
           "(*hook)->since <= version", "false",
@@ -144,6 +144,9 @@ PROCESSES = [
     Guard("we hold no descriptor", "src/trace/writer.c",
           "if (fd >= 0) close(fd);", "",
           "test_guest.py::test_program_gets_the_descriptors_it_would_have_had"),
+    Guard("the trace is never a standard stream", "src/trace/descriptor.c",
+          "fd <= STDERR_FILENO", "0",
+          "test_plugins.py::test_output_to_a_closed_standard_stream_misses_the_trace"),
     Guard("we grow no file but our own", "src/trace/writer.c",
           "status.st_ino == writer->inode", "1",
           "test_guest_limits.py::test_a_file_of_the_programs_in_the_place_of_our_trace"),

@@ -25,6 +25,8 @@ FINDS_RACES = "thread" in OPTIONS["b_sanitize"]
 TABLE = RACES if FINDS_RACES else GUARDS
 PRELOAD = "hooks/libkprof.so"
 
+each_guard = pytest.mark.parametrize("guard", TABLE, ids=lambda guard: guard.claim)
+
 
 def without(guard):
     pattern = r"\s*".join(map(re.escape, guard.old.split()))
@@ -82,12 +84,12 @@ def scratch(tmp_path_factory):
     return scratch
 
 
-def test_every_substitution_applies():
-    for guard in TABLE:
-        assert without(guard) != (ROOT / guard.file).read_text()
+@each_guard
+def test_substitution_applies(guard):
+    assert without(guard) != (ROOT / guard.file).read_text()
 
 
-@pytest.mark.parametrize("guard", TABLE, ids=lambda guard: guard.claim)
+@each_guard
 def test_removal_is_noticed(scratch, guard):
     with scratch.lacking(guard):
         done = scratch.run(guard.test)
