@@ -452,7 +452,7 @@ def test_keys_sort_and_scroll_at_any_size(stage):
 def test_names_stay_text(stage, locale):
     names = ["a\x1b]0;title\x07\x1b[2J", "b\n\r%s%n", b"c\xff\x9b", "d" + "漢字" * 60 + "end"]
     finished(stage.lab, dict.fromkeys(names, 1))
-    plain = stage.lab.kprof("top", "run").stdout
+    plain = stage.lab.kprof("top", "run", LC_ALL=locale).stdout
     assert not re.search(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", plain)
 
     window = stage.window("--help")

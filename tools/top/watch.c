@@ -7,6 +7,7 @@
 
 enum {
     SECOND_NS = 1000000000,
+    MANY_TRACES = 64,  /* past which the same load in each would fill memory */
     BIRTH_SECONDS = 2, /* a trace is created before its header is written */
     REST_FACTOR = 9    /* so reading takes at most a tenth of a core */
 };
@@ -259,6 +260,7 @@ static void read_details(struct watch *watch, const path_list *traces)
     struct census *census = &watch->details;
     census_free(census);
     census_init(census, watch->options);
+    census->options.merge_loads = traces->count > MANY_TRACES;
     vector_each(path, traces) {
         const char *refusal = census_add_trace(census, *path);
         if (refusal && (watch->is_over || !is_being_born(*path))) {
