@@ -1,1 +1,3 @@
-command_sources += files('doctor.c')
+command_sources += files('check_cuda.c', 'check_host.c', 'check_python.c', 'check_wrappers.c',
+                         'diagnosis.c', 'doctor.c', 'inspect.c', 'probe.c')
+command_dependencies += [dl, cuda_headers]
