@@ -163,7 +163,9 @@ def test_a_broken_driver(lab, init, said):
 
 def test_drivers_of_other_times(lab):
     doctor(lab, **driver_with(lab, "return 0", 11080)).says("driver", "failed", "CUDA 11.8")
-    doctor(lab, **driver_with(lab, "return 34")).says("driver", "failed", "stub")
+    found = doctor(lab, **driver_with(lab, "return 34"))
+    found.says("driver", "failed", "stub")
+    found.says("gpus", "unknown")
     doctor(lab, driver="old").says("driver", "ok", "CUDA 12.2")
     found = doctor(lab, driver="newer")
     found.says("driver", "warning", "CUDA 99.0")

@@ -77,7 +77,7 @@ static bool check_gpus(struct diagnosis *diagnosis, const struct probe *probe)
     check_keep(check, answer, WORDS("devices"));
     json_int_t result = number_at(answer, "result");
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    if (!text_at(answer, "path")) {
+    if (!text_at(answer, "path") || result == CUDA_ERROR_STUB_LIBRARY) {
         check_say(check, text_format("not checked: no driver"));
         check_fault(check, STATUS_UNKNOWN, NULL, NULL);
     } else if (probe->failure || (result != CUDA_SUCCESS && result != CUDA_ERROR_NO_DEVICE)) {
