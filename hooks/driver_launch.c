@@ -6,19 +6,13 @@
         unsigned block_y, unsigned block_z, unsigned shared, CUstream stream, void **params
 #define launch_cooperative_ARGS \
     function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, stream, params
-HOT_HANDLER(launch_cooperative)
-{
-    COUNT_LAUNCH(launch_cooperative, function, stream,
-                 .shape = {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared});
-}
+LAUNCH_HANDLER(launch_cooperative, function, stream,
+               .shape = {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared})
 
 #define launch_kernel_PARAMS launch_cooperative_PARAMS, void **extra
 #define launch_kernel_ARGS launch_cooperative_ARGS, extra
-HOT_HANDLER(launch_kernel)
-{
-    COUNT_LAUNCH(launch_kernel, function, stream,
-                 .shape = {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared});
-}
+LAUNCH_HANDLER(launch_kernel, function, stream,
+               .shape = {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared})
 
 /* CUlaunchConfig and CUDA_LAUNCH_PARAMS name these alike. */
 #define SHAPE_IN(config)                                                     \
@@ -31,19 +25,13 @@ HOT_HANDLER(launch_kernel)
 #define launch_configured_PARAMS \
     const CUlaunchConfig *config, CUfunction function, void **params, void **extra
 #define launch_configured_ARGS config, function, params, extra
-HOT_HANDLER(launch_configured)
-{
-    static const CUlaunchConfig none;
-    const CUlaunchConfig *known = config ? config : &none;
-    COUNT_LAUNCH(launch_configured, function, known->hStream, .shape = SHAPE_IN(known));
-}
+static const CUlaunchConfig none;
+#define KNOWN (config ? config : &none)
+LAUNCH_HANDLER(launch_configured, function, KNOWN->hStream, .shape = SHAPE_IN(KNOWN))
 
 #define launch_graph_PARAMS CUgraphExec graph, CUstream stream
 #define launch_graph_ARGS graph, stream
-HOT_HANDLER(launch_graph)
-{
-    COUNT_LAUNCH(launch_graph, graph, stream, .flags = LAUNCH_GRAPH);
-}
+LAUNCH_HANDLER(launch_graph, graph, stream, .flags = LAUNCH_GRAPH)
 
 #define launch_multi_device_PARAMS CUDA_LAUNCH_PARAMS *list, unsigned count, unsigned flags
 #define launch_multi_device_ARGS list, count, flags
@@ -60,31 +48,27 @@ HANDLER(launch_multi_device)
         launch_close_range();
     if (call_is_innermost(FAMILY_LAUNCH, under_way.ticket))
         for (const CUDA_LAUNCH_PARAMS *one = list; one < list + count; one++)
-            launch_count((struct launch){one->function, stream_meant(one->hStream, false),
-                                         .shape = SHAPE_IN(one)},
+            launch_count(&(struct launch){one->function, stream_meant(one->hStream, false),
+                                          .shape = SHAPE_IN(one)},
                          result);
     return result;
 }
 
 #define launch_one_block_PARAMS CUfunction function
 #define launch_one_block_ARGS function
-HANDLER(launch_one_block)
-{
-    COUNT_LAUNCH(launch_one_block, function, .shape.grid = {1, 1, 1});
-}
+LAUNCH_HANDLER(launch_one_block, function, .shape.grid = {1, 1, 1})
 
 #define launch_grid_PARAMS CUfunction function, int width, int height
 #define launch_grid_ARGS function, width, height
-HANDLER(launch_grid)
-{
-    COUNT_LAUNCH(launch_grid, function, .shape.grid = {width, height, 1});
-}
+LAUNCH_HANDLER(launch_grid, function, .shape.grid = {width, height, 1})
 
 #define launch_grid_async_PARAMS launch_grid_PARAMS, CUstream stream
 #define launch_grid_async_ARGS launch_grid_ARGS, stream
-HANDLER(launch_grid_async)
-{
-    COUNT_LAUNCH(launch_grid_async, function, stream, .shape.grid = {width, height, 1});
-}
+LAUNCH_HANDLER(launch_grid_async, function, stream, .shape.grid = {width, height, 1})
+
+__asm__(".pushsection kprof_busy_code, \"ax\"\n.p2align 12\n.popsection\n"
+        ".pushsection kprof_busy_data, \"aw\"\n.p2align 10\n.popsection");
+BUSY_THUNK(cuLaunchKernel, launch_kernel)
+BUSY_THUNK(cuLaunchKernelEx, launch_configured)
 
 DRIVER_LAUNCH_HOOKS(DRIVER_HOOK)

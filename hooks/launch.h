@@ -4,9 +4,42 @@
 #include "hook.h"
 #include "record/launch.h"
 
-/* The body of a launch handler; the arguments after `handler` describe a struct launch. */
-#define COUNT_LAUNCH(handler, ...)                                \
-    struct launch launch = {__VA_ARGS__};                         \
-    launch.stream = stream_meant(launch.stream, call.per_thread); \
-    struct launch_call under_way = launch_begin(launch);          \
-    return launch_end(under_way, launch, FORWARD(handler))
+/* clang-format off */
+
+#define DESCRIBE_LAUNCH(...) \
+    struct launch launch = {__VA_ARGS__}; \
+    launch.stream = stream_meant(launch.stream, call.per_thread)
+
+/* Defines a handler; the arguments after it describe a struct launch. All but the usual case is
+ * in a function of its own, which keeps the usual one short. */
+#define LAUNCH_HANDLER(handler, ...) \
+    __attribute__((noinline)) static int handler##_slowly(handler##_PARAMS, void *real, bool per_thread) \
+    { \
+        struct call call = {real, .per_thread = per_thread}; \
+        DESCRIBE_LAUNCH(__VA_ARGS__); \
+        struct launch_call under_way = launch_begin(launch); \
+        return launch_end(under_way, launch, FORWARD(handler)); \
+    } \
+    HOT_HANDLER(handler) \
+    { \
+        DESCRIBE_LAUNCH(__VA_ARGS__); \
+        uint64_t *count = NULL; \
+        if (unlikely(!launch_is_usual(launch, &count))) \
+            return handler##_slowly(handler##_ARGS, call.real, call.per_thread); \
+        uint32_t ticket = call_ticket(FAMILY_LAUNCH); \
+        return launch_end_usual(count, ticket, launch, FORWARD(handler)); \
+    }
+
+/* clang-format on */
+
+/* Between two launches a framework's own code empties the caches and the TLB, so a launch costs by
+ * the pages that it touches. These put the usual ways in on one page of code and one of data. */
+#define BUSY_CODE __attribute__((section("kprof_busy_code")))
+#define BUSY_THUNK(symbol, handler)                         \
+    BUSY_DATA static struct hook_state state_hook_##symbol; \
+    BUSY_CODE static int thunk0_hook_##symbol(handler##_PARAMS);
+#define BUSY_EXPORTS(symbol, handler)                                                         \
+    BUSY_DATA static struct hook_state state_hook_##symbol;                                   \
+    BUSY_CODE                                                                                 \
+    __attribute__((visibility("default"))) int kprof_export1_hook_##symbol(handler##_PARAMS), \
+        kprof_export2_hook_##symbol(handler##_PARAMS);

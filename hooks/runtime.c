@@ -12,28 +12,19 @@
 #define launch_kernel_PARAMS \
     const void *kernel, dim3 grid, dim3 block, void **args, size_t shared, CUstream stream
 #define launch_kernel_ARGS kernel, grid, block, args, shared, stream
-HANDLER(launch_kernel)
-{
-    COUNT_LAUNCH(launch_kernel, kernel, stream, SHAPE_OF(grid, block, shared), LAUNCH_AT_RUNTIME);
-}
+LAUNCH_HANDLER(launch_kernel, kernel, stream, SHAPE_OF(grid, block, shared), LAUNCH_AT_RUNTIME)
 
 #define launch_configured_PARAMS const cudaLaunchConfig_t *config, const void *kernel, void **args
 #define launch_configured_ARGS config, kernel, args
-HANDLER(launch_configured)
-{
-    static const cudaLaunchConfig_t none;
-    const cudaLaunchConfig_t *known = config ? config : &none;
-    COUNT_LAUNCH(launch_configured, kernel, known->stream,
-                 SHAPE_OF(known->gridDim, known->blockDim, known->dynamicSmemBytes),
-                 LAUNCH_AT_RUNTIME);
-}
+static const cudaLaunchConfig_t none;
+#define KNOWN (config ? config : &none)
+LAUNCH_HANDLER(launch_configured, kernel, KNOWN->stream,
+               SHAPE_OF(KNOWN->gridDim, KNOWN->blockDim, KNOWN->dynamicSmemBytes),
+               LAUNCH_AT_RUNTIME)
 
 #define launch_graph_PARAMS CUgraphExec graph, CUstream stream
 #define launch_graph_ARGS graph, stream
-HANDLER(launch_graph)
-{
-    COUNT_LAUNCH(launch_graph, graph, stream, .flags = LAUNCH_GRAPH | LAUNCH_AT_RUNTIME);
-}
+LAUNCH_HANDLER(launch_graph, graph, stream, .flags = LAUNCH_GRAPH | LAUNCH_AT_RUNTIME)
 
 #define register_function_PARAMS                                                                \
     void **binary, const char *stub, char *device_function, const char *name, int thread_limit, \
@@ -64,6 +55,10 @@ HANDLER(get_kernel)
         record_stub_alias(*kernel, stub);
     return result;
 }
+
+BUSY_EXPORTS(cudaLaunchKernelExC, launch_configured)
+BUSY_EXPORTS(cudaLaunchKernel, launch_kernel)
+BUSY_EXPORTS(__cudaLaunchKernel, launch_kernel)
 
 #define RUNTIME_HOOK(symbol, handler, since) \
     TOOLKIT_HOOK(symbol, handler, LIBRARY_RUNTIME, "libcudart")

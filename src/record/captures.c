@@ -50,7 +50,7 @@ bool captures_have_contexts(void)
 
 void captures_forget(void)
 {
-    index_free(&captured);
+    index_forget(&captured);
     any = false;
 }
 

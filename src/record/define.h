@@ -28,6 +28,8 @@ static inline void record_unlock_at_exit(const int *unused)
 
 /* For a forked child, before all else. Leaves the lock free. */
 void definitions_forget(void);
+/* Empties an index in a forked child. Frees nothing: the host's allocator may still be locked. */
+void index_forget(struct index *index);
 
 /* These need no lock. A gap may be noted before the trace is open. */
 static inline struct trace_header *record_header(void)

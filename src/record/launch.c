@@ -173,7 +173,7 @@ __attribute__((noinline)) static void count_uncached(const struct launch *launch
         count_with_context(launch, end);
 }
 
-void launch_count_slowly(const struct launch *launch, int result)
+void launch_count(const struct launch *launch, int result)
 {
     uint64_t end = timeline_is_on() ? ticks_now() : 0;
     uint32_t detour = LOAD(shared_state.detour);

@@ -20,7 +20,7 @@ struct launch {
 /* The work before a launch while `shared_state.before` does not say. True if it opened a range. */
 bool launch_prepare(const void *handle, CUstream stream, unsigned flags);
 void launch_close_range(void);
-void launch_count_slowly(const struct launch *launch, int result);
+void launch_count(const struct launch *launch, int result);
 
 ALWAYS_INLINE struct launch_key launch_key_of(const struct launch *launch, trace_ref context)
 {
@@ -38,15 +38,39 @@ ALWAYS_INLINE struct launch_key launch_key_of(const struct launch *launch, trace
     };
 }
 
-ALWAYS_INLINE void launch_count(struct launch launch, int result)
+/* Whether it needs no more than one added to `*count`; at the runtime, not even that. The counter
+ * is found before the call, so that the wait for its memory passes inside the driver. */
+ALWAYS_INLINE bool launch_is_usual(struct launch launch, uint64_t **count)
 {
-    if (likely(((uint32_t)result | LOAD(shared_state.detour)) == 0)) {
-        struct launch_key key = launch_key_of(&launch, LOAD(this_thread.context));
-        if (likely(cache_count(&key)))
-            return;
+    if (launch.flags & LAUNCH_AT_RUNTIME)
+        return LOAD(shared_state.before) == BEFORE_NOTHING;
+    if (unlikely((LOAD(shared_state.before) ^ BEFORE_NOTHING) | LOAD(shared_state.detour)))
+        return false;
+    struct launch_key key = launch_key_of(&launch, LOAD(this_thread.context));
+    const struct cache_entry *entry = cache_find(&key);
+    if (unlikely(!entry || entry->shared))
+        return false;
+    *count = entry->count;
+    __builtin_prefetch(*count, 1);
+    return true;
+}
+
+/* A runtime hook counts only what never reached a driver hook, which is rare. */
+ALWAYS_INLINE int launch_end_usual(uint64_t *count, uint32_t ticket, struct launch launch,
+                                   int result)
+{
+    if (launch.flags & LAUNCH_AT_RUNTIME) {
+        if (unlikely(call_is_innermost(FAMILY_LAUNCH, ticket))) {
+            struct launch copy = launch; /* lets `launch` itself stay in registers */
+            launch_count(&copy, result);
+        }
+    } else if (likely(call_is_innermost(FAMILY_LAUNCH, ticket))) {
+        if (likely(result == 0))
+            counter_add((struct counter){count, false}, 1);
+        else
+            launch_count(&(struct launch){launch.handle, .flags = launch.flags}, result);
     }
-    struct launch copy = launch; /* lets `launch` itself stay in registers */
-    launch_count_slowly(&copy, result);
+    return result;
 }
 
 struct launch_call {
@@ -69,9 +93,7 @@ ALWAYS_INLINE int launch_end(struct launch_call call, struct launch launch, int 
 {
     if (unlikely(call.in_range))
         launch_close_range();
-    /* A runtime hook counts only what never reached a driver hook, which is rare. */
-    if (__builtin_expect(call_is_innermost(FAMILY_LAUNCH, call.ticket),
-                         !(launch.flags & LAUNCH_AT_RUNTIME)))
-        launch_count(launch, result);
+    if (call_is_innermost(FAMILY_LAUNCH, call.ticket))
+        launch_count(&launch, result);
     return result;
 }

@@ -31,7 +31,7 @@ enum {
     NAME_ATTEMPTS = 100000
 };
 
-struct shared_state shared_state = {.epoch = 1};
+BUSY_DATA struct shared_state shared_state = {.epoch = 1};
 THREAD_LOCAL struct thread_state this_thread;
 
 static enum {

@@ -262,7 +262,7 @@ void ranges_end_thread(void)
 /* A forked child keeps its pushes, nameless, so that its pops still balance. */
 void ranges_forget(void)
 {
-    index_free(&stack_of_id);
+    index_forget(&stack_of_id);
     size_t kept = 0;
     for (size_t i = 0; own && i < own->count; i++)
         if (!own->open[i].was_started)

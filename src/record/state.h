@@ -34,6 +34,9 @@ struct shared_state {
     } before; /* the work before a launch */
 } __attribute__((aligned(64)));
 
+/* For what the usual launch reads. */
+#define BUSY_DATA __attribute__((section("kprof_busy_data")))
+
 extern HIDDEN struct shared_state shared_state;
 
 struct launch_cache {

@@ -8,17 +8,17 @@
 /* What the null stream means depends on the variant that was called. */
 ALWAYS_INLINE CUstream stream_meant(CUstream stream, bool per_thread)
 {
-    if (stream)
-        return stream;
-    return per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+    /* No branch here or below: on a launch's way the predictor has forgotten them all. */
+    uintptr_t meant = (uintptr_t)(per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY);
+    return (CUstream)((uintptr_t)stream | (-(uintptr_t)!stream & meant));
 }
 
 /* Each CUDA context has default streams of its own. */
 ALWAYS_INLINE uintptr_t stream_place(CUstream stream)
 {
     uintptr_t place = (uintptr_t)stream;
-    return place <= (uintptr_t)CU_STREAM_PER_THREAD ? ~(place + 4 * this_thread.cuda_context)
-                                                    : place;
+    uintptr_t if_default = -(uintptr_t)(place <= (uintptr_t)CU_STREAM_PER_THREAD);
+    return (place + (4 * this_thread.cuda_context & if_default)) ^ if_default;
 }
 
 /* May ask the driver: call it without the lock. */

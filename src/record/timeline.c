@@ -37,7 +37,7 @@ void timeline_forget(void)
 {
     memset(&own, 0, sizeof own);
     next_gpu = gpu_end = NULL;
-    index_free_with_values(&orphans);
+    index_forget(&orphans);
 }
 
 static struct trace_events *append_block(uint32_t count)

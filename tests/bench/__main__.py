@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 from bench import (
+    calls,
     gpu_launch,
     gpu_times,
     jit_cost,
@@ -18,6 +19,7 @@ from bench import (
     standin_contexts,
     standin_launch,
     standin_operations,
+    startup,
     timeline,
     transformer,
 )
@@ -27,6 +29,8 @@ BENCHMARKS = {
     "standin-contexts": standin_contexts,
     "timeline": timeline,
     "standin-operations": standin_operations,
+    "calls": calls,
+    "startup": startup,
     "gpu-launch": gpu_launch,
     "gpu-times": gpu_times,
     "transformer": transformer,

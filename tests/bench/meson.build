@@ -1,5 +1,6 @@
 # Linked by path, which leaves no run path to the stand-in: the loader picks the driver.
-foreach timer : ['standin_launch', 'standin_operations', 'gpu_launch', 'many_modules', 'merge']
+foreach timer : ['standin_launch', 'standin_operations', 'gpu_launch', 'many_modules', 'merge',
+                 'calls']
     executable(timer, timer + '.c', 'rig.c', link_args: standin_cuda.full_path(),
                link_depends: standin_cuda, include_directories: src_include,
                dependencies: [cuda_headers, dl, threads])

@@ -217,6 +217,28 @@ def test_a_child_forked_under_pushes_that_were_too_deep_pops_them_all(lab, build
     assert not any("unbalanced" in note for note in run.report["notes"])
 
 
+def test_an_allocator_that_is_locked_until_its_own_fork_handler_runs(lab, build, driver):
+    if lab.sanitized:
+        pytest.skip("ASan has an allocator of its own")
+    # Registered after ours, its handler runs after ours. A real one would hang where this exits.
+    source = """
+        static volatile int is_locked;
+        static void lock(void) { is_locked = 1; }
+        static void unlock(void) { is_locked = 0; }
+        void __libc_free(void *);
+        void free(void *block) { block && is_locked ? _exit(1) : __libc_free(block); }
+        int main(void)
+        {
+            int status = launch() || pthread_atfork(lock, unlock, unlock);
+            fork() ? wait(&status) : _exit(status);
+            return !!status;
+        }
+    """
+    app = build("app", LINKED + source, driver, "-rdynamic")
+    lab.bare(app)
+    assert lab.run(app).launches == {"k": 1}
+
+
 def test_a_child_forked_during_a_stack_walk_can_load_libraries(lab, build, driver):
     if lab.sanitized:
         pytest.skip("ASan's allocator can deadlock in the child of a threaded fork")

@@ -44,9 +44,14 @@ def run(*command, env=None, cwd=None, stdin="") -> str:
     return done.stdout
 
 
-def preload(run_folder: Path) -> dict[str, str]:
-    """The variables that put a program under kprof."""
-    return {"LD_PRELOAD": str(built("hooks/libkprof.so")), "KPROF_OUT": str(run_folder)}
+def preload(run_folder: Path, calls: str = "") -> dict[str, str]:
+    """The variables that put a program under kprof, and the wrappers that `calls` names."""
+    names = calls.replace("all", "").split(",") if calls else []
+    wrappers = (path for name in names for path in BUILD.glob(f"hooks/kprof/libkprof-{name}*.so"))
+    preloads = ":".join(map(str, [built("hooks/libkprof.so"), *wrappers]))
+    return {"LD_PRELOAD": preloads, "KPROF_OUT": str(run_folder)} | (
+        {"KPROF_CALLS": calls} if calls else {}
+    )
 
 
 def kprof(*arguments, stdin="") -> str:

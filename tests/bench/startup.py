@@ -1,0 +1,103 @@
+"""What the preload adds to a process's start, and to its memory."""
+
+import os
+import random
+import shutil
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import median
+
+from bench import measure
+from gpu import machine, markdown
+
+TITLE = "Cost at start-up, and in memory"
+NEEDS_GPU = False
+
+PYTHON = shutil.which(os.environ.get("KPROF_PYTHON", sys.executable))
+HEADER = ["What", "Without", "Added", "95% interval", "Target"]
+TRAINING = Path(__file__).parents[1] / "gpu/workloads/torch_train.py"
+# Pages that belong to this process alone, and those of our files, however many share them.
+MEMORY = """
+import re, runpy, sys
+runpy.run_path(sys.argv[1])
+ours, total = False, 0
+for line in open("/proc/self/smaps"):
+    if re.match(r"[0-9a-f]+-", line):
+        ours = "kprof.so" in line or line.endswith(".kprof\\n")
+    elif line.startswith("Rss:" if ours else "Anonymous:"):
+        total += int(line.split()[1])
+print(total)
+"""
+
+
+def spawn_ms(command: list, variables: dict) -> float:
+    env = {name: value for name, value in os.environ.items() if not name.startswith("KPROF_")}
+    env |= variables
+    start = time.perf_counter_ns()
+    _, status = os.waitpid(os.posix_spawn(command[0], command, env), 0)
+    elapsed = time.perf_counter_ns() - start
+    assert status == 0, command
+    return elapsed / 1e6
+
+
+def row(title: str, sample, variables: dict, rounds: int, unit: str, limit, at_once=1) -> list:
+    """`limit` gives the most that may be added to what a bare process takes."""
+
+    def pair(_):
+        if random.random() < 0.5:
+            return sample({}), sample(variables)
+        return (sample(variables), sample({}))[::-1]
+
+    with ThreadPoolExecutor(at_once) as pool:
+        bare, loaded = zip(*pool.map(pair, range(rounds)), strict=True)
+    added, low, high = measure.added(bare, loaded)
+    most = limit(median(bare))
+    doubt = ", within the noise" if low <= most < high else ""
+    return [
+        title,
+        f"{median(bare):,.2f} {unit}",
+        f"{added:.2f} {unit}",
+        f"{low:.2f} to {high:.2f}",
+        f"{most:.3g} {unit}: {measure.verdict(added < most)}{doubt}",
+    ]
+
+
+def run(scratch: Path, quick: bool) -> str:
+    plain = machine.preload(scratch) | {"KPROF_QUIET": "1"}
+    wrapped = plain | machine.preload(scratch, calls="all")
+    many, few = (5, 1) if quick else (1500, 120)
+    at_once = max(1, measure.CORES // 2)
+
+    def true(env):
+        return spawn_ms([shutil.which("true")], env)
+
+    def torch(env):
+        return spawn_ms([PYTHON, "-c", "import os, torch; os._exit(0)"], env)
+
+    def memory(env):
+        return int(machine.run(PYTHON, "-c", MEMORY, TRAINING, env=env).split()[-1]) * 1024 / 1e6
+
+    rows = [
+        row("`true`", true, plain, many, "ms", lambda _: 0.3),
+        row("`true` with `--calls all`", true, wrapped, many, "ms", lambda _: 20),
+    ]
+    assert not any(scratch.iterdir()), "a process that never used CUDA left a trace"
+    probe = "import importlib.util as u; print(bool(u.find_spec('torch')))"
+    if machine.run(PYTHON, "-c", probe).strip() == "True":
+        torch({})
+        rows.append(
+            row("`import torch`", torch, plain, few, "ms", lambda bare: bare / 100, at_once)
+        )
+        if os.environ.get("BENCH_HAS_GPU"):
+            title = "Memory after PyTorch training"
+            rows.append(row(title, memory, plain, 1 if quick else 8, "MB", lambda _: 4, at_once))
+    return (
+        f"{markdown.table(HEADER, rows)}\n"
+        f"On {measure.cpu()}. Pairs of a bare process and one with the preload, in random order: "
+        f"{many:,} for `true`, {few} for `import torch`, {at_once} at a time. "
+        "Added is the median of the differences. "
+        "Memory is all anonymous pages, and the resident ones of the preload and its trace. "
+        "The rows for PyTorch need it in KPROF_PYTHON, and the last a GPU.\n"
+    )
