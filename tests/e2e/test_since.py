@@ -2,6 +2,7 @@
 
 import json
 
+import calls_lab
 import pytest
 from diff_lab import changes, diff, edited, launching, record, refusal, save, serving
 
@@ -162,3 +163,22 @@ def test_the_difference_is_only_as_exact_as_the_report(lab, exact):
     run = launching(lab, a=1)
     saved = edited(save(lab, "it.json", run), exact=exact)
     assert lab.report(run, "--since", saved)["exact"] == exact
+
+
+def test_library_calls(lab):
+    tiny = calls_lab.library(lab.folder / "tiny")
+    user = calls_lab.compile_c(
+        lab.folder / "user", calls_lab.SOURCES / "user.c", *calls_lab.linked_to(tiny)
+    )
+    run = calls_lab.with_calls(lab, "sh", "-c", f"{user} work; {user} work")
+    first, second = run.traces
+    saved = save(lab, "first.json", first, "--by=call")
+    since = lab.report(run.folder, "--by=call", "--since", saved)
+    truth = lab.report(second, "--by=call")
+    assert any(call["failures"] and call["nested"]["count"] for call in truth["calls"])
+    assert since["calls"] == truth["calls"]
+    assert counts(since["groups"]) == counts(truth["groups"])
+    assert [row["instances"] for row in since["groups"]] == [
+        row["instances"] for row in truth["groups"]
+    ]
+    assert lab.report(first, "--since", saved)["calls"] == []
