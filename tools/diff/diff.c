@@ -43,6 +43,8 @@ static void read_sides(struct census *sides, struct diff *diff)
     /* A report to subtract may be of either side, so that waits for both. */
     struct query whole = diff->query;
     whole.since = (path_list){0};
+    /* Only the note on late loads needs each of them. */
+    whole.options.merge_loads = !diff->gate.rules[RULE_LATE_COMPILES].text;
     bool is_saved[SIDES];
     for (enum side side = OLD; side < SIDES; side++) {
         is_saved[side] = is_saved_report(diff->paths[side]);
@@ -90,7 +92,7 @@ static void add_lines(struct diff *diff, enum side side)
     struct query query = {.options = diff->query.options};
     query.options.by = BY_NOTHING;
     query.options.filter = NULL;
-    query.options.keep_facts = true;
+    query.options.keep_facts = query.options.pool_facts = query.options.merge_loads = true;
     struct census facts;
     if (traces.count && query_read(&facts, &query, &traces)) {
         comparison_add_lines(comparison, side, &facts);
