@@ -1,42 +1,47 @@
 """A pytest plugin that runs tests/e2e on another platform's build; scripts/test-ports loads it."""
 
-import shutil
+import os
 from pathlib import Path
 
 import pytest
 
 AARCH64 = (183).to_bytes(2, "little")
-LOADER_VARIABLES = ["LD_PRELOAD", "LD_LIBRARY_PATH"]
 
 
 def pytest_addoption(parser):
     parser.addoption("--kprof-command", type=Path, help="the command, in place of the build's")
     parser.addoption("--kprof-library", type=Path, help="the preload, in place of the build's")
-    parser.addoption("--aarch64-root", help="the libraries for AArch64 programs, which qemu runs")
+    parser.addoption("--aarch64-root", help="holds qemu, and the libraries for AArch64 programs")
 
 
-def is_aarch64(program):
-    with Path(program).open("rb") as file:
-        return file.read(20)[18:] == AARCH64
+def aarch64_program(lab, word):
+    name = os.fsdecode(word) if isinstance(word, bytes) else str(word)
+    for program in (lab.programs / name, lab.folder / name):
+        if os.access(program, os.X_OK) and program.is_file() and ".so" not in program.suffixes:
+            with program.open("rb") as file:
+                return program if file.read(20)[18:] == AARCH64 else None
+    return None
 
 
 def emulating(lab, root):
+    """Puts qemu before each AArch64 program. It is static, so LD_PRELOAD is its guest's."""
+    assert aarch64_program(lab, "kernels"), "KPROF_BUILD is no AArch64 build"
     start = lab.start
 
-    def emulate(name, *arguments, popen=None, **options):
-        environment = lab.environment(**options)
-        path = environment["PATH"]
-        if name == lab.command and "run" not in arguments[:1]:
-            return start(name, *arguments, popen=popen, **options)
-        program = shutil.which(lab.folder / name if "/" in str(name) else name, path=path)
-        if not program or not is_aarch64(program):
-            pytest.skip("starts one of this machine's own programs")
-        # The loader's variables are for the guest, and not for qemu itself.
-        qemu = ["qemu-aarch64", "-L", root, "-0", name]
-        for variable in environment.keys() & LOADER_VARIABLES:
-            qemu += ["-E", f"{variable}={environment[variable]}"]
-        options |= dict.fromkeys(LOADER_VARIABLES)
-        return start(*qemu, program, *arguments, popen=popen, **options)
+    def emulated(word):
+        program = aarch64_program(lab, word)
+        return [f"{root}/qemu-aarch64-static", "-L", root, "-0", word, program] if program else None
+
+    def emulate(first, *words, **options):
+        head = emulated(first)
+        if first == lab.command and "run" not in words[:1]:
+            return start(*head or [first], *words, **options)
+        if head and first != lab.command:
+            return start(*head, *words, **options)
+        for at, word in enumerate(words):
+            if inner := emulated(word):
+                return start(*head or [first], *words[:at], *inner, *words[at + 1 :], **options)
+        pytest.skip("runs one of this machine's own programs")
 
     return emulate
 

@@ -27,6 +27,9 @@ EXPORTS = {
     "kprof_api_launch_count",
     "kprof_api_pause",
     "kprof_api_phase",
+    "kprof_call_enter",
+    "kprof_call_gate",
+    "kprof_call_leave",
 }
 PROGRAMS = ROOT / "tests/python/programs"
 OVER_BUDGET = """
@@ -66,6 +69,22 @@ def test_the_preload_by_itself(lab, tree):
     libraries = f"{tree.preload.parent}:{lab.standin}"
     lab.run("kernels", "work", 5, preload=[tree.preload.name], LD_LIBRARY_PATH=libraries)
     assert report(lab, tree)["totals"]["launches"] == 5
+
+
+def test_the_wrappers(lab, tree, way):
+    def names(preload):
+        return {file.name for file in preload.parent.glob("kprof/*.so")} - {"libkprof-tiny.so"}
+
+    no_toolkit = {"libkprof-driver.so", "libkprof-runtime.so"}
+    assert names(tree.preload) >= no_toolkit
+    assert way == "git" or names(tree.preload) >= names(lab.library)
+    for name in names(tree.preload):
+        wrapper = tree.preload.parent / "kprof" / name
+        assert set(elf.dynamic(wrapper, "NEEDED")) - GLIBC <= {"libkprof.so", "libgcc_s.so.1"}
+        assert elf.dynamic(wrapper, "R(?:UN)?PATH") == ["$ORIGIN/.."]
+    kprof(lab, tree, "run", "--calls=all", "--", "kernels", "work", 3)
+    calls = {call["name"]: call["count"] for call in report(lab, tree)["calls"]}
+    assert calls["cuDevicePrimaryCtxRetain"] == 1
 
 
 def test_the_python_package(lab, tree):
