@@ -39,6 +39,9 @@ endif
 if not cc.has_header('libunwind.h')
     missing += [['', 'libunwind-dev', 'libunwind-devel']]
 endif
+if run_command(python, '-c', 'import pycparser', check: false).returncode() != 0
+    missing += [['', 'python3-pycparser', 'python3-pycparser']]
+endif
 if missing != []
     apt = '    sudo apt-get install'
     dnf = '    sudo dnf install'
