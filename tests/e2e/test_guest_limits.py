@@ -33,6 +33,8 @@ def test_a_name_of_512_kib_on_a_stack_of_64(lab, kind, names):
 
 @pytest.mark.parametrize(("kib", "mode"), [(16, {}), (64, DETAILED)], ids=["default", "detailed"])
 def test_the_trace_starts_on_a_small_stack(lab, kib, mode):
+    if lab.sanitized:
+        pytest.skip("ASan's frames are larger")
     symbol = LONG_NAMES["plain"]
     run = unchanged(lab, HARDSHIPS, "small_stack", kib, stdin=symbol, **mode)
     assert run.launches == run.executed == steps(1) | {symbol: 1}

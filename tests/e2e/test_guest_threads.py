@@ -70,6 +70,8 @@ def test_a_pending_cancellation_waits_for_the_hosts_own_point(lab, mode):
     ids=["throw", "cancel", "exit"],
 )
 def test_unwinding_through_our_frames(lab, mode, how, said):
+    if lab.sanitized and how != "throw":
+        pytest.skip("ASan misreads the stack of a thread that is unwound by force")
     run = unchanged(lab, HOSTS / "unwinding", how, after=[HOSTS / "libmeddler.so"], **mode)
     assert run.stdout == 3 * f"unwound\n{said}\n"
     assert run.launches == run.executed == {"work": 3, "after": 3}
