@@ -158,6 +158,35 @@ Test(trace, cut_anywhere_is_refused_or_not_exact)
     cr_assert_eq(passed_for_whole, 0);
 }
 
+/* Cuts within one record leave the same records, so one census does for them all. */
+Test(trace, with_every_kind_of_record_keeps_what_is_whole_at_every_cut)
+{
+    static char bytes[1 << 16];
+    FILE *file = fopen(RICH_TRACE, "r");
+    cr_assert_not_null(file);
+    size_t used = fread(bytes, 1, sizeof bytes, file) - sizeof(uint64_t);
+    fclose(file);
+    uint64_t launches = read_bytes(bytes, used, BY_NOTHING).launches;
+    cr_assert_eq(launches, 28);
+
+    size_t wrong = 0;
+    for (size_t size = used - 1, whole = used; size >= sizeof(struct trace_header); size--) {
+        struct trace trace = {0};
+        wrong += truncate(copy_path, (off_t)size) || trace_read(&trace, copy_path) ||
+                 !trace.damaged || trace.size > size || (trace.size != whole && size >= whole);
+        if (trace.size != whole) {
+            whole = trace.size;
+            struct outcome outcome = read_path(copy_path, size / TRACE_ALIGN % BY_KEYS);
+            wrong += outcome.launches > launches || outcome.exact ||
+                     (outcome.refusal && trace.first[TRACE_PROCESS]);
+            launches = outcome.launches;
+        }
+        trace_free(&trace);
+    }
+    cr_assert_eq(wrong, 0);
+    cr_assert_eq(launches, 0);
+}
+
 Test(trace, of_a_newer_version_is_refused)
 {
     writer.header->version = TRACE_VERSION + 1;

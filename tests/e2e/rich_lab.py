@@ -1,0 +1,90 @@
+"""A small trace with every kind of record in it, and the means to take traces apart."""
+
+import re
+import struct
+
+from calls_lab import WRAPPERS, library
+from export_lab import timed
+from jit_lab import ROOT
+from time_lab import need_cupti
+
+HEADER_SIZE = 128
+USED_AT = 16
+KINDS = {
+    name.lower(): int(number)
+    for name, number in re.findall(
+        r"X\(TRACE_(\w+), (\d+), ", (ROOT / "src/trace/format.h").read_text()
+    )
+}
+
+SCRIPT = """
+    tiny = ctypes.CDLL(os.environ["TINY"])
+    enter_context()
+    image = build(kernel("compiled"), headers={"h.h": "#define H"}, expressions=["compiled"])
+    build("broken", output="ProgramLog")
+    run(image, "compiled", 2)
+    parts = [("lto", build(kernel("linked"), ARCH, "-dlto", output="LTOIR"))]
+    run(link(parts, "-lto"), "linked")
+    push("capture")
+    replay = graph_of("a", "_Z4axpyIfEvPT_", "a")
+    pop()
+    phase("steady")
+    for _ in range(3):
+        push("step")
+        go("a", 2)
+        push("inner")
+        replay()
+        mark("half")
+        tiny.tiny_solve()
+        pop()
+        operate()
+        pop()
+    on_threads(lambda: go("threaded"))
+    assert driver.cuLaunchKernel(function("a"), 0, 1, 1, 32, 1, 1, 0, None, None, None)
+    ok(driver.cuModuleUnload(load(ptx("unused"))))
+    ok(driver.cuGetProcAddress_v2(b"cuLaunchKernel", byref(c_void_p()), 99000, c_uint64(0), None))
+"""
+
+
+def rich_trace(lab, **options):
+    need_cupti(lab)
+    everything = {
+        "KPROF_GPU_TIME": 1,
+        "KPROF_SOURCES": 1,
+        "KPROF_STACKS": "python,native",
+        "KPROF_CALLS": "tiny",
+        "TINY": library(lab.folder / "tiny"),
+        "preload": [lab.library, WRAPPERS / "libkprof-tiny.so"],
+        "driver": "newer",
+    }
+    (trace,) = timed(lab, SCRIPT, **everything | options).traces
+    return trace
+
+
+def used_of(content):
+    return struct.unpack_from("<Q", content, USED_AT)[0]
+
+
+def used_part(trace):
+    content = trace.read_bytes()
+    return content[: used_of(content)]
+
+
+def records(content):
+    """The offset, size and kind of each."""
+    offset = HEADER_SIZE
+    while offset < used_of(content):
+        size, kind = struct.unpack_from("<II", content, offset)
+        yield offset, size, kind
+        offset += size
+
+
+def without_folders(trace):
+    """Its used part, in which no path leads to a file of this machine."""
+    content = bytearray(used_part(trace))
+    for offset, size, kind in records(content):
+        if kind == KINDS["string"]:
+            text = content[offset + 12 : offset + size].rstrip(b"\0")
+            text = re.sub(rb"(?<!\S)/\S+/", b"/0/", text)
+            struct.pack_into(f"<I{size - 12}s", content, offset + 8, len(text), text)
+    return bytes(content)

@@ -1,0 +1,75 @@
+"""seeds.py FOLDER: records programs on the stand-in driver, and makes each target's first inputs."""
+
+import itertools
+import json
+import struct
+import sys
+import tempfile
+from pathlib import Path
+
+from conftest import ROOT, Lab
+from jit_lab import script
+from rich_lab import rich_trace, without_folders
+
+IMAGES = """
+    source = kernel("one") + kernel("two")
+    saved("cubin", build(source))
+    saved("relocatable", build(source, ARCH, "-rdc=true"))
+    saved("ptx", build(source, output="PTX"))
+    saved("lto", build(source, ARCH, "-dlto", output="LTOIR"))
+"""
+
+
+def traces(lab, rich):
+    def of(*command, **options):
+        return without_folders(lab.run(*command, KPROF_TIMELINE=1, **options).traces[0])
+
+    ranks = [without_folders(rich_trace(lab, RANK=rank)) for rank in (1, 2)]
+    native = of("launches", "streams", KPROF_STACKS="native")
+    contents = [rich.read_bytes(), b"".join(ranks), of("launches", "refused"), native]
+    for number, content in enumerate(contents):
+        for choice in range(15 if number < 2 else 2):
+            yield content + bytes([choice, choice // 3, choice + number])
+
+
+def names():
+    symbols = (ROOT / "tests/unit/names/kernel-names.txt").read_bytes().split()
+    for pair in itertools.pairwise(symbols):
+        yield b"\n".join(pair)
+    yield b"__nv_static_5__abcd__Z1fIJiEEvDpT_\nlibcublas.so.13\n/lib/python3.12/site-packages/a.py"
+
+
+def images(lab):
+    script(lab, IMAGES)
+    found = [(lab.folder / name).read_bytes() for name in ("cubin", "relocatable", "ptx", "lto")]
+    fat_binary = struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(found[0])) + found[0]
+    return [*found, fat_binary, images.__code__.co_linetable]
+
+
+def reports(lab, rich):
+    for number, by in enumerate([None, None, "origin", "range", "range", "call", "library", None]):
+        report = lab.report(rich, *(["--by", by] if by else []))
+        for command in range(4):
+            text = json.dumps(report, separators=(",", ":"))
+            yield text.encode("utf-16" if number == 1 else "utf-8") + bytes([8 * command + number])
+
+
+def main():
+    folder = Path(sys.argv[1])
+    with tempfile.TemporaryDirectory() as scratch:
+        lab = Lab(Path(scratch))
+        rich = folder / "run.kprof"
+        # Reading debug information for each input would take most of the time.
+        rich.write_bytes(without_folders(rich_trace(lab)))
+        for target, seeds in {
+            "trace": traces(lab, rich),
+            "names": names(),
+            "image": images(lab),
+            "saved": reports(lab, rich),
+        }.items():
+            (folder / target).mkdir()
+            for number, seed in enumerate(seeds):
+                (folder / target / str(number)).write_bytes(seed)
+
+
+main()

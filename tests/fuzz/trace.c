@@ -1,0 +1,125 @@
+/* One or two traces, then three bytes that choose a key, a scope and a command. */
+#include "census/internal.h"
+#include "census/timeline.h"
+#include "rig.h"
+
+#define X(id, word) word,
+static const char *const keys[] = {GROUP_KEYS(X)};
+#undef X
+
+static const struct {
+    struct census_options options;
+    const char *words;
+} scopes[] = {
+    {{0}, ""},
+    {{.has_late_after = true}, "--after 0"},
+    {{.phase = "st*"}, "--phase st*"},
+    {{.range = "*/in*"}, "--range */in*"},
+    {{.filter = "a"}, "--filter a"},
+};
+
+/* Those that end in --by are given the key. */
+static const char *const commands[] = {
+    "report",
+    "report --by",
+    "report --format json --by",
+    "report --format csv --by",
+    "report --format markdown --sort name --by",
+    "jit",
+    "jit --format json",
+    "export --to html",
+    "export --to perfetto",
+    "export --to folded",
+    "export --to sqlite -o fuzzed.sqlite",
+    "export --to openmetrics",
+    "diff --format json --by",
+    "diff --format markdown",
+};
+
+static void visit(void *data, const struct moment *moment)
+{
+    (void)data;
+    REQUIRE(moment->subject->name && moment->start_ns >= 0 && moment->duration_ns >= -1);
+}
+
+static void progress(void *data, double done)
+{
+    (void)data;
+    REQUIRE(done >= 0 && done <= 1);
+}
+
+/* False when either was refused. */
+static bool read_both(struct census *census, struct census_options options,
+                      const char *const paths[2])
+{
+    census_init(census, &options);
+    bool refused = census_add_trace(census, paths[0]);
+    refused |= census_add_trace(census, paths[1]) != NULL;
+    census_finish(census);
+    return !refused;
+}
+
+static void require_sums(const struct census *census)
+{
+    uint64_t of_kernels = census->lost_launches;
+    uint64_t of_groups = census->lost_launches;
+    vector_each(kernel, &census->kernels)
+        add_to(&of_kernels, (*kernel)->launches);
+    vector_each(group, &census->groups)
+        add_to(&of_groups, (*group)->launches);
+    REQUIRE(of_kernels == census->totals.launches);
+    REQUIRE(of_groups == census->totals.launches || census->options.filter);
+    REQUIRE(census->exact || census->notes.count || census->gaps);
+}
+
+static void require_same(const struct census *whole, const struct census *merged)
+{
+    REQUIRE(memcmp(&whole->totals, &merged->totals, sizeof whole->totals) == 0);
+    REQUIRE(whole->notes.count == merged->notes.count);
+    REQUIRE(whole->kernels.count == merged->kernels.count);
+    for (size_t i = 0; i < whole->kernels.count; i++) {
+        const struct kernel *a = whole->kernels.items[i];
+        const struct kernel *b = merged->kernels.items[i];
+        REQUIRE(a->launches == b->launches && a->variants == b->variants && a->built == b->built);
+        REQUIRE(strcmp(a->origin, b->origin) == 0);
+        REQUIRE(strcmp(a->library ? a->library : "", b->library ? b->library : "") == 0);
+    }
+    for (size_t i = 0; i < whole->builds.count; i++)
+        REQUIRE(whole->builds.items[i]->event.launches == merged->builds.items[i]->event.launches);
+    REQUIRE(whole->groups.count == merged->groups.count);
+    for (size_t i = 0; i < whole->groups.count; i++)
+        REQUIRE(whole->groups.items[i]->launches == merged->groups.items[i]->launches &&
+                whole->groups.items[i]->kernels == merged->groups.items[i]->kernels);
+}
+
+void fuzz_one(const uint8_t *data, size_t size)
+{
+    if (size < 4)
+        return;
+    size -= 3;
+    size_t key = data[size] % COUNT_OF(keys);
+    size_t scope = data[size + 1] % COUNT_OF(scopes);
+    const char *command = commands[data[size + 2] % COUNT_OF(commands)];
+    const uint8_t *second = memmem(data + 1, size - 1, TRACE_MAGIC, strlen(TRACE_MAGIC));
+    const char *paths[2] = {rig_file(0, data, second ? (size_t)(second - data) : size)};
+    paths[1] = second ? rig_file(1, second, data + size - second) : paths[0];
+
+    struct census_options options = scopes[scope].options;
+    options.by = 1 + key;
+    options.several_traces = options.keep_callers = options.keep_sources = true;
+    struct census whole;
+    struct census merged;
+    bool are_readable = read_both(&whole, options, paths);
+    options.merge_loads = true;
+    read_both(&merged, options, paths);
+    require_sums(&whole);
+    require_same(&whole, &merged);
+    vector_each(process, &whole.processes)
+        REQUIRE(!timeline_visit(&whole, *process, &(struct timeline_visitor){visit, progress, 0}));
+    census_free(&whole);
+    census_free(&merged);
+
+    if (are_readable)
+        REQUIRE(rig_kprof("%s %s %s %s %s", command, strstr(command, "--by") ? keys[key] : "",
+                          scopes[scope].words, paths[0], paths[1]) == 0);
+}
