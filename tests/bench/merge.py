@@ -96,8 +96,8 @@ def run(scratch: Path, quick: bool) -> str:
     names = symbols(runs[-1][1])
     return (
         f"{markdown.table(HEADER, table)}\n"
-        f"On {measure.cpu()}, from the page cache; the best of {tries}. The traces are ranks of one "
-        f"job on the stand-in driver. Each kernel has a symbol of about "
+        f"On {measure.cpu()}, from the page cache; the best of {tries}. The traces are ranks of "
+        "one job on the stand-in driver. Each kernel has a symbol of about "
         f"{sum(map(len, names)) // len(names)} characters, a load of its own and one to three "
         "shapes. Every count was exact, and the one rank that differs was found.\n"
     )

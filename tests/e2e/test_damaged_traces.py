@@ -12,8 +12,8 @@ import pytest
 from conftest import TIMEOUT, Lab
 from rich_lab import HEADER_SIZE, KINDS, USED_AT, records, rich_trace, used_of, without_folders
 
-KEYS = "origin built library range function line stack call shape stream thread device".split()
-KEYS += ["process", "rank", "phase"]
+KEYS = ["origin", "built", "library", "range", "function", "line", "stack", "call", "shape"]
+KEYS += ["stream", "thread", "device", "process", "rank", "phase"]
 EXPORTS = ["html", "perfetto", "folded", "sqlite", "openmetrics"]
 COMMANDS = [
     ["report"],

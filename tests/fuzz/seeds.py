@@ -1,4 +1,4 @@
-"""seeds.py FOLDER: records programs on the stand-in driver, and makes each target's first inputs."""
+"""seeds.py FOLDER: makes each target's first inputs, from programs on the stand-in driver."""
 
 import itertools
 import json
@@ -24,12 +24,15 @@ def traces(lab, rich):
     def of(*command, **options):
         return without_folders(lab.run(*command, KPROF_TIMELINE=1, **options).traces[0])
 
-    ranks = [without_folders(rich_trace(lab, RANK=rank)) for rank in (1, 2)]
+    ranks = [without_folders(rich_trace(lab, RANK=rank, KPROF_STACKS=None)) for rank in (1, 2)]
     native = of("launches", "streams", KPROF_STACKS="native")
-    contents = [rich.read_bytes(), b"".join(ranks), of("launches", "refused"), native]
-    for number, content in enumerate(contents):
-        for choice in range(15 if number < 2 else 2):
-            yield content + bytes([choice, choice // 3, choice + number])
+    # Small inputs run faster, so they get every key and command.
+    for choice in range(15):
+        yield ranks[0] + bytes([choice, choice // 3, choice])
+        yield b"".join(ranks) + bytes([choice, 0, 14 - choice])
+    for content in rich.read_bytes(), of("launches", "refused"), native:
+        for key, command in (5, 7), (6, 2):
+            yield content + bytes([key, 0, command])
 
 
 def names():
