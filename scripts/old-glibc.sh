@@ -25,7 +25,6 @@ fill_old_glibc() {
     done
     # From this machine, to link statically: conda-forge has no libiberty, and its ncurses cannot
     # read a system's descriptions of terminals.
-    cp -rL /usr/include/{libiberty,curses.h,ncurses_dll.h,term.h,unctrl.h} "$ready/include"
     for library in iberty ncursesw tinfo; do
         cp "$(cc -print-file-name=lib$library.a)" "$ready/lib"
     done
@@ -45,6 +44,8 @@ use_old_glibc() {
     unlock_cache
     # Debian's gcc looks in this machine's folders before a sysroot's, unless -B says otherwise.
     export CFLAGS="--sysroot=${old_root@Q} -B${old_root@Q}/usr/lib64 -isystem ${old@Q}/include"
+    # Last, for the two static libraries and for CUDA's that a package put there.
+    CFLAGS+=" -idirafter /usr/include -idirafter /usr/include/$(cc -print-multiarch)"
     export LDFLAGS="$CFLAGS -L${old_root@Q}/usr/lib64 -L${old@Q}/lib"
     export CXXFLAGS=$CFLAGS PKG_CONFIG_LIBDIR=$old/lib/pkgconfig
     unset PKG_CONFIG_PATH LIBRARY_PATH CPATH

@@ -77,7 +77,11 @@ def test_the_wrappers(lab, tree, way):
 
     no_toolkit = {"libkprof-driver.so", "libkprof-runtime.so"}
     assert names(tree.preload) >= no_toolkit
-    assert way == "git" or names(tree.preload) >= names(lab.library)
+    if way != "git":
+        toolkit = Path(call(ROOT / "scripts/find-cuda").strip())
+        has_cublas = (toolkit / "include/cublas_v2.h").exists()
+        assert not has_cublas or "libkprof-cublas.so" in names(tree.preload)
+        assert names(tree.preload) >= names(lab.library)
     for name in names(tree.preload):
         wrapper = tree.preload.parent / "kprof" / name
         assert set(elf.dynamic(wrapper, "NEEDED")) - GLIBC <= {"libkprof.so", "libgcc_s.so.1"}
