@@ -158,6 +158,23 @@ __attribute__((noinline)) static void *answer_wrapped(void *handle, const char *
     return real ? wrappers_for_symbol(name, real) : NULL;
 }
 
+/* Whether the real dlsym would stop at one of our exports. Then `*found` is what lies past it. */
+__attribute__((noinline)) static bool answer_past_exports(const char *name, const void *caller,
+                                                          void **found)
+{
+    KEEP_HOST_STATE();
+    struct object object;
+    if (!linker_next_sees_exports() || !object_at(caller, &object))
+        return false;
+    void *first = symbols_find(name, "KPROF", object.position + 1, SIZE_MAX).first;
+    if (!linker_is_ours(first) && !wrappers_hold(first))
+        return false;
+    *found = find_next(name, &object);
+    if (!*found)
+        linker_fail_from(&object, name);
+    return true;
+}
+
 /* Until our constructor has run, a search of a whole scope may be a sanitizer's, as it starts. */
 EARLY static bool may_be_wrapped(void *handle)
 {
@@ -182,6 +199,9 @@ EARLY struct route dlsym_route(void *handle, const char *name, const void *calle
         found = answer_nvtx(handle, name, caller, nvtx_stand_before);
     else if (same_text(name, NVTX_EXTENSION_ENTRY_POINT))
         found = answer_nvtx(handle, name, caller, nvtx_stand_before_extension);
+    if (!found && handle == RTLD_NEXT && (hook || may_be_wrapped(handle)) &&
+        answer_past_exports(name, caller, &found))
+        return (struct route){found, NULL};
     /* A failure is left to the real dlsym, so that dlerror says what it would without us. */
     return (struct route){found, found ? NULL : linker_next_dlsym()};
 }

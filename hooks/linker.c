@@ -9,6 +9,8 @@
 #include "wrappers.h"
 
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
+#include <string.h>
 
 #if defined(__x86_64__)
 #define FIRST_GLIBC "GLIBC_2.2.5"
@@ -49,12 +51,35 @@ EARLY dlsym_function *linker_next_dlsym(void)
     return __atomic_load_n(&found, __ATOMIC_RELAXED);
 }
 
-void *linker_find(void *handle, const char *name, const char *version)
+static void *look_up(void *handle, const char *name, const char *version)
 {
     void *found = version ? dlvsym(handle, name, version) : glibc_dlsym()(handle, name);
     if (!found)
         dlerror();
     return found;
+}
+
+bool linker_next_sees_exports(void)
+{
+    return strverscmp(gnu_get_libc_version(), "2.36") < 0;
+}
+
+static void *find_past_wrappers(const char *name)
+{
+    struct object self;
+    struct object object;
+    object_at(find_past_wrappers, &self);
+    void *first = look_up(dlopen(NULL, RTLD_LAZY), name, NULL);
+    if (first && object_at(first, &object) && object.position < self.position)
+        return symbols_find(name, NULL, self.position + 1, SIZE_MAX).first;
+    return first;
+}
+
+void *linker_find(void *handle, const char *name, const char *version)
+{
+    void *found = look_up(handle, name, version);
+    return handle == RTLD_NEXT && !version && wrappers_hold(found) ? find_past_wrappers(name)
+                                                                   : found;
 }
 
 int linker_close(void *handle)
@@ -81,6 +106,14 @@ void *linker_find_from(const struct object *object, const char *name, const char
     void *found = linker_find(handle, name, version);
     linker_close(handle);
     return found;
+}
+
+void linker_fail_from(const struct object *object, const char *name)
+{
+    /* The handle stays open, since dlclose would clear the error. */
+    void *handle = open_loaded(object->path);
+    if (!handle || glibc_dlsym()(handle, name))
+        dlvsym(RTLD_NEXT, name, "next");
 }
 
 void *linker_find_global(const char *name)

@@ -36,6 +36,11 @@ void *linker_find(void *handle, const char *name, const char *version);
 /* Searches an object and what it depends on; for the program, the global scope. */
 void *linker_find_from(const struct object *object, const char *name, const char *version);
 void *linker_find_global(const char *name);
+/* Leaves the error of a failed look-up by that object, which must be one that is never unloaded. */
+void linker_fail_from(const struct object *object, const char *name);
+/* Before glibc 2.36, RTLD_NEXT also finds a first version that is no default, as our exports are.
+ */
+bool linker_next_sees_exports(void);
 /* The dlclose that comes after ours. */
 int linker_close(void *handle);
 

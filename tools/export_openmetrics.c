@@ -77,6 +77,28 @@ static void put_operations(FILE *out, const struct census *census)
     }
 }
 
+static void put_calls(FILE *out, const struct census *census)
+{
+    static const char *const families[][2] = {
+        {"calls", "The program's own calls into wrapped libraries."},
+        {"failed_calls", "Those that returned an error."},
+        {"call_host_seconds", "Time that the host spent in them."}};
+    for (size_t family = 0; census->calls.count && family < 3; family++) {
+        put_family(out, families[family][0], families[family][1]);
+        vector_each(call, &census->calls) {
+            if (!call->own.count)
+                continue;
+            fprintf(out, "kprof_%s", families[family][0]);
+            put_label(out, '{', "library", call->library);
+            put_label(out, ',', "function", call->name);
+            fputc('}', out);
+            put_value(out,
+                      (uint64_t[]){call->own.count, call->own.failed, call->own.host_ns}[family],
+                      family == 2);
+        }
+    }
+}
+
 const char *export_openmetrics(const struct export *export)
 {
     FILE *out = export->out;
@@ -98,8 +120,10 @@ const char *export_openmetrics(const struct export *export)
                   true);
         put_kernels(out, census, true);
     }
-    if (!census->options.filter)
+    if (!census->options.filter) {
+        put_calls(out, census);
         put_operations(out, census);
+    }
     fputs("# EOF\n", out);
     return NULL;
 }

@@ -20,12 +20,15 @@ static const char schema[] =
     "CREATE TABLE counts (process INTEGER REFERENCES processes, kernel INTEGER REFERENCES kernels, "
     "shape TEXT, stream TEXT, "
     "device TEXT, thread TEXT, phase TEXT, range TEXT, line TEXT, function TEXT, stack TEXT, "
-    "launches INTEGER, "
+    "call TEXT, launches INTEGER, "
     "from_graphs INTEGER, timed_launches INTEGER, gpu_ns INTEGER, gpu_min_ns INTEGER, gpu_max_ns "
     "INTEGER);"
     "CREATE TABLE operations (process INTEGER REFERENCES processes, kind TEXT, detail TEXT, thread "
     "TEXT, phase TEXT, range TEXT, "
-    "line TEXT, function TEXT, stack TEXT, count INTEGER, bytes INTEGER, host_ns INTEGER);"
+    "line TEXT, function TEXT, stack TEXT, call TEXT, count INTEGER, bytes INTEGER, host_ns "
+    "INTEGER);"
+    "CREATE TABLE calls (name TEXT, library TEXT, nested INTEGER, count INTEGER, failed INTEGER, "
+    "host_ns INTEGER, launches INTEGER);"
     "CREATE TABLE compiles (process INTEGER REFERENCES processes, compiler TEXT, program TEXT, "
     "repeat INTEGER, log TEXT, "
     "start_ns INTEGER, host_ns INTEGER, ok INTEGER, late INTEGER, launches INTEGER, function TEXT);"
@@ -47,8 +50,9 @@ static const char schema[] =
     X(notes, "t")                  \
     X(processes, "iiittt")         \
     X(kernels, "ittttttiiii")      \
-    X(counts, "iitttttttttiiiiii") \
-    X(operations, "ittttttttiii")  \
+    X(counts, "iittttttttttiiiiii") \
+    X(operations, "itttttttttiii")  \
+    X(calls, "ttiiiii")            \
     X(compiles, "ittitiiiiit")     \
     X(loads, "ittitiiiiit")        \
     X(subjects, "iitti")           \
@@ -210,6 +214,15 @@ static void insert_definitions(struct database *database, const struct census *c
                IF(kernel->gpu.count, kernel->gpu.total_ns));
         free(name);
     }
+    vector_each(call, &census->calls) {
+        for (int nested = 0; nested < 2; nested++) {
+            const struct call_counts *counts = nested ? &call->nested : &call->own;
+            if (counts->count)
+                insert(database, TABLE_calls, call->name, call->library, I(nested),
+                       I(counts->count), I(counts->failed), I(counts->host_ns),
+                       I(counts->launches));
+        }
+    }
 }
 
 static void insert_fact(struct database *database, const struct fact *fact)
@@ -220,7 +233,7 @@ static void insert_fact(struct database *database, const struct fact *fact)
             keys[by] = group_key(fact->keys[by], by);
 #define CONTEXT                                                                        \
     keys[BY_THREAD], keys[BY_PHASE], keys[BY_RANGE], keys[BY_LINE], keys[BY_FUNCTION], \
-        keys[BY_STACK]
+        keys[BY_STACK], keys[BY_CALL]
     const struct gpu_time *gpu = &fact->gpu;
     if (fact->kernel)
         insert(database, TABLE_counts, id_of(database, fact->process),

@@ -42,24 +42,24 @@ long choice_of(const char *option, const char *choices, const char *word)
     return position;
 }
 
-static size_t parse_top(const char *text)
+size_t parse_limit(const char *option, const char *text)
 {
     char *end;
     errno = 0;
     long long top = strtoll(text, &end, 10);
     if (end == text || *end || top < 0 || errno)
-        FAIL("--top %s: expected a whole number, or 0 for all", text);
+        FAIL("%s %s: expected a whole number, or 0 for all", option, text);
     return (size_t)top;
 }
 
-static uint64_t parse_duration(const char *text)
+uint64_t parse_duration(const char *option, const char *text)
 {
     static const double units_ns[] = {1e6, 1e9, 60e9, 60e9, 3600e9};
     char *unit;
     double amount = strtod(text, &unit);
     long position = *unit ? word_position("ms|s|m|min|h", unit, strlen(unit)) : 1;
     if (unit == text || position < 0 || !(amount >= 0 && amount * units_ns[position] < 9e18))
-        FAIL("--after %s: expected a time such as 500ms, 30s, 5m or 1h", text);
+        FAIL("%s %s: expected a time such as 500ms, 30s, 5m or 1h", option, text);
     return (uint64_t)(amount * units_ns[position]);
 }
 
@@ -89,7 +89,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         query->format = choice_of("--format", FORMATS, argument);
         return 0;
     case OPTION_TOP:
-        query->top = parse_top(argument);
+        query->top = parse_limit("--top", argument);
         return 0;
     case OPTION_FILTER:
         query->options.filter = argument;
@@ -104,7 +104,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         return 0;
     case OPTION_AFTER:
         query->options.has_late_after = true;
-        query->options.late_after_ns = parse_duration(argument);
+        query->options.late_after_ns = parse_duration("--after", argument);
         return 0;
     case OPTION_PHASE:
         set_scope(&query->options.phase, "--phase", argument);

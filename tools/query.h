@@ -30,6 +30,9 @@ extern const struct argp query_since_option;
 
 /* The position of `word` among `choices`; ends the program when it is none. */
 long choice_of(const char *option, const char *choices, const char *word);
+/* These end it on bad text too. A duration is in nanoseconds. */
+size_t parse_limit(const char *option, const char *text);
+uint64_t parse_duration(const char *option, const char *text);
 const char *group_key_name(enum group_key key);
 
 /* Reads `traces`; false, with a message, when none is readable. */

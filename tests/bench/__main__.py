@@ -16,6 +16,7 @@ from bench import (
     jit_cost,
     many_modules,
     merge,
+    soak,
     standin_contexts,
     standin_launch,
     standin_operations,
@@ -36,6 +37,7 @@ BENCHMARKS = {
     "transformer": transformer,
     "many-modules": many_modules,
     "merge": merge,
+    "soak": soak,
     "jit-cost": jit_cost,
 }
 

@@ -280,15 +280,26 @@ def test_a_loaders_variable_of_a_functions_name_stays_its_own(lab, tiny):
     assert counts_of(with_calls(lab, app, tiny.plain, status=30)) == {"tiny_version": 1}
 
 
-def test_a_probe_for_an_absent_library_still_fails(lab):
+@pytest.mark.parametrize("scope", ["RTLD_DEFAULT", "RTLD_NEXT"])
+def test_a_probe_for_an_absent_library_still_fails(lab, scope):
     source = """
         #include <dlfcn.h>
         #include <stdio.h>
-        int main(void) { printf("%p ", dlsym(RTLD_DEFAULT, "tiny_scale")); puts(dlerror()); }
+        int main(void) { printf("%p ", dlsym(SCOPE, "tiny_scale")); puts(dlerror()); }
     """
-    app = compile_c(lab.folder / "app", source=source)
+    app = compile_c(lab.folder / "app", f"-DSCOPE={scope}", source=source)
     run = with_calls(lab, app, calls="all")
     assert (run.stdout, run.folders) == (lab.bare(app).stdout, [])
+
+
+def test_rtld_next_reaches_the_library_through_its_wrapper(lab, tiny):
+    source = """
+        #include <dlfcn.h>
+        int main(void) { return ((int (*)(int))dlsym(RTLD_NEXT, "tiny_scale"))(1); }
+    """
+    libraries = ["-Wl,--no-as-needed", *linked_to(tiny.plain)]
+    run = with_calls(lab, compile_c(lab.folder / "app", *libraries, source=source))
+    assert counts_of(run) == {"tiny_scale": 1}
 
 
 @pytest.mark.parametrize("asked", [None, "driver"])

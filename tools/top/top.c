@@ -3,9 +3,6 @@
 #include "screen.h"
 #include "snapshot.h"
 #include "terminal.h"
-#include "trace/settings.h"
-
-#include <errno.h>
 
 enum {
     OPTION_INTERVAL = 0x200,
@@ -23,26 +20,12 @@ struct request {
     bool is_plain;
 };
 
-static size_t parse_number(const char *option, const char *text)
-{
-    char *end;
-    errno = 0;
-    long long number = strtoll(text, &end, 10);
-    if (end == text || *end || number < 0 || errno)
-        FAIL("%s %s: expected a whole number, or 0 for no limit", option, text);
-    return (size_t)number;
-}
-
 static uint64_t parse_interval(const char *text)
 {
-    static const double units_ns[] = {1e9, 1e6, 60e9, 60e9, 3600e9};
-    char *unit;
-    double amount = strtod(text, &unit);
-    long position = *unit ? word_position("s|ms|m|min|h", unit, strlen(unit)) : 0;
-    double ns = position < 0 ? 0 : amount * units_ns[position];
-    if (!(ns >= 10e6 && ns <= 24 * 3600e9))
-        FAIL("--interval %s: expected a time from 10ms to 24h, such as 0.5 or 2s", text);
-    return (uint64_t)ns;
+    uint64_t ns = parse_duration("--interval", text);
+    if (ns < 10000000 || ns / 1000000000 > 24 * 3600)
+        FAIL("--interval %s: expected a time from 10ms to 24h", text);
+    return ns;
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -60,13 +43,13 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         view->order = choice_of("--sort", ROW_ORDERS, argument);
         return 0;
     case OPTION_COUNT:
-        request->count = parse_number("--count", argument);
+        request->count = parse_limit("--count", argument);
         break;
     case OPTION_FORMAT:
         view->query.format = choice_of("--format", "table|json", argument);
         break;
     case OPTION_TOP:
-        view->query.top = parse_number("--top", argument);
+        view->query.top = parse_limit("--top", argument);
         break;
     case ARGP_KEY_ARG:
         if (request->run)
