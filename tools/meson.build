@@ -14,7 +14,7 @@ subdir('html')
 subdir('top')
 
 kprof = executable('kprof', command_sources,
-                   'calls.c', 'ranks.c',
+                   'calls.c', 'collect.c', 'ranks.c',
                    'child.c', 'cold.c', 'dump.c', 'elide.c', 'export.c', 'export_folded.c',
                    'export_openmetrics.c', 'export_perfetto.c', 'export_sqlite.c', 'figures.c',
                    'groups.c', 'jit.c', 'jit_json.c', 'json.c', 'main.c', 'name.c', 'option_sets.c',

@@ -3,7 +3,9 @@
 #include "cold.h"
 #include "commands.h"
 #include "report.h"
+#include "trace/folder.h"
 #include "trace/settings.h"
+#include "trace/staging.h"
 #include "trace/wrappers.h"
 
 #include <errno.h>
@@ -163,6 +165,8 @@ static void check_folder(const struct run *run)
 {
     if (!run->folder[0])
         FAIL("cannot name the run's folder: %s; use -o DIR", strerror(errno));
+    if (folder_has_foreign_link(run->folder))
+        FAIL("cannot write traces in %s: %s", run->folder, folder_error_text(FOLDER_FOREIGN_LINK));
     char *path = must(strdup(run->folder));
     struct stat status;
     while (stat(*path ? path : "/", &status) != 0) {
@@ -174,6 +178,19 @@ static void check_folder(const struct run *run)
     if (!S_ISDIR(status.st_mode) || access(*path ? path : "/", W_OK | X_OK) != 0)
         FAIL("cannot write traces in %s: %s", run->folder, strerror(errno));
     free(path);
+}
+
+/* The program may change its working folder. */
+static void settle_local_folder(void)
+{
+    const char *asked = setting_text(SETTING_LOCAL);
+    int error = asked ? folder_make(asked) : 0;
+    char *absolute = asked && !error ? realpath(asked, NULL) : NULL;
+    if (asked && (!absolute || access(absolute, W_OK | X_OK) != 0))
+        FAIL("cannot keep live traces in %s: %s", asked, folder_error_text(error ? error : errno));
+    if (absolute)
+        setenv(setting_table[SETTING_LOCAL].variable, absolute, true);
+    free(absolute);
 }
 
 static void print_census(const struct run *run, struct query *query)
@@ -213,13 +230,15 @@ int command_run(int argc, char **argv)
         checked_setting(id);
 
     struct run run;
-    run_start(&run);
+    run_start(&run, request.program);
     bool speaks =
         run.herald && !checked_setting(SETTING_QUIET) && !checked_setting(SETTING_DISABLE);
     run.herald = 0;
     run.cold = request.cold;
-    if (!checked_setting(SETTING_DISABLE))
+    if (!checked_setting(SETTING_DISABLE)) {
         check_folder(&run);
+        settle_local_folder();
+    }
     char assignment[RUN_TEXT_MAX];
     run_describe(&run, assignment);
     setenv(RUN_VARIABLE, strchr(assignment, '=') + 1, 1);
@@ -228,6 +247,10 @@ int command_run(int argc, char **argv)
     char *caches = request.cold ? cold_caches_begin() : NULL;
     int status = child_run(request.program);
     int error = errno;
+    struct collected collected = staging_collect(run.folder);
+    if (collected.failed)
+        complain("cannot move a trace from this node into %s: %s; `kprof collect` here tries again",
+                 run.folder, strerror(collected.error));
     if (caches)
         cold_caches_end(caches);
     if (status < 0)

@@ -8,6 +8,7 @@ record_dep = declare_dependency(
                               'line_table.c', 'modules.c', 'native_stack.c', 'objects.c',
                               'operations.c', 'process.c', 'python_stack.c', 'range_nodes.c',
                               'ranges.c', 'so_far.c', 'stack.c', 'streams.c', 'stubs.c', 'thread.c',
-                              'ticks.c', 'timeline.c', 'unwinder.c', 'wrapper_notes.c',
+                              'ticks.c', 'timeline.c', 'trace_file.c', 'unwinder.c',
+                              'wrapper_notes.c',
                               dependencies: [trace_dep, names_dep, cuda_headers],
                               pic: true))

@@ -11,10 +11,10 @@
 #include "record/state.h"
 #include "record/ticks.h"
 #include "record/timeline.h"
+#include "record/trace_file.h"
 #include "record/wrapper_notes.h"
 #include "trace/descriptor.h"
-#include "trace/folder.h"
-#include "trace/run.h"
+#include "trace/staging.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,8 +27,7 @@
 #include <unistd.h>
 
 enum {
-    COMMAND_MAX = 1024,
-    NAME_ATTEMPTS = 100000
+    COMMAND_MAX = 1024
 };
 
 BUSY_DATA struct shared_state shared_state = {.epoch = 1};
@@ -43,6 +42,7 @@ static long settings[SETTING_COUNT];
 static struct run run;
 static uint64_t started_ns;
 static bool began_run;
+static char **arguments; /* from the constructor on */
 static bool stands_by;
 static pid_t recording_pid;
 static pid_t forking_pid; /* set once this process has forked; a child clears its copy */
@@ -120,7 +120,7 @@ static void prepare(void)
         return;
     }
     if (began_run)
-        run_start(&run);
+        run_start(&run, arguments);
     ticks_start();
     if (settings[SETTING_TIMELINE])
         __atomic_fetch_or(&shared_state.detour, DETOUR_TIMELINE, __ATOMIC_SEQ_CST);
@@ -192,12 +192,22 @@ void process_stand_by(void)
     stands_by = true;
 }
 
+static void leave_on_exit(int status, void *unused)
+{
+    (void)status;
+    (void)unused;
+    process_leave();
+}
+
 void process_begin(int argc, char **argv)
 {
     KEEP_HOST_STATE();
+    arguments = argv;
     if (process_setting(SETTING_DISABLE))
         return;
-    at_quick_exit(process_end);
+    at_quick_exit(process_leave);
+    /* Made before main, and tied to no library, this runs after all destructors. */
+    on_exit(leave_on_exit, NULL);
     offer_to_hear_ranges();
 
     /* These close standard error before we could speak, so the program that they start does. */
@@ -231,6 +241,22 @@ void process_end(void)
         last_message(RUN_CLOSING_LINE, run.folder);
 }
 
+void process_leave(void)
+{
+    process_end();
+    KEEP_HOST_STATE();
+    pid_t pid = getpid();
+    bool has_own = LOAD(recording_pid) == pid;
+    static pid_t left;
+    if ((!has_own && run.herald != pid) || __atomic_exchange_n(&left, pid, __ATOMIC_RELAXED) == pid)
+        return;
+    if (has_own)
+        trace_file_move_in();
+    /* Frameworks end their workers with a signal. */
+    if (run.herald == pid)
+        staging_collect(run.folder);
+}
+
 static trace_ref define_command(void)
 {
     char command[COMMAND_MAX];
@@ -248,8 +274,9 @@ static trace_ref define_command(void)
     return define_string(command, (size_t)length);
 }
 
-static void define_process(char scratch[PATH_MAX])
+static void define_process(void)
 {
+    static char scratch[PATH_MAX]; /* the host's stack may be small */
     struct utsname system = {0};
     uname(&system);
     ssize_t length = readlink("/proc/self/exe", scratch, PATH_MAX);
@@ -272,19 +299,9 @@ static void define_process(char scratch[PATH_MAX])
 
 static bool open_trace(void)
 {
-    static char path[PATH_MAX]; /* the host's stack may be small */
-    int error = folder_make(run.folder);
-    for (unsigned attempt = 0; attempt ? error == EEXIST && attempt < NAME_ATTEMPTS : !error;
-         attempt++)
-        error = run_trace_path(&run, attempt, path)
-                    ? definitions_open(path, (size_t)settings[SETTING_MAX_MB] << 20)
-                    : ENAMETOOLONG;
-    if (error) {
-        message("cannot write a trace in %s: %s; not recording",
-                run.folder[0] ? run.folder : "the working folder", strerror(error));
+    if (!trace_file_open(&run, (size_t)settings[SETTING_MAX_MB] << 20))
         return false;
-    }
-    define_process(path);
+    define_process();
     ticks_define();
     wrapper_notes_define();
     __atomic_store_n(&recording_pid, getpid(), __ATOMIC_RELEASE);

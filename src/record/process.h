@@ -15,8 +15,10 @@ bool process_began_run(void);
 void process_begin(int argc, char **argv);
 /* Instead of that, in a process that only opened us as an NVTX tool: records nothing. */
 void process_stand_by(void);
-/* From the destructor and _exit. Safe in a signal handler. Recording goes on after it. */
+/* From the destructor. Recording goes on after it. */
 void process_end(void);
+/* That, and what comes last of all. Safe in a signal handler. */
+void process_leave(void);
 
 /* Opens the trace at the first use of CUDA. False when there is none to write to. */
 bool process_record(void);

@@ -1,15 +1,45 @@
 #include "trace/folder.h"
 
+#include "trace/descriptor.h"
+
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
-int folder_make(const char *folder)
+/* The kernel's own rule for links in /tmp, but for every folder that others can write to. */
+bool folder_has_foreign_link(const char *folder)
 {
-    if (!folder[0])
-        return ENOENT;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/", folder);
+    struct stat parent;
+    struct stat entry;
+    bool goes_on = stat(*path == '/' ? "/" : ".", &parent) == 0;
+    for (char *slash = path; goes_on && (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        if (lstat(path, &entry) == 0 && S_ISLNK(entry.st_mode) && entry.st_uid != 0 &&
+            entry.st_uid != geteuid() && entry.st_uid != parent.st_uid &&
+            parent.st_mode & (S_IWGRP | S_IWOTH))
+            return true;
+        goes_on = stat(path, &parent) == 0;
+    }
+    return false;
+}
+
+const char *folder_error_text(int error)
+{
+    return error == FOLDER_FOREIGN_LINK ? "the way there leads through another user's link"
+                                        : strerror(error);
+}
+
+__attribute__((noinline)) static int make_each(const char *folder)
+{
     char path[PATH_MAX];
     if (snprintf(path, sizeof path, "%s", folder) >= PATH_MAX)
         return ENAMETOOLONG;
@@ -23,4 +53,69 @@ int folder_make(const char *folder)
     if (mkdir(path, 0777) == 0 || errno == EEXIST)
         return 0;
     return error ? error : errno;
+}
+
+/* Looks again afterwards, when a name that was free can no longer be taken. */
+int folder_make(const char *folder)
+{
+    if (!folder[0])
+        return ENOENT;
+    int error = folder_has_foreign_link(folder) ? 0 : make_each(folder);
+    return folder_has_foreign_link(folder) ? FOLDER_FOREIGN_LINK : error;
+}
+
+bool folder_is_remote(const char *folder)
+{
+    static const unsigned remote[] = {
+        0x6969,     /* NFS */
+        0x0bd00bd0, /* Lustre */
+        0x47504653, /* GPFS */
+        0x19830326, /* BeeGFS */
+        0x00c36400, /* CephFS */
+        0xaad7aaea, /* PanFS */
+        0x18031977, /* WekaFS */
+        0x20030528, /* OrangeFS */
+        0x5346414f, /* AFS */
+        0x6b414653, /* the kernel's AFS */
+        0xff534d42, /* CIFS */
+        0xfe534d42, /* SMB2 */
+        0x01021997, /* 9P */
+        0x01161970, /* GFS2 */
+        0x7461636f, /* OCFS2 */
+        0x65735546, /* FUSE */
+    };
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s%s", *folder == '/' ? "/" : "./", folder);
+    struct statfs system;
+    while (statfs(path, &system) != 0) {
+        char *slash = strrchr(path, '/');
+        if (!slash)
+            return false;
+        *slash = '\0';
+    }
+    for (size_t i = 0; i < sizeof remote / sizeof *remote; i++)
+        if ((unsigned)system.f_type == remote[i])
+            return true;
+    return false;
+}
+
+bool folder_find(const char *folder, bool (*visit)(const char *name, const void *data),
+                 const void *data)
+{
+    int fd = descriptor_open(folder, O_RDONLY | O_DIRECTORY);
+    if (fd < 0)
+        return false;
+    /* Not readdir, which allocates. */
+    _Alignas(struct dirent64) char entries[512];
+    bool found = false;
+    long size;
+    while (!found && (size = syscall(SYS_getdents64, fd, entries, sizeof entries)) > 0) {
+        for (long at = 0; !found && at < size;) {
+            const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
+            found = visit(entry->d_name, data);
+            at += entry->d_reclen;
+        }
+    }
+    close(fd);
+    return found;
 }

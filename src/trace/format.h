@@ -342,12 +342,11 @@ struct trace_failure {
 };
 
 /* X(id, what follows `detail` in a sentence about it) */
-#define TRACE_WRAPPER_STATES(X)                                                                    \
-    X(READY, "is wrapped")                                                                         \
-    X(NOT_PRELOADED, "is not in LD_PRELOAD, so no calls were recorded")                            \
-    X(OTHER_MAJOR, "is of another major version than kprof's wrappers, so calls into it were not " \
-                   "recorded; build kprof against its headers")                                    \
-    X(SECOND_COPY, "is a second copy of the library, so some calls into it were not recorded")     \
+#define TRACE_WRAPPER_STATES(X)                                                                \
+    X(READY, "is wrapped")                                                                     \
+    X(NOT_PRELOADED, "is not in LD_PRELOAD, so no calls were recorded")                        \
+    X(OTHER_MAJOR, "is of another major version than the wrappers, and so was not recorded")   \
+    X(SECOND_COPY, "is a second copy of the library, so some calls into it were not recorded") \
     X(LACKING, "was called, but the installed library has no such function")
 
 enum trace_wrapper_state {

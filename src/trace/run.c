@@ -1,16 +1,14 @@
 #include "trace/run.h"
 
+#include "trace/folder.h"
 #include "trace/index.h"
 #include "trace/settings.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
@@ -42,13 +40,30 @@ static void make_file_name(char *name)
         *name = '_';
 }
 
+/* torchrun's own process starts the run on each node, and only its arguments say of which job. */
+static const char *rendezvous_id(char **argv)
+{
+    static const char *const flags[] = {"--rdzv-id", "--rdzv_id"};
+    for (; argv && *argv; argv++) {
+        for (size_t i = 0; i < sizeof flags / sizeof *flags; i++) {
+            size_t length = strlen(flags[i]);
+            if (strncmp(*argv, flags[i], length) == 0 && strchr("=", (*argv)[length]))
+                return (*argv)[length] ? *argv + length + 1 : argv[1];
+        }
+    }
+    return variable_text("PET_RDZV_ID");
+}
+
 /* The name that all ranks of a job agree on, if this process is one. */
-static bool job_name(char name[NAME_SIZE])
+static bool job_name(char name[NAME_SIZE], char **argv)
 {
     const char *slurm_job = variable_text("SLURM_JOB_ID");
     const char *slurm_step = variable_text("SLURM_STEP_ID");
     const char *pmix = variable_text("PMIX_NAMESPACE");
-    const char *torchrun = variable_text("TORCHELASTIC_RUN_ID");
+    const char *torchrun = variable_text("TORCHELASTIC_RUN_ID") ?: rendezvous_id(argv);
+    /* With no id, the workers of one torchrun still share its folder for logs. */
+    const char *log = variable_text("TORCHELASTIC_ERROR_FILE");
+    const char *attempt = log ? strstr(log, "/attempt_") : NULL;
 
     /* Slurm numbers batch, extern and interactive steps from the top: those, and steps of one task,
      * may be shells, in which each command is a run of its own. mpirun's step holds one namespace
@@ -62,6 +77,9 @@ static bool job_name(char name[NAME_SIZE])
         snprintf(name, NAME_SIZE, "slurm-%s.%s", slurm_job, slurm_step);
     else if (torchrun && strcmp(torchrun, "none") != 0)
         snprintf(name, NAME_SIZE, "torchrun-%s", torchrun);
+    else if (attempt)
+        snprintf(name, NAME_SIZE, "torchrun-%016" PRIx64,
+                 digest_of(log, (size_t)(attempt - log), 0).high);
     else
         return false;
     make_file_name(name);
@@ -111,7 +129,7 @@ static void set_folder(struct run *run, const char *name)
         snprintf(run->folder + length, PATH_MAX - length, RUN_PARENT_FOLDER "/%s", name);
 }
 
-void run_start(struct run *run)
+void run_start(struct run *run, char **argv)
 {
     char name[NAME_SIZE];
     run->herald = getpid();
@@ -119,7 +137,7 @@ void run_start(struct run *run)
     run->asked_for = asked_folder_digest();
     new_name(run, name);
     run->start_id = run->id;
-    if (job_name(name)) {
+    if (job_name(name, argv)) {
         run->id = digest_of_text(name).high;
         if (run_rank() > 0)
             run->herald = 0;
@@ -179,24 +197,14 @@ bool run_owns(const struct run *run, const char *file_name)
     return length > end_length && strcmp(file_name + length - end_length, end) == 0;
 }
 
+static bool is_own_trace(const char *file_name, const void *run)
+{
+    return run_owns(run, file_name);
+}
+
 bool run_has_trace(const struct run *run)
 {
-    int fd = open(run->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    /* Not readdir, which allocates. */
-    _Alignas(struct dirent64) char entries[1024];
-    bool found = false;
-    long size;
-    while (!found && (size = syscall(SYS_getdents64, fd, entries, sizeof entries)) > 0) {
-        for (long at = 0; !found && at < size;) {
-            const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
-            found = run_owns(run, entry->d_name);
-            at += entry->d_reclen;
-        }
-    }
-    close(fd);
-    return found;
+    return folder_find(run->folder, is_own_trace, run);
 }
 
 int run_rank(void)

@@ -26,8 +26,8 @@ struct run {
 
 /* Takes over the run of the parent process, if there is one. */
 bool run_inherit(struct run *run);
-/* Names a new run, with this process as its herald. Creates nothing. */
-void run_start(struct run *run);
+/* Names a new run, with this process as its herald. Creates nothing. `argv` may be NULL. */
+void run_start(struct run *run, char **argv);
 /* "KPROF_RUN=...", for the environment of children. */
 void run_describe(const struct run *run, char text[RUN_TEXT_MAX]);
 

@@ -18,6 +18,8 @@ enum setting_type {
 /* X(id, flag, short flag, type, argument, default, help); the variable is KPROF_<id>. */
 #define SETTINGS(X)                                                                             \
     X(OUT, "out", 'o', PATH, "DIR", 0, "The run's folder (default: a new one in ./kprof-out)")  \
+    X(LOCAL, "local", 0, PATH, "DIR", 0,                                                        \
+      "Keep live traces there, and move them into the run at the end")                          \
     X(NVTX, "no-nvtx", 0, SWITCH, NULL, 1, "Emit no NVTX ranges")                               \
     X(NAMES, "names", 0, CHOICE, "label|full", 0, "Name ranges by label, or by the whole name") \
     X(NVTX_CALLER, "nvtx-caller", 0, SWITCH, NULL, 0,                                           \

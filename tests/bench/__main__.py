@@ -16,6 +16,7 @@ from bench import (
     jit_cost,
     many_modules,
     merge,
+    page,
     soak,
     standin_contexts,
     standin_launch,
@@ -37,6 +38,7 @@ BENCHMARKS = {
     "transformer": transformer,
     "many-modules": many_modules,
     "merge": merge,
+    "page": page,
     "soak": soak,
     "jit-cost": jit_cost,
 }

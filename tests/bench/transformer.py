@@ -74,6 +74,7 @@ class Worker:
 
     def finish(self) -> None:
         self.process.communicate()
+        assert self.process.returncode == 0, self.setting.title
 
     def launches_a_pass(self) -> int:
         """Also fails unless just the hooked passes were counted, each launch with its stack."""

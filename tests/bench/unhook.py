@@ -1,5 +1,6 @@
 """Takes the preload out of this process and puts it back; unhook.c says how."""
 
+import atexit
 import contextlib
 import ctypes
 import os
@@ -19,6 +20,7 @@ class Hooks:
             getattr(self.helper, f"unhook_{name}") for name in ("prepare", "set", "bar")
         )
         assert prepare(ctypes.c_void_p(base + table)) > 0
+        atexit.register(self.set, True)
         self.set(False)
         assert bar(True) == 0
         work()

@@ -433,6 +433,14 @@ def file_system(lab, source):
     return {"preload": [library(lab, "libdisk.so", "#define _GNU_SOURCE\n" + headers + source)]}
 
 
+def test_a_folder_on_a_network(lab):
+    source = """int statfs64(const char *path, struct statfs *s) {
+                    *s = (struct statfs){.f_type = 0x6969}; return 0; }"""
+    found = doctor(lab, **file_system(lab, source))
+    found.says("folder", "warning", "on a network file system")
+    assert (found.facts("folder")["remote"], found.works["launches"]) == (True, "yes")
+
+
 def test_a_nearly_full_disk_with_no_locks(lab):
     source = """
         int fstatvfs64(int fd, struct statvfs *s) {

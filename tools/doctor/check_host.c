@@ -178,7 +178,7 @@ void check_folder(struct diagnosis *diagnosis)
     struct probe probe = probe_self(true, WORDS(INSPECT("folder", "--", folder)));
     struct check *check = check_add(diagnosis, "folder", FOR_RECORDING, text_format("%s", folder));
     json_object_set_new(check->facts, "path", json_take_text(text_valid(folder)));
-    check_keep(check, probe.answer, WORDS("free_bytes"));
+    check_keep(check, probe.answer, WORDS("free_bytes", "remote"));
     const char *error = probe.failure ? probe.failure : text_at(probe.answer, "error");
     if (error) {
         text_join(&check->found, ": ", text_format("%s", error));
@@ -188,7 +188,12 @@ void check_folder(struct diagnosis *diagnosis)
         text_join(&check->found, " ", text_format("is writable"));
         check_room(check, probe.answer);
     }
-    if (!error && !is_true_at(probe.answer, "has_locks")) {
+    if (is_true_at(probe.answer, "remote")) {
+        check_say(check, text_format("on a network file system"));
+        check_fault(check, STATUS_WARNING, NULL,
+                    "A live trace stays on its node, and comes into the run when its process ends. "
+                    "For `kprof top`, choose a local folder with -o DIR or KPROF_OUT.");
+    } else if (!error && !is_true_at(probe.answer, "has_locks")) {
         check_say(check, text_format("no locks"));
         check_fault(check, STATUS_WARNING, NULL,
                     "Reports cannot tell a running process from a killed one there. A local folder "

@@ -1,6 +1,7 @@
 #include "inspect.h"
 
 #include "json.h"
+#include "trace/folder.h"
 #include "trace/wrappers.h"
 
 #include <cuda.h>
@@ -205,6 +206,7 @@ static void inspect_folder(json_t *answer, const char *folder)
     if (fd >= 0 && fstatvfs(fd, &system) == 0 && system.f_blocks)
         json_object_set_new(answer, "free_bytes",
                             json_integer(NUMBER(system.f_bavail * system.f_frsize)));
+    json_object_set_new(answer, "remote", json_boolean(folder_is_remote(*path ? path : "/")));
     free(trial);
     free(path);
 }

@@ -104,7 +104,9 @@ API cuDeviceGetName(char *name, int size, CUdevice device)
 API cuDeviceGetUuid(CUuuid *uuid, CUdevice device)
 {
     TRY(device_check(uuid, device));
-    memset(uuid, 0xa0 + device, sizeof *uuid);
+    /* A process counts from the first device that it is shown. */
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    memset(uuid, 0xa0 + (visible ? (int)strtol(visible, NULL, 10) : 0) + device, sizeof *uuid);
     return CUDA_SUCCESS;
 }
 
