@@ -40,6 +40,7 @@ struct intake {
     const char *program_path;
     struct trace_clock clock;
     struct index cells; /* by their own refs; filled when first needed */
+    bool has_cells;
     step_list steps;
     struct memo *memos;
     struct index scopes, devices, groups;

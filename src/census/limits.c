@@ -193,6 +193,24 @@ static void weigh_time(struct scales *scales, const struct trace_gpu_time *time)
         1 + index_number(&scales->namesakes, namesake_key(cell->subject, time->symbol)));
 }
 
+/* An item of a list that is printed as one line, which is copied for each item added. */
+static void weigh_item(struct scales *scales, uint64_t *line, uint64_t text)
+{
+    add_to(line, 1 + text / TEXT_PER_STEP);
+    add_to(&scales->steps, *line);
+}
+
+static void weigh_lines(struct scales *scales)
+{
+    uint64_t line = 0;
+    trace_each(ref, scales->trace, TRACE_DEVICE)
+        weigh_item(scales, &line, sizeof(struct trace_device) * 2);
+    trace_each(ref, scales->trace, TRACE_FAILURE) {
+        const struct trace_failure *failure = trace_body(scales->trace, ref, TRACE_FAILURE);
+        weigh_item(scales, &line, length_of(scales, failure->status));
+    }
+}
+
 /* Each input of a link may be credited with each of its kernels. */
 static void weigh_parts(struct scales *scales)
 {
@@ -207,6 +225,8 @@ static void weigh_parts(struct scales *scales)
         if (!build)
             continue;
         struct reach *reach = reach_at(scales, build);
+        if (part->role == TRACE_PART_OPTION)
+            weigh_item(scales, &reach->steps, length_of(scales, part->text));
         reach->inputs += part->role == TRACE_PART_INPUT;
         reach->kernels += part->role == TRACE_PART_ENTRY;
         add_to(&reach->text, part->role == TRACE_PART_ENTRY ? length_of(scales, part->name) : 0);
@@ -289,6 +309,7 @@ static void weigh(struct scales *scales)
         weigh_time(scales, trace_body(trace, ref, TRACE_GPU_TIME));
     weigh_events(scales, TRACE_LOAD);
     weigh_events(scales, TRACE_COMPILE);
+    weigh_lines(scales);
     weigh_parts(scales);
     weigh_texts(scales);
 }
@@ -309,8 +330,9 @@ const char *intake_check_limits(struct intake *intake)
     if (scales.text > expansion_allowed(trace->size))
         return "past the reader's limit: it names its texts too many times over";
     if (scales.steps > LEAST_STEPS + STEPS_PER_BYTE * trace->size || scales.steps > MOST_STEPS)
-        return scales.unrolls ? "past the reader's limit: its graphs, ranges and stacks multiply "
-                                "out too far; try `kprof report` with no options"
-                              : "past the reader's limit: its graphs or links multiply out too far";
+        return scales.unrolls
+                   ? "past the reader's limit: its graphs, ranges and stacks multiply "
+                     "out too far; try `kprof report` with no options"
+                   : "past the reader's limit: its graphs, links or lists multiply out too far";
     return NULL;
 }

@@ -19,7 +19,7 @@ enum {
 
 struct object_file {
     Dwfl *session;
-    Dwfl_Module *module; /* NULL when the file is gone or has changed */
+    Dwfl_Module *module; /* NULL when it is no object */
 };
 
 static bool fits_any(const char *text, const char *const *patterns, size_t count)
@@ -44,13 +44,16 @@ static bool has_build_id(Dwfl_Module *module, const char *wanted)
     return !wanted || !*wanted;
 }
 
-static struct object_file *open_object(struct census *census, const char *path,
-                                       const char *build_id)
+/* By inode, since one file has endless paths and its debug information is large. */
+static Dwfl_Module *open_object(struct census *census, const char *path)
 {
-    union index_value *slot =
-        SLOT(&census->objects, digest_of(path, strlen(path), (uintptr_t)build_id));
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    const uint64_t file[] = {status.st_dev, status.st_ino};
+    union index_value *slot = SLOT(&census->objects, digest_of(file, sizeof file, 0));
     if (slot->pointer)
-        return slot->pointer;
+        return ((struct object_file *)slot->pointer)->module;
     static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
                                              .find_debuginfo = dwfl_standard_find_debuginfo,
                                              .section_address = dwfl_offline_section_address};
@@ -59,17 +62,20 @@ static struct object_file *open_object(struct census *census, const char *path,
     /* A report asks no server. */
     unsetenv("DEBUGINFOD_URLS");
     object->session = must(dwfl_begin(&callbacks));
-
-    struct stat status;
-    if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
-        object->module = dwfl_report_elf(object->session, path, path, -1, 0, true);
+    object->module = dwfl_report_elf(object->session, path, path, -1, 0, true);
     dwfl_report_end(object->session, NULL, NULL);
-    if (!object->module || !has_build_id(object->module, build_id)) {
-        census_note(census, "%s %s, so its frames show as addresses.", path,
-                    object->module ? "has changed since the run" : "cannot be read here");
-        object->module = NULL;
-    }
-    return object;
+    return object->module;
+}
+
+/* NULL, with a note, when the file is gone or has changed. */
+static Dwfl_Module *module_of(struct census *census, const char *path, const char *build_id)
+{
+    Dwfl_Module *module = open_object(census, path);
+    if (module && has_build_id(module, build_id))
+        return module;
+    census_note(census, "%s %s, so its frames show as addresses.", path,
+                module ? "has changed since the run" : "cannot be read here");
+    return NULL;
 }
 
 static enum ownership ownership_of(const struct census *census, const char *path,
@@ -210,7 +216,7 @@ static struct source_line add_inlined(struct census *census, place_list *places,
 void native_places(struct census *census, const char *path, const char *build_id, uint64_t address,
                    place_list *places)
 {
-    Dwfl_Module *module = open_object(census, path, build_id)->module;
+    Dwfl_Module *module = module_of(census, path, build_id);
     struct source_line source = {0};
     const char *symbol = NULL;
     if (module) {

@@ -29,7 +29,8 @@ uint64_t intake_ns(const struct intake *intake, double ticks)
 const struct trace_cell *intake_cell(struct intake *intake, trace_ref ref)
 {
     const struct trace *trace = &intake->trace;
-    if (!intake->cells.capacity) {
+    if (!intake->has_cells) {
+        intake->has_cells = true;
         trace_each(block_ref, trace, TRACE_COUNTERS) {
             const struct trace_counters *block = trace_body(trace, block_ref, TRACE_COUNTERS);
             for (const struct trace_cell *cell = block->cells; cell < block->cells + block->count;

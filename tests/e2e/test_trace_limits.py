@@ -5,7 +5,7 @@ import struct
 import pytest
 from rich_lab import HEADER_SIZE, KINDS
 
-RANGE, JOINED = 1, 5
+RANGE, NATIVE, JOINED = 1, 4, 5
 INPUT, ENTRY = 4, 6
 
 
@@ -121,6 +121,26 @@ def test_inputs_times_kernels_of_a_link(lab):
         for _ in range(10_000):
             trace.add("part", "II32x", link, role)
     assert "multiply out" in refusal(lab, trace)
+
+
+@pytest.mark.parametrize("kind", ["device", "failure", "part"])
+def test_lists_that_make_one_line(lab, kind):
+    trace = Forged()
+    compiled = trace.add("compile", "80x")
+    for _ in range(150_000):
+        trace.add(kind, "I36x", compiled)
+    assert "multiply out" in refusal(lab, trace)
+
+
+def test_an_object_is_opened_once_under_all_its_paths(lab):
+    trace = Forged()
+    paths = [trace.text(number * "/" + str(lab.programs / "launches")) for number in range(100)]
+    objects = [trace.add("object", "II", path, 0) for path in paths]
+    trace.cells(trace.kernel, [trace.add("context", "IIII", 0, NATIVE, it, 1) for it in objects])
+    few_files = ["prlimit", "--nofile=32", lab.command]
+    printed = lab.bare(*few_files, "report", "--by", "line", trace.save(lab)).stdout
+    assert "launches+0x1" in printed
+    assert "cannot be read" not in printed
 
 
 def test_groups_past_their_memory_are_folded(lab):
