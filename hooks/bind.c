@@ -92,9 +92,8 @@ void bindings_drop(struct binding *first, bool all)
             __atomic_store_n(&binding->size, 0, __ATOMIC_RELEASE);
 }
 
-void *hook_bind(const struct hook *hook, size_t export, const void *caller)
+void *hook_bind(const struct hook *hook, struct binding *first, size_t export, const void *caller)
 {
-    struct binding *first = &hook->state->bindings[export];
     struct binding *known = first;
     do {
         if (binding_serves(known, caller))
@@ -118,7 +117,7 @@ void *hook_bind(const struct hook *hook, size_t export, const void *caller)
 
 bool hook_binds_only(const struct hook *hook, const void *real)
 {
-    EACH_BINDING(binding, &hook->state->bindings[0])
+    EACH_BINDING(binding, hook->parts().state->bindings)
         if (LOAD(binding->size) && LOAD(binding->real) != real)
             return false;
     return true;
@@ -126,12 +125,13 @@ bool hook_binds_only(const struct hook *hook, const void *real)
 
 void hook_drop_unloaded(const struct hook *hook)
 {
+    struct hook_state *state = hook->parts().state;
     struct object object;
     for (size_t export = 0; export < HOOK_EXPORTS; export ++)
-        bindings_drop(&hook->state->bindings[export], false);
+        bindings_drop(&state->bindings[export], false);
     for (size_t i = 0; i < HOOK_THUNKS; i++) {
-        void *real = LOAD(hook->state->reals[i]);
+        void *real = LOAD(state->reals[i]);
         if (real && !object_at(real, &object))
-            __atomic_store_n(&hook->state->thunk_is_stale[i], true, __ATOMIC_RELAXED);
+            __atomic_store_n(&state->thunk_is_stale[i], true, __ATOMIC_RELAXED);
     }
 }

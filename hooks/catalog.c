@@ -73,7 +73,7 @@ EARLY bool hook_is_unknown_variant(const char *name)
 bool hook_wraps(const struct hook *hook, const void *real)
 {
     for (size_t i = 0; i < HOOK_THUNKS; i++)
-        if (LOAD(hook->state->reals[i]) == real)
+        if (LOAD(hook->parts().state->reals[i]) == real)
             return true;
     return false;
 }
@@ -81,7 +81,7 @@ bool hook_wraps(const struct hook *hook, const void *real)
 static void *take_thunk(const struct hook *hook, void *real)
 {
     LOCKED();
-    struct hook_state *state = hook->state;
+    struct hook_state *state = hook->parts().state;
     size_t chosen = HOOK_THUNKS;
     for (size_t i = HOOK_THUNKS; i-- > 0;)
         if (!state->reals[i] || (LOAD(state->thunk_is_stale[i]) && chosen == HOOK_THUNKS))
@@ -93,7 +93,7 @@ static void *take_thunk(const struct hook *hook, void *real)
         return NULL;
     __atomic_store_n(&state->thunk_is_stale[chosen], false, __ATOMIC_RELAXED);
     __atomic_store_n(&state->reals[chosen], real, __ATOMIC_RELEASE);
-    return hook->thunks[chosen];
+    return hook->parts().thunks[chosen];
 }
 
 void *hook_wrap(const struct hook *hook, void *real)

@@ -120,7 +120,7 @@ __attribute__((noinline)) static void *answer(const struct hook *hook, void *han
     /* A linked caller may compare the answer with the address that it knows. */
     if (hook->library == LIBRARY_DRIVER && !hook_wraps(hook, real) && hook_binds_only(hook, real) &&
         real == linker_find(RTLD_NEXT, name, NULL) && !symbols_find_beside(caller, name))
-        return hook->first_export;
+        return hook->parts().first_export;
     return hook_wrap(hook, real);
 }
 

@@ -36,13 +36,18 @@ struct hook_state {
     bool thunk_is_stale[HOOK_THUNKS]; /* its library was unloaded, so another may have it */
 };
 
+struct hook_parts {
+    struct hook_state *state;
+    void *first_export;
+    void *thunks[HOOK_THUNKS];
+};
+
 struct hook {
     const char *name;
     enum library library;
     int since;
-    struct hook_state *state;
-    void *first_export;
-    void *thunks[HOOK_THUNKS];
+    /* A function, since each pointer in the table costs every process a relocation as it starts. */
+    struct hook_parts (*parts)(void);
 };
 
 /* For a copy, memset, allocation or wait. Arguments are counted from 1, and 0 is none. */
@@ -67,7 +72,7 @@ struct call {
 #define FORWARD(handler) ((int (*)(handler##_PARAMS))call.real)(handler##_ARGS)
 
 /* Never NULL: with nothing to reach, a function that reports an error. */
-void *hook_bind(const struct hook *hook, size_t export, const void *caller);
+void *hook_bind(const struct hook *hook, struct binding *first, size_t export, const void *caller);
 
 /* Whether no linked caller reaches another function through the first export. */
 bool hook_binds_only(const struct hook *hook, const void *real);
@@ -84,7 +89,7 @@ ALWAYS_INLINE void *hook_real(const struct hook *hook, struct binding *first, si
                               const void *caller)
 {
     return likely(binding_serves(first, caller)) ? LOAD(first->real)
-                                                 : hook_bind(hook, export, caller);
+                                                 : hook_bind(hook, first, export, caller);
 }
 
 /* clang-format off */
@@ -116,8 +121,12 @@ ALWAYS_INLINE void *hook_real(const struct hook *hook, struct binding *first, si
     exports \
     HOOK_THUNK(id, name, handler, shape, 0) HOOK_THUNK(id, name, handler, shape, 1) \
     HOOK_THUNK(id, name, handler, shape, 2) HOOK_THUNK(id, name, handler, shape, 3) \
-    const struct hook id = {name, library, since, &state_##id, kprof_export0_##id, \
-                            {thunk0_##id, thunk1_##id, thunk2_##id, thunk3_##id}};
+    static struct hook_parts parts_##id(void) \
+    { \
+        return (struct hook_parts){&state_##id, kprof_export0_##id, \
+                                   {thunk0_##id, thunk1_##id, thunk2_##id, thunk3_##id}}; \
+    } \
+    const struct hook id = {name, library, since, parts_##id};
 
 /* `symbol` is only ever pasted or quoted: cuda.h defines many of these names as macros. */
 #define DRIVER_HOOK(symbol, handler, since, ...) \

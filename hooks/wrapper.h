@@ -62,7 +62,9 @@ extern __attribute__((visibility("hidden"))) struct wrapped_function kprof_funct
 #define WRAPPED_SIGNATURE(n, name) __attribute__((visibility("hidden"))) __typeof__(name) kprof_wrapper_##n
 #define WRAPPED_REAL(n) ((__typeof__(&kprof_wrapper_##n))__atomic_load_n(&kprof_functions[n].real, __ATOMIC_RELAXED))
 
-/* The clean-up also runs when an exception or a cancellation passes through. */
+/* The clean-up also runs when an exception or a cancellation passes through, in a program that
+ * starts with libgcc_s. To load the system's would hide a newer one that a conda environment needs. */
+#define WRAPPED_UNWINDING __asm__(".weak _Unwind_Resume\n.weak __gcc_personality_v0");
 #define WRAPPED_CALL(n) \
     __attribute__((cleanup(kprof_call_leave))) struct call_frame kprof_frame; \
     kprof_call_enter(&kprof_frame, &kprof_functions[n])

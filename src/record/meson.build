@@ -11,4 +11,5 @@ record_dep = declare_dependency(
                               'ticks.c', 'timeline.c', 'trace_file.c', 'unwinder.c',
                               'wrapper_notes.c',
                               dependencies: [trace_dep, names_dep, cuda_headers],
+                              c_args: '-fdata-sections',
                               pic: true))

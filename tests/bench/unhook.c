@@ -42,12 +42,12 @@ static void know_hook(const struct hook *hook)
     static const char *const stems[] = {LIBRARIES(X)};
 #undef X
     for (size_t i = 0; i < HOOK_THUNKS; i++)
-        know(hook->thunks[i], hook->state->reals[i]);
-    know(hook->first_export, hook->state->bindings[0].real);
+        know(hook->parts().thunks[i], hook->parts().state->reals[i]);
+    know(hook->parts().first_export, hook->parts().state->bindings[0].real);
     for (size_t i = 1; i < HOOK_EXPORTS; i++) {
         char version[32];
         snprintf(version, sizeof version, "%s.so.%zu", stems[hook->library], 11 + i);
-        know(dlvsym(RTLD_DEFAULT, hook->name, version), hook->state->bindings[i].real);
+        know(dlvsym(RTLD_DEFAULT, hook->name, version), hook->parts().state->bindings[i].real);
     }
 }
 

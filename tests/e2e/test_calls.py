@@ -170,6 +170,23 @@ def test_an_exception_or_a_cancellation_ends_the_call(lab, tiny):
     assert (run.stdout, run.by("call")) == ("5\n", {"tiny_scale": 2, "tiny_call_back": 0})
 
 
+def test_an_exception_in_a_plugin_of_a_program_in_c(lab, tiny):
+    if lab.sanitized:
+        pytest.skip("ASan cannot throw in a program that it was only preloaded into")
+    source = """
+        extern "C" { void tiny_call_back(void (*)(int), int); int tiny_scale(int); }
+        extern "C" int start()
+        {
+            try { tiny_call_back([](int n) { throw n; }, 5); } catch (int n) { return tiny_scale(1) + n; }
+            return 0;
+        }
+    """
+    flags = ["-shared", "-fPIC", *linked_to(tiny.plain)]
+    plugin = compile_c(lab.folder / "plugin.so", *flags, compiler="c++", source=source)
+    run = with_calls(lab, compile_c(lab.folder / "host", source=PLUGIN_HOST), "keep", plugin)
+    assert (run.stdout, run.by("call")["tiny_scale"]) == ("5 30 ", 1)
+
+
 def test_a_fork_inside_a_call(lab, tiny):
     run = with_calls(lab, tiny.user, "forks", STANDIN_TALLY=None)
     assert counts_of(run) == {"tiny_scale": 3, "tiny_call_back": 1}

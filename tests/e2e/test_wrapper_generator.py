@@ -67,12 +67,20 @@ def test_every_function_of_the_library_and_its_headers_is_wrapped(lab, name):
     start = "cuda_runtime_api" if name == "runtime" else LIBRARIES[name].removeprefix("lib")
     headers = Path(toolkit(), "include").glob(f"{start}*.h")
     mentioned = {
-        word for path in headers for word in re.findall(r"(?<!:)\b(\w+)\s*\(", path.read_text("latin-1"))
+        word
+        for path in headers
+        for word in re.findall(r"(?<!:)\b(\w+)\s*\(", path.read_text("latin-1"))
     }
     wanted = exports(real(name)) & mentioned
     assert len(wanted) > 25
     assert wanted - exports(WRAPPERS / f"libkprof-{name}.so") - exports(lab.library) == set()
     assert not [line for line in manifest(name) if line.startswith("not wrapped")]
+
+
+def test_wrappers_load_no_library_that_could_hide_the_programs_own():
+    listing = output_of("readelf", "-d", *WRAPPERS.glob("*.so"))
+    needed = set(re.findall(r"Shared library: \[(.*?)\.so", listing))
+    assert {"libkprof"} <= needed <= {"libkprof", "libc", "libasan", "libubsan"}
 
 
 def test_the_hook_tables_functions_are_left_to_it(lab):

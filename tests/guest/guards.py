@@ -88,7 +88,7 @@ ENTRY_POINTS = [
           "note_unhooked(symbol, version);", ";",
           "test_guest.py::test_unknown_variant_passes_through_and_is_noted"),
     Guard("each answer reaches its own copy", "hooks/catalog.c",
-          "hook->thunks[chosen]", "hook->thunks[0]",
+          "hook->parts().thunks[chosen]", "hook->parts().thunks[0]",
           "test_code.py::test_each_of_two_nvrtcs_gets_its_own_calls"),
     Guard("each major version reaches its own runtime", "hooks/bind.c",
           "FIRST_MAJOR + export - 1", "(size_t)FIRST_MAJOR",

@@ -74,7 +74,7 @@ def view_source(library: Library, view: View) -> str:
     numbers = {function.name: number for number, function in enumerate(library.functions)}
     return "\n".join(
         [
-            f'{NOTICE}{view.includes}#include "wrapper.h"\n',
+            f'{NOTICE}{view.includes}#include "wrapper.h"\n\nWRAPPED_UNWINDING\n',
             *(statuses_source(statuses_name(library, view, s), s) for s in statuses_in(view)),
             *(wrapper_source(numbers[each.name], each) for each in view.functions),
         ]
