@@ -44,7 +44,7 @@ const struct trace_context *intake_phase(const struct intake *intake, trace_ref 
     return node && node->kind == TRACE_CONTEXT_PHASE ? node : NULL;
 }
 
-struct kernel *intake_kernel(struct intake *intake, trace_ref symbol)
+static struct kernel *look_up_kernel(struct intake *intake, trace_ref symbol)
 {
     const char *text = intake_text(intake, symbol);
     if (!text)
@@ -58,6 +58,21 @@ struct kernel *intake_kernel(struct intake *intake, trace_ref symbol)
         slot->pointer = kernel;
     }
     return slot->pointer;
+}
+
+/* Ranks meet their kernels in the same order, and a guess spares two misses of the cache. */
+struct kernel *intake_kernel(struct intake *intake, trace_ref symbol)
+{
+    const kernel_list *kernels = &intake->census->kernels;
+    const char *text = trace_text(&intake->trace, symbol);
+    struct kernel *kernel =
+        intake->next_kernel < kernels->count ? kernels->items[intake->next_kernel] : NULL;
+    /* With a backslash, the census's text may stand for other bytes. */
+    if (!text || !kernel || strcmp(kernel->symbol, text) != 0 || strchr(text, '\\'))
+        kernel = look_up_kernel(intake, symbol);
+    if (kernel)
+        intake->next_kernel = kernel->number + 1;
+    return kernel;
 }
 
 static enum ending ending_of(const struct trace *trace)

@@ -153,7 +153,8 @@ struct kernel {
     } match;
     const struct variant *leader; /* the most launched, which `built` and `library` describe */
     uint64_t leader_launches;     /* in its own process */
-    size_t number;                /* in the order met */
+    struct variant *last_merged;
+    size_t number; /* in the order met */
 };
 
 typedef VECTOR(struct kernel *) kernel_list;

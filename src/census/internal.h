@@ -41,6 +41,7 @@ struct intake {
     struct trace_clock clock;
     struct index cells; /* by their own refs; filled when first needed */
     bool has_cells;
+    size_t next_kernel;
     step_list steps;
     struct memo *memos;
     struct index scopes, devices, groups;

@@ -14,18 +14,38 @@ static struct index images_built(const struct intake *intake)
     return images;
 }
 
-/* The key holds all that a kernel's variants, origin, library and `built` are judged by. */
-static void find_twin(struct census *census, struct load *load)
+/* All that a kernel's variants, origin, library and `built` are judged by. */
+struct traits {
+    uint64_t words[9];
+};
+
+static struct traits traits_of(const struct load *load)
 {
     const struct process *process = load->event.process;
-    const uint64_t traits[] = {
-        load->image.digest.low,          load->image.digest.high,       load->image.format,
-        (uintptr_t)load->holder,         (uintptr_t)load->event.caller, (uintptr_t)load->package,
-        (uintptr_t)load->first_launched, (uintptr_t)process->program,   process->facts.cold};
-    union index_value *slot = SLOT(&census->twins, digest_of(traits, sizeof traits, 0));
-    if (!slot->pointer)
-        slot->pointer = load;
-    load->twin = slot->pointer;
+    return (struct traits){{load->image.digest.low, load->image.digest.high, load->image.format,
+                            (uintptr_t)load->holder, (uintptr_t)load->event.caller,
+                            (uintptr_t)load->package, (uintptr_t)load->first_launched,
+                            (uintptr_t)process->program, process->facts.cold}};
+}
+
+static struct load *twin_of(struct census *census, struct load *load)
+{
+    struct traits traits = traits_of(load);
+    const struct variant *last = load->first_launched ? load->first_launched->last_merged : NULL;
+    if (last && last->load && memcmp(traits_of(last->load).words, &traits, sizeof traits) == 0)
+        return last->load;
+    union index_value *slot = SLOT(&census->twins, digest_of(&traits, sizeof traits, 0));
+    return slot->pointer = slot->pointer ? slot->pointer : load;
+}
+
+static struct variant *twin_variant_of(struct census *census, struct variant *variant)
+{
+    struct kernel *kernel = variant->kernel;
+    if (kernel->last_merged && kernel->last_merged->load == variant->load)
+        return kernel->last_merged;
+    const void *key[] = {kernel, variant->load};
+    union index_value *slot = SLOT(&census->twins, digest_of(key, sizeof key, 0));
+    return kernel->last_merged = slot->pointer = slot->pointer ? slot->pointer : variant;
 }
 
 /* No compile that we see makes a fat binary. */
@@ -41,9 +61,7 @@ static bool merge_variant(struct census *census, struct variant *variant)
     if (load && !load->twin)
         return true;
     variant->load = load ? load->twin : NULL;
-    const void *key[] = {variant->kernel, variant->load};
-    union index_value *slot = SLOT(&census->twins, digest_of(key, sizeof key, 0));
-    struct variant *twin = slot->pointer = slot->pointer ? slot->pointer : variant;
+    struct variant *twin = twin_variant_of(census, variant);
     if (variant->launches && may_have_maker(load))
         *APPEND(&census->shares) = (struct share){twin, load->event.at_ns, variant->launches};
     if (twin == variant)
@@ -64,7 +82,7 @@ void intake_merge_twins(struct intake *intake)
         struct load *load = census->loads.items[i];
         if (!built.count ||
             !index_find(&built, digest_of(&load->image.digest, sizeof load->image.digest, 0)))
-            find_twin(census, load);
+            load->twin = twin_of(census, load);
     }
     index_free(&built);
 
