@@ -84,7 +84,7 @@ def test_the_wrappers(lab, tree, way):
         assert names(tree.preload) >= names(lab.library)
     for name in names(tree.preload):
         wrapper = tree.preload.parent / "kprof" / name
-        assert set(elf.dynamic(wrapper, "NEEDED")) - GLIBC <= {"libkprof.so", "libgcc_s.so.1"}
+        assert set(elf.dynamic(wrapper, "NEEDED")) - GLIBC <= {"libkprof.so"}
         assert elf.dynamic(wrapper, "R(?:UN)?PATH") == ["$ORIGIN/.."]
     kprof(lab, tree, "run", "--calls=all", "--", "kernels", "work", 3)
     calls = {call["name"]: call["count"] for call in report(lab, tree)["calls"]}
