@@ -102,10 +102,24 @@ def test_late_compiles(lab, saved):
     assert diff(lab, late, late)["compiles"][0]["late"] == 1
 
 
-def test_a_late_load_is_pointed_out(lab):
-    run = record(lab, "phase('steady'); go('cached')")
-    notes = diff(lab, run, run, "--fail-on=late-compiles")["notes"]
-    assert any("1 late load had no NVRTC compile" in note for note in notes)
+def test_late_links_and_loads_are_pointed_out(lab):
+    def notes(side, *options):
+        said = diff(lab, side, side, "--fail-on=late-compiles", *options)["notes"]
+        return " ".join(note for note in said if "late-compiles" in note)
+
+    more = "link([('ptx', ptx('{0}'))]); go('{0}')".format
+    with serving(lab) as server:
+        server.do(f"{more('early')}; phase('steady'); go('early')")
+        assert notes(server.folder, "--allow-incomplete") == ""
+        server.do(more("a"))
+        warm = save(lab, "warm.json", server.folder)
+        server.do(f"{more('b')}; go('c')")
+    whole, since = notes(server.folder), notes(server.folder, "--since", warm)
+    assert "2 links were late" in whole
+    assert "3 late loads had no NVRTC compile" in whole
+    assert "1 link was late" in since
+    assert "2 late loads had no NVRTC compile" in since
+    assert "does not say which links and loads" in notes(save(lab, "it.json", server.folder))
 
 
 @pytest.mark.parametrize("saved", [False, True])

@@ -64,19 +64,44 @@ static void read_sides(struct census *sides, struct diff *diff)
     subtract_saved(&diff->query.since, sides, SIDES);
 }
 
-/* A warm cache turns a late compile into a late load. */
-static void note_late_loads(struct census *census)
+/* After --since, the loads that count are the last ones. */
+static size_t late_loads(const struct census *census)
 {
     size_t late = 0;
-    vector_each(each, &census->loads) {
-        const struct load *load = *each;
-        late += load->event.late && !load->event.left_out && load_built(load) == BUILT_LOADED;
+    uint64_t left = census->totals.loads;
+    for (size_t i = census->loads.count; left && i-- > 0;) {
+        const struct load *load = census->loads.items[i];
+        if (load->event.left_out || load->event.result)
+            continue;
+        left--;
+        late += load->event.late && load_built(load) == BUILT_LOADED;
     }
-    if (late && !census->since)
+    return late;
+}
+
+/* What may have been a compile too must not pass unmentioned. */
+static void note_late_code(struct census *census, bool is_saved)
+{
+    static const char rule[] = "late-compiles counts NVRTC compiles only";
+    if (!census->late_is_defined)
+        return;
+    if (is_saved && (census->totals.links || census->totals.loads))
+        census_note(census, "%s, and a saved report does not say which links and loads were late.",
+                    rule);
+    size_t links = 0;
+    vector_each(each, &census->builds) {
+        const struct build *build = *each;
+        links += build->compiler != TRACE_NVRTC && build->event.late && !build->event.left_out;
+    }
+    if (links)
+        census_note(census, "%zu %s late, and %s.", links, plural(links, "link was", "links were"),
+                    rule);
+    size_t loads = late_loads(census);
+    if (loads)
         census_note(census,
-                    "%zu late %s no NVRTC compile, so late-compiles does not count %s. If a warm "
-                    "cache hid the compiles, record with `kprof run --cold`.",
-                    late, plural(late, "load had", "loads had"), plural(late, "it", "them"));
+                    "%zu late %s no NVRTC compile, as with Triton, XLA or a warm cache, and %s. "
+                    "`kprof jit` lists late loads, and `kprof run --cold` avoids caches.",
+                    loads, plural(loads, "load had", "loads had"), rule);
 }
 
 /* Lines may need debug information, so they are read only for a side that has kernels to place. */
@@ -124,7 +149,7 @@ int command_diff(int argc, char **argv)
     struct census *sides = must(calloc(SIDES, sizeof *sides));
     read_sides(sides, &diff);
     if (diff.gate.rules[RULE_LATE_COMPILES].text)
-        note_late_loads(&sides[NEW]);
+        note_late_code(&sides[NEW], is_saved_report(diff.paths[NEW]));
     diff.comparison = compare(&sides[OLD], &sides[NEW]);
     for (enum side side = OLD; side < SIDES; side++)
         add_lines(&diff, side);
