@@ -213,7 +213,7 @@ void query_read_runs(struct census *census, struct query *query, char **runs, in
     inputs_free(&traces);
     if (!readable)
         exit(EXIT_BAD_CALL);
-    subtract_saved(&query->since, census, 1);
+    subtract_saved(&query->since, census, NULL, 1);
 }
 
 void query_free(struct query *query)

@@ -182,3 +182,20 @@ def test_library_calls(lab):
         row["instances"] for row in truth["groups"]
     ]
     assert lab.report(first, "--since", saved)["calls"] == []
+
+
+def test_a_baseline_stands_as_it_is(lab):
+    other = save(lab, "other.json", launching(lab, a=5))
+    trimmed = edited(other, kernels=[{"symbol": "a", "launches": 5}])
+    with serving(lab) as server:
+        run = server.folder
+        server.do("go('a', 100)")
+        warm = save(lab, "warm.json", run)
+        server.do("go('a', 5)")
+        batch, between = save(lab, "batch.json", run, "--since", warm), save(lab, "then.json", run)
+        server.do("go('a', 6)")
+        for old in trimmed, batch:
+            for new in run, save(lab, "now.json", run):
+                result = diff(lab, old, new, "--since", between, "--fail-on=launches=2%", status=1)
+                assert changes(result["kernels"]) == [("a", "more", 5, 6)]
+    assert "was saved with --since" in refusal(lab, "diff", batch, other, "--since", warm)

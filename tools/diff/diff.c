@@ -45,23 +45,27 @@ static void read_sides(struct census *sides, struct diff *diff)
     whole.since = (path_list){0};
     /* Only the note on late loads needs each of them. */
     whole.options.merge_loads = !diff->gate.rules[RULE_LATE_COMPILES].text;
-    bool is_saved[SIDES];
+    struct json_file files[SIDES] = {0};
     for (enum side side = OLD; side < SIDES; side++) {
-        is_saved[side] = is_saved_report(diff->paths[side]);
-        if (is_saved[side])
-            saved_read(&sides[side], diff->paths[side], &whole.options, diff->query.since.count);
-        else
-            query_read_runs(&sides[side], &whole, &diff->paths[side], 1);
+        char *path = diff->paths[side];
+        if (is_saved_report(path)) {
+            files[side] = (struct json_file){path, .root = json_file_load(path)};
+            saved_read(&sides[side], &files[side], &whole.options);
+        } else {
+            query_read_runs(&sides[side], &whole, &path, 1);
+        }
     }
     /* Two saved reports need only agree with each other. */
     const struct census_options *scope =
-        is_saved[OLD] && is_saved[NEW] && !whole.options.phase && !whole.options.range
+        files[OLD].root && files[NEW].root && !whole.options.phase && !whole.options.range
             ? &sides[OLD].options
             : &whole.options;
     for (enum side side = OLD; side < SIDES; side++)
-        if (is_saved[side])
+        if (files[side].root)
             saved_check_scope(&sides[side], diff->paths[side], scope);
-    subtract_saved(&diff->query.since, sides, SIDES);
+    subtract_saved(&diff->query.since, sides, files, SIDES);
+    for (enum side side = OLD; side < SIDES; side++)
+        json_decref(files[side].root);
 }
 
 /* After --since, the loads that count are the last ones. */

@@ -220,20 +220,18 @@ static void read_groups(struct census *census, const struct json_file *file, uin
         FAIL("%s: does not list all its groups; save it again without --top or edits", file->path);
 }
 
-void saved_read(struct census *census, const char *path, const struct census_options *options,
-                bool needs_all)
+void saved_read(struct census *census, const struct json_file *file,
+                const struct census_options *options)
 {
-    struct json_file file = {path, json_file_load(path), needs_all};
     census_init(census, options);
-    read_head(census, &file);
-    read_processes(census, &file);
-    uint64_t launches = read_kernels(census, &file);
-    read_compiles(census, &file);
+    read_head(census, file);
+    read_processes(census, file);
+    uint64_t launches = read_kernels(census, file);
+    read_compiles(census, file);
     if (options->by)
-        read_groups(census, &file, launches);
-    if (needs_all)
-        saved_read_details(census, &file);
-    json_decref(file.root);
+        read_groups(census, file, launches);
+    if (file->needs_all)
+        saved_read_details(census, file);
 }
 
 static void check_glob(const char *path, const char *option, const char *saved, const char *wanted)

@@ -8,9 +8,9 @@
 bool is_saved_report(const char *path);
 
 /* Takes the grouping, filter and --after from `options`, and the scope from the file. With
- * `needs_all`, every count must be there. Ends the program where it cannot give true counts. */
-void saved_read(struct census *census, const char *path, const struct census_options *options,
-                bool needs_all);
+ * its `needs_all`, every count must be there. Ends the program where it cannot give true counts. */
+void saved_read(struct census *census, const struct json_file *file,
+                const struct census_options *options);
 /* Ends the program unless it was saved with that --phase and --range. */
 void saved_check_scope(const struct census *saved, const char *path,
                        const struct census_options *wanted);

@@ -18,22 +18,42 @@ static void subtract(struct census *census, struct census *earlier, const char *
              path, excess);
 }
 
-void subtract_saved(const path_list *reports, struct census *censuses, size_t count)
+/* A baseline may be trimmed, so all its counts are asked for only once they are needed. */
+static void read_whole(struct census *census, struct json_file file)
+{
+    struct census_options options = census->options;
+    census_free(census);
+    file.needs_all = true;
+    saved_read(census, &file, &options);
+}
+
+void subtract_saved(const path_list *reports, struct census *censuses,
+                    const struct json_file *files, size_t count)
 {
     vector_each(path, reports) {
+        struct json_file file = {*path, json_file_load(*path), .needs_all = true};
         struct census earlier;
-        saved_read(&earlier, *path, &censuses->options, true);
+        saved_read(&earlier, &file, &censuses->options);
+        json_decref(file.root);
         if (earlier.since)
             FAIL("--since %s: is itself a difference; save it without --since", *path);
-        bool is_used = false;
+        const char *refusal = "is a report of another run";
         for (size_t i = 0; i < count; i++) {
-            if (processes_in_common(&earlier, &censuses[i])) {
-                subtract(&censuses[i], &earlier, *path);
-                is_used = true;
+            bool is_saved = files && files[i].root;
+            if (!processes_in_common(&earlier, &censuses[i]))
+                continue;
+            /* A baseline that is a difference already stands, as for a server's earlier batch. */
+            if (is_saved && json_is_string(json_object_get(files[i].root, "since"))) {
+                refusal = refusal ? "fits only a report that was saved with --since" : NULL;
+                continue;
             }
+            if (is_saved && !censuses[i].since)
+                read_whole(&censuses[i], files[i]);
+            subtract(&censuses[i], &earlier, *path);
+            refusal = NULL;
         }
-        if (!is_used)
-            FAIL("--since %s: is a report of another run", *path);
+        if (refusal)
+            FAIL("--since %s: %s", *path, refusal);
         census_free(&earlier);
     }
 }
