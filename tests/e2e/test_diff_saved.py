@@ -75,6 +75,17 @@ def test_only_the_counts_are_needed(lab, runs):
     assert compared(lab, "lean.json", runs[1])["kernels"] == compared(lab, *runs)["kernels"]
 
 
+def test_groups_need_not_say_what_they_are_by(lab, runs):
+    report = lab.report(runs[0], "--by=range")
+    del report["by"], report["scope"]
+    report["groups"] = [{key: row[key] for key in ("key", "launches")} for row in report["groups"]]
+    (lab.folder / "lean.json").write_text(json.dumps(report))
+    result = compared(lab, "lean.json", runs[1], "--by=range")
+    assert result["groups"] == compared(lab, *runs, "--by=range")["groups"]
+    assert any("its groups are taken to be by range" in note for note in result["notes"])
+    assert 'keep its key "scope"' in refusal(lab, "diff", "lean.json", runs[1], "--range=x")
+
+
 @pytest.mark.parametrize("key", ["origin", "built", "library"])
 def test_a_kernels_own_traits_need_no_saved_groups(lab, runs, key):
     saved = save(lab, "old.json", runs[0])

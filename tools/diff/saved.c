@@ -192,7 +192,10 @@ static void read_groups(struct census *census, const struct json_file *file, uin
         census->options.filter || json_file_text(file, file->root, "filter", OPTIONAL);
     if ((!has_groups || is_filtered) && group_by_kernels(census, file))
         return;
-    if (!has_groups)
+    if (!by && json_object_get(file->root, "groups"))
+        census_note(census, "%s has no key \"by\", so its groups are taken to be by %s.",
+                    file->path, wanted);
+    else if (!has_groups)
         FAIL("%s: was saved %s%s; save it with --by %s", file->path,
              by ? "with --by " : "without --by", by ? by : "", wanted);
     if (is_filtered)
@@ -242,7 +245,8 @@ static void check_glob(const char *path, const char *option, const char *saved, 
     if (!is_same && saved)
         FAIL("%s: was saved with %s '%s'; give the same here", path, option, saved);
     if (!is_same)
-        FAIL("%s: was saved without %s; save it with %s '%s'", path, option, option, wanted);
+        FAIL("%s: was saved without %s; save it with %s '%s', and keep its key \"scope\"", path,
+             option, option, wanted);
 }
 
 void saved_check_scope(const struct census *saved, const char *path,
