@@ -10,16 +10,15 @@ command_sources = []
 command_dependencies = []
 subdir('diff')
 subdir('doctor')
+subdir('export')
 subdir('html')
+subdir('jit')
 subdir('top')
 
 kprof = executable('kprof', command_sources,
-                   'calls.c', 'collect.c', 'ranks.c',
-                   'child.c', 'cold.c', 'dump.c', 'elide.c', 'export.c', 'export_folded.c',
-                   'export_openmetrics.c', 'export_perfetto.c', 'export_sqlite.c', 'figures.c',
-                   'groups.c', 'jit.c', 'jit_json.c', 'json.c', 'main.c', 'name.c', 'option_sets.c',
-                   'output.c', 'path.c', 'query.c', 'report.c', 'run.c', 'sheet.c', 'times.c',
-                   'width.c',
+                   'calls.c', 'child.c', 'cold.c', 'collect.c', 'elide.c', 'figures.c', 'groups.c',
+                   'json.c', 'main.c', 'name.c', 'path.c', 'query.c', 'ranks.c', 'report.c',
+                   'report_json.c', 'run.c', 'sheet.c', 'times.c', 'width.c',
                    c_args: from_bin,
                    dependencies: [census_dep, dependency('jansson', version: '>=2.13'),
                                   dependency('smartcols'), dependency('sqlite3'),
