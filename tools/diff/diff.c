@@ -43,11 +43,11 @@ static void read_sides(struct census *sides, struct diff *diff)
     /* A report to subtract may be of either side, so that waits for both. */
     struct query whole = diff->query;
     whole.since = (path_list){0};
-    /* Only the note on late loads needs each of them. */
-    whole.options.merge_loads = !diff->gate.rules[RULE_LATE_COMPILES].text;
     struct json_file files[SIDES] = {0};
     for (enum side side = OLD; side < SIDES; side++) {
         char *path = diff->paths[side];
+        /* Only the note on late loads needs each of them. */
+        whole.options.merge_loads = side == OLD || !diff->gate.rules[RULE_LATE_COMPILES].text;
         if (is_saved_report(path)) {
             files[side] = (struct json_file){path, .root = json_file_load(path)};
             saved_read(&sides[side], &files[side], &whole.options);
