@@ -40,6 +40,11 @@ if not cc.has_header('libunwind.h')
     missing += [['', 'libunwind-dev', 'libunwind-devel']]
 endif
 if run_command(python, '-c', 'import pycparser', check: false).returncode() != 0
+    # The system's package is of no use to a Meson from pip or conda.
+    if not python.full_path().startswith('/usr/bin/')
+        error('kprof needs pycparser in the Python that runs Meson:\n   ', python.full_path(),
+              '-m pip install pycparser')
+    endif
     missing += [['', 'python3-pycparser', 'python3-pycparser']]
 endif
 if missing != []
