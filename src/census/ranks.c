@@ -112,12 +112,31 @@ static void add_difference(struct rank *rank, struct rank_difference difference)
     }
 }
 
+/* Such a rank differs most of all. Those past the last one seen cannot be known. */
+static void note_absent_ranks(struct census *census)
+{
+    struct rank *const *ranks = census->ranks.items;
+    size_t count = census->ranks.count;
+    size_t absent = (size_t)ranks[count - 1]->number + 1 - count;
+    if (count < 2 || !absent)
+        return;
+    size_t first = 0;
+    while ((size_t)ranks[first]->number == first)
+        first++;
+    if (absent == 1)
+        census_note(census, "Rank %zu has no trace here, and is not compared.", first);
+    else
+        census_note(census, "Rank %zu and %zu more have no trace here, and are not compared.",
+                    first, absent - 1);
+}
+
 void ranks_finish(struct census *census)
 {
     size_t ranks = census->ranks.count;
     if (!ranks)
         return;
     vector_sort(&census->ranks, compare_ranks);
+    note_absent_ranks(census);
     for (size_t i = 0; i < ranks; i++)
         census->ranks.items[i]->position = i;
     uint64_t *counts = must(calloc(2 * ranks, sizeof *counts));

@@ -154,6 +154,17 @@ def test_what_is_usual(lab, ranks, said):
         assert said in text and text.count("differs") <= 1
 
 
+@pytest.mark.parametrize(
+    ("ranks", "said"),
+    [([0, 1, 3], ["Rank 2 has"]), ([1, 4], ["Rank 0 and 2 more have"]), ([0, 1], []), ([5], [])],
+)
+def test_a_rank_with_no_trace_is_named(lab, ranks, said):
+    for number in ranks:
+        lab.run("kernels", "a", 1, RANK=number, KPROF_OUT="job")
+    notes = lab.report("job", "--by", "rank")["notes"]
+    assert [note.split(" no trace")[0] for note in notes if "no trace" in note] == said
+
+
 def test_a_ranks_processes_add_up(lab):
     lab.run("kernels", "a", 1, RANK=0, KPROF_OUT="job")
     lab.run("kernels", "a", 3, RANK=1, KPROF_OUT="job")
