@@ -1,6 +1,7 @@
 """The generator, on NVIDIA's headers of both major versions, and the real libraries behind it."""
 
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -39,14 +40,17 @@ def exports(path):
     return {line.split()[2].split("@")[0] for line in lines if line.split()[1] == "T"}
 
 
-def generate(folder, text, *line):
+def generate(folder, text, *line, compiler="cc"):
     (folder / "own.h").write_text(text)
     target = next(each for each in meson_info("targets") if each["name"] == "tiny-wrappers")
     python = target["target_sources"][0]["compiler"][0]
-    options = ["--out", folder, "--hooks", ROOT / "hooks/table.h"]
+    options = ["--out", folder, "--hooks", shutil.copy(ROOT / "hooks/table.h", folder)]
     command = [python, "-B", ROOT / "tools/wrappers/generate.py", *options, *line]
     return subprocess.run(
-        [*command, "--compiler", "cc", f"-I{folder}"], capture_output=True, text=True, check=False
+        [*command, "--compiler", compiler, f"-I{folder}"],
+        capture_output=True,
+        text=True,
+        check=False,
     )
 
 
@@ -132,6 +136,51 @@ def test_old_c_with_no_prototype_is_not_guessed_at(tmp_path):
     )
     assert done.stdout == "own: unknown has no prototype, and is not wrapped\n"
     assert (tmp_path / "own.txt").read_text().startswith("libown.so\n")
+
+
+def built(folder, text, stem="libown", compiler="cc"):
+    """What the compiled wrappers of one header export."""
+    done = generate(folder, text, "own", stem, "1", str(folder / "own.h"), compiler=compiler)
+    assert done.returncode == 0, done.stderr
+    flags = [f"-I{ROOT / 'src'}", f"-I{ROOT / 'hooks'}", f"-Wl,--version-script={folder}/own.map"]
+    return exports(compile_c(folder / "own.so", "-shared", "-fPIC", *flags, *folder.glob("*.c")))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"""static inline int b(void) { __asm__ volatile("\"}"); return '{'; }""",
+        "static inline int b(int a)\n{ __auto_type c = ({ a; }); return c; }",
+        "#ifdef __x86_64__\n#include <immintrin.h>\n#endif",
+        "int own(int n, double matrix[n][n]);",
+        "typedef __complex__ float pair;",
+        "#ifdef __cplusplus\n#error for C only\n#endif",
+    ],
+)
+def test_gnu_c_in_a_header_is_no_obstacle(tmp_path, text):
+    assert built(tmp_path, f"{text}\nint own(int n, double (*)[n]);") == {"own"}
+
+
+@pytest.mark.parametrize("compiler", ["cc", "clang"])
+@pytest.mark.parametrize("name", ["a b", "jos\xe9", "\u5f20"])
+def test_any_folder_may_hold_the_headers_and_the_checkout(tmp_path, name, compiler):
+    if not shutil.which(compiler):
+        pytest.skip(f"no {compiler}")
+    (tmp_path / name).mkdir()
+    text = 'int f();\n#ifdef __cplusplus\nextern "C" int g();\n#endif'
+    assert built(tmp_path / name, text, compiler=compiler) == {"f", "g"}
+
+
+def test_a_soname_with_a_dash(tmp_path):
+    assert built(tmp_path, "int f(int);", stem="libown-x") == {"f"}
+
+
+def test_a_machine_with_no_cplusplus_compiler_builds_and_says_so(tmp_path):
+    compiler = tmp_path / "only-c"
+    compiler.write_text('#!/bin/sh\ncase "$*" in *"-x c++"*) exit 1;; esac\nexec cc "$@"\n')
+    compiler.chmod(0o755)
+    assert built(tmp_path, "int f(int);", compiler=compiler) == {"f"}
+    assert "could not be read as C++" in (tmp_path / "own.txt").read_text()
 
 
 @pytest.mark.parametrize(

@@ -17,10 +17,11 @@ def tokens_of(text: str, is_wanted: Callable[[Path], bool]) -> Iterator[tuple[Pa
     file, wanted = Path(), False
     for line in text.split("\n"):
         if line.startswith("# "):
-            file = Path(shlex.split(line)[2])
+            file = header.path_of(shlex.split(line)[2])
             wanted = is_wanted(file)
         elif wanted and line and not line.startswith("#"):
-            lexer = shlex.shlex(line)
+            # shlex keeps quotes only in the mode that knows no escapes.
+            lexer = shlex.shlex(line.replace("\\\\", "").replace('\\"', "").replace("\\'", ""))
             lexer.commenters = ""
             yield from ((file, token) for token in lexer)
 

@@ -1,6 +1,7 @@
 """Writes a wrapper for every function in a C library's headers. docs/calls.md has the syntax."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
@@ -49,7 +50,11 @@ def read_library(options: argparse.Namespace) -> write.Library:
             library.major = header.whole_number(header.initialiser(nodes, "kprof_major"))
         library.views.append(view)
         unit = header.Unit(nodes)
-        for_cplusplus = cplusplus.functions(options.compiler, view.includes, unit, is_own)
+        try:
+            for_cplusplus = [*cplusplus.functions(options.compiler, view.includes, unit, is_own)]
+        except header.HeaderError as error:
+            for_cplusplus = []
+            library.cplusplus_error = str(error)
         for function in [*unit.functions(), *for_cplusplus]:
             if function.name in seen or not is_own(function.file):
                 continue
@@ -88,15 +93,17 @@ def main() -> None:
     for number, view in enumerate(library.views):
         files[f"_{number}.c"] = write.view_source(library, view)
     for suffix, text in files.items():
-        (options.out / f"{library.name}{suffix}").write_text(text, encoding="latin-1")
+        (options.out / f"{library.name}{suffix}").write_bytes(os.fsencode(text))
     if options.depfile:
         target, *headers = (
             str(path).replace(" ", "\\ ")
             for path in (options.out / f"{library.name}.txt", *sorted(library.headers))
         )
-        options.depfile.write_text(f"{target}: {' '.join(headers)}\n", encoding="latin-1")
+        options.depfile.write_bytes(os.fsencode(f"{target}: {' '.join(headers)}\n"))
     for function in library.unwrappable:
         print(f"{library.name}: {function.name} {function.obstacle}, and is not wrapped")
+    if library.cplusplus_error is not None:
+        print(f"{library.name}: {write.NO_CPLUSPLUS}:\n{library.cplusplus_error}", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Reads C headers, with the compiler's preprocessor and pycparser."""
 
 import copy
+import os
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,7 @@ PLAIN_C = """
 #define __restrict__
 #define __signed__ signed
 #define __const const
+#define __complex__ _Complex
 #define __thread
 #define __volatile__ volatile
 #define __typeof__(...) int
@@ -68,10 +70,13 @@ class Function:
         """Its declaration under another name, with the parameters a0, a1 and so on."""
         declaration = copy.deepcopy(self.declaration)
         rename(declaration, name)
+        new_names: dict[str, str] = {}
         for number in range(self.parameter_count):
             parameter = declaration.args.params[number]
             if isinstance(parameter.type, c_ast.ArrayDecl):  # its size may name a parameter
                 parameter.type = c_ast.PtrDecl([], parameter.type.type)
+            rename_uses(parameter, new_names)
+            new_names[parameter.name] = f"a{number}"
             parameter.name = f"a{number}"
             rename(parameter, parameter.name)
         return str(c_generator.CGenerator().visit(c_ast.Typename(name, [], None, declaration)))
@@ -83,21 +88,58 @@ def rename(node: Node, name: str) -> None:
     node.declname = name
 
 
+def rename_uses(node: Node, new_names: dict[str, str]) -> None:
+    if isinstance(node, c_ast.ID):
+        node.name = new_names.get(node.name, node.name)
+    for child in node:
+        rename_uses(child, new_names)
+
+
+def path_of(marked: str) -> Path:
+    """A file's name as the preprocessor marks it, with the escapes of a C string."""
+    return Path(os.fsdecode(os.fsencode(marked).decode("unicode_escape").encode("latin-1")))
+
+
 def preprocess(compiler: list[str], source: str, language: str) -> str:
+    standard = ["-std=gnu11"] if language == "c" else []  # that of the build
     done = subprocess.run(
-        [*compiler, "-E", "-O0", "-U_FORTIFY_SOURCE", "-w", "-x", language, "-"],
-        input=PLAIN_C + source,
+        [*compiler, *standard, "-E", "-O0", "-U_FORTIFY_SOURCE", "-w", "-x", language, "-"],
+        input=os.fsencode(PLAIN_C + source),
         capture_output=True,
-        encoding="latin-1",
         check=False,
     )
     if done.returncode:
-        raise HeaderError(done.stderr.strip())
-    return done.stdout
+        raise HeaderError(os.fsdecode(done.stderr).strip())
+    return os.fsdecode(done.stdout)
+
+
+def without_bodies(text: str) -> str:
+    """Empties inline functions, where most of GNU C is found. Lines keep their numbers."""
+    lines = []
+    depth, last = 0, ""
+    for line in text.split("\n"):
+        if line.startswith("#"):
+            lines.append("" if depth and line.startswith("#pragma") else line)
+            continue
+        kept, quote, escaped = [], "", False
+        for character in line:
+            was_inside = depth > 0
+            if quote:
+                quote = "" if character == quote and not escaped else quote
+                escaped = character == "\\" and not escaped
+            elif character in "\"'":
+                quote = character
+            elif depth or (last, character) == (")", "{"):
+                depth += (character == "{") - (character == "}")
+            if not (was_inside and depth):
+                kept.append(character)
+            last = character.strip() or last
+        lines.append("".join(kept))
+    return "\n".join(lines)
 
 
 def parse(compiler: list[str], source: str) -> list[Node]:
-    return parse_text(preprocess(compiler, source, "c"))
+    return parse_text(without_bodies(preprocess(compiler, source, "c")))
 
 
 def parse_text(text: str) -> list[Node]:
@@ -164,7 +206,7 @@ class Unit:
             return None
         parameters = declaration.args.params if declaration.args else []
         obstacle = None
-        file = Path(node.coord.file)
+        file = path_of(node.coord.file)
         if not parameters:
             # In a header that is for C++ too, f() takes nothing; in old C it may take anything.
             obstacle = None if b"__cplusplus" in file.read_bytes() else "has no prototype"

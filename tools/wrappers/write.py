@@ -6,6 +6,7 @@ from pathlib import Path
 from header import Function, Status
 
 NOTICE = "/* Generated from the library's headers. */\n"
+NO_CPLUSPLUS = "not wrapped: any that only C++ sees, as the headers could not be read as C++"
 
 
 @dataclass
@@ -25,10 +26,16 @@ class Library:
     headers: set[Path] = field(default_factory=set)
     hooked: list[Function] = field(default_factory=list)
     unwrappable: list[Function] = field(default_factory=list)
+    cplusplus_error: str | None = None
 
     @property
     def soname(self) -> str:
         return f"{self.stem}.so" + ("" if self.major is None else f".{self.major}")
+
+    @property
+    def symbol_version(self) -> str:
+        """The soname, as far as the name of a version can hold it."""
+        return "".join(each if each.isalnum() or each == "." else "_" for each in self.soname)
 
     @property
     def functions(self) -> list[Function]:
@@ -94,7 +101,7 @@ def table_source(library: Library) -> str:
     ]
     rows = []
     for number, function in enumerate(library.functions):
-        lines.append(f'WRAPPED_EXPORTS({number}, "{function.name}", "{library.soname}")')
+        lines.append(f'WRAPPED_EXPORTS({number}, "{function.name}", "{library.symbol_version}")')
         table = f"&{tables[function.name]}" if function.status else "0"
         rows.append(f'    WRAPPED_ROW({number}, "{function.name}", {table}),\n')
     lines.append(
@@ -105,7 +112,7 @@ def table_source(library: Library) -> str:
 
 def version_script(library: Library) -> str:
     """hooks/exports.map says why KPROF comes first."""
-    return f"KPROF {{ local: kprof_stub_*; }};\n{library.soname} {{}};\n"
+    return f"KPROF {{ local: kprof_stub_*; }};\n{library.symbol_version} {{}};\n"
 
 
 def manifest(library: Library) -> str:
@@ -117,5 +124,6 @@ def manifest(library: Library) -> str:
         f"{wrapped} wrapped",
         f"{hooked} hooked by the preload itself",
         *(f"not wrapped: {each.name} {each.obstacle}" for each in library.unwrappable),
+        *([] if library.cplusplus_error is None else [NO_CPLUSPLUS]),
     ]
     return "\n".join(lines) + "\n"
