@@ -1,14 +1,17 @@
 #include "trace/run.h"
 
+#include "trace/descriptor.h"
 #include "trace/folder.h"
 #include "trace/index.h"
 #include "trace/settings.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/socket.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
@@ -54,12 +57,36 @@ static const char *rendezvous_id(char **argv)
     return variable_text("PET_RDZV_ID");
 }
 
+/* MPICH's mpirun puts no name of the job in the environment. But PMI_FD leads to its proxy on this
+ * node, whose arguments say where mpirun itself listens. */
+static const char *hydra_address(void)
+{
+    static const char flag[] = "--control-port";
+    static char arguments[PATH_MAX];
+    const char *number = variable_text("PMI_FD");
+    struct ucred proxy;
+    socklen_t size = sizeof proxy;
+    if (!number ||
+        getsockopt((int)strtol(number, NULL, 10), SOL_SOCKET, SO_PEERCRED, &proxy, &size) != 0)
+        return NULL;
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/cmdline", proxy.pid);
+    int fd = descriptor_open(path, O_RDONLY);
+    if (fd < 0)
+        return NULL;
+    ssize_t length = read(fd, arguments, sizeof arguments - 1);
+    close(fd);
+    const char *found = length > 0 ? memmem(arguments, (size_t)length, flag, sizeof flag) : NULL;
+    return found ? found + sizeof flag : NULL;
+}
+
 /* The name that all ranks of a job agree on, if this process is one. */
 static bool job_name(char name[NAME_SIZE], char **argv)
 {
     const char *slurm_job = variable_text("SLURM_JOB_ID");
     const char *slurm_step = variable_text("SLURM_STEP_ID");
     const char *pmix = variable_text("PMIX_NAMESPACE");
+    const char *hydra = hydra_address();
     const char *torchrun = variable_text("TORCHELASTIC_RUN_ID") ?: rendezvous_id(argv);
     /* With no id, the workers of one torchrun still share its folder for logs. */
     const char *log = variable_text("TORCHELASTIC_ERROR_FILE");
@@ -69,10 +96,15 @@ static bool job_name(char name[NAME_SIZE], char **argv)
      * may be shells, in which each command is a run of its own. mpirun's step holds one namespace
      * for all its nodes. */
     const char *tasks = variable_text("SLURM_STEP_NUM_TASKS");
-    if (tasks && strcmp(tasks, "1") == 0)
+    if (tasks && strcmp(tasks, "1") == 0) {
         slurm_step = NULL;
+        if (pmix && strncmp(pmix, "slurm.", strlen("slurm.")) == 0)
+            pmix = NULL;
+    }
     if (pmix)
         snprintf(name, NAME_SIZE, "pmix-%s", pmix);
+    else if (hydra)
+        snprintf(name, NAME_SIZE, "mpich-%s", hydra);
     else if (slurm_job && slurm_step && strtoul(slurm_step, NULL, 10) < 0xfffffff0U)
         snprintf(name, NAME_SIZE, "slurm-%s.%s", slurm_job, slurm_step);
     else if (torchrun && strcmp(torchrun, "none") != 0)

@@ -4,13 +4,14 @@ import json
 import os
 import shutil
 import socket
+import sys
 
 import pytest
 from export_lab import CACHE, installed
 
 # Rank 2 does more. Each rank sees one device, and calls it 0.
 RANK = """
-    rank=${RANK:-${OMPI_COMM_WORLD_RANK:-$SLURM_PROCID}}
+    rank=${RANK:-${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-$SLURM_PROCID}}}
     export CUDA_VISIBLE_DEVICES=$((rank % 2))
     [ $rank != 2 ] || exec kernels step 10 retry 3
     exec kernels step 10
@@ -62,6 +63,34 @@ def test_mpirun(lab, way):
         pytest.skip("needs mpirun, and a build with no sanitizer")
     options = ["--allow-run-as-root", "--oversubscribe", "--host", "localhost:4", "-n", 4]
     check_job(lab, start(lab, way, ["mpirun", *options]))
+
+
+# What a rank sees of hydra_pmi_proxy: its arguments, and a socket that it made.
+HYDRA_PROXY = """
+import os, socket, subprocess, sys
+for rank in "3210":
+    _, theirs = socket.socketpair()
+    variables = {"PMI_FD": str(theirs.fileno()), "PMI_RANK": rank}
+    subprocess.run(sys.argv[3:], env=os.environ | variables, pass_fds=[theirs.fileno()], check=True)
+"""
+
+
+@pytest.mark.parametrize("way", ["run inside", "preload inside"])
+def test_the_proxy_of_mpich(lab, way):
+    for port in (4001, 4002):
+        proxy = [sys.executable, "-c", HYDRA_PROXY, "--control-port", f"head:{port}"]
+        run = start(lab, way, proxy)
+        assert run.folder.name == f"mpich-head_{port}"
+        check_job(lab, run)
+
+
+def test_commands_in_a_shell_of_srun_with_pmix_are_runs_of_their_own(lab):
+    step = {"SLURM_JOB_ID": 7, "SLURM_STEP_ID": 0, "SLURM_STEP_NUM_TASKS": 1}
+    for namespace, runs in (("slurm.pmix.7.0", 2), ("prterun-node-9@1", 1)):
+        folders = {
+            lab.run("kernels", "a", 1, PMIX_NAMESPACE=namespace, **step).folder for _ in "12"
+        }
+        assert len(folders) == runs
 
 
 def torchrun(lab, *options):
