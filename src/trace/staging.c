@@ -6,20 +6,35 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #define OWN_FOLDER "/kprof-%u"
 
+enum {
+    LEAST_ROOM = 1 << 20
+};
+
+/* A tmpfs with no limit has no blocks at all. */
+static bool is_full(const char *folder)
+{
+    struct statfs system;
+    return statfs(folder, &system) == 0 && system.f_blocks &&
+           system.f_bavail * (uint64_t)system.f_bsize < LEAST_ROOM;
+}
+
 /* Anyone could have made a folder of that name in /tmp. */
 static bool take_folder(const char *parent, char folder[PATH_MAX])
 {
-    if (!realpath(parent, folder) || strlen(folder) > PATH_MAX / 2)
+    if (!realpath(parent, folder) || strlen(folder) > PATH_MAX / 2 || is_full(folder))
         return false;
     snprintf(folder + strlen(folder), PATH_MAX / 4, OWN_FOLDER, geteuid());
     struct stat status;
@@ -49,6 +64,9 @@ static int copy(int from, int to)
     if (fstat(from, &status) != 0)
         return errno;
     size_t size = (size_t)status.st_size;
+    struct rlimit limit; /* writing past it raises SIGXFSZ */
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size)
+        return EFBIG;
     const char *bytes = size ? mmap(NULL, size, PROT_READ, MAP_SHARED, from, 0) : NULL;
     if (bytes == MAP_FAILED)
         return errno;

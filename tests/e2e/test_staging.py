@@ -11,6 +11,7 @@ from calls_lab import compile_c
 NETWORK = r"""
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +24,13 @@ int statfs64(const char *path, struct statfs64 *system)
     int result = NEXT(statfs64)(path, system);
     if (strstr(path, "/remote"))
         system->f_type = strtol(getenv("KIND") ?: "6969", NULL, 16);
+    if (strstr(path, "/crammed"))
+        system->f_bavail = 0;
     return result;
+}
+int posix_fallocate64(int fd, off64_t from, off64_t size)
+{
+    return getenv("NODE_QUOTA") ? EDQUOT : NEXT(posix_fallocate64)(fd, from, size);
 }
 static int is_remote(int fd)
 {
@@ -77,6 +84,7 @@ def launcher(lab, ending):
     source = f"""
         #include "../programs/support.h"
         #include <signal.h>
+        #include <sys/resource.h>
         #include <unistd.h>
         int main(void)
         {{
@@ -149,6 +157,28 @@ def test_a_full_quota_loses_nothing(lab, cluster):
     lab.kprof("collect", run.folder)
     assert run.launches == {"k": 5}
     assert is_home(lab, run)
+
+
+def test_a_file_size_limit_that_came_later_does_not_end_the_program(lab, cluster):
+    ending = 'setrlimit(RLIMIT_FSIZE, &(struct rlimit){1000, 1000}); puts("result"); return 3'
+    run = lab.run(launcher(lab, ending), status=3, **cluster)
+    assert run.stdout == "result\n"
+    assert "File too large; `kprof collect`" in run.stderr
+    lab.kprof("collect", run.folder)
+    assert run.launches == {"k": 5}
+    assert is_home(lab, run)
+
+
+def test_a_full_folder_on_the_node_is_passed_over(lab, cluster):
+    app = launcher(lab, "raise(SIGKILL)")
+    run = lab.run(app, status=-9, KPROF_LOCAL="../crammed", **cluster)
+    assert [trace.resolve() for trace in run.traces] == on_node(lab) != []
+
+
+def test_a_failure_on_the_node_names_the_nodes_folder(lab, cluster):
+    run = lab.run("kernels", "a", 1, NODE_QUOTA=1, **cluster)
+    assert f"cannot write a trace in {cluster['TMPDIR']}/kprof-{os.geteuid()}: Disk" in run.stderr
+    assert (run.executed, run.folders, on_node(lab)) == ({"a": 1}, [], [])
 
 
 def test_a_file_system_with_no_links(lab, cluster):
