@@ -33,6 +33,7 @@ long long kprof_api_count(const char *what)
     } counts[] = {
         {"launches", so_far.launches},
         {"compiles", so_far.compiles},
+        {"kernelless compiles", so_far.kernelless_compiles},
         {"loads", so_far.loads},
         {"exact", so_far.exact},
     };

@@ -59,7 +59,10 @@ static void add_record(struct walk *walk, trace_ref ref)
             add_cell(walk, &block->cells[i]);
         break;
     case TRACE_COMPILE:
-        walk->totals.compiles += compile->compiler == TRACE_NVRTC && !compile->event.paused;
+        if (compile->compiler == TRACE_NVRTC && !compile->event.paused) {
+            walk->totals.compiles++;
+            walk->totals.kernelless_compiles += !compile->mentions_kernels;
+        }
         break;
     case TRACE_LOAD:
         walk->totals.loads += !load->event.result && !load->event.paused;
@@ -77,7 +80,7 @@ static struct so_far walk_trace(void (*visit)(const char *symbol, long long laun
     struct walk walk = {{LOAD(header->tallies[TRACE_TALLY_LOST_LAUNCHES]),
                          LOAD(header->tallies[TRACE_TALLY_LOST_COMPILES]),
                          LOAD(header->tallies[TRACE_TALLY_LOST_LOADS]),
-                         !(LOAD(header->gaps) & LOWER_BOUND_GAPS)},
+                         .exact = !(LOAD(header->gaps) & LOWER_BOUND_GAPS)},
                         visit};
     uint64_t used = __atomic_load_n(&header->used, __ATOMIC_ACQUIRE);
     for (trace_ref ref = sizeof *header / TRACE_ALIGN; ref < used / TRACE_ALIGN;

@@ -8,6 +8,7 @@
 struct so_far {
     uint64_t launches, compiles, loads;
     bool exact;
+    uint64_t kernelless_compiles; /* of `compiles` */
 };
 
 struct so_far so_far_totals(void);

@@ -66,16 +66,17 @@ def test_a_warm_cache_changes_no_verdict(suite):
         limits = [pytest.param(limit, marks=budget(compiles=limit)) for limit in (0, 1)]
 
         @pytest.mark.parametrize("limit", limits)
-        @pytest.mark.parametrize("cache", ["cold", "warm", "unloaded"])
+        @pytest.mark.parametrize("cache", ["cold", "warm", "unloaded", "keyed"])
         def test_it(cache, limit):
-            if cache != "warm":
+            compile_source("{suite.python.lab.nvrtc()}", b"")  # as CuPy does for its cache's key
+            if cache in ("cold", "unloaded"):
                 compile_source("{suite.python.lab.nvrtc()}")
-            if cache != "unloaded":
+            if cache in ("cold", "warm"):
                 launch(1, cache + str(limit))
     """
     assert suite.run(source, status=1) == {
         f"test_it[{cache}-{limit}]": "PASSED" if limit else "FAILED"
-        for cache in ("cold", "warm", "unloaded")
+        for cache in ("cold", "warm", "unloaded", "keyed")
         for limit in (0, 1)
     }
     assert "1 compiles or loads, over the budget of 0" in suite.output

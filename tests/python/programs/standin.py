@@ -36,9 +36,8 @@ def launch(times=1, name="kernel"):
         check(driver.cuLaunchKernel(load(name), 1, 1, 1, 32, 1, 1, 0, None, None, None))
 
 
-def compile_source(library):
+def compile_source(library, source=b"__global__ void empty() {}"):
     nvrtc, program = ctypes.CDLL(library), ctypes.c_void_p()
-    source = b"__global__ void empty() {}"
     check(nvrtc.nvrtcCreateProgram(ctypes.byref(program), source, b"empty.cu", 0, None, None))
     check(nvrtc.nvrtcCompileProgram(program, 0, None))
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from . import _preload
 from ._census import CensusError, census
 
 KINDS = ("launches", "compiles")
@@ -42,6 +43,11 @@ class Spending:
         ]
 
 
+def _kernelless_compiles() -> int:
+    preload = _preload.find()
+    return preload.count("kernelless compiles") if preload else 0
+
+
 class Meter:
     """Counts from its creation until `stop`."""
 
@@ -49,6 +55,7 @@ class Meter:
         self.spending = Spending(limits)
         self.is_running = True
         self.census = census()
+        self._kernelless_before = _kernelless_compiles()
         try:
             self.census.__enter__()
         except CensusError as error:
@@ -64,5 +71,7 @@ class Meter:
             self.spending.unknown_because = str(error)
             return
         # A cold cache compiles and then loads what a warm one only loads: one either way.
-        compiles = max(self.census.compiles, self.census.loads)
+        # CuPy makes its cache's keys by compiles with no kernel, which both have.
+        kernelless = _kernelless_compiles() - self._kernelless_before
+        compiles = max(self.census.compiles - kernelless, self.census.loads) or self.census.compiles
         self.spending.counts = {"launches": self.census.launches, "compiles": compiles}
