@@ -31,10 +31,10 @@ struct wrapped_function {
     void (*wrapper)(void);
     const struct wrapped_statuses *statuses;
     struct binding *bindings[WRAPPED_EXPORT_COUNT];
-};
+} __attribute__((aligned(64)));
 
 /* The stubs count in this unit. */
-_Static_assert(sizeof(struct wrapped_function) == 56, "WRAPPED_STUB knows the size");
+_Static_assert(sizeof(struct wrapped_function) == 64, "WRAPPED_STUB knows the size");
 
 struct wrapped_library {
     const char *name, *stem, *soname;
@@ -76,7 +76,7 @@ extern __attribute__((visibility("hidden"))) struct wrapped_function kprof_funct
     static int name##_lacking(void) { return failure; } \
     const struct wrapped_statuses name = {name##_lacking, {__VA_ARGS__ {0, 0}}};
 
-/* Gives the gate the function's row, plus the number of the export, in a scratch register. */
+/* Gives the gate the function's row, plus 8 times the export's number, in a scratch register. */
 #if defined(__x86_64__)
 #define WRAPPED_STUB(row) \
     "endbr64\n" \
@@ -100,7 +100,7 @@ extern __attribute__((visibility("hidden"))) struct wrapped_function kprof_funct
             ".symver kprof_stub_" #n "_" #export ", " symbol "\n" \
             "kprof_stub_" #n "_" #export ":\n" \
             ".cfi_startproc\n" \
-            WRAPPED_STUB("kprof_functions + 56 * " #n " + " #export) \
+            WRAPPED_STUB("kprof_functions + 64 * " #n " + 8 * " #export) \
             ".cfi_endproc\n" \
             ".size kprof_stub_" #n "_" #export ", . - kprof_stub_" #n "_" #export "\n" \
             ".popsection\n");

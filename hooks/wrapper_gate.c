@@ -1,7 +1,11 @@
 /* Where the generated libraries come into the preload. */
 #include "wrappers.h"
 
-/* Keeps every register that may hold an argument, asks wrappers_route, and jumps to its answer. */
+_Static_assert(offsetof(struct wrapped_function, bindings) == 40 && sizeof(struct binding) == 32,
+               "the gate knows these");
+
+/* Keeps every register that may hold an argument, asks wrappers_route, and jumps to its answer.
+ * On x86-64 it first tries the function's first binding itself, in registers that no call uses. */
 #if defined(__x86_64__)
 #define EACH_ARGUMENT(WORD, VECTOR)                                                                \
     VECTOR(0) VECTOR(1) VECTOR(2) VECTOR(3) VECTOR(4) VECTOR(5) VECTOR(6) VECTOR(7) WORD(rdi, 128) \
@@ -13,7 +17,24 @@
 /* clang-format off */
 #define GATE_BODY                         \
     "endbr64\n"                           \
-    "sub $184, %rsp\n"                    \
+    "mov 40(%r11), %r10\n" /* a stub's number is 8 times its export's */ \
+    "test %r10, %r10\n" \
+    "jz 2f\n" \
+    "push %rax\n" \
+    ".cfi_adjust_cfa_offset 8\n" \
+    "push %rcx\n" \
+    ".cfi_adjust_cfa_offset 8\n" \
+    "mov 8(%r10), %rcx\n" /* size, start and real, in the order of binding_serves */ \
+    "mov 16(%rsp), %rax\n" \
+    "sub (%r10), %rax\n" \
+    "cmp %rcx, %rax\n" \
+    "pop %rcx\n" \
+    ".cfi_adjust_cfa_offset -8\n" \
+    "pop %rax\n" \
+    ".cfi_adjust_cfa_offset -8\n" \
+    "jae 2f\n" \
+    "jmp *16(%r10)\n" \
+    "2: sub $184, %rsp\n"                    \
     ".cfi_adjust_cfa_offset 184\n"        \
     EACH_ARGUMENT(SAVE_WORD, SAVE_VECTOR) \
     "mov %r11, %rdi\n"                    \

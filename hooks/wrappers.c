@@ -94,6 +94,17 @@ static bool fits(const struct wrapped_library *library, const struct object *obj
     return fit == WRAPPERS_FIT;
 }
 
+/* Judges by the first function that it has. Callers ask for a version that we do not export. */
+static bool has_own_versions(const struct wrapped_library *library, const struct object *object)
+{
+    for (size_t i = 0; i < library->count; i++) {
+        const char *name = library->functions[i].function.name;
+        if (symbols_find(name, NULL, object->position, object->position).count)
+            return !symbols_find(name, library->soname, object->position, object->position).count;
+    }
+    return false;
+}
+
 void wrappers_check_versions(void)
 {
     static uint64_t last_loaded;
@@ -107,7 +118,8 @@ void wrappers_check_versions(void)
         for (size_t from = 0;
              library->is_asked_for && object_named_from(library->stem, from, &object);
              from = object.position + 1)
-            fits(library, &object);
+            if (fits(library, &object) && has_own_versions(library, &object))
+                note_wrappers(library->name, library->soname, TRACE_WRAPPERS_OWN_VERSIONS);
 }
 
 /* NULL unless calls to `real` are to be recorded, and safely can be. */
@@ -153,8 +165,8 @@ __attribute__((noinline)) static void *bind_caller(struct wrapped_function *func
 
 void *wrappers_route(uintptr_t stub, const void *caller)
 {
-    size_t export = stub % WRAPPED_EXPORT_COUNT;
-    struct wrapped_function *function = (struct wrapped_function *)(stub - export);
+    size_t export = stub % sizeof(struct wrapped_function) / 8;
+    struct wrapped_function *function = (struct wrapped_function *)(stub - 8 * export);
     EACH_BINDING(binding, __atomic_load_n(&function->bindings[export], __ATOMIC_ACQUIRE))
         if (likely(binding_serves(binding, caller)))
             return LOAD(binding->real);

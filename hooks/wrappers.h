@@ -14,7 +14,8 @@ EARLY static inline bool wrappers_are_loaded(void)
 void wrappers_begin(void);
 bool wrappers_have_begun(void);
 
-/* For the gate: where a linked call goes. `stub` is the function's row plus the export's number. */
+/* For the gate: where a linked call goes. `stub` is the function's row plus 8 times the export's
+ * number. */
 void *wrappers_route(uintptr_t stub, const void *caller);
 
 /* Whether some library of wrappers exports the name, asked for or not. */

@@ -55,7 +55,7 @@ foreach line : wrapped + only_for_tests
     # Thousands of alike functions gain nothing from more optimisation, debug data or sanitizers.
     shared_library('kprof-' + name, sources,
                    include_directories: [src_include, '..'],
-                   c_args: [header_arguments, '-O1', '-g0', '-w', '-Wno-psabi', '-fexceptions', '-fno-lto',
+                   c_args: [header_arguments, '-O1', '-g0', '-w', '-Wno-psabi', '-fexceptions', '-fno-lto', '-fno-plt',
                             '-fno-sanitize=all'],
                    link_with: preload,
                    link_args: ['-Wl,--version-script=' + sources[1].full_path(), '-Wl,-z,now'],

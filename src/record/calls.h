@@ -11,13 +11,20 @@ struct library_function {
 struct call_frame {
     int status; /* these two are the wrapper's to set */
     _Bool failed;
-    _Bool is_shared, in_range;
-    uint8_t depth; /* 0 when the call is not being recorded */
-    uint32_t call, outer, generation;
+    enum {
+        CALL_USUAL,
+        CALL_UNUSUAL,
+        CALL_UNRECORDED
+    } way : 8;
+    uint32_t generation;
     const struct library_function *function;
-    const struct call_frame *outer_frame;
     uint64_t *count;
     uint64_t start;
+    /* Only on the unusual way. */
+    _Bool is_shared, in_range;
+    uint8_t outer_depth;
+    uint32_t outer;
+    const struct call_frame *outer_frame;
     void *event;
 };
 

@@ -66,6 +66,8 @@ struct thread_state {
     struct lane *lane;
     uint64_t launch_start; /* in ticks, for the timeline */
     uint32_t correlation;  /* CUPTI's id for the last launch */
+    uint8_t call_depth;
+    const void *call_frame; /* of `call`; only ever compared, since longjmp may have left it */
 } __attribute__((aligned(64)));
 
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))

@@ -347,7 +347,8 @@ struct trace_failure {
     X(NOT_PRELOADED, "is not in LD_PRELOAD, so no calls were recorded")                        \
     X(OTHER_MAJOR, "is of another major version than the wrappers, and so was not recorded")   \
     X(SECOND_COPY, "is a second copy of the library, so some calls into it were not recorded") \
-    X(LACKING, "was called, but the installed library has no such function")
+    X(LACKING, "was called, but the installed library has no such function")                   \
+    X(OWN_VERSIONS, "has symbol versions of its own, so linked calls were not recorded")
 
 enum trace_wrapper_state {
 #define X(id, words) TRACE_WRAPPERS_##id,

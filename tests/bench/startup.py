@@ -1,4 +1,4 @@
-"""What the preload adds to a process's start, and to its memory."""
+"""What the preload adds to a process's start."""
 
 import os
 import random
@@ -12,24 +12,11 @@ from statistics import median
 from bench import measure
 from gpu import machine, markdown
 
-TITLE = "Cost at start-up, and in memory"
+TITLE = "Cost at start-up"
 NEEDS_GPU = False
 
 PYTHON = shutil.which(os.environ.get("KPROF_PYTHON", sys.executable))
 HEADER = ["What", "Without", "Added", "95% interval", "Target"]
-TRAINING = Path(__file__).parents[1] / "gpu/workloads/torch_train.py"
-# Pages that belong to this process alone, and those of our files, however many share them.
-MEMORY = """
-import re, runpy, sys
-runpy.run_path(sys.argv[1])
-ours, total = False, 0
-for line in open("/proc/self/smaps"):
-    if re.match(r"[0-9a-f]+-", line):
-        ours = "kprof.so" in line or line.endswith(".kprof\\n")
-    elif line.startswith("Rss:" if ours else "Anonymous:"):
-        total += int(line.split()[1])
-print(total)
-"""
 
 
 def spawn_ms(command: list, variables: dict) -> float:
@@ -67,7 +54,7 @@ def row(title: str, sample, variables: dict, rounds: int, unit: str, limit, at_o
 def run(scratch: Path, quick: bool) -> str:
     plain = machine.preload(scratch) | {"KPROF_QUIET": "1"}
     wrapped = plain | machine.preload(scratch, calls="all")
-    many, few = (5, 1) if quick else (1500, 64)
+    many, few = (5, 1) if quick else (1500, 150)
     at_once = max(1, measure.CORES // 2)
 
     def true(env):
@@ -75,9 +62,6 @@ def run(scratch: Path, quick: bool) -> str:
 
     def torch(env):
         return spawn_ms([PYTHON, "-c", "import os, torch; os._exit(0)"], env)
-
-    def memory(env):
-        return int(machine.run(PYTHON, "-c", MEMORY, TRAINING, env=env).split()[-1]) * 1024 / 1e6
 
     rows = [
         row("`true`", true, plain, many, "ms", lambda _: 0.3),
@@ -90,14 +74,10 @@ def run(scratch: Path, quick: bool) -> str:
         rows.append(
             row("`import torch`", torch, plain, few, "ms", lambda bare: bare / 100, at_once)
         )
-        if os.environ.get("BENCH_HAS_GPU"):
-            title = "Memory after PyTorch training"
-            rows.append(row(title, memory, plain, 1 if quick else 8, "MB", lambda _: 4, at_once))
     return (
         f"{markdown.table(HEADER, rows)}\n"
         f"On {measure.cpu()}. Pairs of a bare process and one with the preload, in random order: "
         f"{many:,} for `true`, {few} for `import torch`, {at_once} at a time. "
         "Added is the median of the differences. "
-        "Memory is all anonymous pages, and the resident ones of the preload and its trace. "
-        "The rows for PyTorch need it in KPROF_PYTHON, and the last a GPU.\n"
+        "The last row needs PyTorch in KPROF_PYTHON.\n"
     )

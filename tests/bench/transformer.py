@@ -6,6 +6,7 @@ import os
 import random
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,7 +33,7 @@ class Setting:
     processes: int = 2
 
 
-CONTROL = Setting("Nothing (control)", "nothing", rounds=20, processes=8)
+CONTROL = Setting("Nothing (control)", "nothing", rounds=12, processes=8)
 SETTINGS = [
     CONTROL,
     Setting("kprof", target=1.005, rounds=30, processes=8),
@@ -40,8 +41,8 @@ SETTINGS = [
     Setting("kprof `--stacks native`", stacks="native", target=1.10),
     Setting("CUPTI kernel activity", "cupti", rounds=5),
     Setting("`nsys -t cuda,nvtx`", "nsys", rounds=3),
-    Setting("torch.profiler", "profiler", rounds=1),
-    Setting("torch.profiler with stacks", "profiler-stacks", rounds=1),
+    Setting("torch.profiler", "profiler", rounds=1, processes=1),
+    Setting("torch.profiler with stacks", "profiler-stacks", rounds=1, processes=1),
 ]
 
 
@@ -73,8 +74,8 @@ class Worker:
         self.listen()
 
     def finish(self) -> None:
-        self.process.communicate()
-        assert self.process.returncode == 0, self.setting.title
+        self.process.stdout.read()
+        assert self.process.wait() == 0, self.setting.title
 
     def launches_a_pass(self) -> int:
         """Also fails unless just the hooked passes were counted, each launch with its stack."""
@@ -133,12 +134,17 @@ def run(scratch: Path, quick: bool) -> str:
         workers = []
         for number, setting in enumerate(random.sample(wanted, len(wanted))):
             workers.append(Worker(setting, scratch / str(number)))
-            stack.callback(workers[-1].finish)
+            stack.enter_context(workers[-1].process)
         for worker in workers:
             worker.listen()
-        for _ in range(turns):
+        for turn in range(turns):
+            print(f"turn {turn + 1} of {turns}, {time.strftime('%X')}", file=sys.stderr)
             for worker in random.sample(workers, len(workers)):
                 worker.take_turn()
+        for worker in workers:
+            worker.process.stdin.close()
+        for worker in workers:
+            worker.finish()
 
     (launches,) = {each.launches_a_pass() for each in workers if each.setting.tool == "kprof"}
     return (

@@ -73,6 +73,7 @@ def test_counts_failures_and_kernels(lab, tiny, route):
     }
     assert run.by("range") == {"(no range)": 15, "solving": 3}
     assert run.report["call_libraries"] == ["tiny"]
+    assert "tiny:" not in run.stderr
     assert run.report["exact"]
 
 
@@ -262,6 +263,15 @@ def test_each_caller_reaches_its_own_copy(lab, tiny, closing, counted):
     assert run.stdout == "130 30 131 31 130 30 "
     assert counts_of(run) == {"tiny_version": counted}
     assert any("second copy" in note for note in run.report["notes"]) == (closing == "keep")
+
+
+def test_a_library_with_symbol_versions_of_its_own_is_pointed_out(lab):
+    own = library(lab.folder / "own", "libtiny.so.3", "TINY_3.0")
+    run = with_calls(
+        lab, compile_c(lab.folder / "app", SOURCES / "user.c", *linked_to(own)), "work"
+    )
+    assert "tiny: libtiny.so.3 has symbol versions of its own" in run.stderr
+    assert (run.report["calls"], run.launches) == ([], {"scale": 17, "pivot": 1})
 
 
 def test_a_function_that_the_library_lacks(lab, tiny):

@@ -6,7 +6,7 @@ import pytest
 
 from gpu import machine, programs
 
-SOLVE = programs.Compiled("", "solve.c", (*programs.SHARED, "-lcusparse", "-lcusolver"))
+SOLVE = programs.Compiled("", "solve.c", (*programs.SHARED, "-lcusparse", "-lcusolver", "-w"))
 TORCH = programs.Script("", "torch_calls.py", "torch")
 
 
