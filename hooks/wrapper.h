@@ -69,6 +69,13 @@ extern __attribute__((visibility("hidden"))) struct wrapped_function kprof_funct
     __attribute__((cleanup(kprof_call_leave))) struct call_frame kprof_frame; \
     kprof_call_enter(&kprof_frame, &kprof_functions[n])
 
+/* 12 and 13 are the classes of structs and unions. */
+#define WRAPPED_IS_RECORD(value) (__builtin_classify_type(value) == 12 || __builtin_classify_type(value) == 13)
+/* The gate keeps 16 bytes of each vector register, and the library may have another -m flag. */
+#define WRAPPED_PASSES(name, value) \
+    _Static_assert(__alignof__(value) <= 16 || WRAPPED_IS_RECORD(value), \
+                   name " takes or returns a wide vector, which no wrapper can pass")
+
 #define WRAPPED_STATUS(call, success) \
     (kprof_frame.status = (call), kprof_frame.failed = kprof_frame.status != (success), kprof_frame.status)
 

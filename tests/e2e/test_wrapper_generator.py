@@ -171,6 +171,13 @@ def test_any_folder_may_hold_the_headers_and_the_checkout(tmp_path, name, compil
     assert built(tmp_path / name, text, compiler=compiler) == {"f", "g"}
 
 
+@pytest.mark.parametrize("declaration", ["float own(int, wide)", "wide own(void)"])
+def test_a_wide_vector_is_refused_rather_than_spoilt(tmp_path, declaration, capfd):
+    with pytest.raises(subprocess.CalledProcessError):
+        built(tmp_path, f"typedef float wide __attribute__((vector_size(32)));\n{declaration};")
+    assert "own takes or returns a wide vector" in capfd.readouterr().err
+
+
 def test_a_soname_with_a_dash(tmp_path):
     assert built(tmp_path, "int f(int);", stem="libown-x") == {"f"}
 

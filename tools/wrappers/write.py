@@ -64,8 +64,10 @@ def statuses_source(name: str, status: Status) -> str:
 
 def wrapper_source(number: int, function: Function) -> str:
     wrapper = f"kprof_wrapper_{number}"
-    arguments = ", ".join(f"a{each}" for each in range(function.parameter_count))
-    call = f"WRAPPED_REAL({number})({arguments})"
+    arguments = [f"a{each}" for each in range(function.parameter_count)]
+    call = f"WRAPPED_REAL({number})({', '.join(arguments)})"
+    values = arguments if function.returns_void else [*arguments, call]
+    passes = "".join(f'    WRAPPED_PASSES("{function.name}", {each});\n' for each in values)
     if function.status:
         body = f"return WRAPPED_STATUS({call}, {function.status.success});"
     else:
@@ -73,7 +75,7 @@ def wrapper_source(number: int, function: Function) -> str:
     check = f"#undef {function.name}\nWRAPPED_SIGNATURE({number}, {function.name});\n"
     return (
         f"{check if function.is_declared else ''}{function.declared_as(wrapper)}\n"
-        f"{{\n    WRAPPED_CALL({number});\n    {body}\n}}\n"
+        f"{{\n{passes}    WRAPPED_CALL({number});\n    {body}\n}}\n"
     )
 
 
