@@ -13,6 +13,27 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+enum {
+    MOST_LINKS = 40 /* the kernel follows no more */
+};
+
+/* Puts a link's destination in its place. `path` is cut at `slash`, just after the link. */
+static bool replace_link(char path[PATH_MAX], const char *slash)
+{
+    static char rest[PATH_MAX]; /* the host's stack may be small */
+    ssize_t length = readlink(path, rest, sizeof rest);
+    if (length <= 0)
+        return false;
+    const char *last = strrchr(path, '/');
+    size_t kept = last && *rest != '/' ? (size_t)(last + 1 - path) : 0;
+    size_t size = (size_t)length + 1 + strlen(slash + 1) + 1;
+    if (kept + size > PATH_MAX)
+        return false;
+    snprintf(rest + length, size - (size_t)length, "/%s", slash + 1);
+    memcpy(path + kept, rest, size);
+    return true;
+}
+
 /* The kernel's own rule for links in /tmp, but for every folder that others can write to. */
 bool folder_has_foreign_link(const char *folder)
 {
@@ -20,14 +41,27 @@ bool folder_has_foreign_link(const char *folder)
     snprintf(path, sizeof path, "%s/", folder);
     struct stat parent;
     struct stat entry;
-    bool goes_on = stat(*path == '/' ? "/" : ".", &parent) == 0;
-    for (char *slash = path; goes_on && (slash = strchr(slash + 1, '/')); *slash = '/') {
+    char *slash = path;
+    for (int links = 0; links <= MOST_LINKS;) {
+        if (slash == path && stat(*path == '/' ? "/" : ".", &parent) != 0)
+            return false;
+        if (!(slash = strchr(slash + 1, '/')))
+            return false;
         *slash = '\0';
-        if (lstat(path, &entry) == 0 && S_ISLNK(entry.st_mode) && entry.st_uid != 0 &&
-            entry.st_uid != geteuid() && entry.st_uid != parent.st_uid &&
+        if (lstat(path, &entry) != 0)
+            return false;
+        if (!S_ISLNK(entry.st_mode)) {
+            parent = entry;
+            *slash = '/';
+            continue;
+        }
+        if (entry.st_uid != 0 && entry.st_uid != geteuid() && entry.st_uid != parent.st_uid &&
             parent.st_mode & (S_IWGRP | S_IWOTH))
             return true;
-        goes_on = stat(path, &parent) == 0;
+        if (!replace_link(path, slash))
+            return false;
+        slash = path;
+        links++;
     }
     return false;
 }

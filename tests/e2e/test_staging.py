@@ -255,6 +255,26 @@ def test_another_users_link_in_a_shared_folder_is_not_followed(lab):
 
 
 @needs_root
+@pytest.mark.parametrize("absolute", [False, True])
+def test_nor_is_it_followed_behind_a_link_of_ones_own(lab, absolute):
+    shared, private, mine = (lab.folder / name for name in ("shared", "private", "mine"))
+    shared.mkdir()
+    private.mkdir()
+    shared.chmod(0o775)
+    (shared / "run").symlink_to(private)
+    mine.symlink_to(shared / "run" if absolute else "shared/run")
+    assert lab.run("kernels", "a", 1, KPROF_OUT="mine/own").launches == {"a": 1}
+    os.lchown(shared / "run", SOMEONE, SOMEONE)
+    assert "another user's link" in lab.run("kernels", "a", 1, KPROF_OUT="mine/deeper").stderr
+    assert [each.name for each in private.iterdir()] == ["own"]
+
+
+def test_a_loop_of_links_is_named(lab):
+    (lab.folder / "loop").symlink_to("loop")
+    assert "symbolic links" in lab.run("kernels", "a", 1, KPROF_OUT="loop/run").stderr
+
+
+@needs_root
 def test_another_users_folder_on_the_node_is_not_used(lab, cluster):
     taken = lab.folder.parent / "node/kprof-0"
     taken.mkdir()
