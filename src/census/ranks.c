@@ -17,6 +17,8 @@ void intake_devices(struct intake *intake)
 {
     trace_each(ref, &intake->trace, TRACE_DEVICE) {
         const struct trace_device *device = trace_body(&intake->trace, ref, TRACE_DEVICE);
+        if (!device)
+            continue;
         const uint8_t *id = device->uuid;
         /* As nvidia-smi writes it. */
         const char *uuid = text_pool_take(

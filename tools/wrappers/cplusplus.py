@@ -2,14 +2,16 @@
 
 import shlex
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import header
 
 C_LINKAGE = ["extern", '"C"']
-KEYWORDS = set(
-    "void char short int long float double signed unsigned const volatile restrict _Bool".split()
-)
+KEYWORDS = {
+    *("void", "char", "short", "int", "long", "float", "double", "_Bool"),
+    *("signed", "unsigned", "const", "volatile", "restrict"),
+}
 
 
 def tokens_of(text: str, is_wanted: Callable[[Path], bool]) -> Iterator[tuple[Path, str]]:
@@ -57,7 +59,7 @@ def as_c(words: list[str], unit: header.Unit) -> str:
     """A pointer to a class that C does not know is passed as any other pointer."""
     known = KEYWORDS | unit.typedefs.keys()
     words = ["_Bool" if word == "bool" else word for word in words]
-    for at, (word, following) in enumerate(zip(words, words[1:], strict=False)):
+    for at, (word, following) in enumerate(pairwise(words)):
         is_tag = at and words[at - 1] in ("struct", "union", "enum")
         if following == "*" and word.isidentifier() and word not in known and not is_tag:
             words[at] = "void"
