@@ -6,6 +6,7 @@ Rattler is the conda project's own client library. It comes from PyPI, so a mach
 """
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -44,3 +45,5 @@ async def fetch(specs: list[str], folder: Path, solve: bool) -> None:
 if __name__ == "__main__":
     *specs, folder = (word for word in sys.argv[1:] if word != "--solve")
     asyncio.run(fetch(specs, Path(folder), "--solve" in sys.argv))
+    # Python aborts if it shuts down while one of Rattler's threads is still leaving it.
+    os._exit(0)

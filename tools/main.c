@@ -23,12 +23,11 @@ enum {
 
 void complain(const char *format, ...)
 {
-    char *text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = text_format_list(format, arguments);
     va_end(arguments);
-    char *line = text_printable(must(length < 0 ? NULL : text));
+    char *line = text_printable(text);
     fprintf(stderr, "kprof: %s\n", line);
     free(line);
     free(text);

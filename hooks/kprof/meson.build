@@ -21,10 +21,6 @@ if get_option('tests')
     header_arguments += ['-idirafter', meson.project_source_root() / 'tests/calls']
 endif
 
-if run_command(python, '-c', 'import pycparser', check: false).returncode() != 0
-    error('The wrapper generator needs pycparser in', python.full_path() + ':',
-          'sudo apt-get install python3-pycparser')
-endif
 generator = files('../../tools/wrappers/generate.py')
 generator_parts = files('../../tools/wrappers/cplusplus.py',
                         '../../tools/wrappers/header.py', '../../tools/wrappers/write.py')

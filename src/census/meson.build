@@ -8,5 +8,6 @@ census_dep = declare_dependency(
                               'inputs.c', 'launches.c', 'ledger.c', 'limits.c', 'native.c',
                               'notes.c', 'places.c', 'ranks.c', 'scope.c', 'text.c',
                               'time_notes.c', 'timeline.c', 'times.c', 'twins.c', 'waste.c',
-                              'words.c',
+                              'words.c', 'compare/compare.c', 'compare/gate.c',
+                              'compare/subtract.c',
                               dependencies: [trace_dep, names_dep, libdw, cuda_headers]))

@@ -7,13 +7,12 @@
 
 void census_note(struct census *census, const char *format, ...)
 {
-    char *text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = text_format_list(format, arguments);
     va_end(arguments);
 
-    const char *note = text_pool_take(&census->texts, must(length < 0 ? NULL : text));
+    const char *note = text_pool_take(&census->texts, text);
     if (set_add(&census->seen, &note, sizeof note))
         *APPEND(&census->notes) = note;
 }

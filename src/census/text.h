@@ -4,6 +4,8 @@
 #include "trace/index.h"
 #include "trace/vector.h"
 
+#include <stdarg.h>
+
 /* Passes a fresh allocation through, or ends the program. */
 void *must(void *allocation);
 
@@ -13,6 +15,7 @@ void *must(void *allocation);
 
 /* All of these give malloc'd strings. */
 __attribute__((format(printf, 1, 2))) char *text_format(const char *format, ...);
+__attribute__((format(printf, 1, 0))) char *text_format_list(const char *format, va_list arguments);
 /* Valid UTF-8: other bytes become \xNN. */
 char *text_valid(const char *bytes);
 /* The same, and control characters too. */

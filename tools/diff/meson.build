@@ -1,4 +1,2 @@
 command_sources += files('diff.c', 'json_file.c', 'print.c', 'print_json.c', 'rules.c', 'saved.c',
-                         'saved_details.c', 'since.c',
-                         '../../src/census/compare/compare.c', '../../src/census/compare/gate.c',
-                         '../../src/census/compare/subtract.c')
+                         'saved_details.c', 'since.c')
