@@ -350,6 +350,17 @@ char *kernel_full_name(const struct kernel *kernel);
 /* Malloc'd: the names from its root down. */
 char *group_key(const struct group *group, enum group_key by);
 
+/* Finds it, or adds it to `list`. */
+struct group *group_child(struct census *census, group_list *list, struct group *parent,
+                          const char *name);
+
+/* Sums from a damaged trace must still fit JSON's integers. */
+static inline void add_to(uint64_t *sum, uint64_t amount)
+{
+    if (__builtin_add_overflow(*sum, amount, sum) || *sum > INT64_MAX)
+        *sum = INT64_MAX;
+}
+
 void amounts_merge(struct amounts *sum, const struct amounts *more);
 uint64_t event_since_start(const struct census *census, const struct event *event);
 

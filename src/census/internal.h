@@ -85,13 +85,6 @@ static inline const struct load *leading_load(const struct kernel *kernel)
     return kernel->leader ? kernel->leader->load : NULL;
 }
 
-/* Sums from a damaged trace must still fit JSON's integers. */
-static inline void add_to(uint64_t *sum, uint64_t amount)
-{
-    if (__builtin_add_overflow(*sum, amount, sum) || *sum > INT64_MAX)
-        *sum = INT64_MAX;
-}
-
 static inline int most_first(uint64_t a, uint64_t b)
 {
     return (a < b) - (a > b);
@@ -163,8 +156,6 @@ void group_instances(struct intake *intake, const struct trace_cell *cell);
 void groups_finish(struct census *census);
 
 /* Past a limit on their memory, it gives one root "other" for every new group. */
-struct group *group_child(struct census *census, group_list *list, struct group *parent,
-                          const char *name);
 /* The same, and quicker, for a name from the census's pool. */
 struct group *group_pooled_child(struct census *census, group_list *list, struct group *parent,
                                  const char *name);

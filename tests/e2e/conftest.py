@@ -10,6 +10,7 @@ KPROF_BUILD names the build folder (default: build).
 import itertools
 import json
 import os
+import signal
 import struct
 import subprocess
 from collections import Counter
@@ -22,6 +23,11 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("KPROF_BUILD", ROOT / "build")).resolve()
 TIMEOUT = 120
+
+# A background job or nohup starts with these ignored, and our programs would inherit that.
+for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 def output_of(*command):

@@ -338,7 +338,7 @@ def test_wrappers_against_the_installed_libraries(lab):
     for name in "libkprof-tiny.so", "tiny.txt":
         shutil.copy(lab.library.parent / "kprof" / name, wrappers)
     found = doctor(lab, command=command)
-    found.says("wrappers", "ok", "no library found: tiny")
+    found.says("wrappers", "ok", "built for libraries that are not installed: tiny")
     wrapped = wrapper_row(found, "tiny")["wraps"]
 
     def with_installed(name, *arguments, **options):

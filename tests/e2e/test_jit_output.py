@@ -64,7 +64,7 @@ def test_markdown(run):
 def test_json_is_slowest_first_and_agrees_with_the_report(run):
     jit = ledger(run)
     assert list(jit) == [
-        *["schema", "exact", "notes", "totals", "processes"],
+        *["schema", "exact", "notes", "scope", "totals", "processes"],
         *["compiles", "links", "loads", "waste", "vague_names"],
     ]
     assert jit["compiles"] == sorted(run.report["compiles"], key=lambda row: -row["ns"])

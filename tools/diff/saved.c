@@ -1,7 +1,6 @@
 #include "diff/saved.h"
 
 #include "census/compare/subtract.h"
-#include "census/internal.h"
 #include "commands.h"
 #include "query.h"
 

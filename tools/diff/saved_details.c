@@ -1,5 +1,4 @@
 /* The counts of a saved report that only --since needs. */
-#include "census/internal.h"
 #include "diff/saved.h"
 
 struct amounts saved_amounts(const struct json_file *file, const json_t *object)

@@ -94,7 +94,7 @@ static void check_fits(struct check *check, const wrapper_list *wrappers,
     if (fitting)
         check_say(check, text_format("fit the installed libraries: %s", fitting));
     if (absent)
-        check_say(check, text_format("no library found: %s", absent));
+        check_say(check, text_format("built for libraries that are not installed: %s", absent));
     free(fitting);
     free(absent);
 }
