@@ -29,20 +29,20 @@ class Setting:
     tool: str = "kprof"
     stacks: str = ""
     target: float | None = None
-    rounds: int = 10  # in each turn
-    processes: int = 2
+    rounds: int = 20  # in each turn
+    processes: int = 1
 
 
-CONTROL = Setting("Nothing (control)", "nothing", rounds=12, processes=8)
+CONTROL = Setting("Nothing (control)", "nothing", rounds=20, processes=4)
 SETTINGS = [
     CONTROL,
-    Setting("kprof", target=1.005, rounds=30, processes=8),
+    Setting("kprof", target=1.005, rounds=100, processes=4),
     Setting("kprof `--stacks python`", stacks="python", target=1.05),
     Setting("kprof `--stacks native`", stacks="native", target=1.10),
-    Setting("CUPTI kernel activity", "cupti", rounds=5),
-    Setting("`nsys -t cuda,nvtx`", "nsys", rounds=3),
-    Setting("torch.profiler", "profiler", rounds=1, processes=1),
-    Setting("torch.profiler with stacks", "profiler-stacks", rounds=1, processes=1),
+    Setting("CUPTI kernel activity", "cupti", rounds=10),
+    Setting("`nsys -t cuda,nvtx`", "nsys", rounds=5),
+    Setting("torch.profiler", "profiler", rounds=2),
+    Setting("torch.profiler with stacks", "profiler-stacks", rounds=2),
 ]
 
 
@@ -100,7 +100,7 @@ def against_bare(setting: Setting, workers: list[Worker]) -> str:
     if setting == CONTROL or len(own) < CONTROL.processes:
         return "" if setting == CONTROL else text
     error = math.sqrt((variance(own) + variance(bare)) / len(own)) / fmean(bare)
-    return f"{text} ± {2.14 * error:.3f}"  # Student's t for two groups of eight
+    return f"{text} ± {2.45 * error:.3f}"  # Student's t for two groups of four
 
 
 def row(setting: Setting, workers: list[Worker], launches: int) -> list:
@@ -156,5 +156,5 @@ def run(scratch: Path, quick: bool) -> str:
         "median of the rounds' ratios. For kprof, off means that every pointer to a hook is swapped "
         "for the real function; a pass with the preload's code barred proves that none is left. "
         "The next column compares the means of processes' medians, with a 95% interval where there "
-        "are eight of each. It includes what a peer costs while off.\n"
+        "are four of each. It includes what a peer costs while off.\n"
     )

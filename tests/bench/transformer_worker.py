@@ -67,7 +67,8 @@ pause(0)
 
 arms = [contextlib.nullcontext] * 2
 if tool == "kprof":
-    arms[1] = Hooks(sys.argv[2], forward_ns).in_place
+    hooks = Hooks(sys.argv[2], forward_ns)
+    arms = [hooks.out_of_place, hooks.in_place]
 elif tool == "cupti":
     cupti = ctypes.CDLL(sys.argv[2])
     assert cupti.cuptiActivityDisable(CONCURRENT_KERNEL) == 0

@@ -31,3 +31,10 @@ class Hooks:
         self.set(True)
         yield
         self.set(False)
+
+    @contextlib.contextmanager
+    def out_of_place(self):
+        """Swapping disturbs the caches, so both arms start with it."""
+        self.set(True)
+        self.set(False)
+        yield
