@@ -21,7 +21,7 @@ if get_option('tests')
     header_arguments += ['-idirafter', meson.project_source_root() / 'tests/calls']
 endif
 
-generator = files('../../tools/wrappers/generate.py')
+generator = files('../../tools/wrappers/wrap.py')
 generator_parts = files('../../tools/wrappers/cplusplus.py',
                         '../../tools/wrappers/header.py', '../../tools/wrappers/write.py')
 

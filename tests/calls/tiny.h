@@ -73,7 +73,8 @@ static inline int tiny_twice(int value)
 
 #ifdef __cplusplus
 /* These two have C's names, yet a C compiler never sees them. */
-[[deprecated("a ] test")]] tiny_status tiny_halve(const tiny_half *const values[], int count, bool round);
+[[deprecated("a ] test")]] tiny_status tiny_halve(const tiny_half *const values[], int count,
+                                                  bool round);
 void tiny_swap(int &a, int &b);
 }
 

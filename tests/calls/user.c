@@ -1,6 +1,6 @@
 /* Calls the library of tiny.h: linked, or with -DBY_DLSYM through the one that TINY names. */
+#include "../../include/kprof.h"
 #include "../programs/check.h"
-#include "kprof.h"
 #include "tiny.h"
 
 #include <dlfcn.h>

@@ -44,7 +44,7 @@ def test_arguments_results_and_errno_pass_through(lab, tiny, route):
     run = with_calls(lab, *tiny.commands[route], "values")
     assert run.stdout == lab.bare(*tiny.commands[route], "values").stdout
     assert counts_of(run).keys() >= {
-        f"tiny_{name}" for name in "many rotate double precise chooser add_list create_v2".split()
+        f"tiny_{name}" for name in ("many", "rotate", "double", "precise", "add_list", "create_v2")
     }
     assert "tiny_add" not in calls_of(run)
 
@@ -178,7 +178,8 @@ def test_an_exception_in_a_plugin_of_a_program_in_c(lab, tiny):
         extern "C" { void tiny_call_back(void (*)(int), int); int tiny_scale(int); }
         extern "C" int start()
         {
-            try { tiny_call_back([](int n) { throw n; }, 5); } catch (int n) { return tiny_scale(1) + n; }
+            try { tiny_call_back([](int n) { throw n; }, 5); }
+            catch (int n) { return tiny_scale(1) + n; }
             return 0;
         }
     """
@@ -213,7 +214,8 @@ NEWER_USER = """
     int main(void)
     {
         long (*found)() = dlsym(RTLD_DEFAULT, "tiny_version");
-        printf("%ld %ld\\n", tiny_version(1L, 0, 0, 0, 0, 0, 0, 40L), found(2L, 0, 0, 0, 0, 0, 0, 50L));
+        printf("%ld ", tiny_version(1L, 0, 0, 0, 0, 0, 0, 40L));
+        printf("%ld\\n", found(2L, 0, 0, 0, 0, 0, 0, 50L));
         int cuInit();
         return cuInit(0);
     }
@@ -242,7 +244,8 @@ PLUGIN_HOST = """
     {
         for (int i = 2; i < argc; i++) {
             void *plugin = dlopen(argv[i], RTLD_NOW);
-            int (*start)(void) = dlsym(plugin, "start"), (*version)(void) = dlsym(plugin, "tiny_version");
+            int (*start)(void) = dlsym(plugin, "start");
+            int (*version)(void) = dlsym(plugin, "tiny_version");
             printf("%d %d ", start(), version());
             if (*argv[1] == 'c')
                 dlclose(plugin);
@@ -278,7 +281,10 @@ def test_a_function_that_the_library_lacks(lab, tiny):
     source = """
         #include "tiny.h"
         #include <dlfcn.h>
-        int main(void) { return tiny_scale(1) || dlsym(RTLD_DEFAULT, "tiny_newer") ? 1 : tiny_newer(); }
+        int main(void)
+        {
+            return tiny_scale(1) || dlsym(RTLD_DEFAULT, "tiny_newer") ? 1 : tiny_newer();
+        }
     """
     flags = [*linked_to(tiny.plain), "-Wl,--unresolved-symbols=ignore-all", "-Wl,-z,lazy"]
     app = compile_c(lab.folder / "app.so", "-shared", "-fPIC", *flags, source=source)

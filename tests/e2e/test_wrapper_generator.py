@@ -45,7 +45,7 @@ def generate(folder, text, *line, compiler="cc"):
     target = next(each for each in meson_info("targets") if each["name"] == "tiny-wrappers")
     python = target["target_sources"][0]["compiler"][0]
     options = ["--out", folder, "--hooks", shutil.copy(ROOT / "hooks/table.h", folder)]
-    command = [python, "-B", ROOT / "tools/wrappers/generate.py", *options, *line]
+    command = [python, "-B", ROOT / "tools/wrappers/wrap.py", *options, *line]
     return subprocess.run(
         [*command, "--compiler", compiler, f"-I{folder}"],
         capture_output=True,
