@@ -32,7 +32,7 @@ __attribute__((destructor)) static void end(void)
 /* Python's workers and some shells leave this way, past all destructors. */
 EXPORTED void _exit(int status)
 {
-    process_leave();
+    process_leave(status);
     if (next_exit)
         next_exit(status);
     for (;;)

@@ -108,7 +108,8 @@ static struct process *add_process(struct intake *intake, const struct trace_pro
         .host = text_or(intake_text(intake, facts->host), ""),
         .command = text_or(intake_text(intake, facts->command), ""),
         .program = basename(text_or(intake_text(intake, facts->program), "program")),
-        .ended = ending_of(&intake->trace)};
+        .ended = ending_of(&intake->trace),
+        .exit_status = intake->trace.header.exit_status};
     process->tag = tag_of(census, process);
     *APPEND(&census->processes) = process;
     if (facts->started_ns < census->started_ns)

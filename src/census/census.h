@@ -78,6 +78,7 @@ struct process {
     text_list devices; /* the UUIDs of those that it launched on */
     char *path;
     enum ending ended;
+    unsigned exit_status;
     bool has_gpu_times;
     uint64_t launches;
 };

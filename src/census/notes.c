@@ -74,6 +74,7 @@ static void note_gaps(struct census *census)
 static void note_processes(struct census *census)
 {
     size_t ended[ENDED_RUNNING + 1] = {0};
+    size_t failed = 0;
     struct index runs = {0};
     vector_each(process, &census->processes) {
         const struct trace_process *facts = &(*process)->facts;
@@ -85,6 +86,7 @@ static void note_processes(struct census *census)
             set_add(&runs, run, sizeof run);
         }
         ended[(*process)->ended]++;
+        failed += (*process)->exit_status != 0;
     }
     if (runs.count > 1)
         census_note(census, "These traces come from %zu runs, which are added up here.",
@@ -97,6 +99,9 @@ static void note_processes(struct census *census)
                     "%zu %s cut short (killed, crashed or replaced by exec); the counts are whole "
                     "up to that moment.",
                     count, plural(count, "process was", "processes were"));
+    if (failed)
+        census_note(census, "%zu %s with an error status, and so may have stopped early.", failed,
+                    plural(failed, "process exited", "processes exited"));
     count = ended[ENDED_RUNNING];
     if (count)
         census_note(census, "%zu %s still running.", count,

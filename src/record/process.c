@@ -194,9 +194,13 @@ void process_stand_by(void)
 
 static void leave_on_exit(int status, void *unused)
 {
-    (void)status;
     (void)unused;
-    process_leave();
+    process_leave(status);
+}
+
+static void leave_quickly(void)
+{
+    process_leave(0);
 }
 
 void process_begin(int argc, char **argv)
@@ -205,7 +209,7 @@ void process_begin(int argc, char **argv)
     arguments = argv;
     if (process_setting(SETTING_DISABLE))
         return;
-    at_quick_exit(process_leave);
+    at_quick_exit(leave_quickly);
     /* Made before main, and tied to no library, this runs after all destructors. */
     on_exit(leave_on_exit, NULL);
     offer_to_hear_ranges();
@@ -241,7 +245,7 @@ void process_end(void)
         last_message(RUN_CLOSING_LINE, run.folder);
 }
 
-void process_leave(void)
+void process_leave(int status)
 {
     process_end();
     KEEP_HOST_STATE();
@@ -250,11 +254,14 @@ void process_leave(void)
     static pid_t left;
     if ((!has_own && run.herald != pid) || __atomic_exchange_n(&left, pid, __ATOMIC_RELAXED) == pid)
         return;
-    if (has_own)
+    if (has_own) {
+        __atomic_store_n(&record_header()->exit_status, (uint8_t)status, __ATOMIC_RELAXED);
         trace_file_move_in();
+    }
     /* Frameworks end their workers with a signal. */
-    if (run.herald == pid)
-        staging_collect(run.folder);
+    if (run.herald == pid && staging_collect(run.folder).failed)
+        last_message("cannot move a trace into %s; `kprof collect` on this node tries again",
+                     run.folder);
 }
 
 static trace_ref define_command(void)

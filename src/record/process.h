@@ -18,7 +18,7 @@ void process_stand_by(void);
 /* From the destructor. Recording goes on after it. */
 void process_end(void);
 /* That, and what comes last of all. Safe in a signal handler. */
-void process_leave(void);
+void process_leave(int status);
 
 /* Opens the trace at the first use of CUDA. False when there is none to write to. */
 bool process_record(void);

@@ -54,7 +54,8 @@ struct trace_header {
     uint32_t version;
     uint32_t header_size;
     uint64_t used; /* where the last whole record ends */
-    uint32_t exited;
+    uint16_t exited;
+    uint16_t exit_status; /* 0 also where it is not known */
     uint32_t gaps;
     uint64_t tallies[TRACE_TALLY_SLOTS];
 };

@@ -1,5 +1,7 @@
 """Where traces go, which processes make up a run, and the settings."""
 
+import sys
+
 import pytest
 
 WORK = ("kernels", "work", 3)
@@ -162,3 +164,13 @@ def test_bad_setting(lab, variable, value):
     refused = lab.kprof("run", "--", *WORK, status=2, **{variable: value})
     assert variable in refused.stderr
     assert refused.executed == {}
+
+
+@pytest.mark.parametrize("ending", ["sys.exit(3)", "os._exit(3)", "sys.exit(0)"])
+def test_an_error_status_is_pointed_out_to_a_gate(lab, ending):
+    script = f"import ctypes, os, sys; ctypes.CDLL('libcuda.so.1').cuInit(0); {ending}"
+    failed = "3" in ending
+    whole = lab.run(*WORK)
+    run = lab.run(sys.executable, "-c", script, status=3 * failed)
+    gate = lab.kprof("diff", whole.folder, run.folder, "--fail-on", "launches=0%")
+    assert ("exited with an error status" in " ".join(gate.stdout.split())) == failed

@@ -15,7 +15,7 @@ class Guard(NamedTuple):
 
 
 # Where a wrong deed is put in, since the guard is that nothing does it.
-FIRST_LINE_OF_BEGIN = "at_quick_exit(process_leave);"
+FIRST_LINE_OF_BEGIN = "at_quick_exit(leave_quickly);"
 FIRST_LAUNCH = "struct trace_stream driver_describe_stream(CUstream stream) {"
 DRIVER_CALL = """#include <dlfcn.h>
 #define CALL(name) ((__typeof__(name) *)dlsym(dlopen("libcuda.so.1", RTLD_LAZY), #name))
