@@ -9,7 +9,8 @@ old_root=$old/$(uname -m)-conda-linux-gnu/sysroot
 old_platform=linux-$(uname -m | sed s/x86_64/64/)
 old_packages=("sysroot_$old_platform ==2.28" "kernel-headers_$old_platform ==4.18.0"
     'bzip2 ==1.0.8' 'elfutils ==0.194' 'jansson ==2.15.0' 'liblzma ==5.8.3' 'liblzma-devel ==5.8.3'
-    'libgcc ==16.2.0' 'libsqlite ==3.54.1' 'libunwind ==1.8.3' 'libzlib ==1.3.2'
+    'libgcc ==16.2.0' 'libstdcxx ==16.2.0'
+    'libsqlite ==3.54.1' 'libunwind ==1.8.3' 'libzlib ==1.3.2'
     'util-linux ==2.42.2' 'xxhash ==0.8.3' 'zlib ==1.3.2' 'zstd ==1.5.7')
 
 fill_old_glibc() {
