@@ -103,21 +103,22 @@ void *hook_bind(const struct hook *hook, struct binding *first, size_t export, c
     KEEP_HOST_STATE();
     char version[32];
     if (export)
-        snprintf(version, sizeof version, "%s.so.%zu", stems[hook->library],
+        snprintf(version, sizeof version, "%s.so.%zu", stems[hook_parts(hook).library],
                  FIRST_MAJOR + export - 1);
-    struct binding binding = binding_resolve(
-        &(struct reference){hook->name, stems[hook->library], export ? version : NULL, hook},
-        caller);
+    struct binding binding =
+        binding_resolve(&(struct reference){hook->name, stems[hook_parts(hook).library],
+                                            export ? version : NULL, hook},
+                        caller);
     if (!binding.real)
         return missing_function;
-    linker_meet(hook->library == LIBRARY_DRIVER ? binding.real : NULL);
+    linker_meet(hook_parts(hook).library == LIBRARY_DRIVER ? binding.real : NULL);
     binding_publish(&first, binding);
     return binding.real;
 }
 
 bool hook_binds_only(const struct hook *hook, const void *real)
 {
-    EACH_BINDING(binding, hook->parts().state->bindings)
+    EACH_BINDING(binding, hook_parts(hook).state->bindings)
         if (LOAD(binding->size) && LOAD(binding->real) != real)
             return false;
     return true;
@@ -125,7 +126,7 @@ bool hook_binds_only(const struct hook *hook, const void *real)
 
 void hook_drop_unloaded(const struct hook *hook)
 {
-    struct hook_state *state = hook->parts().state;
+    struct hook_state *state = hook_parts(hook).state;
     struct object object;
     for (size_t export = 0; export < HOOK_EXPORTS; export ++)
         bindings_drop(&state->bindings[export], false);

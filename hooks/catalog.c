@@ -5,21 +5,32 @@
 
 #include <string.h>
 
-#define X(symbol, ...) extern HIDDEN const struct hook hook_##symbol;
-ALL_HOOKS(X)
-#undef X
+#define EACH_HOOK(hook) for (const struct hook *hook = hooks; hook < hooks + HOOK_COUNT; hook++)
 
-static const struct hook *const hooks[] = {
-#define X(symbol, ...) &hook_##symbol,
+const struct hook hooks[HOOK_COUNT] = {
+#define X(symbol, handler, since, ...) {#symbol, since},
     ALL_HOOKS(X)
 #undef X
-        NULL};
+};
+
+struct hook_parts hook_parts(const struct hook *hook)
+{
+    switch (hook - hooks) {
+#define X(symbol, ...)         \
+    case row_of_hook_##symbol: \
+        return parts_of_hook_##symbol();
+        ALL_HOOKS(X)
+#undef X
+    default:
+        __builtin_unreachable();
+    }
+}
 
 EARLY const struct hook *hook_named(const char *name)
 {
-    for (const struct hook *const *hook = hooks; *hook; hook++)
-        if (same_text((*hook)->name, name))
-            return *hook;
+    EACH_HOOK(hook)
+        if (same_text(hook->name, name))
+            return hook;
     return NULL;
 }
 
@@ -29,19 +40,19 @@ EARLY static bool has_plain_name(const struct hook *hook, const char *name, size
     for (size_t i = 0; i < length; i++)
         if (hook->name[i] != name[i])
             return false;
-    return hook->library == LIBRARY_DRIVER && (!hook->name[length] || hook->name[length] == '_');
+    return hook->since && (!hook->name[length] || hook->name[length] == '_');
 }
 
 static const struct hook *newest_variant(const char *name, int version, bool per_thread)
 {
     const struct hook *best = NULL;
     size_t length = strlen(name);
-    for (const struct hook *const *hook = hooks; *hook; hook++)
+    EACH_HOOK(hook)
         /* Variants stand oldest first. */
-        if (has_plain_name(*hook, name, length) &&
-            (strstr((*hook)->name, PER_THREAD_MARK) != NULL) == per_thread &&
-            (!best || (*hook)->since <= version))
-            best = *hook;
+        if (has_plain_name(hook, name, length) &&
+            (strstr(hook->name, PER_THREAD_MARK) != NULL) == per_thread &&
+            (!best || hook->since <= version))
+            best = hook;
     /* The 32-bit functions from before CUDA 3.2 have no hooks. */
     return best && best->since > version && strstr(best->name, "_v2") ? NULL : best;
 }
@@ -64,8 +75,8 @@ EARLY bool hook_is_unknown_variant(const char *name)
         rest++;
     if (*rest && !same_text(rest, "_ptsz") && !same_text(rest, "_ptds"))
         return false;
-    for (const struct hook *const *hook = hooks; *hook; hook++)
-        if (has_plain_name(*hook, name, length))
+    EACH_HOOK(hook)
+        if (has_plain_name(hook, name, length))
             return true;
     return false;
 }
@@ -73,7 +84,7 @@ EARLY bool hook_is_unknown_variant(const char *name)
 bool hook_wraps(const struct hook *hook, const void *real)
 {
     for (size_t i = 0; i < HOOK_THUNKS; i++)
-        if (LOAD(hook->parts().state->reals[i]) == real)
+        if (LOAD(hook_parts(hook).state->reals[i]) == real)
             return true;
     return false;
 }
@@ -81,7 +92,7 @@ bool hook_wraps(const struct hook *hook, const void *real)
 static void *take_thunk(const struct hook *hook, void *real)
 {
     LOCKED();
-    struct hook_state *state = hook->parts().state;
+    struct hook_state *state = hook_parts(hook).state;
     size_t chosen = HOOK_THUNKS;
     for (size_t i = HOOK_THUNKS; i-- > 0;)
         if (!state->reals[i] || (LOAD(state->thunk_is_stale[i]) && chosen == HOOK_THUNKS))
@@ -93,7 +104,7 @@ static void *take_thunk(const struct hook *hook, void *real)
         return NULL;
     __atomic_store_n(&state->thunk_is_stale[chosen], false, __ATOMIC_RELAXED);
     __atomic_store_n(&state->reals[chosen], real, __ATOMIC_RELEASE);
-    return hook->parts().thunks[chosen];
+    return hook_parts(hook).thunks[chosen];
 }
 
 void *hook_wrap(const struct hook *hook, void *real)
@@ -106,6 +117,6 @@ void *hook_wrap(const struct hook *hook, void *real)
 
 void hooks_drop_unloaded(void)
 {
-    for (const struct hook *const *hook = hooks; *hook; hook++)
-        hook_drop_unloaded(*hook);
+    EACH_HOOK(hook)
+        hook_drop_unloaded(hook);
 }

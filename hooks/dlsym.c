@@ -116,11 +116,12 @@ __attribute__((noinline)) static void *answer(const struct hook *hook, void *han
         note_unhooked(name, 0);
         return real;
     }
-    linker_meet(hook->library == LIBRARY_DRIVER ? real : NULL);
+    linker_meet(hook_parts(hook).library == LIBRARY_DRIVER ? real : NULL);
     /* A linked caller may compare the answer with the address that it knows. */
-    if (hook->library == LIBRARY_DRIVER && !hook_wraps(hook, real) && hook_binds_only(hook, real) &&
-        real == linker_find(RTLD_NEXT, name, NULL) && !symbols_find_beside(caller, name))
-        return hook->parts().first_export;
+    if (hook_parts(hook).library == LIBRARY_DRIVER && !hook_wraps(hook, real) &&
+        hook_binds_only(hook, real) && real == linker_find(RTLD_NEXT, name, NULL) &&
+        !symbols_find_beside(caller, name))
+        return hook_parts(hook).first_export;
     return hook_wrap(hook, real);
 }
 

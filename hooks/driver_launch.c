@@ -66,8 +66,7 @@ LAUNCH_HANDLER(launch_grid, function, .shape.grid = {width, height, 1})
 #define launch_grid_async_ARGS launch_grid_ARGS, stream
 LAUNCH_HANDLER(launch_grid_async, function, stream, .shape.grid = {width, height, 1})
 
-__asm__(".pushsection kprof_busy_code, \"ax\"\n.p2align 12\n.popsection\n"
-        ".pushsection kprof_busy_data, \"aw\"\n.p2align 10\n.popsection");
+__asm__(".pushsection kprof_busy_code, \"ax\"\n.p2align 12\n.popsection");
 BUSY_THUNK(cuLaunchKernel, launch_kernel)
 BUSY_THUNK(cuLaunchKernelEx, launch_configured)
 

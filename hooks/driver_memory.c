@@ -13,34 +13,50 @@ _Static_assert(offsetof(CUDA_MEMCPY3D, Depth) == offsetof(CUDA_MEMCPY3D_PEER, De
 /* None has more than six arguments, all in registers, which pass through as they are. */
 #define operate_PARAMS uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f
 #define operate_ARGS a, b, c, d, e, f
-HOT_HANDLER(operate)
-{
-    struct operation_call under_way = operation_begin();
-    int result = FORWARD(operate);
-    uint64_t end = ticks_now();
-    if (!operation_end(under_way, result))
-        return result;
 
-    const struct operation_form form = call.form;
-    const uintptr_t argument[] = {0, a, b, c, d, e, f};
-    enum trace_operation_kind kind = form.kind;
-    uint64_t bytes =
-        argument[form.size] * (form.rows ? argument[form.rows] : 1) * (form.unit ? form.unit : 1);
+/* For copies whose row does not say it all. */
+__attribute__((noinline)) static enum trace_operation_kind
+read_copy(struct operation_form form, uintptr_t a, uintptr_t b, uint64_t *bytes)
+{
     if (form.dimensions == 2) {
         const CUDA_MEMCPY2D *copy = (const CUDA_MEMCPY2D *)a;
-        kind = copy_direction(FROM(copy), TO(copy));
-        bytes = copy->WidthInBytes * copy->Height;
-    } else if (form.dimensions == 3) {
-        const CUDA_MEMCPY3D *copy = (const CUDA_MEMCPY3D *)a;
-        kind = kind == TRACE_COPY_UNKNOWN ? copy_direction(FROM(copy), TO(copy)) : kind;
-        bytes = copy->WidthInBytes * copy->Height * copy->Depth;
-    } else if (kind == TRACE_COPY_UNKNOWN) {
-        kind = copy_direction(UNIFIED(b), UNIFIED(a));
+        *bytes = copy->WidthInBytes * copy->Height;
+        return copy_direction(FROM(copy), TO(copy));
     }
+    if (form.dimensions == 3) {
+        const CUDA_MEMCPY3D *copy = (const CUDA_MEMCPY3D *)a;
+        *bytes = copy->WidthInBytes * copy->Height * copy->Depth;
+        return form.kind == TRACE_COPY_UNKNOWN ? copy_direction(FROM(copy), TO(copy)) : form.kind;
+    }
+    return copy_direction(UNIFIED(b), UNIFIED(a));
+}
+
+/* One body for all, so that each call keeps it in the caches for the others. */
+BUSY_CODE __attribute__((noinline)) static int
+operate_as(operate_PARAMS, struct operation_form form, int (*real)(operate_PARAMS))
+{
+    const uintptr_t argument[] = {0, operate_ARGS};
+    struct operation_call under_way = operation_begin();
+    int result = real(operate_ARGS);
+    uint64_t end = ticks_now();
+    if (unlikely(!operation_end(under_way, result)))
+        return result;
+
+    enum trace_operation_kind kind = form.kind;
+    uint64_t bytes =
+        argument[form.size] * (argument[form.rows] + !form.rows) * (form.unit + !form.unit);
+    if (unlikely(form.dimensions || kind == TRACE_COPY_UNKNOWN))
+        kind = read_copy(form, argument[1], argument[2], &bytes);
     CUstream stream =
-        form.stream ? stream_meant((CUstream)argument[form.stream], call.per_thread) : NULL;
+        form.stream ? stream_meant((CUstream)argument[form.stream], form.per_thread) : NULL;
     record_operation(kind, bytes, stream, under_way.start, end);
     return result;
+}
+
+HOT_HANDLER(operate)
+{
+    call.form.per_thread = call.per_thread;
+    return operate_as(operate_ARGS, call.form, call.real);
 }
 
 #define BATCH_PARAMS                                                                           \
@@ -78,5 +94,14 @@ HANDLER(copy_batch)
     return batch_copied(under_way, FORWARD(copy_batch), targets, sources, sizes, count,
                         stream_meant(stream, call.per_thread));
 }
+
+BUSY_THUNK(cuMemsetD8Async, operate)
+BUSY_THUNK(cuMemcpyAsync, operate)
+BUSY_THUNK(cuMemcpyHtoDAsync_v2, operate)
+BUSY_THUNK(cuMemcpyDtoHAsync_v2, operate)
+BUSY_THUNK(cuMemcpyDtoDAsync_v2, operate)
+BUSY_THUNK(cuStreamSynchronize, operate)
+BUSY_THUNK(cuCtxSynchronize, operate)
+BUSY_THUNK(cuCtxSynchronize_v2, operate)
 
 DRIVER_MEMORY_HOOKS(DRIVER_HOOK)

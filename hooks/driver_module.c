@@ -102,12 +102,14 @@ HANDLER(get_library_module)
 
 #define get_kernel_function_PARAMS CUfunction *function, CUkernel kernel
 #define get_kernel_function_ARGS function, kernel
-HANDLER(get_kernel_function)
+HOT_HANDLER(get_kernel_function)
 {
     int result = FORWARD(get_kernel_function);
     if (result == CUDA_SUCCESS)
         record_function_alias(*function, kernel);
     return result;
 }
+
+BUSY_THUNK(cuKernelGetFunction, get_kernel_function)
 
 DRIVER_MODULE_HOOKS(DRIVER_HOOK)

@@ -12,6 +12,7 @@
 #include <stddef.h>
 
 enum {
+    HOOK_NAME_SIZE = 40,
     HOOK_THUNKS = 4,
     HOOK_EXPORTS = 3 /* with no version, for CUDA 12, for CUDA 13 */
 };
@@ -37,26 +38,41 @@ struct hook_state {
 };
 
 struct hook_parts {
+    enum library library;
     struct hook_state *state;
     void *first_export;
     void *thunks[HOOK_THUNKS];
 };
 
+/* Holds no pointer, since each would cost every process a relocation as it starts. */
 struct hook {
-    const char *name;
-    enum library library;
-    int since;
-    /* A function, since each pointer in the table costs every process a relocation as it starts. */
-    struct hook_parts (*parts)(void);
+    char name[HOOK_NAME_SIZE];
+    int since; /* 0 for all but the driver's */
 };
+
+enum hook_row {
+#define X(symbol, ...) row_of_hook_##symbol,
+    ALL_HOOKS(X)
+#undef X
+    HOOK_COUNT
+};
+
+extern HIDDEN const struct hook hooks[HOOK_COUNT];
+
+struct hook_parts hook_parts(const struct hook *hook);
+
+#define X(symbol, ...) HIDDEN struct hook_parts parts_of_hook_##symbol(void);
+ALL_HOOKS(X)
+#undef X
 
 /* For a copy, memset, allocation or wait. Arguments are counted from 1, and 0 is none. */
 struct operation_form {
-    enum trace_operation_kind kind;
+    uint8_t kind;               /* an enum trace_operation_kind */
     uint8_t size, rows, stream; /* the arguments that hold these */
     uint8_t unit;               /* bytes in each of `size`, where more than one */
     uint8_t dimensions;         /* 2 or 3 where the first argument describes the copy */
-};
+    bool per_thread;            /* from the function's name */
+} __attribute__((aligned(8)));
 
 /* What a handler knows of the call that it serves. */
 struct call {
@@ -113,31 +129,40 @@ ALWAYS_INLINE void *hook_real(const struct hook *hook, struct binding *first, si
     __asm__(".symver kprof_export" #n "_" #id ", " name "@" version); \
     __attribute__((visibility("default"))) \
     HOOK_FUNCTION(kprof_export##n##_##id, name, handler, shape, \
-                  hook_real(&(id), &state_##id.bindings[n], n, caller_))
+                  hook_real(&hooks[row_of_##id], &state_##id.bindings[n], n, caller_))
 
-#define HOOK_BODY(id, name, handler, shape, since, library, exports) \
-    extern HIDDEN const struct hook id; \
+#define HOOK_BODY(id, name, handler, shape, library, exports) \
+    _Static_assert(sizeof(name) <= HOOK_NAME_SIZE, "the name fits"); \
     static struct hook_state state_##id; \
     exports \
     HOOK_THUNK(id, name, handler, shape, 0) HOOK_THUNK(id, name, handler, shape, 1) \
     HOOK_THUNK(id, name, handler, shape, 2) HOOK_THUNK(id, name, handler, shape, 3) \
-    static struct hook_parts parts_##id(void) \
+    struct hook_parts parts_of_##id(void) \
     { \
-        return (struct hook_parts){&state_##id, kprof_export0_##id, \
+        return (struct hook_parts){library, &state_##id, kprof_export0_##id, \
                                    {thunk0_##id, thunk1_##id, thunk2_##id, thunk3_##id}}; \
-    } \
-    const struct hook id = {name, library, since, parts_##id};
+    }
 
 /* `symbol` is only ever pasted or quoted: cuda.h defines many of these names as macros. */
 #define DRIVER_HOOK(symbol, handler, since, ...) \
-    HOOK_BODY(hook_##symbol, #symbol, handler, (__VA_ARGS__), since, LIBRARY_DRIVER, \
+    HOOK_BODY(hook_##symbol, #symbol, handler, (__VA_ARGS__), LIBRARY_DRIVER, \
               HOOK_EXPORT(hook_##symbol, #symbol, handler, (__VA_ARGS__), 0, "KPROF"))
 
 /* A toolkit library's symbol version is its soname. */
 #define TOOLKIT_HOOK(symbol, handler, library, stem) \
-    HOOK_BODY(hook_##symbol, #symbol, handler, (), 0, library, \
+    HOOK_BODY(hook_##symbol, #symbol, handler, (), library, \
               HOOK_EXPORT(hook_##symbol, #symbol, handler, (), 0, "KPROF") \
               HOOK_EXPORT(hook_##symbol, #symbol, handler, (), 1, stem ".so.12") \
               HOOK_EXPORT(hook_##symbol, #symbol, handler, (), 2, stem ".so.13"))
 
 /* clang-format on */
+
+/* For the ways in that a training step takes: see BUSY_CODE. */
+#define BUSY_THUNK(symbol, handler)                         \
+    BUSY_DATA static struct hook_state state_hook_##symbol; \
+    BUSY_CODE static int thunk0_hook_##symbol(handler##_PARAMS);
+#define BUSY_EXPORTS(symbol, handler)                                                         \
+    BUSY_DATA static struct hook_state state_hook_##symbol;                                   \
+    BUSY_CODE                                                                                 \
+    __attribute__((visibility("default"))) int kprof_export1_hook_##symbol(handler##_PARAMS), \
+        kprof_export2_hook_##symbol(handler##_PARAMS);

@@ -31,15 +31,3 @@
     }
 
 /* clang-format on */
-
-/* Between two launches a framework's own code empties the caches and the TLB, so a launch costs by
- * the pages that it touches. These put the usual ways in on one page of code and one of data. */
-#define BUSY_CODE __attribute__((section("kprof_busy_code")))
-#define BUSY_THUNK(symbol, handler)                         \
-    BUSY_DATA static struct hook_state state_hook_##symbol; \
-    BUSY_CODE static int thunk0_hook_##symbol(handler##_PARAMS);
-#define BUSY_EXPORTS(symbol, handler)                                                         \
-    BUSY_DATA static struct hook_state state_hook_##symbol;                                   \
-    BUSY_CODE                                                                                 \
-    __attribute__((visibility("default"))) int kprof_export1_hook_##symbol(handler##_PARAMS), \
-        kprof_export2_hook_##symbol(handler##_PARAMS);

@@ -27,7 +27,7 @@ enum {
 /* clang-format on */
 
 /* The real tool's functions; NULL for the slots that it left empty, or with no tool. */
-static struct {
+BUSY_DATA static struct {
 #define X(module, name) nvtx##name##_impl_fntype name;
     NVTX_SLOTS(X)
 #undef X
@@ -181,9 +181,11 @@ static int on_RangePushW(const wchar_t *name)
     return PASS_ON(RangePushW, NVTX_NO_PUSH_POP_TRACKING, name);
 }
 
-static int on_DomainRangePushEx(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *attributes)
+BUSY_CODE static int on_DomainRangePushEx(nvtxDomainHandle_t domain,
+                                          const nvtxEventAttributes_t *attributes)
 {
-    record_attributes(PUSH, domain, attributes, 0);
+    if (!domain_is_librarys(domain))
+        record_attributes(PUSH, domain, attributes, 0);
     return PASS_ON(DomainRangePushEx, NVTX_NO_PUSH_POP_TRACKING, domain, attributes);
 }
 
@@ -193,9 +195,10 @@ static int on_RangePop(void)
     return PASS_ON(RangePop, NVTX_NO_PUSH_POP_TRACKING);
 }
 
-static int on_DomainRangePop(nvtxDomainHandle_t domain)
+BUSY_CODE static int on_DomainRangePop(nvtxDomainHandle_t domain)
 {
-    record_range_pop(domain);
+    if (!domain_is_librarys(domain))
+        record_range_pop(domain);
     return PASS_ON(DomainRangePop, NVTX_NO_PUSH_POP_TRACKING, domain);
 }
 

@@ -9,10 +9,14 @@
         {(grid).x, (grid).y, (grid).z}, {(block).x, (block).y, (block).z}, (shared) \
     }
 
-#define launch_kernel_PARAMS \
-    const void *kernel, dim3 grid, dim3 block, void **args, size_t shared, CUstream stream
-#define launch_kernel_ARGS kernel, grid, block, args, shared, stream
-LAUNCH_HANDLER(launch_kernel, kernel, stream, SHAPE_OF(grid, block, shared), LAUNCH_AT_RUNTIME)
+/* On both our targets a dim3 comes in two registers. Taken as such, it passes through as it is. */
+#define DIM3(name) ((dim3){(uint32_t)name##_xy, (uint32_t)(name##_xy >> 32), name##_z})
+#define launch_kernel_PARAMS                                                                    \
+    const void *kernel, uint64_t grid_xy, uint32_t grid_z, uint64_t block_xy, uint32_t block_z, \
+        void **args, size_t shared, CUstream stream
+#define launch_kernel_ARGS kernel, grid_xy, grid_z, block_xy, block_z, args, shared, stream
+LAUNCH_HANDLER(launch_kernel, kernel, stream, SHAPE_OF(DIM3(grid), DIM3(block), shared),
+               LAUNCH_AT_RUNTIME)
 
 #define launch_configured_PARAMS const cudaLaunchConfig_t *config, const void *kernel, void **args
 #define launch_configured_ARGS config, kernel, args

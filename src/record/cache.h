@@ -5,11 +5,11 @@
 
 #include <stddef.h>
 
-/* Packed into words, so that a look-up is six comparisons. */
 struct launch_key {
     uintptr_t handle;
     uintptr_t place; /* a created stream, or a default stream's number plus the CUDA context */
-    uint64_t grid_xy, block_xy, grid_z_block_z, shared_and_context;
+    struct trace_shape shape;
+    trace_ref context;
 };
 
 struct cache_entry {
@@ -19,17 +19,41 @@ struct cache_entry {
     bool shared;
 } __attribute__((aligned(64)));
 
-ALWAYS_INLINE uint64_t pair_of(uint32_t low, uint32_t high)
+/* What else the table remembers. */
+enum key_kind {
+    KEY_RANGE = 1,
+    KEY_STACK,
+    KEY_OPERATION,
+    KEY_CALL,
+    KEY_FAILURE,
+    KEY_ALIAS
+};
+
+/* No accepted launch has a grid of 0 and a block. */
+ALWAYS_INLINE struct launch_key key_for(enum key_kind kind, uintptr_t what, uint32_t detail,
+                                        trace_ref context)
 {
-    return low | (uint64_t)high << 32;
+    return (struct launch_key){what, 0, {.block = {kind}, .shared_bytes = detail}, context};
 }
 
+/* Inside a framework a launch costs by its lines of code, which have left the caches since the
+ * last one. Hence one multiplication, and comparisons that need no packing. */
 ALWAYS_INLINE uint32_t launch_key_hash(const struct launch_key *key)
 {
-    uint64_t who = (key->handle + 31 * key->place + key->grid_z_block_z) * 0x9e3779b97f4a7c15U;
-    uint64_t how = (key->grid_xy + (key->block_xy << 20)) * 0xc2b2ae3d27d4eb4fU;
-    uint64_t mixed = who + how + key->shared_and_context * 0x165667b19e3779f9U;
-    return (uint32_t)(mixed >> 48 ^ mixed >> 32);
+    const struct trace_shape *shape = &key->shape;
+    uint32_t size = shape->grid[0] + shape->block[0] + shape->block[1] + shape->shared_bytes +
+                    (((shape->grid[2] << 11) + shape->grid[1]) << 11);
+    uint64_t sum = key->handle + key->place + size + ((uint64_t)key->context << 20);
+    return (uint32_t)(sum * 0x9e3779b97f4a7c15U >> 40);
+}
+
+ALWAYS_INLINE bool launch_keys_equal(const struct launch_key *a, const struct launch_key *b)
+{
+#define SAME(field) likely(a->field == b->field)
+    return SAME(handle) && SAME(place) && SAME(context) && SAME(shape.grid[0]) &&
+           SAME(shape.grid[1]) && SAME(shape.grid[2]) && SAME(shape.block[0]) &&
+           SAME(shape.block[1]) && SAME(shape.block[2]) && SAME(shape.shared_bytes);
+#undef SAME
 }
 
 /* The entry for `key`, or the empty one where it belongs. */
@@ -38,12 +62,7 @@ ALWAYS_INLINE struct cache_entry *cache_probe(const struct launch_cache *cache,
 {
     for (uint32_t at = launch_key_hash(key);; at++) {
         struct cache_entry *entry = &cache->entries[at & cache->mask];
-        const struct launch_key *other = &entry->key;
-        uint64_t difference = (other->handle ^ key->handle) | (other->place ^ key->place) |
-                              (other->grid_xy ^ key->grid_xy) | (other->block_xy ^ key->block_xy) |
-                              (other->grid_z_block_z ^ key->grid_z_block_z) |
-                              (other->shared_and_context ^ key->shared_and_context);
-        if (likely(!difference) || entry->epoch != epoch)
+        if (unlikely(entry->epoch != epoch) || likely(launch_keys_equal(&entry->key, key)))
             return entry;
     }
 }

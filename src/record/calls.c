@@ -9,10 +9,6 @@
 #include "record/ticks.h"
 #include "record/timeline.h"
 
-/* The launch cache serves here too: no launch, range, stack or operation has these blocks. */
-#define CALL_BLOCK (UINT64_MAX - 1)
-#define FAILURE_BLOCK (UINT64_MAX - 2)
-
 static struct counter counter_of(const struct launch_key *key, enum trace_kind kind,
                                  const void *subject, size_t size, enum trace_outcome outcome)
 {
@@ -51,9 +47,7 @@ new_counter(const struct launch_key *key, const struct library_function *functio
 
 ALWAYS_INLINE struct launch_key key_of(const struct library_function *function, trace_ref parent)
 {
-    return (struct launch_key){.handle = (uintptr_t)function,
-                               .block_xy = CALL_BLOCK,
-                               .shared_and_context = pair_of(parent, LOAD(this_thread.context))};
+    return key_for(KEY_CALL, (uintptr_t)function, parent, LOAD(this_thread.context));
 }
 
 /* Counted on the way in, so that a call that never returns is in the trace. */
@@ -124,9 +118,8 @@ __attribute__((noinline)) static void count_failure(const struct call_frame *fra
                                                     status_namer *name_of)
 {
     trace_ref call = ((const struct trace_cell *)frame->count)->subject;
-    struct launch_key key = {.handle = (uint32_t)frame->status,
-                             .block_xy = FAILURE_BLOCK,
-                             .shared_and_context = pair_of(call, LOAD(this_thread.context))};
+    struct launch_key key =
+        key_for(KEY_FAILURE, (uint32_t)frame->status, call, LOAD(this_thread.context));
     if (cache_count(&key))
         return;
     KEEP_HOST_STATE();

@@ -1,5 +1,6 @@
 #include "record/kernels.h"
 
+#include "record/cache.h"
 #include "record/define.h"
 #include "record/driver.h"
 #include "record/guest.h"
@@ -72,14 +73,37 @@ void record_functions(void *const *handles, unsigned room, const void *module, b
         remember(handles[i], module_of(module), "");
 }
 
-void record_function_alias(const void *handle, const void *original)
+ALWAYS_INLINE struct launch_key alias_key(const void *handle, const void *original)
+{
+    struct launch_key key = key_for(KEY_ALIAS, (uintptr_t)handle, 0, 0);
+    key.place = (uintptr_t)original;
+    return key;
+}
+
+__attribute__((noinline)) static void remember_alias(const void *handle, const void *original)
 {
     if (!process_record())
         return;
     KEEP_HOST_STATE();
-    LOCKED();
-    const struct function *known = find(original);
-    remember(handle, known ? known->module : 0, known ? known->name : "");
+    uint32_t epoch = LOAD(shared_state.epoch);
+    record_lock();
+    struct function *known = find(original);
+    struct function *alias = remember(handle, known ? known->module : 0, known ? known->name : "");
+    bool is_settled = known && alias && *known->name;
+    if (is_settled)
+        known->used = alias->used = true;
+    record_unlock();
+    struct launch_key key = alias_key(handle, original);
+    if (is_settled)
+        cache_add(&key, (struct counter){0}, epoch, false);
+}
+
+/* cuBLAS asks again before each launch of some kernels, so the thread's cache spares the lock. */
+BUSY_CODE void record_function_alias(const void *handle, const void *original)
+{
+    struct launch_key key = alias_key(handle, original);
+    if (unlikely(!cache_find(&key)))
+        remember_alias(handle, original);
 }
 
 /* Handles may also change hands by routes that we do not see, so the driver has the last word. */

@@ -57,9 +57,8 @@ bool launch_prepare(const void *handle, CUstream stream, unsigned flags)
 {
     if (annotate_has_tool())
         return open_range(handle, stream, flags);
-    __atomic_store_n(&shared_state.before,
-                     process_setting(SETTING_TIMELINE) ? BEFORE_TICKS : BEFORE_NOTHING,
-                     __ATOMIC_RELAXED);
+    process_setting(SETTING_TIMELINE); /* the settings bring their own detours */
+    __atomic_fetch_and(&shared_state.detour, ~(uint32_t)DETOUR_RANGES, __ATOMIC_SEQ_CST);
     return false;
 }
 
@@ -178,7 +177,8 @@ void launch_count(const struct launch *launch, int result)
     uint64_t end = timeline_is_on() ? ticks_now() : 0;
     uint32_t detour = LOAD(shared_state.detour);
     const uint64_t *count = NULL;
-    if (result == 0 && !(detour & ~(DETOUR_TIMELINE | DETOUR_GPU_TIME | DETOUR_CALLS))) {
+    if (result == 0 &&
+        !(detour & ~(DETOUR_TIMELINE | DETOUR_GPU_TIME | DETOUR_CALLS | DETOUR_RANGES))) {
         trace_ref context = LOAD(this_thread.context);
         struct launch_key key =
             launch_key_of(launch, this_thread.call ? stack_context(0) : context);

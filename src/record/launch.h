@@ -17,25 +17,19 @@ struct launch {
     unsigned flags;
 };
 
-/* The work before a launch while `shared_state.before` does not say. True if it opened a range. */
+/* The work before a launch under DETOUR_RANGES. True if it opened a range. */
 bool launch_prepare(const void *handle, CUstream stream, unsigned flags);
 void launch_close_range(void);
 void launch_count(const struct launch *launch, int result);
 
 ALWAYS_INLINE struct launch_key launch_key_of(const struct launch *launch, trace_ref context)
 {
-    const struct trace_shape *shape = &launch->shape;
+    struct launch_key key = {(uintptr_t)launch->handle, stream_place(launch->stream), launch->shape,
+                             context};
     /* No accepted kernel has a grid of 0, so graphs cannot be taken for kernels. */
-    uint32_t shared =
-        launch->flags & LAUNCH_GRAPH ? LOAD(shared_state.graph_epoch) : shape->shared_bytes;
-    return (struct launch_key){
-        .handle = (uintptr_t)launch->handle,
-        .place = stream_place(launch->stream),
-        .grid_xy = pair_of(shape->grid[0], shape->grid[1]),
-        .block_xy = pair_of(shape->block[0], shape->block[1]),
-        .grid_z_block_z = pair_of(shape->grid[2], shape->block[2]),
-        .shared_and_context = pair_of(shared, context),
-    };
+    if (launch->flags & LAUNCH_GRAPH)
+        key.shape.shared_bytes = LOAD(shared_state.graph_epoch);
+    return key;
 }
 
 /* Whether it needs no more than one added to `*count`; at the runtime, not even that. The counter
@@ -43,8 +37,8 @@ ALWAYS_INLINE struct launch_key launch_key_of(const struct launch *launch, trace
 ALWAYS_INLINE bool launch_is_usual(struct launch launch, uint64_t **count)
 {
     if (launch.flags & LAUNCH_AT_RUNTIME)
-        return LOAD(shared_state.before) == BEFORE_NOTHING;
-    if (unlikely((LOAD(shared_state.before) ^ BEFORE_NOTHING) | LOAD(shared_state.detour)))
+        return !(LOAD(shared_state.detour) & (DETOUR_RANGES | DETOUR_TIMELINE));
+    if (unlikely(LOAD(shared_state.detour)))
         return false;
     struct launch_key key = launch_key_of(&launch, LOAD(this_thread.context));
     const struct cache_entry *entry = cache_find(&key);
@@ -80,12 +74,10 @@ struct launch_call {
 
 ALWAYS_INLINE struct launch_call launch_begin(struct launch launch)
 {
-    bool in_range = false;
-    if (unlikely(LOAD(shared_state.before) != BEFORE_NOTHING)) {
-        if (LOAD(shared_state.before) == BEFORE_UNKNOWN)
-            in_range = launch_prepare(launch.handle, launch.stream, launch.flags);
+    bool in_range = LOAD(shared_state.detour) & DETOUR_RANGES &&
+                    launch_prepare(launch.handle, launch.stream, launch.flags);
+    if (LOAD(shared_state.detour) & DETOUR_TIMELINE)
         this_thread.launch_start = ticks_now();
-    }
     return (struct launch_call){call_ticket(FAMILY_LAUNCH), in_range};
 }
 

@@ -12,13 +12,6 @@
 
 #include <errno.h>
 
-/* No launch has a grid of 0 and a block, and no range this one. */
-ALWAYS_INLINE struct launch_key key_of(enum trace_operation_kind kind, trace_ref context)
-{
-    return (struct launch_key){
-        .handle = kind, .block_xy = UINT64_MAX, .shared_and_context = pair_of(0, context)};
-}
-
 /* Tells a wait in a loop from those of a program that copies its weights in or out, one by one. */
 ALWAYS_INLINE bool follows_launches(enum trace_operation_kind kind)
 {
@@ -47,7 +40,7 @@ ALWAYS_INLINE void add(struct counter counter, enum trace_operation_kind kind, u
 
 static struct counter counter_of(enum trace_operation_kind kind, trace_ref context)
 {
-    struct launch_key key = key_of(kind, context);
+    struct launch_key key = key_for(KEY_OPERATION, kind, 0, context);
     const struct cache_entry *entry = cache_find(&key);
     if (entry)
         return (struct counter){entry->count, entry->shared};
@@ -80,12 +73,12 @@ __attribute__((noinline)) static void record_slowly(enum trace_operation_kind ki
         timeline_add(counter.count, start, end);
 }
 
-void record_operation(enum trace_operation_kind kind, uint64_t bytes, CUstream stream,
-                      uint64_t start, uint64_t end)
+BUSY_CODE void record_operation(enum trace_operation_kind kind, uint64_t bytes, CUstream stream,
+                                uint64_t start, uint64_t end)
 {
-    struct launch_key key = key_of(kind, LOAD(this_thread.context));
+    struct launch_key key = key_for(KEY_OPERATION, kind, 0, LOAD(this_thread.context));
     const struct cache_entry *entry =
-        LOAD(shared_state.detour) & ~DETOUR_GPU_TIME ? NULL : cache_find(&key);
+        LOAD(shared_state.detour) & ~(DETOUR_GPU_TIME | DETOUR_RANGES) ? NULL : cache_find(&key);
     if (likely(entry))
         add((struct counter){entry->count, entry->shared}, kind, bytes, start, end);
     else

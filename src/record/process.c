@@ -30,7 +30,7 @@ enum {
     COMMAND_MAX = 1024
 };
 
-BUSY_DATA struct shared_state shared_state = {.epoch = 1};
+BUSY_DATA struct shared_state shared_state = {.epoch = 1, .detour = DETOUR_RANGES};
 THREAD_LOCAL struct thread_state this_thread;
 
 static enum {

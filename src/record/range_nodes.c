@@ -157,18 +157,16 @@ static trace_ref enter_slowly(const struct launch_key *key, struct trace_context
     return ref;
 }
 
-/* The launch cache serves here too: no launch has a grid of 0 and a block. */
 trace_ref range_node_enter(trace_ref parent, enum trace_context_kind kind, const void *domain,
                            struct range_name name, struct timeline_span *span)
 {
     struct trace_digest digest = {(uintptr_t)name.registered, 0};
     if (name.text)
         digest = digest_of(name.text, strnlen(name.text, RANGE_NAME_MAX), 0);
-    struct launch_key key = {.handle = digest.low,
-                             .place = digest.high,
-                             .block_xy = kind,
-                             .grid_z_block_z = (uintptr_t)domain,
-                             .shared_and_context = pair_of(0, parent)};
+    struct launch_key key = key_for(KEY_RANGE, digest.low, kind, parent);
+    key.place = digest.high;
+    key.shape.block[1] = (uint32_t)(uintptr_t)domain;
+    key.shape.block[2] = (uint32_t)((uintptr_t)domain >> 32);
     const struct cache_entry *entry = cache_find(&key);
     if (!entry)
         return enter_slowly(&key, (struct trace_context){parent, kind, 0, 0}, domain, name, span);

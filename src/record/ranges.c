@@ -37,25 +37,15 @@ struct range_stack {
 static THREAD_LOCAL struct range_stack *own;
 TABLE static struct index stack_of_id;
 
-/* CUB, Thrust, NCCL and XLA mark each of their calls once there is any consumer. These are not the
- * program's ranges, and would take its launches. */
-static const char *const library_domains[] = {"CCCL", "NCCL", XLA_DOMAIN};
-static const void *library_handles[sizeof library_domains / sizeof *library_domains];
+static const char *const library_domains[LIBRARY_DOMAINS] = {"CCCL", "NCCL", XLA_DOMAIN};
+BUSY_DATA const void *library_domain_handles[LIBRARY_DOMAINS];
 
 void record_nvtx_domain(const void *handle, const char *name)
 {
     record_nvtx_handle(handle, name);
-    for (size_t i = 0; name && i < sizeof library_handles / sizeof *library_handles; i++)
+    for (size_t i = 0; name && i < LIBRARY_DOMAINS; i++)
         if (strcmp(name, library_domains[i]) == 0)
-            __atomic_store_n(&library_handles[i], handle, __ATOMIC_RELAXED);
-}
-
-static bool is_librarys(const void *domain)
-{
-    for (size_t i = 0; domain && i < sizeof library_handles / sizeof *library_handles; i++)
-        if (LOAD(library_handles[i]) == domain)
-            return true;
-    return false;
+            __atomic_store_n(&library_domain_handles[i], handle, __ATOMIC_RELAXED);
 }
 
 static struct range_stack *own_stack(void)
@@ -146,7 +136,7 @@ static void open_shared(struct range_stack *stack, struct open_range range, trac
 
 static void open_range(struct open_range range, struct range_name name)
 {
-    struct range_stack *stack = is_librarys(range.domain) ? NULL : own_stack();
+    struct range_stack *stack = domain_is_librarys(range.domain) ? NULL : own_stack();
     if (!stack)
         return;
     /* Other threads only ever lower the count. */
@@ -200,7 +190,7 @@ static bool pop_anywhere(struct range_stack *stack, const void *domain)
 
 void record_range_pop(const void *domain)
 {
-    if (is_librarys(domain))
+    if (domain_is_librarys(domain))
         return;
     struct range_stack *stack = own;
     if (stack && stack->pushes_too_deep)
@@ -239,7 +229,7 @@ void record_range_end(uint64_t id)
 
 void record_mark(const void *domain, struct range_name name)
 {
-    if (!is_librarys(domain))
+    if (!domain_is_librarys(domain))
         range_node_enter(LOAD(this_thread.context), TRACE_CONTEXT_MARK, domain, name,
                          &(struct timeline_span){0});
 }

@@ -1,7 +1,9 @@
 /* The program's own NVTX ranges and marks. Handles and ids are whatever the program was given. */
 #pragma once
 
-#include <stdint.h>
+#include "record/state.h"
+
+#include <stddef.h>
 
 #define XLA_DOMAIN "TSL"
 
@@ -14,6 +16,22 @@ struct range_name {
 /* The text of a registered string, and the name of a domain. */
 void record_nvtx_handle(const void *handle, const char *text);
 void record_nvtx_domain(const void *handle, const char *name);
+
+enum {
+    LIBRARY_DOMAINS = 3
+};
+
+extern HIDDEN const void *library_domain_handles[LIBRARY_DOMAINS];
+
+/* CUB, Thrust, NCCL and XLA mark each of their calls once there is any consumer. These are not the
+ * program's ranges, and would take its launches. */
+ALWAYS_INLINE bool domain_is_librarys(const void *domain)
+{
+    for (size_t i = 0; domain && i < LIBRARY_DOMAINS; i++)
+        if (LOAD(library_domain_handles[i]) == domain)
+            return true;
+    return false;
+}
 
 void record_range_push(const void *domain, struct range_name name);
 void record_range_pop(const void *domain);

@@ -22,13 +22,10 @@ struct stack_key {
     uint32_t kind;
 };
 
-/* The thread's launch cache spares the lock. No launch or range has a key with only these parts,
- * and the entry holds the context in place of a counter. */
+/* The thread's launch cache spares the lock. The entry holds the context in place of a counter. */
 static struct launch_key cache_key(const struct stack_key *key)
 {
-    return (struct launch_key){.handle = key->digest,
-                               .block_xy = UINT64_MAX,
-                               .shared_and_context = pair_of(key->kind, key->parent)};
+    return key_for(KEY_STACK, key->digest, key->kind, key->parent);
 }
 
 typedef trace_ref stack_definer(const void *stack, trace_ref parent);

@@ -18,7 +18,8 @@ enum detour {
     DETOUR_TIMELINE = 4,
     DETOUR_GPU_TIME = 8,
     DETOUR_CALLS = 16,
-    DETOUR_CAPTURE = 32, /* added once for each open capture */
+    DETOUR_RANGES = 32,  /* until it is known that no NVTX tool wants them */
+    DETOUR_CAPTURE = 64, /* added once for each open capture */
 };
 
 struct shared_state {
@@ -27,14 +28,11 @@ struct shared_state {
     uint32_t detour;
     uint32_t generation; /* counts forks: a ref means something only in the one that made it */
     struct trace_header *header; /* NULL with no trace */
-    enum {
-        BEFORE_UNKNOWN,
-        BEFORE_NOTHING,
-        BEFORE_TICKS
-    } before; /* the work before a launch */
 } __attribute__((aligned(64)));
 
-/* For what the usual launch reads. */
+/* Between two launches a framework's own code empties the caches and the TLB, so a hook costs by
+ * the pages that it touches. What a training step runs, and what that reads, lies together. */
+#define BUSY_CODE __attribute__((section("kprof_busy_code")))
 #define BUSY_DATA __attribute__((section("kprof_busy_data")))
 
 extern HIDDEN struct shared_state shared_state;

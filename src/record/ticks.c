@@ -11,7 +11,7 @@ struct reading {
     uint64_t ticks, steady_ns;
 };
 
-uint64_t ticks_next_measurement = UINT64_MAX;
+BUSY_DATA uint64_t ticks_next_measurement = UINT64_MAX;
 static struct reading origin;
 static uint64_t origin_ns;
 static struct trace_clock *record;

@@ -36,18 +36,18 @@ static void know(const void *ours, const void *real)
         *pair = (struct pair){NULL, ~(uintptr_t)ours, ~(uintptr_t)real};
 }
 
-static void know_hook(const struct hook *hook)
+static void know_hook(const struct hook *hook, struct hook_parts parts)
 {
 #define X(id, stem) [LIBRARY_##id] = (stem),
     static const char *const stems[] = {LIBRARIES(X)};
 #undef X
     for (size_t i = 0; i < HOOK_THUNKS; i++)
-        know(hook->parts().thunks[i], hook->parts().state->reals[i]);
-    know(hook->parts().first_export, hook->parts().state->bindings[0].real);
+        know(parts.thunks[i], parts.state->reals[i]);
+    know(parts.first_export, parts.state->bindings[0].real);
     for (size_t i = 1; i < HOOK_EXPORTS; i++) {
         char version[32];
-        snprintf(version, sizeof version, "%s.so.%zu", stems[hook->library], 11 + i);
-        know(dlvsym(RTLD_DEFAULT, hook->name, version), hook->parts().state->bindings[i].real);
+        snprintf(version, sizeof version, "%s.so.%zu", stems[parts.library], 11 + i);
+        know(dlvsym(RTLD_DEFAULT, hook->name, version), parts.state->bindings[i].real);
     }
 }
 
@@ -129,11 +129,11 @@ static void find_pointers(uintptr_t start, uintptr_t end, const char *rights, ui
     before_end = may_hold_got ? end : 0;
 }
 
-/* `hooks` is the preload's table. Gives the number of pointers found. */
-EXPORTED size_t unhook_prepare(const struct hook *const *hooks)
+/* Takes the preload's `hooks` and `hook_parts`. Gives the number of pointers found. */
+EXPORTED size_t unhook_prepare(const struct hook *table, __typeof__(hook_parts) *parts_of)
 {
-    for (; *hooks; hooks++)
-        know_hook(*hooks);
+    for (const struct hook *hook = table; hook < table + HOOK_COUNT; hook++)
+        know_hook(hook, parts_of(hook));
     void *libc = dlopen("libc.so.6", RTLD_LAZY | RTLD_NOLOAD);
     static const char *const others[] = {"dlsym", "dlclose", "_exit", "_Exit"};
     for (size_t i = 0; i < sizeof others / sizeof *others; i++)

@@ -12,14 +12,15 @@ class Hooks:
     def __init__(self, helper: str, work):
         """`work` has run before, so that all of its calls are bound."""
         listing = subprocess.check_output(["nm", os.environ["LD_PRELOAD"]], text=True).splitlines()
-        (table,) = (int(line.split()[0], 16) for line in listing if line.endswith(" hooks"))
+        offsets = {line.split()[-1]: line.split()[0] for line in listing}
         maps = Path("/proc/self/maps").read_text().splitlines()
         base = next(int(line.split("-")[0], 16) for line in maps if line.endswith("/libkprof.so"))
         self.helper = ctypes.CDLL(helper)
         prepare, self.set, bar = (
             getattr(self.helper, f"unhook_{name}") for name in ("prepare", "set", "bar")
         )
-        assert prepare(ctypes.c_void_p(base + table)) > 0
+        places = (base + int(offsets[name], 16) for name in ("hooks", "hook_parts"))
+        assert prepare(*map(ctypes.c_void_p, places)) > 0
         atexit.register(self.set, True)
         self.set(False)
         assert bar(True) == 0
