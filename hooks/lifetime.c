@@ -1,5 +1,6 @@
 /* The start and the ends of the host process. */
 #include "linker.h"
+#include "record/loader.h"
 #include "record/process.h"
 #include "wrappers.h"
 
@@ -15,6 +16,7 @@ static void (*next_exit)(int);
 
 __attribute__((constructor)) static void begin(int argc, char **argv)
 {
+    loader_survey();
     next_exit = linker_find(RTLD_NEXT, "_exit", NULL);
     /* A child that dropped LD_PRELOAD still has the variable that makes NVTX open us. */
     if (linker_find_global("kprof_api_phase"))

@@ -173,5 +173,5 @@ void linker_meet(const void *driver_function)
     wrappers_check_versions();
     cpython_bind(find_python);
     if (process_setting(SETTING_STACKS) & TRACE_STACKS_NATIVE)
-        unwinder_bind(find_unversioned);
+        unwinder_bind(&(struct unwinder_linker){find_unversioned, symbols_redirect});
 }

@@ -3,6 +3,7 @@
 #include "wrappers.h"
 
 #include <link.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -19,9 +20,9 @@ struct tables {
     const uint32_t *gnu_hash, *hash;
     const uint16_t *versions;
     const Elf64_Verdef *version_names;
-    const Elf64_Rela *relocations;
+    const Elf64_Rela *relocations, *calls;
     size_t soname; /* in `strings`; 0 for none */
-    size_t relocation_bytes, relative_count;
+    size_t relocation_bytes, relative_count, call_bytes;
     uintptr_t locked_start, locked_end; /* read-only after relocation */
 };
 
@@ -51,6 +52,12 @@ static void read_entry(struct tables *tables, const Elf64_Dyn *entry)
         break;
     case DT_RELA:
         tables->relocations = address;
+        break;
+    case DT_JMPREL:
+        tables->calls = address;
+        break;
+    case DT_PLTRELSZ:
+        tables->call_bytes = value;
         break;
     case DT_SONAME:
         tables->soname = value;
@@ -206,11 +213,15 @@ static void store(const struct tables *tables, uintptr_t *slot, uintptr_t value)
     uintptr_t page = (uintptr_t)slot / size * size;
     bool is_locked =
         page >= tables->locked_start / size * size && page < tables->locked_end / size * size;
-    if (is_locked && mprotect((void *)page, size, PROT_READ | PROT_WRITE) != 0)
-        return;
-    *slot = value;
-    if (is_locked)
-        mprotect((void *)page, size, PROT_READ);
+    /* Another walk must not make the page read-only again under this one. */
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    if (!is_locked || mprotect((void *)page, size, PROT_READ | PROT_WRITE) == 0) {
+        *slot = value;
+        if (is_locked)
+            mprotect((void *)page, size, PROT_READ);
+    }
+    pthread_mutex_unlock(&lock);
 }
 
 static int repair_object(struct dl_phdr_info *info, size_t size, void *data)
@@ -238,4 +249,40 @@ void symbols_return_variables(const struct object *object)
     struct object objects[2] = {*object};
     if (object_at(symbols_find, &objects[1]) && object->position > objects[1].position)
         objects_each(repair_object, objects);
+}
+
+struct redirection {
+    uintptr_t base;
+    const char *name;
+    const void *function;
+};
+
+static void redirect_among(const struct tables *tables, const Elf64_Rela *relocations, size_t bytes,
+                           const struct redirection *redirection)
+{
+    for (size_t i = 0; i < bytes / sizeof *relocations; i++) {
+        const Elf64_Sym *symbol = &tables->symbols[ELF64_R_SYM(relocations[i].r_info)];
+        if (strcmp(tables->strings + symbol->st_name, redirection->name) == 0)
+            store(tables, (uintptr_t *)(tables->base + relocations[i].r_offset),
+                  (uintptr_t)redirection->function);
+    }
+}
+
+static int redirect_object(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    const struct redirection *redirection = data;
+    struct tables tables;
+    if (info->dlpi_addr != redirection->base || !read_tables(&tables, info))
+        return 0;
+    redirect_among(&tables, tables.relocations, tables.relocation_bytes, redirection);
+    redirect_among(&tables, tables.calls, tables.call_bytes, redirection);
+    return 1;
+}
+
+void symbols_redirect(const void *inside, const char *name, const void *function)
+{
+    struct object object;
+    if (object_at(inside, &object))
+        objects_each(redirect_object, &(struct redirection){object.base, name, function});
 }

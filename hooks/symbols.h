@@ -21,3 +21,5 @@ const char *symbols_soname(const struct object *object);
 /* Some loaders keep driver functions in global variables of the functions' own names. Our exports
  * win over those, and a store would hit our code; this gives the object its variables back. */
 void symbols_return_variables(const struct object *object);
+/* Sends the calls of `name` by the object that holds `inside` to `function`. */
+void symbols_redirect(const void *inside, const char *name, const void *function);

@@ -3,27 +3,12 @@
 #include "record/guest.h"
 #include "record/state.h"
 
-#include <time.h>
-
-enum {
-    NAP_NS = 50000,
-    MOST_NAPS = 5000
-};
-
 static uint32_t walkers, forkers;
 static bool is_stalled; /* a walk has waited in vain for the present fork, so no other does */
 static THREAD_LOCAL struct {
     uint32_t walks;
     bool is_forking;
 } own;
-
-/* False once it has waited long enough. */
-static bool nap(unsigned *naps)
-{
-    KEEP_HOST_STATE();
-    nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
-    return ++*naps < MOST_NAPS;
-}
 
 void fork_gate_enter(void)
 {

@@ -6,15 +6,17 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
-    MESSAGE_WAIT_MS = 200
+    MESSAGE_WAIT_MS = 200,
+    NAP_NS = 50000,
+    MOST_NAPS = 5000
 };
 
 static struct stat first_stderr;
@@ -30,6 +32,13 @@ void host_state_restore(const struct host_state *saved)
 {
     pthread_setcancelstate(saved->cancel_state, NULL);
     errno = saved->error_number;
+}
+
+bool nap(unsigned *naps)
+{
+    KEEP_HOST_STATE();
+    nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+    return ++*naps < MOST_NAPS;
 }
 
 void message_prepare(void)

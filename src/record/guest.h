@@ -1,6 +1,8 @@
 /* Manners in someone else's process. */
 #pragma once
 
+#include <stdbool.h>
+
 struct host_state {
     int error_number, cancel_state;
 };
@@ -12,6 +14,9 @@ void host_state_restore(const struct host_state *saved);
 #define KEEP_HOST_STATE()                                                                      \
     __attribute__((cleanup(host_state_restore), unused)) const struct host_state host_state_ = \
         host_state_save()
+
+/* One step of a wait for the host. False once that has lasted a quarter of a second. */
+bool nap(unsigned *naps);
 
 /* Remembers which file standard error is, before the host can put one of its own there. */
 void message_prepare(void);

@@ -1,6 +1,7 @@
 #include "record/objects.h"
 
 #include "record/fork_gate.h"
+#include "record/loader.h"
 
 #include <link.h>
 #include <string.h>
@@ -8,7 +9,7 @@
 int objects_each(object_visitor *visitor, void *data)
 {
     fork_gate_enter();
-    int result = dl_iterate_phdr(visitor, data);
+    int result = loader_walk(visitor, data);
     fork_gate_leave();
     return result;
 }

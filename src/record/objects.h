@@ -16,7 +16,7 @@ struct object {
 
 struct dl_phdr_info;
 typedef int object_visitor(struct dl_phdr_info *info, size_t size, void *data);
-/* Use this for dl_iterate_phdr: it keeps out of the way of a fork. */
+/* Use this for dl_iterate_phdr: it keeps out of the way of a fork, and of the host's walks. */
 int objects_each(object_visitor *visitor, void *data);
 
 bool object_at(const void *address, struct object *object);

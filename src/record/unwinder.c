@@ -67,20 +67,28 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
     return 0;
 }
 
-static walker *open_libunwind(void *(*look_up)(void *library, const char *symbol))
+/* libunwind reads the list of objects at each address that is new to it. */
+static int list_objects(object_visitor *visitor, void *data)
+{
+    return (walks.is_walking ? objects_each : dl_iterate_phdr)(visitor, data);
+}
+
+static walker *open_libunwind(const struct unwinder_linker *linker)
 {
     /* libunwind takes a lock at the very end of a thread, which crashes ThreadSanitizer. */
-    if (look_up(RTLD_DEFAULT, "__tsan_init"))
+    if (linker->look_up(RTLD_DEFAULT, "__tsan_init"))
         return NULL;
     /* In the global scope it would take over the host's C++ exceptions. */
     void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
     if (!library)
         return NULL;
-    const unw_addr_space_t *space = look_up(library, SYMBOL_OF(unw_local_addr_space));
-    __typeof__(unw_get_accessors) *accessors_of = look_up(library, SYMBOL_OF(unw_get_accessors));
-    walker *found = look_up(library, "unw_backtrace");
+    const unw_addr_space_t *space = linker->look_up(library, SYMBOL_OF(unw_local_addr_space));
+    __typeof__(unw_get_accessors) *accessors_of =
+        linker->look_up(library, SYMBOL_OF(unw_get_accessors));
+    walker *found = linker->look_up(library, "unw_backtrace");
     if (!space || !accessors_of || !found)
         return NULL;
+    linker->redirect(accessors_of, "dl_iterate_phdr", list_objects);
     unw_accessors_t *accessors = accessors_of(*space);
     LOCKED();
     if (accessors->access_mem != access_memory) {
@@ -90,14 +98,14 @@ static walker *open_libunwind(void *(*look_up)(void *library, const char *symbol
     return found;
 }
 
-void unwinder_bind(void *(*look_up)(void *library, const char *symbol))
+void unwinder_bind(const struct unwinder_linker *linker)
 {
     if (LOAD(walk))
         return;
     /* glibc's first call loads a library, which is not safe in every later hook. */
     void *first;
     backtrace(&first, 1);
-    walker *found = open_libunwind(look_up);
+    walker *found = open_libunwind(linker);
     if (!found) {
         dlerror();
         note_gap(TRACE_GAP_SLOW_UNWINDER);

@@ -24,6 +24,14 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("KPROF_BUILD", ROOT / "build")).resolve()
 TIMEOUT = 120
 
+PRELUDE = """
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+"""
+
 # A background job or nohup starts with these ignored, and our programs would inherit that.
 for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
     if signal.getsignal(number) == signal.SIG_IGN:
@@ -213,3 +221,25 @@ class Lab:
 @pytest.fixture
 def lab(tmp_path):
     return Lab(tmp_path.resolve())
+
+
+@pytest.fixture
+def build(lab):
+    """Compiles C source to a program, or to a library if the name says so."""
+
+    def compile_to(name, source, *flags):
+        output = lab.folder / name
+        output.parent.mkdir(exist_ok=True)
+        shared = ["-shared", "-fPIC"] if ".so" in name else []
+        command = ["cc", "-std=gnu11", "-w", *shared, "-xc", "-", "-xnone", "-o", output, *flags]
+        subprocess.run(
+            [*command, "-ldl", "-pthread"], input=PRELUDE + source, text=True, check=True
+        )
+        return output
+
+    return compile_to
+
+
+@pytest.fixture
+def libcuda(lab):
+    return lab.standin / "libcuda.so.1"

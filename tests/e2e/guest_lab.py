@@ -13,6 +13,21 @@ DETAILED = {"KPROF_TIMELINE": 1, "KPROF_STACKS": "python,native"}
 in_both_modes = pytest.mark.parametrize("mode", [{}, DETAILED], ids=["default", "detailed"])
 
 
+# C source for `build`: a program linked to the driver loads, launches and unloads one kernel.
+LINKED = """
+int cuInit(), cuDevicePrimaryCtxRetain(), cuCtxSetCurrent(), cuModuleLoadData(),
+    cuModuleGetFunction(), cuModuleUnload(), cuLaunchKernel();
+static int launch(void)
+{
+    void *context, *module, *kernel;
+    return cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0) || cuCtxSetCurrent(context) ||
+           cuModuleLoadData(&module, ".version 7.0\\n.target sm_52\\n.visible .entry k(){ret;}") ||
+           cuModuleGetFunction(&kernel, module, "k") ||
+           cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL) || cuModuleUnload(module);
+}
+"""
+
+
 def unchanged(lab, *command, before=(), after=(), **options):
     """Runs the command without and with kprof, amid other preloads. Its status and its output must
     be the same, but for kprof's own lines on standard error. Gives the run with kprof."""

@@ -30,6 +30,11 @@ def test_other_drivers(lab, driver, route):
     assert run.report["exact"]
 
 
+def test_shapes_that_differ_in_one_number(lab):
+    shapes = lab.run("launches", "close_shapes").kernels["work"]["shapes"]
+    assert [shape["launches"] for shape in shapes] == [3] * 8
+
+
 def test_shapes(lab):
     run = lab.run("routes", "linked", "default")
     assert run.by("shape") == {

@@ -2,33 +2,12 @@
 
 import os
 import signal
-import subprocess
 import sys
 
 import pytest
 from export_lab import CACHE, installed
+from guest_lab import LINKED
 from time_lab import need_cupti
-
-PRELUDE = """
-#include <dlfcn.h>
-#include <pthread.h>
-#include <stdio.h>
-#include <sys/wait.h>
-#include <unistd.h>
-"""
-
-LINKED = """
-int cuInit(), cuDevicePrimaryCtxRetain(), cuCtxSetCurrent(), cuModuleLoadData(),
-    cuModuleGetFunction(), cuModuleUnload(), cuLaunchKernel();
-static int launch(void)
-{
-    void *context, *module, *kernel;
-    return cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0) || cuCtxSetCurrent(context) ||
-           cuModuleLoadData(&module, ".version 7.0\\n.target sm_52\\n.visible .entry k(){ret;}") ||
-           cuModuleGetFunction(&kernel, module, "k") ||
-           cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL) || cuModuleUnload(module);
-}
-"""
 
 HOST = """
 int main(int argc, char **argv)
@@ -41,26 +20,6 @@ int main(int argc, char **argv)
     }
 }
 """
-
-
-@pytest.fixture
-def build(lab):
-    def compile_to(name, source, *flags):
-        output = lab.folder / name
-        output.parent.mkdir(exist_ok=True)
-        shared = ["-shared", "-fPIC"] if ".so" in name else []
-        command = ["cc", "-std=gnu11", "-w", *shared, "-xc", "-", "-xnone", "-o", output, *flags]
-        subprocess.run(
-            [*command, "-ldl", "-pthread"], input=PRELUDE + source, text=True, check=True
-        )
-        return output
-
-    return compile_to
-
-
-@pytest.fixture
-def driver(lab):
-    return lab.standin / "libcuda.so.1"
 
 
 @pytest.mark.parametrize("mode", ["RTLD_LOCAL", "RTLD_GLOBAL"])
@@ -97,7 +56,7 @@ def test_a_plugin_with_a_variable_of_the_same_name(lab, build, relro, disabled):
     assert lab.run(build("host", HOST), plugin, KPROF_DISABLE=disabled).stdout == "7\n"
 
 
-def test_a_constructor_that_waits_for_a_thread_that_launches(lab, build, driver):
+def test_a_constructor_that_waits_for_a_thread_that_launches(lab, build, libcuda):
     source = """
         static void *work(void *unused) { return (void *)(long)launch(); }
         __attribute__((constructor)) static void begin(void)
@@ -108,13 +67,13 @@ def test_a_constructor_that_waits_for_a_thread_that_launches(lab, build, driver)
         }
         int start(void) { return 0; }
     """
-    run = lab.run(build("host", HOST), build("waits.so", LINKED + source, driver))
+    run = lab.run(build("host", HOST), build("waits.so", LINKED + source, libcuda))
     assert run.launches == {"k": 1}
 
 
-def test_a_pending_dlerror_outlives_the_first_calls(lab, build, driver):
+def test_a_pending_dlerror_outlives_the_first_calls(lab, build, libcuda):
     source = 'int main(void) { dlopen("absent.so", RTLD_NOW); launch(); puts(dlerror()); }'
-    assert lab.run(build("app", LINKED + source, driver)).stdout.startswith("absent.so: ")
+    assert lab.run(build("app", LINKED + source, libcuda)).stdout.startswith("absent.so: ")
 
 
 def test_a_function_from_the_default_scope_outlives_dlclose(lab, build):
@@ -147,7 +106,7 @@ def test_plugins_at_one_address_reach_their_own_copies(lab, build):
 
 
 @pytest.mark.parametrize("busy", [0, 1])
-def test_a_fork_handler_that_calls_cuda_in_the_child_before_ours_runs(lab, build, driver, busy):
+def test_a_fork_handler_that_calls_cuda_in_the_child_before_ours_runs(lab, build, libcuda, busy):
     if lab.sanitized and busy:
         pytest.skip("ASan's allocator can deadlock in the child of a threaded fork")
     library = """
@@ -163,13 +122,15 @@ def test_a_fork_handler_that_calls_cuda_in_the_child_before_ours_runs(lab, build
             return !!status;
         }
     """
-    linked = build("forks.so", LINKED + library, driver, f"-DBUSY={busy}")
-    app = build("app", "int start(); int main(void) { alarm(60); _exit(start()); }", linked, driver)
+    linked = build("forks.so", LINKED + library, libcuda, f"-DBUSY={busy}")
+    app = build(
+        "app", "int start(); int main(void) { alarm(60); _exit(start()); }", linked, libcuda
+    )
     run = lab.run(app, STANDIN_TALLY=None)
     assert (run.totals["processes"], run.totals["refused"]) == (51, 50)
 
 
-def test_a_fork_handler_that_waits_for_a_thread_that_launches(lab, build, driver):
+def test_a_fork_handler_that_waits_for_a_thread_that_launches(lab, build, libcuda):
     library = """
         static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
         static volatile int holding, forking;
@@ -195,8 +156,10 @@ def test_a_fork_handler_that_waits_for_a_thread_that_launches(lab, build, driver
             return wait(NULL) < 0 || pthread_join(thread, NULL);
         }
     """
-    linked = build("forks.so", LINKED + library, driver)
-    app = build("app", "int start(); int main(void) { alarm(20); return start(); }", linked, driver)
+    linked = build("forks.so", LINKED + library, libcuda)
+    app = build(
+        "app", "int start(); int main(void) { alarm(20); return start(); }", linked, libcuda
+    )
     assert lab.run(app).launches == {"k": 1}
 
 
@@ -217,7 +180,7 @@ def test_a_child_forked_under_pushes_that_were_too_deep_pops_them_all(lab, build
     assert not any("unbalanced" in note for note in run.report["notes"])
 
 
-def test_an_allocator_that_is_locked_until_its_own_fork_handler_runs(lab, build, driver):
+def test_an_allocator_that_is_locked_until_its_own_fork_handler_runs(lab, build, libcuda):
     if lab.sanitized:
         pytest.skip("ASan has an allocator of its own")
     # Registered after ours, its handler runs after ours. A real one would hang where this exits.
@@ -234,12 +197,12 @@ def test_an_allocator_that_is_locked_until_its_own_fork_handler_runs(lab, build,
             return !!status;
         }
     """
-    app = build("app", LINKED + source, driver, "-rdynamic")
+    app = build("app", LINKED + source, libcuda, "-rdynamic")
     lab.bare(app)
     assert lab.run(app).launches == {"k": 1}
 
 
-def test_a_child_forked_during_a_stack_walk_can_load_libraries(lab, build, driver):
+def test_a_child_forked_during_a_stack_walk_can_load_libraries(lab, build, libcuda):
     if lab.sanitized:
         pytest.skip("ASan's allocator can deadlock in the child of a threaded fork")
     source = """
@@ -256,11 +219,11 @@ def test_a_child_forked_during_a_stack_walk_can_load_libraries(lab, build, drive
             _exit(0);
         }
     """
-    app = build("app", LINKED + source, driver)
+    app = build("app", LINKED + source, libcuda)
     assert lab.run(app, build("empty.so", ""), KPROF_STACKS="native").launches["k"] > 1
 
 
-def test_exit_from_a_handler_on_a_small_signal_stack(lab, build, driver):
+def test_exit_from_a_handler_on_a_small_signal_stack(lab, build, libcuda):
     if lab.sanitized:
         pytest.skip("ASan's frames are larger")
     source = """
@@ -278,12 +241,12 @@ def test_exit_from_a_handler_on_a_small_signal_stack(lab, build, driver):
             return launch() || raise(SIGTERM);
         }
     """
-    run = lab.run(build("app", LINKED + source, driver, "-Wl,-z,now"), status=7)
+    run = lab.run(build("app", LINKED + source, libcuda, "-Wl,-z,now"), status=7)
     assert run.endings == ["exit"]
     assert run.folder.name in run.stderr
 
 
-def test_exit_from_a_signal_handler_that_has_interrupted_us(lab, build, driver):
+def test_exit_from_a_signal_handler_that_has_interrupted_us(lab, build, libcuda):
     need_cupti(lab)
     nvtx = installed(CACHE / "cuda-12/lib/libnvToolsExt.so.1")
     source = """
@@ -299,12 +262,12 @@ def test_exit_from_a_signal_handler_that_has_interrupted_us(lab, build, driver):
             for (ualarm(5000, 0);;) nvtxRangeEnd(nvtxRangeStartA("busy"));
         }
     """
-    app = build("app", LINKED + source, driver, nvtx, f"-Wl,-rpath,{nvtx.parent}")
+    app = build("app", LINKED + source, libcuda, nvtx, f"-Wl,-rpath,{nvtx.parent}")
     for _ in range(8):
         assert lab.run(app, KPROF_GPU_TIME=1).launches == {"k": 1}
 
 
-def test_a_library_that_claims_cupti_while_we_load_it(lab, build, driver):
+def test_a_library_that_claims_cupti_while_we_load_it(lab, build, libcuda):
     need_cupti(lab)
     library = """
         int cuptiSubscribe();
@@ -331,12 +294,12 @@ def test_a_library_that_claims_cupti_while_we_load_it(lab, build, driver):
         }
     """
     rival = build("rival.so", library, lab.standin / "libcupti.so.13")
-    app = build("app", LINKED + source, driver, "-rdynamic")
+    app = build("app", LINKED + source, libcuda, "-rdynamic")
     assert lab.run(app, rival, KPROF_GPU_TIME=1).launches == {"k": 1}
 
 
 @pytest.mark.parametrize("closed", [1, 2])
-def test_output_to_a_closed_standard_stream_misses_the_trace(lab, build, driver, closed):
+def test_output_to_a_closed_standard_stream_misses_the_trace(lab, build, libcuda, closed):
     # As another thread might, this writes at the very moment at which we have the trace open.
     source = f"""
         static int written;
@@ -352,19 +315,19 @@ def test_output_to_a_closed_standard_stream_misses_the_trace(lab, build, driver,
             return written;
         }}
     """
-    assert lab.run(build("app", LINKED + source, driver, "-rdynamic")).launches == {"k": 2000}
+    assert lab.run(build("app", LINKED + source, libcuda, "-rdynamic")).launches == {"k": 2000}
 
 
-def test_one_image_loaded_over_and_over_takes_one_record_each_time(lab, build, driver):
+def test_one_image_loaded_over_and_over_takes_one_record_each_time(lab, build, libcuda):
     source = "int main(void) { for (int i = 0; i < 5000; i++) launch(); }"
-    run = lab.run(build("app", LINKED + source, driver))
+    run = lab.run(build("app", LINKED + source, libcuda))
     assert run.launches == {"k": 5000}
     assert run.size < 5000 * 100
 
 
 @pytest.fixture
-def app(build, driver):
-    return build("app", LINKED + "int main(void) { return launch(); }", driver)
+def app(build, libcuda):
+    return build("app", LINKED + "int main(void) { return launch(); }", libcuda)
 
 
 @pytest.mark.parametrize("order", [1, -1])

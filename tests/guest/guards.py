@@ -69,6 +69,15 @@ LOOK_UPS = [
           ' linker_find(RTLD_NEXT, "dlopen", NULL); return next(path, mode); }'
           " EXPORTED void _Exit(",
           "test_guest.py::test_dlopen_follows_the_callers_run_path"),
+    Guard("we do not wait for the host's dl_iterate_phdr", "hooks/lifetime.c",
+          "loader_survey();", "",
+          "test_guest_loader.py::test_a_walk_that_waits_for_the_caller[alone]"),
+    Guard("nor for a dlopen that waits for it", "src/record/loader.c",
+          "if (is_stalled(&naps))", "if (is_stalled(&naps) && false)",
+          "test_guest_loader.py::test_a_walk_that_waits_for_the_caller[with_dlopen]"),
+    Guard("nor does our unwinder", "src/record/unwinder.c",
+          "walks.is_walking ? objects_each", "false ? objects_each",
+          "test_guest_loader.py::test_a_native_stack_under_a_walk_that_waits"),
 ]
 
 ENTRY_POINTS = [

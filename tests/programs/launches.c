@@ -154,6 +154,21 @@ static void threads_trading_handles(void)
         OK(pthread_join(workers[i], NULL));
 }
 
+/* Each differs from the first in one number. The cache's hash gives several of them one place. */
+static void close_shapes(void)
+{
+    use_device(0);
+    CUfunction function = load_function("work");
+    for (int round = 0; round < 3; round++) {
+        for (int larger = 0; larger <= 7; larger++) {
+            unsigned n[8] = {1, 1, 1, 1, 1, 1, 1};
+            n[larger]++;
+            OK(cuLaunchKernel(function, n[0], n[1], n[2], n[3], n[4], n[5], n[6], NULL, NULL,
+                              NULL));
+        }
+    }
+}
+
 static void changing_shapes(void)
 {
     set_up();
@@ -227,5 +242,6 @@ static void unchanged_variant(void)
 
 MAIN(SCENARIO(old_forms), SCENARIO(multi_device), SCENARIO(refused), SCENARIO(null_config),
      SCENARIO(without_context), SCENARIO(streams), SCENARIO(devices), SCENARIO(threads),
-     SCENARIO(threads_trading_handles), SCENARIO(changing_shapes), SCENARIO(changing_streams),
-     SCENARIO(changing_everything), SCENARIO(unknown_variant), SCENARIO(unchanged_variant))
+     SCENARIO(threads_trading_handles), SCENARIO(close_shapes), SCENARIO(changing_shapes),
+     SCENARIO(changing_streams), SCENARIO(changing_everything), SCENARIO(unknown_variant),
+     SCENARIO(unchanged_variant))

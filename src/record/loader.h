@@ -1,0 +1,9 @@
+/* The dynamic linker's list of objects, read without waiting for the host. */
+#pragma once
+
+#include "record/objects.h"
+
+/* From the constructor. Until then, or with a glibc that it cannot make out, a walk may wait. */
+void loader_survey(void);
+/* As dl_iterate_phdr, but two walks may run at once, and the visitor gets no TLS fields. */
+int loader_walk(object_visitor *visitor, void *data);
