@@ -239,9 +239,9 @@ int command_run(int argc, char **argv)
         check_folder(&run);
         settle_local_folder();
     }
-    char assignment[RUN_TEXT_MAX];
-    run_describe(&run, assignment);
-    setenv(RUN_VARIABLE, strchr(assignment, '=') + 1, 1);
+    char description[RUN_TEXT_MAX];
+    run_describe(&run, description);
+    setenv(RUN_VARIABLE, description, 1);
     add_preloads();
 
     char *caches = request.cold ? cold_caches_begin() : NULL;

@@ -19,7 +19,9 @@ enum {
     MOST_NAPS = 5000
 };
 
-static struct stat first_stderr;
+static dev_t stderr_device;
+static ino_t stderr_inode;
+static bool had_stderr;
 
 struct host_state host_state_save(void)
 {
@@ -43,16 +45,18 @@ bool nap(unsigned *naps)
 
 void message_prepare(void)
 {
-    fstat(STDERR_FILENO, &first_stderr);
+    struct stat first = {0};
+    had_stderr = fstat(STDERR_FILENO, &first) == 0;
+    stderr_device = first.st_dev;
+    stderr_inode = first.st_ino;
 }
 
 static bool stderr_is_ready(void)
 {
     struct stat now;
     struct pollfd room = {.fd = STDERR_FILENO, .events = POLLOUT};
-    return first_stderr.st_mode && fstat(STDERR_FILENO, &now) == 0 &&
-           now.st_dev == first_stderr.st_dev && now.st_ino == first_stderr.st_ino &&
-           poll(&room, 1, MESSAGE_WAIT_MS) == 1;
+    return had_stderr && fstat(STDERR_FILENO, &now) == 0 && now.st_dev == stderr_device &&
+           now.st_ino == stderr_inode && poll(&room, 1, MESSAGE_WAIT_MS) == 1;
 }
 
 static void write_without_signals(const char *line, size_t length)
@@ -110,15 +114,15 @@ void last_message(const char *format, ...)
 }
 
 /* Not setenv: bash defines its own, which does not work before its main. */
-void environment_put(const char *assignment)
+void environment_put(const char *name, const char *value)
 {
-    size_t name_length = strcspn(assignment, "=");
+    size_t name_length = strlen(name);
     size_t count = 0;
     while (environ && environ[count])
         count++;
 
     size_t table_size = (count + 2) * sizeof(char *);
-    size_t text_size = strlen(assignment) + 1;
+    size_t text_size = value ? name_length + strlen(value) + sizeof "=" : 0;
     /* Kept for good, and reachable for a leak checker when the host has moved on to another. */
     static void **blocks;
     void **block = malloc(sizeof *block + table_size + text_size);
@@ -130,10 +134,12 @@ void environment_put(const char *assignment)
     char **table = (char **)(block + 1);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++)
-        if (strncmp(environ[i], assignment, name_length) != 0 || environ[i][name_length] != '=')
+        if (strncmp(environ[i], name, name_length) != 0 || environ[i][name_length] != '=')
             table[kept++] = environ[i];
-    if (assignment[name_length])
-        table[kept++] = memcpy((char *)table + table_size, assignment, text_size);
+    if (value) {
+        table[kept] = (char *)table + table_size;
+        stpcpy(stpcpy(stpcpy(table[kept++], name), "="), value);
+    }
     table[kept] = NULL;
     environ = table;
 }

@@ -25,5 +25,5 @@ __attribute__((format(printf, 1, 2))) void message(const char *format, ...);
 /* The same, once in a process. Fits on a signal handler's stack of SIGSTKSZ. */
 __attribute__((format(printf, 1, 2))) void last_message(const char *format, ...);
 
-/* Sets "NAME=value", or removes NAME. Only for a constructor. */
-void environment_put(const char *assignment);
+/* With no value, removes the variable. Only for a constructor. */
+void environment_put(const char *name, const char *value);

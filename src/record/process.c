@@ -41,7 +41,7 @@ static enum {
 static long settings[SETTING_COUNT];
 static struct run run;
 static uint64_t started_ns;
-static bool began_run;
+static bool began_run, run_ended_empty;
 static char **arguments; /* from the constructor on */
 static bool stands_by;
 static pid_t recording_pid;
@@ -178,13 +178,9 @@ bool process_hears_ranges(void)
 static void offer_to_hear_ranges(void)
 {
     struct object self;
-    char *assignment;
     if (process_hears_ranges() && !variable_text(NVTX_TOOL_VARIABLE) &&
-        object_at(process_begin, &self) &&
-        asprintf(&assignment, NVTX_TOOL_VARIABLE "=%s", self.path) >= 0) {
-        environment_put(assignment);
-        free(assignment);
-    }
+        object_at(process_begin, &self))
+        environment_put(NVTX_TOOL_VARIABLE, self.path);
 }
 
 void process_stand_by(void)
@@ -222,11 +218,11 @@ void process_begin(int argc, char **argv)
 
     /* Each command typed into a shell is a run of its own, unless `kprof run` started the shell. */
     if (run.herald && is_interactive_shell(argc, argv)) {
-        environment_put(RUN_VARIABLE);
+        environment_put(RUN_VARIABLE, NULL);
     } else if (is_herald || !secure_getenv(RUN_VARIABLE)) {
-        char assignment[RUN_TEXT_MAX];
-        run_describe(&run, assignment);
-        environment_put(assignment);
+        char description[RUN_TEXT_MAX];
+        run_describe(&run, description);
+        environment_put(RUN_VARIABLE, description);
     }
 }
 
@@ -241,8 +237,12 @@ void process_end(void)
 
     static bool announced;
     if (run.herald == pid && LOAD(progress) != TRACE_GIVEN_UP && !settings[SETTING_QUIET] &&
-        !__atomic_exchange_n(&announced, true, __ATOMIC_RELAXED) && run_has_trace(&run))
-        last_message(RUN_CLOSING_LINE, run.folder);
+        !__atomic_exchange_n(&announced, true, __ATOMIC_RELAXED)) {
+        if (run_has_trace(&run))
+            last_message(RUN_CLOSING_LINE, run.folder);
+        else
+            __atomic_store_n(&run_ended_empty, true, __ATOMIC_RELAXED);
+    }
 }
 
 void process_leave(int status)
@@ -259,7 +259,7 @@ void process_leave(int status)
         trace_file_move_in();
     }
     /* Frameworks end their workers with a signal. */
-    if (run.herald == pid && staging_collect(run.folder).failed)
+    if (run.herald == pid && !LOAD(run_ended_empty) && staging_collect(run.folder).failed)
         last_message("cannot move a trace into %s; `kprof collect` on this node tries again",
                      run.folder);
 }

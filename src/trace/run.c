@@ -118,6 +118,16 @@ static bool job_name(char name[NAME_SIZE], char **argv)
     return true;
 }
 
+/* Gives the end. Not printf, which every process would have to page in as it starts.
+ */
+static char *put_number(char *text, uint64_t number, unsigned base, size_t digits, char after)
+{
+    for (size_t i = digits; i-- > 0; number /= base)
+        text[i] = "0123456789abcdef"[number % base];
+    text[digits] = after;
+    return text + digits + 1;
+}
+
 static void new_name(struct run *run, char name[NAME_SIZE])
 {
     struct timespec now;
@@ -138,8 +148,10 @@ static void new_name(struct run *run, char name[NAME_SIZE])
             break;
         days -= length;
     }
-    snprintf(name, NAME_SIZE, "%04d%02d%02ld-%02ld%02ld%02ld-%08" PRIx32, year, month + 1, days + 1,
-             second / 3600, second / 60 % 60, second % 60, (uint32_t)run->id);
+    name = put_number(name, year * 10000L + (month + 1) * 100L + days + 1, 10, 8, '-');
+    name =
+        put_number(name, second / 3600 * 10000 + second / 60 % 60 * 100 + second % 60, 10, 6, '-');
+    put_number(name, run->id, 16, 8, '\0');
 }
 
 static void set_folder(struct run *run, const char *name)
@@ -155,10 +167,9 @@ static void set_folder(struct run *run, const char *name)
         if (length > 1)
             run->folder[length++] = '/';
     }
-    if (asked)
-        snprintf(run->folder + length, PATH_MAX - length, "%s", asked);
-    else
-        snprintf(run->folder + length, PATH_MAX - length, RUN_PARENT_FOLDER "/%s", name);
+    /* Each part is shorter than half of the room. */
+    char *end = run->folder + length;
+    stpcpy(asked ? end : stpcpy(end, RUN_PARENT_FOLDER "/"), asked ? asked : name);
 }
 
 void run_start(struct run *run, char **argv)
@@ -199,14 +210,17 @@ bool run_inherit(struct run *run)
     run->asked_for = fields[2];
     run->cold = fields[3];
     run->start_id = fields[4];
-    snprintf(run->folder, PATH_MAX, "%s", text);
+    stpcpy(run->folder, text);
     return true;
 }
 
 void run_describe(const struct run *run, char text[RUN_TEXT_MAX])
 {
-    snprintf(text, RUN_TEXT_MAX, RUN_VARIABLE "=%" PRIx64 ":%x:%" PRIx64 ":%d:%" PRIx64 ":%s",
-             run->id, (unsigned)run->herald, run->asked_for, run->cold, run->start_id, run->folder);
+    const uint64_t fields[] = {run->id, (uint32_t)run->herald, run->asked_for, run->cold,
+                               run->start_id};
+    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
+        text = put_number(text, fields[i], 16, 16, ':');
+    stpcpy(text, run->folder);
 }
 
 bool run_trace_path(const struct run *run, unsigned attempt, char path[PATH_MAX])

@@ -28,7 +28,7 @@ struct run {
 bool run_inherit(struct run *run);
 /* Names a new run, with this process as its herald. Creates nothing. `argv` may be NULL. */
 void run_start(struct run *run, char **argv);
-/* "KPROF_RUN=...", for the environment of children. */
+/* The value of RUN_VARIABLE, for the environment of children. */
 void run_describe(const struct run *run, char text[RUN_TEXT_MAX]);
 
 /* `attempt` counts from 0, for as long as the name is taken. False when the path is too long. */
