@@ -11,7 +11,8 @@ NEEDS_GPU = True
 TRAINING = Path(__file__).parents[1] / "gpu/workloads/torch_train.py"
 # Pages that belong to this process alone, and those of our files, however many share them.
 MEMORY = """
-import re, runpy, sys
+import ctypes, re, runpy, sys
+assert ctypes.CDLL(None).prctl(41, 1, 0, 0, 0) == 0  # PR_SET_THP_DISABLE
 runpy.run_path(sys.argv[1])
 ours, total = False, 0
 for line in open("/proc/self/smaps"):
@@ -24,15 +25,14 @@ print(total)
 
 
 def megabytes(env: dict) -> float:
-    output = machine.run(startup.PYTHON, "-c", MEMORY, TRAINING, env=env)
+    output = machine.run(startup.PYTHON, "-c", MEMORY, TRAINING, env=env | {"PYTHONHASHSEED": "0"})
     return int(output.split()[-1]) * 1024 / 1e6
 
 
 def run(scratch: Path, quick: bool) -> str:
-    probe = "import importlib.util as u; print(bool(u.find_spec('torch')))"
-    if machine.run(startup.PYTHON, "-c", probe).strip() != "True":
+    if not machine.has_modules(startup.PYTHON, "torch"):
         return f"SKIPPED: {startup.PYTHON} lacks torch. KPROF_PYTHON names another.\n"
-    pairs = 1 if quick else 8
+    pairs = 1 if quick else 16
     row = startup.row(
         "PyTorch training",
         megabytes,
@@ -46,5 +46,6 @@ def run(scratch: Path, quick: bool) -> str:
     return (
         f"{markdown.table(startup.HEADER, [row])}\n"
         f"{pairs} pairs of processes on {machine.gpu()}. At the end of each: all anonymous pages, "
-        "and the resident ones of the preload and its trace.\n"
+        "and the resident ones of the preload and its trace. Huge pages are off, since they come "
+        "and go in steps of 2 MB.\n"
     )

@@ -68,8 +68,7 @@ def run(scratch: Path, quick: bool) -> str:
         row("`true` with `--calls all`", true, wrapped, many, "ms", lambda _: 20),
     ]
     assert not any(scratch.iterdir()), "a process that never used CUDA left a trace"
-    probe = "import importlib.util as u; print(bool(u.find_spec('torch')))"
-    if machine.run(PYTHON, "-c", probe).strip() == "True":
+    if machine.has_modules(PYTHON, "torch"):
         torch({})
         rows.append(
             row("`import torch`", torch, plain, few, "ms", lambda bare: bare / 100, at_once)

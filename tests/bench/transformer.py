@@ -33,10 +33,10 @@ class Setting:
     processes: int = 1
 
 
-CONTROL = Setting("Nothing (control)", "nothing", rounds=20, processes=4)
+CONTROL = Setting("Nothing (control)", "nothing", rounds=40, processes=4)
 SETTINGS = [
     CONTROL,
-    Setting("kprof", target=1.005, rounds=100, processes=4),
+    Setting("kprof", target=1.005, rounds=200, processes=4),
     Setting("kprof `--stacks python`", stacks="python", target=1.05),
     Setting("kprof `--stacks native`", stacks="native", target=1.10),
     Setting("CUPTI kernel activity", "cupti", rounds=10),
@@ -123,8 +123,7 @@ def row(setting: Setting, workers: list[Worker], launches: int) -> list:
 
 
 def run(scratch: Path, quick: bool) -> str:
-    probe = "import importlib.util as u; print(all(map(u.find_spec, ['torch', 'transformers'])))"
-    if machine.run(PYTHON, "-c", probe).strip() != "True":
+    if not machine.has_modules(PYTHON, "torch", "transformers"):
         return f"SKIPPED: {PYTHON} lacks torch or transformers. KPROF_PYTHON names another.\n"
 
     turns = 1 if quick else 10

@@ -44,6 +44,11 @@ def run(*command, env=None, cwd=None, stdin="") -> str:
     return done.stdout
 
 
+def has_modules(python, *names: str) -> bool:
+    probe = "import importlib.util as u, sys; print(all(map(u.find_spec, sys.argv[1:])))"
+    return run(python, "-c", probe, *names).strip() == "True"
+
+
 def preload(run_folder: Path, calls: str = "") -> dict[str, str]:
     """The variables that put a program under kprof, and the wrappers that `calls` names."""
     names = calls.replace("all", "").split(",") if calls else []

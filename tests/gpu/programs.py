@@ -38,8 +38,7 @@ class Script:
     graphs: bool = False
 
     def prepare(self, _folder: Path) -> list:
-        probe = f"import importlib.util as u; print(bool(u.find_spec({self.package!r})))"
-        if machine.run(PYTHON, "-c", probe).strip() != "True":
+        if not machine.has_modules(PYTHON, self.package):
             pytest.skip(f"{self.package} is not installed for {PYTHON}")
         return [PYTHON, SOURCES / self.source]
 
