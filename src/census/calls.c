@@ -124,11 +124,10 @@ void intake_wrappers(struct intake *intake)
         const struct trace_wrappers *record = trace_body(&intake->trace, ref, TRACE_WRAPPERS);
         const char *library = name_of(intake, record->library);
         const char *detail = name_of(intake, record->detail);
-        const void *member[] = {&census->call_libraries, library};
         if (record->state != TRACE_WRAPPERS_READY)
             census_note(census, "%s: %s %s.", library, detail, trace_wrappers_words(record->state));
-        else if (set_add(&census->seen, member, sizeof member))
-            *APPEND(&census->call_libraries) = library;
+        else
+            add_once(census, &census->call_libraries, library);
     }
 }
 

@@ -19,6 +19,13 @@ uint64_t *position_of(struct census *census, const void *list, const void *key, 
     return &SLOT(&census->positions, digest_of(key, size, (uintptr_t)list))->number;
 }
 
+void add_once(struct census *census, text_list *list, const char *text)
+{
+    const void *member[] = {list, text};
+    if (set_add(&census->seen, member, sizeof member))
+        *APPEND(list) = text;
+}
+
 const char *intake_text(struct intake *intake, trace_ref ref)
 {
     const struct trace_string *string = trace_body(&intake->trace, ref, TRACE_STRING);

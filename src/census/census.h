@@ -351,7 +351,7 @@ char *kernel_full_name(const struct kernel *kernel);
 /* Malloc'd: the names from its root down. */
 char *group_key(const struct group *group, enum group_key by);
 
-/* Finds it, or adds it to `list`. */
+/* Finds it, or adds it to `list`. Past a limit on their memory, new groups are one root "other". */
 struct group *group_child(struct census *census, group_list *list, struct group *parent,
                           const char *name);
 

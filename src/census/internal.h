@@ -150,13 +150,14 @@ void intake_merge_twins(struct intake *intake);
 
 /* Where `key` stands in some list, counted from 1; 0 to be filled in. */
 uint64_t *position_of(struct census *census, const void *list, const void *key, size_t size);
+/* `text` is from the census's pool. */
+void add_once(struct census *census, text_list *list, const char *text);
 
 void group_sighting(struct intake *intake, const struct sighting *sighting);
 void group_instances(struct intake *intake, const struct trace_cell *cell);
 void groups_finish(struct census *census);
 
-/* Past a limit on their memory, it gives one root "other" for every new group. */
-/* The same, and quicker, for a name from the census's pool. */
+/* `group_child`, and quicker, for a name from the census's pool. */
 struct group *group_pooled_child(struct census *census, group_list *list, struct group *parent,
                                  const char *name);
 void group_add(struct census *census, struct group *group, const struct sighting *sighting);

@@ -6,13 +6,6 @@ static bool ranks_are_wanted(const struct census *census)
     return census->options.by == BY_RANK || census->options.keep_facts;
 }
 
-static void add_once(struct census *census, text_list *list, const char *text)
-{
-    const void *member[] = {list, text};
-    if (set_add(&census->seen, member, sizeof member))
-        *APPEND(list) = text;
-}
-
 void intake_devices(struct intake *intake)
 {
     trace_each(ref, &intake->trace, TRACE_DEVICE) {

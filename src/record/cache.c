@@ -1,5 +1,7 @@
 #include "record/cache.h"
 
+#include "record/context.h"
+#include "record/define.h"
 #include "record/thread.h"
 
 #include <stdlib.h>
@@ -57,6 +59,21 @@ void cache_add(const struct launch_key *key, struct counter counter, uint32_t ep
         (struct cache_entry){*key, counter.count, epoch, counter.shared};
     cache->used++;
     cache->transient += transient;
+}
+
+struct counter cache_define(const struct launch_key *key, enum trace_kind kind, const void *subject,
+                            size_t size, enum trace_outcome outcome)
+{
+    uint32_t epoch = LOAD(shared_state.epoch);
+    record_lock();
+    struct counter counter =
+        counter_in_context((struct trace_cell){.subject = define(kind, subject, size),
+                                               .context = context_in_phase(key->context),
+                                               .outcome = outcome});
+    record_unlock();
+    if (counter.count)
+        cache_add(key, counter, epoch, false);
+    return counter;
 }
 
 void cache_free(void)

@@ -90,4 +90,7 @@ ALWAYS_INLINE const uint64_t *cache_count(const struct launch_key *key)
 /* `epoch` is from before the counter was chosen. Of `transient` keys there may be no end. */
 void cache_add(const struct launch_key *key, struct counter counter, uint32_t epoch,
                bool transient);
+/* Defines a subject that is no kernel, and remembers its counter in the context of `key`. */
+struct counter cache_define(const struct launch_key *key, enum trace_kind kind, const void *subject,
+                            size_t size, enum trace_outcome outcome);
 void cache_free(void);

@@ -9,21 +9,6 @@
 #include "record/ticks.h"
 #include "record/timeline.h"
 
-static struct counter counter_of(const struct launch_key *key, enum trace_kind kind,
-                                 const void *subject, size_t size, enum trace_outcome outcome)
-{
-    uint32_t epoch = LOAD(shared_state.epoch);
-    record_lock();
-    struct counter counter = counter_in_context(
-        (struct trace_cell){.subject = define(kind, subject, size),
-                            .context = context_in_phase(LOAD(this_thread.context)),
-                            .outcome = outcome});
-    record_unlock();
-    if (counter.count)
-        cache_add(key, counter, epoch, false);
-    return counter;
-}
-
 static trace_ref text_ref(const char *text)
 {
     LOCKED();
@@ -39,7 +24,7 @@ new_counter(const struct launch_key *key, const struct library_function *functio
     KEEP_HOST_STATE();
     __atomic_fetch_or(&shared_state.detour, DETOUR_CALLS, __ATOMIC_SEQ_CST);
     struct trace_call call = {outer, text_ref(function->name), text_ref(function->library)};
-    struct counter counter = counter_of(key, TRACE_CALL, &call, sizeof call, TRACE_CALLED);
+    struct counter counter = cache_define(key, TRACE_CALL, &call, sizeof call, TRACE_CALLED);
     if (!counter.count)
         tally(TRACE_TALLY_LOST_CALLS, 1);
     return counter;
@@ -126,7 +111,7 @@ __attribute__((noinline)) static void count_failure(const struct call_frame *fra
     struct trace_failure failure = {call, text_ref(name_of(frame->function, frame->status)),
                                     frame->status};
     struct counter counter =
-        counter_of(&key, TRACE_FAILURE, &failure, sizeof failure, TRACE_FAILED);
+        cache_define(&key, TRACE_FAILURE, &failure, sizeof failure, TRACE_FAILED);
     if (counter.count)
         counter_add(counter, 1);
 }

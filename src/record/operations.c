@@ -2,7 +2,6 @@
 
 #include "record/cache.h"
 #include "record/context.h"
-#include "record/define.h"
 #include "record/driver.h"
 #include "record/guest.h"
 #include "record/process.h"
@@ -44,18 +43,8 @@ static struct counter counter_of(enum trace_operation_kind kind, trace_ref conte
     const struct cache_entry *entry = cache_find(&key);
     if (entry)
         return (struct counter){entry->count, entry->shared};
-
-    uint32_t epoch = LOAD(shared_state.epoch);
     struct trace_operation operation = {kind};
-    record_lock();
-    struct counter counter = counter_in_context(
-        (struct trace_cell){.subject = define(TRACE_OPERATION, &operation, sizeof operation),
-                            .context = context_in_phase(context),
-                            .outcome = TRACE_OPERATED});
-    record_unlock();
-    if (counter.count)
-        cache_add(&key, counter, epoch, false);
-    return counter;
+    return cache_define(&key, TRACE_OPERATION, &operation, sizeof operation, TRACE_OPERATED);
 }
 
 __attribute__((noinline)) static void record_slowly(enum trace_operation_kind kind, uint64_t bytes,
