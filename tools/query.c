@@ -208,6 +208,8 @@ void query_read_runs(struct census *census, struct query *query, char **runs, in
         const char *last = traces.items[traces.count - 1];
         if (choices > 1)
             complain("the newest run is %.*s", (int)(strrchr(last, '/') - last), last);
+        else if (!choices && !count && !setting_text(SETTING_OUT))
+            complain("%s holds traces itself, and so is the run; name any run inside it", run);
     }
     bool readable = query_read(census, query, &traces);
     inputs_free(&traces);

@@ -1,8 +1,12 @@
 #include "census/inputs.h"
 
+#include "trace/reader.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <sys/stat.h>
+
+#define CLOCKS_DIFFER_NS 60000000000U /* a node's and its file server's, at most */
 
 static bool has_suffix(const char *name)
 {
@@ -36,26 +40,40 @@ static bool list(path_list *paths, const char *folder, int (*wanted)(const struc
     return true;
 }
 
-static bool is_newer(const struct stat *a, const struct stat *b)
+static uint64_t last_start_ns(const path_list *traces)
 {
-    return a->st_mtim.tv_sec != b->st_mtim.tv_sec ? a->st_mtim.tv_sec > b->st_mtim.tv_sec
-                                                  : a->st_mtim.tv_nsec >= b->st_mtim.tv_nsec;
+    uint64_t last = 0;
+    vector_each(trace, traces) {
+        uint64_t started_ns = trace_started_ns(*trace);
+        last = started_ns > last ? started_ns : last;
+    }
+    return last;
 }
 
-/* A folder's time is that of the last trace created in it. */
-static size_t list_newest_run(path_list *traces, const char *parent)
+/* The run whose last process started last. A folder's own time also moves when it is copied or
+ * written to, so it only rules runs out, and stands in where no trace can be read.
+ * Gives the number of choices, and in `error` why one could not be listed. */
+static size_t list_newest_run(path_list *traces, const char *parent, int *error)
 {
     path_list runs = {0};
-    struct stat newest = {0};
+    uint64_t newest_ns = 0;
     list(&runs, parent, is_visible);
     for (size_t i = runs.count; i-- > 0;) {
         struct stat status;
+        if (stat(runs.items[i], &status) != 0 || !S_ISDIR(status.st_mode))
+            continue;
+        uint64_t changed_ns = (uint64_t)status.st_ctim.tv_sec * 1000000000 + status.st_ctim.tv_nsec;
         path_list found = {0};
-        if (stat(runs.items[i], &status) == 0 && !(traces->count && is_newer(&newest, &status)) &&
-            list(&found, runs.items[i], is_trace_name) && found.count) {
+        if (changed_ns + CLOCKS_DIFFER_NS >= newest_ns &&
+            !list(&found, runs.items[i], is_trace_name))
+            *error = errno;
+        uint64_t started_ns = last_start_ns(&found) ?: changed_ns;
+        if (found.count && started_ns > newest_ns) {
             inputs_free(traces);
             *traces = found;
-            newest = status;
+            newest_ns = started_ns;
+        } else {
+            inputs_free(&found);
         }
     }
     size_t choices = runs.count;
@@ -78,7 +96,10 @@ const char *inputs_add(path_list *traces, const char *path, const struct run *on
     path_list found = {0};
     if (!list(&found, path, is_trace_name))
         return strerror(errno);
-    size_t runs = !found.count && !only ? list_newest_run(&found, path) : 0;
+    int error = 0;
+    size_t runs = !found.count && !only ? list_newest_run(&found, path, &error) : 0;
+    if (!found.count && error)
+        return error == EACCES ? "its runs are not yours to read" : strerror(error);
     if (choices)
         *choices = runs;
     size_t before = traces->count;

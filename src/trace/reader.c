@@ -11,7 +11,8 @@
 enum {
     KINDS = sizeof(union trace_kind_limit),
     FREE_HOLES = 64 << 20,
-    HOLES_PER_BYTE = 16
+    HOLES_PER_BYTE = 16,
+    OPENING_BYTES = 16 << 10 /* holds the process and its three texts */
 };
 
 static size_t fixed_size(uint32_t kind)
@@ -140,7 +141,7 @@ static enum trace_liveness liveness_of(int fd)
 }
 
 /* A copy, not a mapping: the file may change or shrink under us. */
-static const char *read_from(struct trace *trace, int fd)
+static const char *read_from(struct trace *trace, int fd, size_t most)
 {
     struct stat status;
     if (fstat(fd, &status) != 0)
@@ -162,7 +163,7 @@ static const char *read_from(struct trace *trace, int fd)
     size_t size = trace->header.used;
     if (size > (size_t)status.st_size)
         size = (size_t)status.st_size;
-    size = size_worth_reading(fd, size);
+    size = size_worth_reading(fd, size < most ? size : most);
     trace->bytes = malloc(size + 1);
     trace->starts = calloc(size / TRACE_ALIGN / 8 + 1, 1);
     ssize_t got = trace->bytes && trace->starts ? read_all(fd, trace->bytes, size) : -1;
@@ -181,17 +182,33 @@ static const char *why_not_opened(const char *path, int error)
     return strerror(error);
 }
 
-const char *trace_read(struct trace *trace, const char *path)
+static const char *read_up_to(struct trace *trace, const char *path, size_t most)
 {
     *trace = (struct trace){0};
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return why_not_opened(path, errno);
-    const char *refusal = read_from(trace, fd);
+    const char *refusal = read_from(trace, fd, most);
     close(fd);
     if (refusal)
         trace_free(trace);
     return refusal;
+}
+
+const char *trace_read(struct trace *trace, const char *path)
+{
+    return read_up_to(trace, path, SIZE_MAX);
+}
+
+uint64_t trace_started_ns(const char *path)
+{
+    struct trace trace;
+    read_up_to(&trace, path, OPENING_BYTES);
+    const struct trace_process *process =
+        trace_body(&trace, trace_next(&trace, 0, TRACE_PROCESS), TRACE_PROCESS);
+    uint64_t started_ns = process ? process->started_ns : 0;
+    trace_free(&trace);
+    return started_ns;
 }
 
 void trace_free(struct trace *trace)

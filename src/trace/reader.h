@@ -34,6 +34,8 @@ struct trace {
 /* NULL on success; else why the file was refused. */
 const char *trace_read(struct trace *trace, const char *path);
 void trace_free(struct trace *trace);
+/* When its process started, from the opening alone; 0 if that cannot be read. */
+uint64_t trace_started_ns(const char *path);
 
 /* In our copy, a sound record's position stands in the place of its size. */
 struct trace_read_record {

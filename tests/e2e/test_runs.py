@@ -41,6 +41,19 @@ def test_each_run_has_its_own_folder_and_the_newest_is_reported(lab):
     assert lab.report(runs[0].folder, runs[1].traces[0])["totals"]["launches"] == 3
 
 
+def test_writing_to_an_old_run_does_not_make_it_the_newest(lab):
+    old, _ = (lab.run("kernels", "work", count) for count in (1, 2))
+    old.folder.rename(old.folder.with_name("zzz")).joinpath("notes.txt").touch()
+    assert lab.report()["totals"]["launches"] == 2
+
+
+def test_traces_among_the_runs_are_pointed_out(lab):
+    lab.run("kernels", "work", 1)
+    assert "holds traces itself" not in lab.kprof("report").stderr
+    lab.run("kernels", "work", 2, KPROF_OUT="kprof-out")
+    assert "holds traces itself" in lab.kprof("report").stderr
+
+
 def test_forked_workers_share_a_run(lab):
     run = lab.run("processes", "workers")
     assert run.launches == run.executed == {"work": 6}
