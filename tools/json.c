@@ -42,6 +42,7 @@ static json_t *json_of_totals(const struct census *census)
     PUT(compiles);
     PUT(loads);
     json_object_set_new(totals, "processes", json_integer(NUMBER(census->processes.count)));
+    PUT(runs);
     PUT(from_graphs);
     PUT(graph_launches);
     PUT(captured);

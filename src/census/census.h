@@ -288,6 +288,7 @@ struct totals {
     uint64_t launches, from_graphs, graph_launches, captured, refused, kernels, unbalanced_pops;
     uint64_t compiles, failed_compiles, compile_ns, links, link_ns;
     uint64_t loads, failed_loads, load_ns, ptx_loads, ptx_load_ns, unloads;
+    uint64_t runs; /* 0 where a saved report does not say */
 };
 
 struct census {

@@ -88,6 +88,7 @@ static void note_processes(struct census *census)
         ended[(*process)->ended]++;
         failed += (*process)->exit_status != 0;
     }
+    census->totals.runs = runs.count;
     if (runs.count > 1)
         census_note(census, "These traces come from %zu runs, which are added up here.",
                     runs.count);

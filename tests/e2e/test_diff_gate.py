@@ -138,6 +138,19 @@ def test_a_run_that_was_cut_short_never_passes(lab, saved):
         assert "NEW: 1 process was cut short" in lab.kprof("diff", whole, cut, *options).stdout
 
 
+@pytest.mark.parametrize("saved", [False, True])
+def test_a_folder_that_was_used_twice_is_not_judged_against_one_run(lab, saved):
+    for _ in range(2):
+        twice = record(lab, "go('a', 4)", KPROF_OUT="twice")
+    twice = save(lab, "twice.json", twice) if saved else twice
+    once = launching(lab, a=6)
+    assert "OLD adds up more runs" in gate(lab, twice, once, "launches=2%", status=2)
+    assert "NEW adds up more runs" in gate(lab, once, twice, "launches=2%", status=2)
+    gate(lab, once, twice, "launches=2%", "--allow-incomplete", status=1)
+    gate(lab, twice, once, "new-kernels", status=0)
+    gate(lab, twice, twice, "launches=0%", status=0)
+
+
 def test_a_running_program_never_passes(lab):
     old = launching(lab, a=9)
     with serving(lab) as server:

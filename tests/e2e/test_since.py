@@ -88,7 +88,7 @@ def test_nothing_new_is_nothing(lab):
     assert not any(
         value
         for key, value in counts(report["totals"]).items()
-        if isinstance(value, int) and key != "processes"
+        if isinstance(value, int) and key not in ("processes", "runs")
     )
     for part in "kernels", "groups", "marks", "compiles", "refused", "captured", "operations":
         assert report[part] == [], part

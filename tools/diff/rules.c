@@ -105,11 +105,12 @@ static char *with_offenders(char *text, enum rule_kind kind, const change_list *
 
 static char *doubt_text(const struct rule *rule, const struct census *census)
 {
-    static const char *const causes[] = {[DOUBT_CUT_SHORT] = "was cut short",
-                                         [DOUBT_UNKNOWN_END] = "may have been cut short",
-                                         [DOUBT_RUNNING] =
-                                             "is still running (for a server, see --since)",
-                                         [DOUBT_INEXACT] = "is not exact (the notes say why)"};
+    static const char *const causes[] = {
+        [DOUBT_CUT_SHORT] = "was cut short",
+        [DOUBT_UNKNOWN_END] = "may have been cut short",
+        [DOUBT_RUNNING] = "is still running (for a server, see --since)",
+        [DOUBT_INEXACT] = "is not exact (the notes say why)",
+        [DOUBT_MORE_RUNS] = "adds up more runs than the other side (was its folder used twice?)"};
     const char *side = side_name(rule->side);
     if (rule->doubt == DOUBT_NO_LATE)
         return text_format(

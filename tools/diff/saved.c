@@ -88,6 +88,8 @@ static void read_head(struct census *census, const struct json_file *file)
     NEEDED(compiles);
     NEEDED(loads);
 #undef NEEDED
+    if (json_object_get(totals, "runs"))
+        census->totals.runs = json_file_count(file, totals, "runs", OPTIONAL);
 }
 
 static void read_processes(struct census *census, const struct json_file *file)

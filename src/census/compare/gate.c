@@ -56,6 +56,12 @@ static bool trips(enum rule_kind kind, const struct rule *rule, const struct com
                      comparison->sides[NEW]->totals.launches, rule->growth);
 }
 
+/* A folder that was used again adds up its runs. --since takes the earlier ones out. */
+static bool adds_up_more_runs(const struct census *one, const struct census *other)
+{
+    return other->totals.runs && one->totals.runs > other->totals.runs && !one->since;
+}
+
 static void judge_rule(struct gate *gate, enum rule_kind kind, const struct comparison *comparison)
 {
     struct rule *rule = &gate->rules[kind];
@@ -71,6 +77,14 @@ static void judge_rule(struct gate *gate, enum rule_kind kind, const struct comp
     } else if (!rule->doubt && !tripped) {
         rule->side = NEW;
         rule->doubt = doubt_of(gate, new);
+    }
+    for (enum side side = OLD; kind == RULE_LAUNCHES && side < SIDES; side++) {
+        if (!rule->doubt && !gate->allows_incomplete &&
+            adds_up_more_runs(comparison->sides[side],
+                              comparison->sides[side == OLD ? NEW : OLD])) {
+            rule->side = side;
+            rule->doubt = DOUBT_MORE_RUNS;
+        }
     }
     rule->verdict = rule->doubt ? VERDICT_UNDECIDED : tripped ? VERDICT_FAILED : VERDICT_PASSED;
 }

@@ -30,7 +30,8 @@ enum doubt {
     DOUBT_CUT_SHORT,
     DOUBT_UNKNOWN_END,
     DOUBT_RUNNING,
-    DOUBT_INEXACT
+    DOUBT_INEXACT,
+    DOUBT_MORE_RUNS
 };
 
 struct rule {
