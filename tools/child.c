@@ -15,15 +15,13 @@ enum {
     WITNESS_WAIT_MS = 20
 };
 
+/* All but those of job control, which must stop us as they do the rest of the group. */
 static void forwarded_signals(sigset_t *set)
 {
-    static const int signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,  SIGUSR1,
-                                  SIGUSR2, SIGALRM, SIGABRT, SIGWINCH, SIGCHLD};
-    sigemptyset(set);
-    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
-        sigaddset(set, signals[i]);
-    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
-        sigaddset(set, number);
+    static const int kept[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT};
+    sigfillset(set);
+    for (size_t i = 0; i < sizeof kept / sizeof *kept; i++)
+        sigdelset(set, kept[i]);
 }
 
 /* A process in our group that only collects signals. What reaches it too was sent to the whole

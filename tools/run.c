@@ -113,13 +113,24 @@ static void put_first(const char *variable, const char *item)
     free(list);
 }
 
+/* An entry whose file is gone, as after a removed installation, loads nothing. */
+static bool is_preloaded(const char *name)
+{
+    char *list = must(strdup(getenv("LD_PRELOAD") ?: ""));
+    bool found = false;
+    for (char *rest = list, *entry; !found && (entry = strsep(&rest, ": "));)
+        found = strcmp(basename(entry), name) == 0 &&
+                (*entry != '/' || strchr(entry, '$') || access(entry, R_OK) == 0);
+    free(list);
+    return found;
+}
+
 static void preload_first(const char *path)
 {
     const char *name = basename(path);
-    const char *others = getenv("LD_PRELOAD");
     if (strchr(path, ':'))
         FAIL("%s: LD_PRELOAD cannot hold a path with a colon; install kprof elsewhere", path);
-    if (others && strstr(others, name)) {
+    if (is_preloaded(name)) {
         /* A second copy would count everything again. */
     } else if (strchr(path, ' ')) {
         /* A space separates entries of LD_PRELOAD, and not those of LD_LIBRARY_PATH. */

@@ -33,8 +33,9 @@ def test_status_passes_through(lab, how, status):
     assert "work" in run.stderr
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1])
-def test_signals_reach_the_program(lab, number):
+@pytest.mark.parametrize("name", ["TERM", "INT", "HUP", "USR1", "XCPU", "PWR", "VTALRM", "PIPE"])
+def test_signals_reach_the_program(lab, name):
+    number = signal.Signals[f"SIG{name}"]
     defaults = {"preexec_fn": lambda: signal.signal(number, signal.SIG_DFL)}
     with lab.start(
         lab.command, "run", "--", "processes", "waits", preload=[], popen=defaults
@@ -72,6 +73,11 @@ def test_other_preloads_stay(lab):
     run = lab.run(*command, preload=[lab.programs / "liblaunch_shim.so"])
     assert run.stdout == 2 * "shim\n"
     assert run.launches == run.executed == {"work": 2}
+
+
+def test_preload_of_a_removed_installation_is_no_reason_to_leave_ours_out(lab):
+    command = (lab.command, "run", "--", "kernels", "work", 2)
+    assert lab.run(*command, preload=["/gone/libkprof.so"]).launches == {"work": 2}
 
 
 def test_preload_that_is_already_there_counts_once(lab):
