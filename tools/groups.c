@@ -164,7 +164,7 @@ static void add_row(struct sheet *sheet, struct column *titles, const struct gro
         CELL("COPIES", NULL, COLUMN_NUMBER, count_unless_zero(group->total_copies, format));
         CELL("WAITS", NULL, COLUMN_NUMBER, count_unless_zero(group->total_waits, format));
         /* Beside a call's name it would be taken for the time of the call. */
-        CELL(by == BY_CALL ? "COPY AND WAIT TIME" : "HOST TIME", NULL, COLUMN_NUMBER,
+        CELL(by == BY_CALL ? "OPERATION TIME" : "HOST TIME", NULL, COLUMN_NUMBER,
              time_cell(group->total_host_ns, group->total_host_ns, format));
     }
 

@@ -55,6 +55,8 @@ int command_path(int argc, char **argv)
     bool reports = false;
     argp_parse(&parser, argc, argv, 0, NULL, &reports);
     char *path = reports ? own_path(KPROF_BIN_TO_DATA "/kprof/nsys", "nsys") : preload_path();
+    if (!reports && strpbrk(path, " :"))
+        complain("LD_PRELOAD cannot hold a path with a space or a colon; install kprof elsewhere");
     puts(path);
     free(path);
     return 0;

@@ -322,6 +322,16 @@ def test_a_preload_that_is_missing_or_does_not_load(lab):
     doctor(lab, command=command).says("preload", "failed", "cannot be preloaded")
 
 
+def test_a_preload_under_a_path_with_a_space(lab):
+    for file, name in (lab.command, "tools"), (lab.library, "hooks"):
+        (lab.folder / "my env" / name).mkdir(parents=True)
+        shutil.copy(file, lab.folder / "my env" / name)
+    command = lab.folder / "my env/tools/kprof"
+    doctor(lab, command=command).says("preload", "warning", "my env")
+    assert "with a space" in lab.run(command, "path").stderr
+    assert lab.kprof("path").stderr == ""
+
+
 def wrapper_row(found, name):
     return next(row for row in found.facts("wrappers")["wrappers"] if row["name"] == name)
 

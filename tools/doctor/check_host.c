@@ -51,6 +51,10 @@ char *check_preload(struct diagnosis *diagnosis)
         check_say(check, text_format("this command's own is %s", own));
         check_fault(check, STATUS_WARNING, "another copy of kprof records",
                     "Take the other " PRELOAD_NAME " out of LD_PRELOAD, or use its own command.");
+    } else if (strchr(own, ' ')) {
+        check_fault(check, STATUS_WARNING,
+                    "a child that sets LD_LIBRARY_PATH anew loses the preload",
+                    "Install kprof under a path with no space.");
     } else {
         text_join(&check->found, " ", text_format("loads"));
     }
