@@ -2,6 +2,7 @@
 
 #include "record/cpython.h"
 #include "record/driver.h"
+#include "record/loader.h"
 #include "record/process.h"
 #include "record/state.h"
 #include "record/unwinder.h"
@@ -87,7 +88,10 @@ int linker_close(void *handle)
     static int (*next)(void *);
     if (!LOAD(next))
         __atomic_store_n(&next, linker_find(RTLD_NEXT, "dlclose", NULL), __ATOMIC_RELAXED);
-    return LOAD(next)(handle);
+    loader_close_begins();
+    int result = LOAD(next)(handle);
+    loader_close_ends();
+    return result;
 }
 
 static void *open_loaded(const char *path)

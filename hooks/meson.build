@@ -3,7 +3,8 @@ start_script = meson.current_source_dir() / 'start.ld'
 
 # A start costs by the mappings that it makes and the pages that it touches: hence one segment for
 # code and constants, and sorting by alignment, which parts small variables from buffers.
-quick_start = ['-Wl,-z,noseparate-code', '-Wl,--sort-section=alignment']
+quick_start = cc.get_supported_link_arguments('-Wl,-z,noseparate-code',
+                                              '-Wl,--sort-section=alignment')
 if cc.get_linker_id() == 'ld.bfd'
     quick_start += '-Wl,-T,' + start_script
 endif

@@ -7,14 +7,16 @@
 #include "record/loader.h"
 
 #include "record/guest.h"
-#include "record/process.h"
+#include "record/state.h"
 
+#include <errno.h>
 #include <link.h>
 #include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum {
-    LINK_MAP_WORDS = 128, /* glibc's own is longer */
-    SAME_STALL_NS = 10000000
+    LINK_MAP_WORDS = 128 /* glibc's own is longer */
 };
 
 /* These stand side by side in the private part of a link_map. */
@@ -24,65 +26,128 @@ struct segments {
     ElfW(Half) count;
 };
 
+/* And these in the dynamic linker's data. */
+struct list_head {
+    const struct link_map *first;
+    unsigned length;
+};
+
 static struct layout {
+    const struct list_head *head;
     pthread_mutex_t *list_lock; /* the lock of dlopen stands just before it */
     const unsigned long long *loads;
     size_t segments_word;
 } layout;
 static bool is_surveyed;
 
-static const struct segments *segments_of(const struct link_map *map, size_t word)
+static uint32_t closers, unlocked_walkers;
+static const struct link_map *half_closed;
+
+static const struct segments *segments_of(const struct link_map *map)
 {
-    return (const struct segments *)((const uintptr_t *)map + word);
+    return (const struct segments *)((const uintptr_t *)map + layout.segments_word);
 }
 
 static int walk_by_hand(object_visitor *visitor, void *data)
 {
     unsigned long long loads = LOAD(*layout.loads);
-    struct dl_phdr_info info = {.dlpi_adds = loads, .dlpi_subs = loads};
-    for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next)
-        info.dlpi_subs--;
+    struct dl_phdr_info info = {.dlpi_adds = loads,
+                                .dlpi_subs = loads - LOAD(layout.head->length) + !!half_closed};
     int result = 0;
-    for (const struct link_map *map = _r_debug.r_map; map && !result; map = map->l_next) {
+    for (const struct link_map *map = layout.head->first; map && !result; map = map->l_next) {
+        if (map == half_closed)
+            continue;
         info.dlpi_addr = map->l_addr;
         info.dlpi_name = map->l_name;
-        info.dlpi_phdr = segments_of(map, layout.segments_word)->headers;
-        info.dlpi_phnum = segments_of(map, layout.segments_word)->count;
+        info.dlpi_phdr = segments_of(map)->headers;
+        info.dlpi_phnum = segments_of(map)->count;
         result = visitor(&info, offsetof(struct dl_phdr_info, dlpi_tls_modid), data);
     }
     return result;
 }
 
-/* A callback has stood still for long, and a dlopen or dlclose behind it. Until it moves, nothing
- * can change the list. */
-static bool is_stalled(unsigned *naps)
+/* A wait for both locks. While their holders and the count of loads stay, no dlopen gets on. It
+ * outlives a walk, since one hook makes many. */
+static THREAD_LOCAL struct stall {
+    int walker, opener;
+    unsigned long long loads;
+    unsigned naps;
+    bool has_lasted;
+} stall;
+
+/* A callback has stood still for long, and a dlopen behind it. */
+static bool is_stalled(void)
 {
-    static THREAD_LOCAL uint64_t seen_ns; /* one hook makes many walks */
-    bool has_waited = clock_steady_ns() - seen_ns < SAME_STALL_NS || !nap(naps);
-    int walker = LOAD(layout.list_lock->__data.__owner);
-    int opener = LOAD(layout.list_lock[-1].__data.__owner);
-    if (!has_waited || !walker || !opener || walker == opener)
-        return false;
-    seen_ns = clock_steady_ns();
-    return true;
+    struct stall now = {.walker = LOAD(layout.list_lock->__data.__owner),
+                        .opener = LOAD(layout.list_lock[-1].__data.__owner),
+                        .loads = LOAD(*layout.loads)};
+    if (now.walker != stall.walker || now.opener != stall.opener || now.loads != stall.loads)
+        stall = now;
+    return stall.has_lasted && now.walker && now.opener && now.walker != now.opener;
+}
+
+/* Should the callback move on meanwhile, a dlopen only appends. A dlclose would unmap. */
+static bool walk_unlocked(object_visitor *visitor, void *data, int *result)
+{
+    __atomic_fetch_add(&unlocked_walkers, 1, __ATOMIC_SEQ_CST);
+    bool may = !__atomic_load_n(&closers, __ATOMIC_SEQ_CST);
+    if (may)
+        *result = walk_by_hand(visitor, data);
+    __atomic_fetch_sub(&unlocked_walkers, 1, __ATOMIC_RELEASE);
+    return may;
 }
 
 int loader_walk(object_visitor *visitor, void *data)
 {
     if (!__atomic_load_n(&is_surveyed, __ATOMIC_ACQUIRE))
         return dl_iterate_phdr(visitor, data);
-    for (unsigned naps = 0;;) {
+    for (int result;;) {
         for (pthread_mutex_t *lock = layout.list_lock; lock >= layout.list_lock - 1; lock--) {
             if (pthread_mutex_trylock(lock) != 0)
                 continue;
-            int result = (lock == layout.list_lock ? dl_iterate_phdr : walk_by_hand)(visitor, data);
+            result = walk_by_hand(visitor, data);
             pthread_mutex_unlock(lock);
+            stall.walker = 0;
             return result;
         }
-        if (is_stalled(&naps))
-            return walk_by_hand(visitor, data);
+        if (is_stalled() && walk_unlocked(visitor, data, &result))
+            return result;
+        stall.has_lasted |= !nap(&stall.naps);
     }
 }
+
+void loader_close_begins(void)
+{
+    __atomic_fetch_add(&closers, 1, __ATOMIC_SEQ_CST);
+    for (unsigned naps = 0; __atomic_load_n(&unlocked_walkers, __ATOMIC_SEQ_CST) && nap(&naps);)
+        continue;
+}
+
+void loader_close_ends(void)
+{
+    __atomic_fetch_sub(&closers, 1, __ATOMIC_RELEASE);
+}
+
+/* dlclose unmaps an object before it takes it off the list, and a fork may come in between. */
+void loader_notice_fork(void)
+{
+    unlocked_walkers = 0;
+    if (!is_surveyed || !layout.list_lock->__data.__owner)
+        return;
+    uintptr_t page = (uintptr_t)getpagesize();
+    for (const struct link_map *map = layout.head->first; map; map = map->l_next)
+        if (map->l_ld &&
+            mincore((void *)((uintptr_t)map->l_ld & -page), 1, &(unsigned char){0}) != 0 &&
+            errno == ENOMEM)
+            half_closed = map;
+}
+
+struct survey {
+    const struct link_map *next;
+    unsigned length;
+    unsigned long long loads;
+    uintptr_t start, end; /* of the dynamic linker's data */
+};
 
 static int read_depth(struct dl_phdr_info *info, size_t size, void *lock)
 {
@@ -91,36 +156,38 @@ static int read_depth(struct dl_phdr_info *info, size_t size, void *lock)
     return (int)((const pthread_mutex_t *)lock)->__data.__count + 1;
 }
 
-/* From inside a walk: only the list's lock is held once more by a nested one. */
+/* Only the list's lock is held once more from inside a walk. */
 static bool is_list_lock(pthread_mutex_t *lock)
 {
-    return lock->__data.__kind == PTHREAD_MUTEX_RECURSIVE && lock->__data.__owner &&
+    return lock->__data.__kind == PTHREAD_MUTEX_RECURSIVE &&
            lock[-1].__data.__kind == PTHREAD_MUTEX_RECURSIVE &&
            dl_iterate_phdr(read_depth, lock) == read_depth(NULL, 0, lock) + 1;
 }
 
-static void find_locks(const struct dl_phdr_info *linker, const ElfW(Phdr) * data)
+/* The head comes first, and the locks after it. */
+static bool find_layout(const struct survey *survey)
 {
-    uintptr_t start = (linker->dlpi_addr + data->p_vaddr + 7) & ~(uintptr_t)7;
-    uintptr_t end = linker->dlpi_addr + data->p_vaddr + data->p_filesz;
-    for (uintptr_t at = start + sizeof(pthread_mutex_t); at + 3 * sizeof(pthread_mutex_t) <= end;
+    for (uintptr_t at = survey->start; at + 4 * sizeof(pthread_mutex_t) <= survey->end;
          at += sizeof(uintptr_t)) {
-        pthread_mutex_t *lock = (pthread_mutex_t *)at;
-        if (!is_list_lock(lock))
+        const struct list_head *head = (const struct list_head *)at;
+        if (!layout.head && head->first == _r_debug.r_map && head->length == survey->length)
+            layout.head = head;
+        pthread_mutex_t *lock = (pthread_mutex_t *)at + 1;
+        if (!layout.head || !is_list_lock(lock))
             continue;
+        layout.list_lock = lock;
         /* Since glibc 2.35 a third lock comes before the count. */
-        const unsigned long long *loads = (const unsigned long long *)(lock + 1);
-        if (*loads != linker->dlpi_adds)
-            loads = (const unsigned long long *)(lock + 2);
-        layout.list_lock = *loads == linker->dlpi_adds ? lock : NULL;
-        layout.loads = loads;
-        return;
+        layout.loads = (const unsigned long long *)(lock + 1);
+        if (*layout.loads != survey->loads)
+            layout.loads = (const unsigned long long *)(lock + 2);
+        return *layout.loads == survey->loads;
     }
+    return false;
 }
 
 static bool has_segments(const struct link_map *map, const struct dl_phdr_info *info)
 {
-    const struct segments *segments = segments_of(map, layout.segments_word);
+    const struct segments *segments = segments_of(map);
     return segments->headers == info->dlpi_phdr && segments->count == info->dlpi_phnum;
 }
 
@@ -128,22 +195,28 @@ static bool has_segments(const struct link_map *map, const struct dl_phdr_info *
 static int survey_object(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)size;
-    const struct link_map **next = data;
-    const struct link_map *map = *next;
+    struct survey *survey = data;
+    const struct link_map *map = survey->next;
     if (!map || map->l_name != info->dlpi_name)
         return 1;
     while (!map->l_prev && layout.segments_word < LINK_MAP_WORDS && !has_segments(map, info))
         layout.segments_word++;
-    for (size_t i = 0; info->dlpi_addr == _r_debug.r_ldbase && i < info->dlpi_phnum; i++)
-        if (info->dlpi_phdr[i].p_type == PT_LOAD && info->dlpi_phdr[i].p_flags & PF_W)
-            find_locks(info, &info->dlpi_phdr[i]);
-    *next = map->l_next;
+    for (size_t i = 0; info->dlpi_addr == _r_debug.r_ldbase && i < info->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_W) {
+            survey->start = (info->dlpi_addr + segment->p_vaddr + 7) & ~(uintptr_t)7;
+            survey->end = info->dlpi_addr + segment->p_vaddr + segment->p_filesz;
+        }
+    }
+    survey->next = map->l_next;
+    survey->length++;
+    survey->loads = info->dlpi_adds;
     return !has_segments(map, info);
 }
 
 void loader_survey(void)
 {
-    const struct link_map *next = _r_debug.r_map;
-    bool agrees = dl_iterate_phdr(survey_object, &next) == 0;
-    __atomic_store_n(&is_surveyed, agrees && layout.list_lock, __ATOMIC_RELEASE);
+    struct survey survey = {.next = _r_debug.r_map};
+    bool agrees = dl_iterate_phdr(survey_object, &survey) == 0 && find_layout(&survey);
+    __atomic_store_n(&is_surveyed, agrees, __ATOMIC_RELEASE);
 }

@@ -7,3 +7,9 @@
 void loader_survey(void);
 /* As dl_iterate_phdr, but two walks may run at once, and the visitor gets no TLS fields. */
 int loader_walk(object_visitor *visitor, void *data);
+
+/* Around every dlclose. */
+void loader_close_begins(void);
+void loader_close_ends(void);
+/* In the child, before anything is mapped. */
+void loader_notice_fork(void);

@@ -6,6 +6,7 @@
 #include "record/define.h"
 #include "record/fork_gate.h"
 #include "record/guest.h"
+#include "record/loader.h"
 #include "record/objects.h"
 #include "record/ranges.h"
 #include "record/state.h"
@@ -78,6 +79,7 @@ static void start_over_in_child(void)
     KEEP_HOST_STATE();
     forking_pid = 0;
     fork_gate_reset();
+    loader_notice_fork();
     definitions_forget();
     counters_forget();
     epoch_advance();

@@ -72,6 +72,66 @@ def test_a_child_forked_during_a_walk(lab, build, libcuda):
     assert run.kernels["k"]["built"] == "precompiled"
 
 
+def test_no_walk_without_a_lock_beside_a_dlclose(lab, build, libcuda):
+    source = """
+        static volatile int has_launched;
+        static void *work(void *unused) { usleep(500000); has_launched = !launch(); }
+        int main(int argc, char **argv)
+        {
+            pthread_t closer, worker;
+            void *library = dlopen(argv[1], RTLD_NOW);
+            hold();
+            pthread_create(&worker, NULL, work, NULL);
+            pthread_create(&closer, NULL, dlclose, library);
+            usleep(2500000);
+            return has_launched || release() || pthread_join(worker, NULL);
+        }
+    """
+    run = lab.run(build("app", LINKED + WALKER + source, libcuda), build("empty.so", ""))
+    assert run.launches == {"k": 1}
+
+
+def test_a_child_forked_in_the_middle_of_a_dlclose(lab, build, libcuda):
+    """Such a child has the list's lock held, and an object on the list that is not mapped."""
+    source = """
+        int munmap(), dladdr();
+        int main(int argc, char **argv)
+        {
+            int status;
+            struct { char *path, *start, *rest[2]; } library;
+            char *last = dlsym(dlopen(argv[1], RTLD_NOW), "last");
+            dladdr(last, &library);
+            hold();
+            munmap(library.start, last + 1 - library.start);
+            if (!fork()) {
+                alarm(10);
+                _exit(launch());
+            }
+            _exit(wait(&status) < 0 || status);
+        }
+    """
+    app = build("app", LINKED + WALKER + source, libcuda)
+    assert unchanged(lab, app, build("gone.so", "char last = 1;")).launches == {"k": 1}
+
+
+def test_a_preload_that_wraps_the_walk_in_a_lock(lab, build, libcuda):
+    source = """
+        static pthread_mutex_t lock;
+        int dl_iterate_phdr(void *visitor, void *data)
+        {
+            int (*next)() = dlsym(RTLD_NEXT, "dl_iterate_phdr");
+            alarm(10);
+            pthread_mutex_lock(&lock);
+            int result = next(visitor, data);
+            pthread_mutex_unlock(&lock);
+            return result;
+        }
+    """
+    main = "int main(void) { hold(); return launch() || release(); }"
+    app = build("app", LINKED + WALKER + main, libcuda)
+    assert unchanged(lab, app, after=[build("wrap.so", source)]).launches == {"k": 1}
+
+
 def test_a_native_stack_under_a_walk_that_waits(lab, build, libcuda):
     source = "int main(void) { cuInit(0); hold(); return launch() || release(); }"
     app = build("app", LINKED + WALKER + source, libcuda, "-g")
