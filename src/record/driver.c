@@ -1,5 +1,7 @@
 #include "record/driver.h"
 
+#include "record/state.h"
+
 struct driver driver;
 
 void driver_bind(void *library, void *(*look_up)(void *library, const char *symbol))
@@ -37,12 +39,12 @@ static int device_of(CUstream stream, bool is_default)
     CUcontext current = NULL;
     bool elsewhere = !is_default && ASK(stream_context, stream, &owner) &&
                      ASK(current_context, &current) && owner != current;
-    if (elsewhere && !(driver.pop_context && ASK(push_context, owner)))
+    if (elsewhere && !(LOAD(driver.pop_context) && ASK(push_context, owner)))
         return -1;
     if (!ASK(current_device, &device))
         device = -1;
     if (elsewhere)
-        driver.pop_context(&owner);
+        ASK(pop_context, &owner);
     return device;
 }
 

@@ -100,7 +100,7 @@ void record_load(const struct timed_call *call, const char *function, const void
         ref = load_for_kernels(ref, load.image);
         /* A module that had this handle went with its context. Its kernels' names stay where the
          * driver could not give them again. */
-        if (driver.function_name)
+        if (LOAD(driver.function_name))
             index_remove(&load_of_id, digest_of_number(module_of(module)));
         remember_number(&id_of_handle, digest_of_pointer(module), ++last_id);
         remember_number(&load_of_id, digest_of_number(last_id),

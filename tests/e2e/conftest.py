@@ -232,6 +232,8 @@ def build(lab):
         output.parent.mkdir(exist_ok=True)
         shared = ["-shared", "-fPIC"] if ".so" in name else []
         command = ["cc", "-std=gnu11", "-w", *shared, "-xc", "-", "-xnone", "-o", output, *flags]
+        if "thread" in build_option("b_sanitize"):
+            command.append("-fsanitize=thread")
         subprocess.run(
             [*command, "-ldl", "-pthread"], input=PRELUDE + source, text=True, check=True
         )
