@@ -131,7 +131,8 @@ def test_a_preload_that_wraps_the_walk_in_a_lock(lab, build, libcuda):
     """
     main = "int main(void) { hold(); return launch() || release(); }"
     app = build("app", LINKED + WALKER + main, libcuda)
-    assert unchanged(lab, app, after=[build("wrap.so", source)]).launches == {"k": 1}
+    wrapper = build("wrap.so", source, "-D_GNU_SOURCE")
+    assert unchanged(lab, app, after=[wrapper]).launches == {"k": 1}
 
 
 def test_a_native_stack_under_a_walk_that_waits(lab, build, libcuda):
