@@ -54,7 +54,7 @@ def row(title: str, sample, variables: dict, rounds: int, unit: str, limit, at_o
 def run(scratch: Path, quick: bool) -> str:
     plain = machine.preload(scratch) | {"KPROF_QUIET": "1"}
     wrapped = plain | machine.preload(scratch, calls="all")
-    many, few = (5, 1) if quick else (1500, 150)
+    many, few = (5, 1) if quick else (1500, 600)
     at_once = max(1, measure.CORES // 2)
 
     def true(env):
