@@ -63,9 +63,10 @@ static size_t list_newest_run(path_list *traces, const char *parent, int *error)
         if (stat(runs.items[i], &status) != 0 || !S_ISDIR(status.st_mode))
             continue;
         uint64_t changed_ns = (uint64_t)status.st_ctim.tv_sec * 1000000000 + status.st_ctim.tv_nsec;
+        if (changed_ns + CLOCKS_DIFFER_NS < newest_ns)
+            continue;
         path_list found = {0};
-        if (changed_ns + CLOCKS_DIFFER_NS >= newest_ns &&
-            !list(&found, runs.items[i], is_trace_name))
+        if (!list(&found, runs.items[i], is_trace_name))
             *error = errno;
         uint64_t started_ns = last_start_ns(&found) ?: changed_ns;
         if (found.count && started_ns > newest_ns) {

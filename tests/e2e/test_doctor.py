@@ -72,11 +72,11 @@ def driver_with(lab, init, version=13000):
     return {"LD_LIBRARY_PATH": library(lab, "driver/libcuda.so.1", source).parent}
 
 
-def moved_command(lab):
+def moved_command(lab, below=""):
     """A copy of the command, which looks for its preload in `hooks` beside its folder."""
     for name in "tools", "hooks":
-        (lab.folder / name).mkdir()
-    return shutil.copy(lab.command, lab.folder / "tools")
+        (lab.folder / below / name).mkdir(parents=True)
+    return shutil.copy(lab.command, lab.folder / below / "tools")
 
 
 def wheel(lab, *files):
@@ -323,10 +323,8 @@ def test_a_preload_that_is_missing_or_does_not_load(lab):
 
 
 def test_a_preload_under_a_path_with_a_space(lab):
-    for file, name in (lab.command, "tools"), (lab.library, "hooks"):
-        (lab.folder / "my env" / name).mkdir(parents=True)
-        shutil.copy(file, lab.folder / "my env" / name)
-    command = lab.folder / "my env/tools/kprof"
+    command = moved_command(lab, "my env")
+    shutil.copy(lab.library, lab.folder / "my env/hooks")
     doctor(lab, command=command).says("preload", "warning", "my env")
     assert "with a space" in lab.run(command, "path").stderr
     assert lab.kprof("path").stderr == ""

@@ -55,6 +55,12 @@ static const char *listed_text(const struct json_file *file, const json_t *value
     return json_string_value(value);
 }
 
+/* For keys that a trimmed report, or one with another grouping, lacks. */
+static uint64_t count_if_there(const struct json_file *file, const json_t *row, const char *key)
+{
+    return json_object_get(row, key) ? json_file_count(file, row, key, OPTIONAL) : 0;
+}
+
 static void read_head(struct census *census, const struct json_file *file)
 {
     const json_t *root = file->root;
@@ -88,8 +94,7 @@ static void read_head(struct census *census, const struct json_file *file)
     NEEDED(compiles);
     NEEDED(loads);
 #undef NEEDED
-    if (json_object_get(totals, "runs"))
-        census->totals.runs = json_file_count(file, totals, "runs", OPTIONAL);
+    census->totals.runs = count_if_there(file, totals, "runs");
 }
 
 static void read_processes(struct census *census, const struct json_file *file)
@@ -176,12 +181,6 @@ static bool group_by_kernels(struct census *census, const struct json_file *file
                json_file_count(file, row, "launches", REQUIRED));
     }
     return true;
-}
-
-/* Where a report has such a key depends on its grouping. */
-static uint64_t count_if_there(const struct json_file *file, const json_t *row, const char *key)
-{
-    return json_object_get(row, key) ? json_file_count(file, row, key, OPTIONAL) : 0;
 }
 
 static void read_groups(struct census *census, const struct json_file *file, uint64_t launches)

@@ -65,12 +65,12 @@ static bool adds_up_more_runs(const struct census *one, const struct census *oth
 static void judge_rule(struct gate *gate, enum rule_kind kind, const struct comparison *comparison)
 {
     struct rule *rule = &gate->rules[kind];
+    const struct census *old = comparison->sides[OLD];
     const struct census *new = comparison->sides[NEW];
     bool tripped = trips(kind, rule, comparison);
     /* What OLD lacks can trip a rule falsely. What NEW lacks can only hide a failure. */
     rule->side = OLD;
-    rule->doubt =
-        kind == RULE_LATE_COMPILES && tripped ? DOUBT_NONE : doubt_of(gate, comparison->sides[OLD]);
+    rule->doubt = kind == RULE_LATE_COMPILES && tripped ? DOUBT_NONE : doubt_of(gate, old);
     if (kind == RULE_LATE_COMPILES && !new->late_is_defined) {
         rule->side = NEW;
         rule->doubt = DOUBT_NO_LATE;
@@ -78,11 +78,10 @@ static void judge_rule(struct gate *gate, enum rule_kind kind, const struct comp
         rule->side = NEW;
         rule->doubt = doubt_of(gate, new);
     }
-    for (enum side side = OLD; kind == RULE_LAUNCHES && side < SIDES; side++) {
-        if (!rule->doubt && !gate->allows_incomplete &&
-            adds_up_more_runs(comparison->sides[side],
-                              comparison->sides[side == OLD ? NEW : OLD])) {
-            rule->side = side;
+    if (kind == RULE_LAUNCHES && !rule->doubt && !gate->allows_incomplete) {
+        bool old_has_more = adds_up_more_runs(old, new);
+        if (old_has_more || adds_up_more_runs(new, old)) {
+            rule->side = old_has_more ? OLD : NEW;
             rule->doubt = DOUBT_MORE_RUNS;
         }
     }
