@@ -84,8 +84,10 @@ endif
 # With two folders after it, prints the way from the first to the second.
 way = ['realpath', '--canonicalize-missing', '--no-symlinks', '--relative-to']
 
+subdir('src/base')
 subdir('src/names')
 subdir('src/trace')
+subdir('src/run')
 subdir('src/record')
 subdir('src/census')
 subdir('hooks')

@@ -1,10 +1,10 @@
 #include "nvtx.h"
 
+#include "base/index.h"
+#include "base/utf8.h"
 #include "record/process.h"
 #include "record/ranges.h"
 #include "record/state.h"
-#include "record/utf8.h"
-#include "trace/index.h"
 
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>

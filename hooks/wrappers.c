@@ -4,8 +4,8 @@
 #include "record/guest.h"
 #include "record/process.h"
 #include "record/wrapper_notes.h"
+#include "run/wrappers.h"
 #include "symbols.h"
-#include "trace/wrappers.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "elide.h"
 
-#include "census/text.h"
+#include "base/text.h"
 #include "width.h"
 
 #define GAP "..."

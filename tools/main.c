@@ -1,6 +1,6 @@
 /* The kprof command: picks the subcommand. */
-#include "census/text.h"
-#include "commands.h"
+#include "base/text.h"
+#include "commands/commands.h"
 
 #include <argp.h>
 #include <errno.h>

@@ -8,17 +8,13 @@ endforeach
 
 command_sources = []
 command_dependencies = []
-subdir('diff')
-subdir('doctor')
-subdir('export')
+subdir('commands')
 subdir('html')
-subdir('jit')
-subdir('top')
 
 kprof = executable('kprof', command_sources,
-                   'calls.c', 'child.c', 'cold.c', 'collect.c', 'elide.c', 'figures.c', 'groups.c',
-                   'json.c', 'main.c', 'name.c', 'path.c', 'query.c', 'ranks.c', 'report.c',
-                   'report_json.c', 'run.c', 'sheet.c', 'times.c', 'width.c',
+                   'calls.c', 'elide.c', 'figures.c', 'groups.c',
+                   'json.c', 'main.c', 'query.c', 'ranks.c', 'report.c',
+                   'report_json.c', 'sheet.c', 'times.c', 'width.c',
                    c_args: from_bin,
                    dependencies: [census_dep, dependency('jansson', version: '>=2.13'),
                                   dependency('smartcols'), dependency('sqlite3'),

@@ -1,8 +1,8 @@
 #include "query.h"
 
-#include "commands.h"
-#include "diff/since.h"
-#include "trace/settings.h"
+#include "commands/commands.h"
+#include "commands/diff/since.h"
+#include "run/settings.h"
 
 #include <errno.h>
 

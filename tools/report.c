@@ -2,7 +2,7 @@
 #include "report.h"
 
 #include "calls.h"
-#include "commands.h"
+#include "commands/commands.h"
 #include "groups.h"
 #include "ranks.h"
 #include "times.h"

@@ -1,6 +1,6 @@
 #include "width.h"
 
-#include "census/text.h"
+#include "base/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>

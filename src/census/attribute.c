@@ -82,7 +82,7 @@ const char *load_unseen_compiler(const struct load *load)
 }
 
 static bool is_new(struct index *set, const struct kernel *kernel, uintptr_t sort,
-                   struct trace_digest digest)
+                   struct digest digest)
 {
     const uint64_t key[] = {(uintptr_t)kernel, sort, digest.low, digest.high};
     return set_add(set, key, sizeof key);
@@ -118,7 +118,7 @@ static void count_variants(struct census *census)
     vector_each(each, &census->variants) {
         const struct load *load = (*each)->load;
         struct kernel *kernel = (*each)->kernel;
-        struct trace_digest image = load ? load->image.digest : (struct trace_digest){0};
+        struct digest image = load ? load->image.digest : (struct digest){0};
         if (!(*each)->launches)
             continue;
         /* An image that we did not see is no proof of a further one. */

@@ -208,7 +208,7 @@ const char *census_add_trace(struct census *census, const char *path)
     /* The same trace may be named twice, or copied. */
     const struct {
         struct trace_process facts;
-        struct trace_digest host;
+        struct digest host;
     } identity = {*facts, digest_of_text(text_or(trace_text(trace, facts->host), ""))};
     if (set_add(&census->seen, &identity, sizeof identity)) {
         intake.process = add_process(&intake, facts);

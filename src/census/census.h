@@ -1,7 +1,8 @@
 /* The merged content of any number of traces. All its text is valid UTF-8. */
 #pragma once
 
-#include "census/text.h"
+#include "base/text.h"
+#include "trace/format.h"
 
 /* X(id, word) */
 #define GROUP_KEYS(X)       \
@@ -185,7 +186,7 @@ struct build {
     struct event event;
     enum trace_compiler compiler;
     const char *program, *log;
-    struct trace_digest source, request;
+    struct digest source, request;
     VECTOR(struct build_part) parts;
     bool mentions_kernels, from_nvrtc, made_lto, repeat;
     bool unused, kernelless; /* nothing of it ran, with kernels in it or with none */

@@ -1,8 +1,8 @@
 /* From what a user names, runs or single traces, to trace files. */
 #pragma once
 
-#include "census/text.h"
-#include "trace/run.h"
+#include "base/text.h"
+#include "run/run.h"
 
 typedef VECTOR(char *) path_list;
 

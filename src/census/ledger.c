@@ -9,7 +9,7 @@ static int compare_times(const void *left, const void *right)
     return (a->at_ns > b->at_ns) - (a->at_ns < b->at_ns);
 }
 
-static struct trace_digest key_of(struct trace_image image, const struct process *process)
+static struct digest key_of(struct trace_image image, const struct process *process)
 {
     return digest_of(&image.digest, sizeof image.digest, (uintptr_t)process);
 }
@@ -86,7 +86,7 @@ static void find_makers(struct census *census)
     index_free(&makers);
 }
 
-static struct trace_digest pair_key(const struct build *build, const struct kernel *kernel)
+static struct digest pair_key(const struct build *build, const struct kernel *kernel)
 {
     const void *pair[] = {build, kernel};
     return digest_of((const void *)pair, sizeof pair, 0);

@@ -139,7 +139,7 @@ static uint64_t steps_of_sighting(const struct scales *scales)
     return scales->unrolls ? CIRCUMSTANCE_STEPS : SIGHTING_STEPS;
 }
 
-static struct trace_digest namesake_key(trace_ref graph, trace_ref symbol)
+static struct digest namesake_key(trace_ref graph, trace_ref symbol)
 {
     return digest_of_number((uint64_t)graph << 32 | symbol);
 }

@@ -1,7 +1,7 @@
 // The pieces of a name that a label leaves out, and that may tell two equal labels apart.
 #pragma once
 
-#include "names/text.h"
+#include "base/span.h"
 
 // Adds the kernel's namespaces as "a::b::", less build details and what `label` already shows.
 void difference_scope(const char *symbol, const char *label, struct text *out);

@@ -1,7 +1,7 @@
 // libiberty's demangler, held to bounds on stack, output and time.
 #pragma once
 
-#include "names/text.h"
+#include "base/span.h"
 
 enum expand_part {
     EXPAND_NAME,      // with template arguments, but no return type and no parameters

@@ -1,7 +1,7 @@
 // What stays of a kernel's symbol from one build to the next.
 #pragma once
 
-#include "names/text.h"
+#include "base/span.h"
 
 // The whole name without nvcc's hashes and without the version and architecture tags of Thrust, CUB
 // and libcu++. For comparing only. Returns a malloc'd string, or NULL when out of memory.

@@ -1,7 +1,7 @@
 // What can be read from a mangled name without demangling it.
 #pragma once
 
-#include "names/text.h"
+#include "base/span.h"
 
 // The "_Z..." part of a symbol, past nvcc's "__nv_static_" prefix. NULL for a plain name.
 const char *mangled_start(const char *symbol);

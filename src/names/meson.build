@@ -3,11 +3,10 @@ libiberty = cc.find_library('iberty', static: true)
 
 names_sources = files('cost.c', 'demangle.c', 'difference.c', 'distinguish.c', 'expand.c', 'fit.c',
                       'generic.c', 'identity.c', 'label.c', 'mangled.c', 'origin.c', 'python.c',
-                      'rank.c', 'role.c', 'stack.c', 'syntax.c', 'terms.c', 'text.c', 'words.c')
+                      'rank.c', 'role.c', 'stack.c', 'syntax.c', 'terms.c', 'words.c')
 
 names_lib = static_library('names', names_sources,
-                           include_directories: src_include, dependencies: libiberty, pic: true)
+                           dependencies: [base_dep, libiberty], pic: true)
 
-names_dep = declare_dependency(link_with: names_lib, include_directories: src_include,
-                               dependencies: libiberty,
+names_dep = declare_dependency(link_with: names_lib, dependencies: [base_dep, libiberty],
                                link_args: '-Wl,--exclude-libs,libiberty.a')

@@ -1,7 +1,7 @@
 // Parses a demangled name into a tree. Tolerant: any text gives some tree.
 #pragma once
 
-#include "names/text.h"
+#include "base/span.h"
 
 // One step of a qualified name: `name<arguments>(parameters) const`, or a lambda.
 struct part {

@@ -1,7 +1,7 @@
 // Judges an identifier by the words in it.
 #pragma once
 
-#include "names/text.h"
+#include "base/span.h"
 
 enum word_kind {
     WORD_FILLER = 1 << 0,    // says nothing anywhere: kernel, impl

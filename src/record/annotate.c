@@ -7,7 +7,7 @@
 #include "record/guest.h"
 #include "record/process.h"
 #include "record/stack.h"
-#include "trace/run.h"
+#include "run/run.h"
 
 #include <nvtx3/nvToolsExt.h>
 #include <stdio.h>
@@ -69,8 +69,8 @@ static nvtxStringHandle_t register_name(const char *text, bool is_symbol, const 
 static nvtxStringHandle_t registered_name(const char *text, bool is_symbol, const char *maker)
 {
     /* A forked child is a new process to the tool. */
-    struct trace_digest key = digest_of(
-        text, strlen(text), process_generation() + (maker ? digest_of_text(maker).high : 0));
+    struct digest key = digest_of(text, strlen(text),
+                                  process_generation() + (maker ? digest_of_text(maker).high : 0));
     record_lock();
     const union index_value *known = index_find(&registered, key);
     nvtxStringHandle_t handle = known ? known->pointer : NULL;

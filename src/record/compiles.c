@@ -1,11 +1,11 @@
 #include "record/compiles.h"
 
+#include "base/vector.h"
 #include "record/define.h"
 #include "record/guest.h"
 #include "record/image.h"
 #include "record/image_file.h"
 #include "record/process.h"
-#include "trace/vector.h"
 
 #include <stdio.h>
 
@@ -166,20 +166,20 @@ void build_add_file(struct build *build, const struct timed_call *call, const ch
     add_part(build, TRACE_PART_INPUT, path, NULL, image_identify_file(path));
 }
 
-static struct trace_digest chain(struct trace_digest digest, struct trace_digest next)
+static struct digest chain(struct digest digest, struct digest next)
 {
-    const struct trace_digest pair[] = {digest, next};
+    const struct digest pair[] = {digest, next};
     return digest_of(pair, sizeof pair, 0);
 }
 
 /* The program's name is left out: frameworks put a temporary folder into it. */
 static void identify(const struct build *build, struct trace_compile *compile)
 {
-    struct trace_digest options = {0};
+    struct digest options = {0};
     bool has_gap = false;
     vector_each(part, &build->parts) {
         has_gap |= !digest_is_known(part->image.digest);
-        struct trace_digest *digest = part->role == TRACE_PART_OPTION ? &options : &compile->source;
+        struct digest *digest = part->role == TRACE_PART_OPTION ? &options : &compile->source;
         *digest = chain(*digest, part->image.digest);
         if (part->role == TRACE_PART_HEADER && part->name)
             *digest = chain(*digest, digest_of_text(part->name));

@@ -1,10 +1,10 @@
 #include "record/cpython.h"
 
+#include "base/index.h"
+#include "base/utf8.h"
 #include "record/cpython_layout.h"
 #include "record/line_table.h"
 #include "record/state.h"
-#include "record/utf8.h"
-#include "trace/index.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -179,7 +179,7 @@ trace_ref append_timeline(enum trace_kind kind, const void *head, size_t head_si
     return ref;
 }
 
-bool remember_number(struct index *index, struct trace_digest key, uint64_t number)
+bool remember_number(struct index *index, struct digest key, uint64_t number)
 {
     union index_value *value = index_add(index, key);
     if (value)
@@ -197,7 +197,7 @@ trace_ref defined(enum trace_kind kind, const void *body, size_t size)
 trace_ref define_within(enum trace_kind kind, const void *body, size_t size, uint32_t *spent,
                         uint32_t limit)
 {
-    struct trace_digest key = digest_of(body, size, kind);
+    struct digest key = digest_of(body, size, kind);
     trace_ref ref = index_number(&known, key);
     if (!ref && *spent < limit) {
         ref = append(kind, body, size);
@@ -215,7 +215,7 @@ trace_ref define(enum trace_kind kind, const void *body, size_t size)
 
 trace_ref define_string(const char *text, size_t length)
 {
-    struct trace_digest key = digest_of(text, length, TRACE_STRING);
+    struct digest key = digest_of(text, length, TRACE_STRING);
     trace_ref ref = index_number(&known, key);
     if (!ref) {
         struct trace_string head = {length};

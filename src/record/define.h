@@ -4,8 +4,8 @@
  * its own, under which it may call us. */
 #pragma once
 
+#include "base/index.h"
 #include "record/state.h"
-#include "trace/index.h"
 
 void record_lock(void);
 void record_unlock(void);
@@ -75,7 +75,7 @@ trace_ref define_text(const char *text);
 trace_ref define_bulk(const char *text);
 
 /* Notes a gap when out of memory. */
-bool remember_number(struct index *index, struct trace_digest key, uint64_t number);
+bool remember_number(struct index *index, struct digest key, uint64_t number);
 
 /* Other facts that last as long as the trace. */
 enum memo {

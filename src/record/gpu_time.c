@@ -1,8 +1,8 @@
 #include "record/gpu_time.h"
 
+#include "base/vector.h"
 #include "record/define.h"
 #include "record/timeline.h"
-#include "trace/vector.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -59,10 +59,9 @@ void gpu_time_end(void)
     __atomic_fetch_and(&shared_state.detour, ~(uint32_t)DETOUR_GPU_TIME, __ATOMIC_SEQ_CST);
 }
 
-static struct trace_digest key_of(uint32_t correlation)
+static struct digest key_of(uint32_t correlation)
 {
-    return (struct trace_digest){.low = 1,
-                                 .high = digest_mix(correlation, 1) >> 32 << 32 | correlation};
+    return (struct digest){.low = 1, .high = digest_mix(correlation, 1) >> 32 << 32 | correlation};
 }
 
 /* Needs the recorder's lock. */
@@ -122,7 +121,7 @@ void gpu_time_ignore(bool is_graph)
 
 static bool find_expectation(struct expectation *expectation)
 {
-    struct trace_digest key = key_of(expectation->correlation);
+    struct digest key = key_of(expectation->correlation);
     for (size_t i = 0; i < 4; i++) {
         bool is_graph = i % 2;
         struct index *holder = &(is_graph ? replays : launches)[i / 2];

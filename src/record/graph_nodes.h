@@ -1,8 +1,8 @@
 /* Asks the driver which kernels a graph holds. Call these without the lock. */
 #pragma once
 
+#include "base/vector.h"
 #include "trace/format.h"
-#include "trace/vector.h"
 
 #include <cuda.h>
 

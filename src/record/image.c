@@ -1,6 +1,6 @@
 #include "record/image.h"
 
-#include "trace/index.h"
+#include "base/index.h"
 
 #include <elf.h>
 #include <string.h>

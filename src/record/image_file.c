@@ -1,8 +1,8 @@
 #include "record/image_file.h"
 
+#include "base/descriptor.h"
+#include "base/index.h"
 #include "record/image.h"
-#include "trace/descriptor.h"
-#include "trace/index.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 record_dep = declare_dependency(
-    dependencies: [trace_dep, names_dep, cuda_headers, threads, dl],
+    dependencies: [run_dep, names_dep, cuda_headers, threads, dl],
     link_with: static_library('record',
                               'annotate.c', 'cache.c', 'calls.c', 'captures.c', 'compiles.c',
                               'context.c', 'counters.c', 'cpython.c', 'cupti.c', 'define.c', 'driver.c',
@@ -10,6 +10,6 @@ record_dep = declare_dependency(
                               'range_nodes.c', 'ranges.c', 'so_far.c', 'stack.c', 'streams.c',
                               'stubs.c', 'thread.c', 'ticks.c', 'timeline.c', 'trace_file.c',
                               'unwinder.c', 'wrapper_notes.c',
-                              dependencies: [trace_dep, names_dep, cuda_headers],
+                              dependencies: [run_dep, names_dep, cuda_headers],
                               c_args: '-fdata-sections',
                               pic: true))

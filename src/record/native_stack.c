@@ -3,7 +3,7 @@
 #include "record/context.h"
 #include "record/define.h"
 #include "record/unwinder.h"
-#include "trace/wrappers.h"
+#include "run/wrappers.h"
 
 #include <stdio.h>
 #include <stdlib.h>

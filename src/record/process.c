@@ -1,5 +1,6 @@
 #include "record/process.h"
 
+#include "base/descriptor.h"
 #include "record/captures.h"
 #include "record/counters.h"
 #include "record/cupti.h"
@@ -14,8 +15,7 @@
 #include "record/timeline.h"
 #include "record/trace_file.h"
 #include "record/wrapper_notes.h"
-#include "trace/descriptor.h"
-#include "trace/staging.h"
+#include "run/staging.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/state.h"
-#include "trace/settings.h"
+#include "run/settings.h"
 
 #include <stdint.h>
 

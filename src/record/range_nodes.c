@@ -30,7 +30,7 @@ void record_nvtx_handle(const void *handle, const char *text)
     LOCKED();
     /* Names that count up must leave room for others. */
     size_t room = strpbrk(text, DIGITS) ? MOST_HANDLES / 2 : MOST_HANDLES;
-    struct trace_digest key = digest_of_pointer(handle);
+    struct digest key = digest_of_pointer(handle);
     union index_value *value = text_of_handle.count < room ? index_add(&text_of_handle, key)
                                                            : index_find(&text_of_handle, key);
     dropped_handles |= !value;
@@ -70,13 +70,13 @@ static trace_ref existing(struct trace_context node, const char *text, size_t le
 /* Of the names below `parent` that fit `pattern`; "" stands for all. */
 static uint64_t places_taken(trace_ref parent, const char *pattern)
 {
-    struct trace_digest key = digest_of(pattern, strlen(pattern), parent);
+    struct digest key = digest_of(pattern, strlen(pattern), parent);
     return memo_get(MEMO_SIBLINGS, &key, sizeof key);
 }
 
 static bool take_place(trace_ref parent, const char *pattern, uint64_t limit)
 {
-    struct trace_digest key = digest_of(pattern, strlen(pattern), parent);
+    struct digest key = digest_of(pattern, strlen(pattern), parent);
     uint64_t taken = places_taken(parent, pattern);
     return taken < limit && memo_set(MEMO_SIBLINGS, &key, sizeof key, taken + 1);
 }
@@ -160,7 +160,7 @@ static trace_ref enter_slowly(const struct launch_key *key, struct trace_context
 trace_ref range_node_enter(trace_ref parent, enum trace_context_kind kind, const void *domain,
                            struct range_name name, struct timeline_span *span)
 {
-    struct trace_digest digest = {(uintptr_t)name.registered, 0};
+    struct digest digest = {(uintptr_t)name.registered, 0};
     if (name.text)
         digest = digest_of(name.text, strnlen(name.text, RANGE_NAME_MAX), 0);
     struct launch_key key = key_for(KEY_RANGE, digest.low, kind, parent);

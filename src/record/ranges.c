@@ -238,7 +238,7 @@ void ranges_end_thread(void)
 {
     struct range_stack *stack = own;
     for (size_t i = 0; stack && i < stack->count; i++) {
-        struct trace_digest key = digest_of_number(stack->open[i].id);
+        struct digest key = digest_of_number(stack->open[i].id);
         if (stack->open[i].was_started && index_pointer(&stack_of_id, key) == stack) {
             index_remove(&stack_of_id, key);
             timeline_keep_orphan(key, stack->open[i].span);

@@ -1,9 +1,9 @@
 #include "record/stubs.h"
 
+#include "base/vector.h"
 #include "record/define.h"
 #include "record/guest.h"
 #include "record/process.h"
-#include "trace/vector.h"
 
 /* With no handle, the end of `owner`. With no name, `handle` stands for the stub `owner`. */
 struct stub_event {

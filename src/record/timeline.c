@@ -143,7 +143,7 @@ void timeline_close(struct timeline_span span)
     ticks_keep_rate(end);
 }
 
-void timeline_keep_orphan(struct trace_digest id, struct timeline_span span)
+void timeline_keep_orphan(struct digest id, struct timeline_span span)
 {
     union index_value *value = span.event ? index_add(&orphans, id) : NULL;
     if (value && !value->pointer)
@@ -152,7 +152,7 @@ void timeline_keep_orphan(struct trace_digest id, struct timeline_span span)
         memcpy(value->pointer, &span, sizeof span);
 }
 
-void timeline_close_orphan(struct trace_digest id)
+void timeline_close_orphan(struct digest id)
 {
     struct timeline_span *span = index_remove(&orphans, id).pointer;
     if (span)

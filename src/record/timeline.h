@@ -24,7 +24,7 @@ struct timeline_span timeline_open(const uint64_t *count);
 void timeline_close(struct timeline_span span);
 
 /* These need the lock. An orphan is a range that outlives the thread that started it. */
-void timeline_keep_orphan(struct trace_digest id, struct timeline_span span);
-void timeline_close_orphan(struct trace_digest id);
+void timeline_keep_orphan(struct digest id, struct timeline_span span);
+void timeline_close_orphan(struct digest id);
 void timeline_add_gpu(struct trace_gpu_event event);
 void timeline_forget(void);

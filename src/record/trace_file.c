@@ -2,8 +2,8 @@
 
 #include "record/define.h"
 #include "record/guest.h"
-#include "trace/folder.h"
-#include "trace/staging.h"
+#include "run/folder.h"
+#include "run/staging.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #include "record/define.h"
 #include "record/guest.h"
 #include "record/process.h"
-#include "trace/wrappers.h"
+#include "run/wrappers.h"
 
 #include <stdio.h>
 

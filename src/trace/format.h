@@ -1,6 +1,8 @@
 /* The layout of a trace file. docs/trace-format.md describes it in words. */
 #pragma once
 
+#include "base/index.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -98,11 +100,6 @@ enum trace_kind {
 struct trace_record {
     uint32_t size; /* with this head; a multiple of TRACE_ALIGN */
     uint32_t kind;
-};
-
-/* XXH3-128 of some content. All zero means unknown. */
-struct trace_digest {
-    uint64_t low, high;
 };
 
 struct trace_string {
@@ -234,7 +231,7 @@ enum trace_image_format {
 };
 
 struct trace_image {
-    struct trace_digest digest;
+    struct digest digest;
     uint32_t size; /* 0 when not measured */
     uint32_t format;
 };
@@ -265,8 +262,8 @@ enum trace_compiler {
 
 struct trace_compile {
     struct trace_event event;
-    struct trace_digest source;  /* of the text, headers and name expressions, or link inputs */
-    struct trace_digest request; /* of that and the options */
+    struct digest source;  /* of the text, headers and name expressions, or link inputs */
+    struct digest request; /* of that and the options */
     uint32_t compiler;
     trace_ref program, log;
     uint32_t mentions_kernels; /* `__global__` is in its text, or it has name expressions */

@@ -1,8 +1,8 @@
 /* Reads a trace, finished or still being written, and trusts nothing in it. */
 #pragma once
 
+#include "base/vector.h"
 #include "trace/format.h"
-#include "trace/vector.h"
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,6 +1,6 @@
 #include "trace/writer.h"
 
-#include "trace/descriptor.h"
+#include "base/descriptor.h"
 
 #include <errno.h>
 #include <fcntl.h>

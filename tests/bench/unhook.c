@@ -3,8 +3,8 @@
  * Processes differ by more than the cost to be measured, and a paused kprof still forwards each
  * call. So this finds every pointer to a hook, in the GOTs and in the tables that runtimes fill
  * from cuGetProcAddress, and swaps it with what would be there without kprof. */
+#include "base/vector.h"
 #include "hook.h"
-#include "trace/vector.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>

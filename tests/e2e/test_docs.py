@@ -6,7 +6,7 @@ import pytest
 from conftest import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-COMMANDS = re.findall(r'X\((\w+), "', (ROOT / "tools/commands.h").read_text())
+COMMANDS = re.findall(r'X\((\w+), "', (ROOT / "tools/commands/commands.h").read_text())
 
 
 def prose(page):

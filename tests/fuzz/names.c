@@ -1,5 +1,5 @@
 /* Lines of text, as symbols and as the names of files. */
-#include "census/text.h"
+#include "base/text.h"
 #include "names/demangle.h"
 #include "names/distinguish.h"
 #include "names/identity.h"

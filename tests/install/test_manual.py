@@ -38,7 +38,7 @@ def folder(tmp_path):
 
 def options_of(tree):
     """Each subcommand's long options, from --usage: the generator reads --help."""
-    names = re.findall(r"X\((\w+), \"", (ROOT / "tools/commands.h").read_text())
+    names = re.findall(r"X\((\w+), \"", (ROOT / "tools/commands/commands.h").read_text())
     usages = {name: call(tree.command, name, "--usage") for name in names}
     return {
         name: set(re.findall(r"\[(--\w[\w-]*)", usage)) - {"--help", "--usage"}

@@ -37,7 +37,7 @@ static json_t *place_of(struct details *details, const struct group *group)
 {
     if (!group || group->is_placeholder)
         return NULL;
-    struct trace_digest key = digest_of_pointer(group);
+    struct digest key = digest_of_pointer(group);
     if (!index_find(&details->place_numbers, key)) {
         json_t *parent = place_of(details, group->parent);
         json_array_append_new(details->places,

@@ -4,7 +4,7 @@ if meson.is_cross_build()
 endif
 
 custom_target('manual',
-              input: ['generate.py', 'kprof.1.in', '../../src/trace/settings.h'],
+              input: ['generate.py', 'kprof.1.in', '../../src/run/settings.h'],
               output: ['kprof.1', 'kprof', '_kprof', 'kprof.fish'],
               command: [python, '-B', '@INPUT0@', kprof, '@INPUT1@', '@INPUT2@', '@OUTDIR@'],
               depend_files: ['completions.py', 'man_page.py', 'options.py'],

@@ -23,7 +23,7 @@ const char *status_name(enum status status)
 }
 
 /* Valid until the next call. */
-static struct change *row_at(change_list *rows, struct index *positions, struct trace_digest key)
+static struct change *row_at(change_list *rows, struct index *positions, struct digest key)
 {
     uint64_t *position = &SLOT(positions, key)->number;
     if (!*position) {
@@ -54,10 +54,10 @@ static void keep_changes(change_list *rows)
     vector_sort(rows, largest_first);
 }
 
-static struct trace_digest identity_of(const struct kernel *kernel)
+static struct digest identity_of(const struct kernel *kernel)
 {
     char *text = must(names_identity(kernel->symbol));
-    struct trace_digest identity = digest_of_text(text);
+    struct digest identity = digest_of_text(text);
     free(text);
     return identity;
 }
@@ -131,7 +131,7 @@ static void compare_kernels(struct comparison *comparison)
             if (!kernel->launches)
                 continue;
             struct span file = names_home_file(kernel->symbol);
-            struct trace_digest identity = identity_of(kernel);
+            struct digest identity = identity_of(kernel);
             struct change *row = row_at(
                 rows, &positions, digest_of(file.start, file.length, identity.low ^ identity.high));
             if (!row->counts[side])
@@ -185,7 +185,7 @@ static void compare_groups(struct comparison *comparison)
 }
 
 /* By its kernels, since a program's name is often that of a temporary file. */
-static struct trace_digest compile_key(const struct build *build)
+static struct digest compile_key(const struct build *build)
 {
     if (!build->event.kernels.count)
         return digest_of_text(basename(build->program ? build->program : ""));

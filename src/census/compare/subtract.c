@@ -16,8 +16,7 @@ struct account {
 };
 
 /* A time has no `name`: it is rounded anew at each reading, so a rest of it means nothing. */
-static void enter(struct account *account, struct trace_digest key, uint64_t *counter,
-                  const char *name)
+static void enter(struct account *account, struct digest key, uint64_t *counter, const char *name)
 {
     if (!*counter)
         return;
@@ -33,17 +32,17 @@ static void enter(struct account *account, struct trace_digest key, uint64_t *co
     }
 }
 
-static struct trace_digest key_in(struct trace_digest owner, const char *part)
+static struct digest key_in(struct digest owner, const char *part)
 {
     return digest_of(part, strlen(part), owner.low ^ owner.high);
 }
 
-static struct trace_digest key_of(const char *list, const char *row)
+static struct digest key_of(const char *list, const char *row)
 {
     return key_in(digest_of_text(list), row);
 }
 
-static void enter_amounts(struct account *account, struct trace_digest key, struct amounts *amounts,
+static void enter_amounts(struct account *account, struct digest key, struct amounts *amounts,
                           const char *name)
 {
     enter(account, key_in(key, "count"), &amounts->count, name);
@@ -55,7 +54,7 @@ static void enter_amounts(struct account *account, struct trace_digest key, stru
 
 static void enter_kernel(struct account *account, struct kernel *kernel)
 {
-    struct trace_digest key = key_of("kernels", kernel->symbol);
+    struct digest key = key_of("kernels", kernel->symbol);
     uint64_t before = kernel->launches;
     enter(account, key, &kernel->launches, kernel->symbol);
     enter(account, key_in(key, "from graphs"), &kernel->from_graphs, kernel->symbol);
@@ -78,7 +77,7 @@ static void enter_group(struct account *account, const char *list, struct group 
                         enum group_key by)
 {
     char *text = group_key(group, by);
-    struct trace_digest key = key_of(list, text);
+    struct digest key = key_of(list, text);
     free(text);
     uint64_t before = group->launches;
     enter(account, key, &group->launches, group->name);
@@ -96,7 +95,7 @@ static void enter_group(struct account *account, const char *list, struct group 
         group->kernels = COUNT_UNKNOWN;
 }
 
-static void enter_call_counts(struct account *account, struct trace_digest key,
+static void enter_call_counts(struct account *account, struct digest key,
                               struct call_counts *counts, const char *name)
 {
     enter(account, key, &counts->count, name);
@@ -118,7 +117,7 @@ static void enter_calls(struct account *account, struct census *census)
 {
     size_t kept = 0;
     vector_each(call, &census->calls) {
-        struct trace_digest key = key_in(key_of("calls", call->library), call->name);
+        struct digest key = key_in(key_of("calls", call->library), call->name);
         enter_call_counts(account, key, &call->own, call->name);
         enter_call_counts(account, key_in(key, "nested"), &call->nested, call->name);
         if (call->own.count || call->own.launches || call->nested.count || call->nested.launches) {

@@ -1,5 +1,5 @@
 #include "elide.h"
-#include "census/text.h"
+#include "base/text.h"
 #include "seeded.h"
 
 #include <criterion/criterion.h>

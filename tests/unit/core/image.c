@@ -1,6 +1,6 @@
 #include "record/image.h"
+#include "base/index.h"
 #include "seeded.h"
-#include "trace/index.h"
 
 #include <criterion/criterion.h>
 #include <elf.h>

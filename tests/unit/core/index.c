@@ -1,4 +1,4 @@
-#include "trace/index.h"
+#include "base/index.h"
 #include "seeded.h"
 
 #include <criterion/criterion.h>
@@ -14,7 +14,7 @@ Test(index, agrees_with_an_array_through_adds_and_removes)
     size_t wrong = 0;
     for (uint64_t step = 1; step <= 100000; step++) {
         size_t number = pick_below(&state, KEYS);
-        struct trace_digest key = digest_of(&number, sizeof number, 0);
+        struct digest key = digest_of(&number, sizeof number, 0);
         wrong += index_number(&index, key) != model[number];
         if (pick_below(&state, 2)) {
             index_add(&index, key)->number = model[number] = step;

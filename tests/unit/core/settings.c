@@ -1,4 +1,4 @@
-#include "trace/settings.h"
+#include "run/settings.h"
 
 #include <criterion/criterion.h>
 

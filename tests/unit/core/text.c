@@ -1,4 +1,4 @@
-#include "census/text.h"
+#include "base/text.h"
 
 #include <criterion/criterion.h>
 

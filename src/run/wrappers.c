@@ -1,0 +1,145 @@
+#include "run/wrappers.h"
+
+#include <dirent.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
+#include <strings.h>
+
+#define FOLDER "kprof"
+#define SEPARATORS ", "
+
+static int is_wrapper(const struct dirent *entry)
+{
+    return fnmatch(WRAPPER_FILE_START "?*.so", entry->d_name, 0) == 0 &&
+           strlen(entry->d_name) < sizeof WRAPPER_FILE_START ".so" + WRAPPER_NAME_SIZE - 1;
+}
+
+/* The generator leaves NAME.txt, which starts with the soname. */
+static void read_soname(struct wrapper *wrapper, const char *folder)
+{
+    char *path;
+    if (asprintf(&path, "%s/%s.txt", folder, wrapper->name) < 0)
+        return;
+    FILE *manifest = fopen(path, "re");
+    free(path);
+    if (!manifest)
+        return;
+    if (fgets(wrapper->soname, sizeof wrapper->soname, manifest))
+        wrapper->soname[strcspn(wrapper->soname, "\n")] = '\0';
+    fclose(manifest);
+}
+
+static void add_wrapper(wrapper_list *wrappers, const char *folder, const char *file)
+{
+    struct wrapper wrapper = {0};
+    const char *name = file + strlen(WRAPPER_FILE_START);
+    memcpy(wrapper.name, name, strlen(name) - strlen(".so"));
+    read_soname(&wrapper, folder);
+    if (asprintf(&wrapper.path, "%s/%s", folder, file) < 0)
+        return;
+    struct wrapper *place = vector_push(wrappers);
+    if (place)
+        *place = wrapper;
+    else
+        free(wrapper.path);
+}
+
+wrapper_list wrappers_list(const char *preload_path)
+{
+    wrapper_list wrappers = {0};
+    char *preload = realpath(preload_path, NULL);
+    char *folder;
+    if (preload &&
+        asprintf(&folder, "%.*s" FOLDER, (int)(basename(preload) - preload), preload) >= 0) {
+        struct dirent **entries = NULL;
+        int count = scandir(folder, &entries, is_wrapper, versionsort);
+        for (int i = 0; i < count; i++) {
+            add_wrapper(&wrappers, folder, entries[i]->d_name);
+            free(entries[i]);
+        }
+        free(entries);
+        free(folder);
+    }
+    free(preload);
+    return wrappers;
+}
+
+void wrappers_free(wrapper_list *wrappers)
+{
+    vector_each(wrapper, wrappers)
+        free(wrapper->path);
+    free(wrappers->items);
+    *wrappers = (wrapper_list){0};
+}
+
+static bool word_is(const char *word, size_t length, const char *text)
+{
+    return strlen(text) == length && strncasecmp(word, text, length) == 0;
+}
+
+static bool word_names(const char *word, size_t length, const char *name)
+{
+    /* Frameworks send a matrix product to cuBLAS or to cuBLASLt as they see fit. */
+    static const char *const also[][2] = {
+        {"cublas", "cublaslt"}, {"cudart", "runtime"}, {"cuda", "driver"}};
+    for (size_t i = 0; i < sizeof also / sizeof *also; i++)
+        if (word_is(word, length, also[i][0]) && strcmp(name, also[i][1]) == 0)
+            return true;
+    return word_is(word, length, name) || word_is(word, length, "all");
+}
+
+/* Moves to the next word, past one of `length`, and gives its length; 0 at the end. */
+static size_t next_word(const char **word, size_t length)
+{
+    *word += length + strspn(*word + length, SEPARATORS);
+    return strcspn(*word, SEPARATORS);
+}
+
+bool wrappers_asked_for(const char *asked, const char *name)
+{
+    for (size_t length = 0; (length = next_word(&asked, length));)
+        if (word_names(asked, length, name))
+            return true;
+    return false;
+}
+
+char *wrappers_complaint(const char *asked, const wrapper_list *wrappers)
+{
+    size_t length = 0;
+    for (bool known = true; known && (length = next_word(&asked, length));) {
+        known = false;
+        vector_each(wrapper, wrappers)
+            known |= word_names(asked, length, wrapper->name);
+    }
+    char *complaint = NULL;
+    size_t size = 0;
+    FILE *text = length ? open_memstream(&complaint, &size) : NULL;
+    if (!text)
+        return NULL;
+    fprintf(text, "no wrappers for '%.*s' were built (each needs its library's headers); there %s",
+            (int)(length < NAME_MAX ? length : NAME_MAX), asked,
+            wrappers->count ? "are all" : "are none");
+    vector_each(wrapper, wrappers)
+        fprintf(text, ", %s", wrapper->name);
+    fclose(text);
+    return complaint;
+}
+
+enum wrappers_fit wrappers_fit(const char *wrapped, const char *found)
+{
+    const char *wanted = strstr(wrapped, ".so");
+    size_t stem = wanted ? (size_t)(wanted - wrapped) : 0;
+    /* A wheel's copy has a hash in its name: libcudart-9335f6a2.so.12, libcudart.41118559.so.12. */
+    if (!stem || strncmp(found, wrapped, stem) != 0 || !found[stem] || !strchr(".-", found[stem]))
+        return WRAPPERS_OTHER_LIBRARY;
+    const char *version = found + stem;
+    size_t hash = strspn(version + 1, "0123456789abcdef");
+    version += hash ? 1 + hash : 0;
+    if (strncmp(version, ".so", strlen(".so")) != 0)
+        return WRAPPERS_OTHER_LIBRARY;
+    size_t length = strlen(wanted);
+    return strncmp(version, wanted, length) == 0 && (!version[length] || version[length] == '.')
+               ? WRAPPERS_FIT
+               : WRAPPERS_OTHER_MAJOR;
+}

@@ -1,0 +1,243 @@
+/* The preload, and what the machine and the environment hold for it. */
+#include "checks.h"
+#include "figures.h"
+#include "json.h"
+#include "run/settings.h"
+
+#include <gnu/libc-version.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static char *line_with(const char *text, const char *part)
+{
+    const char *start = strstr(text, part);
+    if (!start)
+        return NULL;
+    while (start > text && start[-1] != '\n')
+        start--;
+    return must(strndup(start, strcspn(start, "\r\n")));
+}
+
+char *check_preload(struct diagnosis *diagnosis)
+{
+    struct probe place = probe_self(false, WORDS("path"));
+    char *own = line_with(place.output, PRELOAD_NAME "\n");
+    if (place.failure || !own) {
+        struct check *check = check_add(diagnosis, "preload", FOR_RECORDING,
+                                        own ? own : text_format("no " PRELOAD_NAME));
+        check_keep(check, NULL, WORDS("path"));
+        check_fault(check, STATUS_MISSING, "no preload",
+                    "Install kprof again, and keep its bin and lib folders together.");
+        probe_free(&place);
+        return NULL;
+    }
+
+    struct probe probe =
+        probe_self(true, WORDS("run", "--disable", "--", own_command(), INSPECT("preload")));
+    const char *path = probe.failure ? NULL : text_at(probe.answer, "path");
+    struct check *check =
+        check_add(diagnosis, "preload", FOR_RECORDING, text_format("%s", path ? path : own));
+    check_keep(check, probe.answer, WORDS("path"));
+    if (!path) {
+        char *complaint = line_with(probe.output, "ld.so");
+        check_say(check, probe.failure ? text_format("a program under it %s", probe.failure)
+                                       : text_format("%s", complaint ? complaint : "not loaded"));
+        check_fault(check, STATUS_FAILED, "the preload does not load",
+                    "Build or install kprof for this machine, in a folder that allows execution.");
+        free(complaint);
+        free(own);
+        own = NULL;
+    } else if (strcmp(path, own) != 0) {
+        check_say(check, text_format("this command's own is %s", own));
+        check_fault(check, STATUS_WARNING, "another copy of kprof records",
+                    "Take the other " PRELOAD_NAME " out of LD_PRELOAD, or use its own command.");
+    } else if (strchr(own, ' ')) {
+        check_fault(check, STATUS_WARNING,
+                    "a child that sets LD_LIBRARY_PATH anew loses the preload",
+                    "Install kprof under a path with no space.");
+    } else {
+        text_join(&check->found, " ", text_format("loads"));
+    }
+    probe_free(&probe);
+    probe_free(&place);
+    return own;
+}
+
+/* Whether it is new enough shows in whether the preload loads. */
+void check_glibc(struct diagnosis *diagnosis)
+{
+    const char *version = gnu_get_libc_version();
+    struct check *check = check_add(diagnosis, "glibc", 0, text_format("%s", version));
+    json_object_set_new(check->facts, "version", json_string(version));
+}
+
+static void check_other_preload(struct check *check, const char *name, bool is_before_ours)
+{
+    struct probe probe = probe_self(true, WORDS(INSPECT("library", name)));
+    bool hooks_dlsym = is_true_at(probe.answer, "hooks_dlsym");
+    bool loads = !probe.failure && text_at(probe.answer, "path");
+    check_say(check, text_format("%s%s", name,
+                                 !loads        ? " does not load"
+                                 : hooks_dlsym ? " hooks dlsym"
+                                               : ""));
+    json_array_append_new(json_object_get(check->facts, "libraries"),
+                          json_take_text(text_valid(name)));
+    if (hooks_dlsym && is_before_ours) {
+        check_fault(check, STATUS_WARNING, "an earlier dlsym hook may hide calls",
+                    "Put " PRELOAD_NAME " first in LD_PRELOAD.");
+    } else if (!loads) {
+        check_fault(check, STATUS_WARNING, NULL, "Take what does not load out of LD_PRELOAD.");
+    }
+    probe_free(&probe);
+}
+
+void check_other_preloads(struct diagnosis *diagnosis)
+{
+    struct check *check = check_add(diagnosis, "other-preloads", FOR_RECORDING, NULL);
+    json_object_set_new(check->facts, "libraries", json_array());
+    const char *variable = variable_text("LD_PRELOAD");
+    char *list = text_format("%s", variable ? variable : "");
+
+    /* The dynamic linker takes the machine's own list after the variable's. */
+    FILE *file = fopen("/etc/ld.so.preload", "re");
+    char line[PATH_MAX];
+    while (file && fgets(line, sizeof line, file))
+        text_join(&list, " ", must(strndup(line, strcspn(line, "#\n"))));
+    if (file)
+        fclose(file);
+
+    char *rest;
+    for (char *name = strtok_r(list, ": \t", &rest); name; name = strtok_r(NULL, ": \t", &rest))
+        if (strncmp(basename(name), "libkprof", strlen("libkprof")) != 0)
+            check_other_preload(check, name, strstr(rest, PRELOAD_NAME));
+    if (!check->found)
+        check->found = text_format("none");
+    free(list);
+}
+
+static long setting_value(enum setting_id id)
+{
+    long value;
+    setting_parse(id, setting_text(id), &value);
+    return value;
+}
+
+static void check_setting(struct check *check, const char *assignment)
+{
+    static const char advice[] = "Correct or unset it. `kprof run --help` lists the settings.";
+    size_t length = strcspn(assignment, "=");
+    enum setting_id id = 0;
+    while (id < SETTING_COUNT && (strncmp(setting_table[id].variable, assignment, length) != 0 ||
+                                  setting_table[id].variable[length]))
+        id++;
+    long value;
+    if (id == SETTING_COUNT) {
+        check_say(check, text_format("%.*s is no setting", (int)length, assignment));
+        check_fault(check, STATUS_WARNING, NULL, advice);
+    } else if (!setting_parse(id, setting_text(id), &value)) {
+        check_say(check, text_format("%.80s: expected %s", assignment, setting_expectation(id)));
+        check_fault(check, STATUS_WARNING, "`kprof run` refuses a bad setting", advice);
+    } else {
+        check_say(check, text_format("%s", assignment));
+    }
+}
+
+void check_settings(struct diagnosis *diagnosis)
+{
+    struct check *check = check_add(diagnosis, "settings", FOR_RECORDING, NULL);
+    for (char **entry = environ; *entry; entry++)
+        if (strncmp(*entry, "KPROF_", strlen("KPROF_")) == 0 &&
+            strncmp(*entry, RUN_VARIABLE "=", strlen(RUN_VARIABLE "=")) != 0)
+            check_setting(check, *entry);
+    if (!check->found)
+        check->found = text_format("the defaults");
+    if (setting_value(SETTING_DISABLE))
+        check_fault(check, STATUS_FAILED, "KPROF_DISABLE is set", "Unset KPROF_DISABLE.");
+}
+
+static void check_room(struct check *check, const json_t *answer)
+{
+    uint64_t cap = (uint64_t)setting_value(SETTING_MAX_MB) << 20;
+    if (json_object_get(answer, "free_bytes")) {
+        uint64_t room = number_at(answer, "free_bytes");
+        check_say(check, bytes_text(room));
+        text_join(&check->found, " ", text_format("free"));
+        if (room < cap)
+            check_fault(check, STATUS_WARNING, "a large trace would lose detail",
+                        "There is less room than one trace may take (KPROF_MAX_MB). Make room, or "
+                        "choose another folder with -o DIR or KPROF_OUT.");
+    }
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < cap) {
+        check_say(check, text_format("files are limited to"));
+        text_join(&check->found, " ", bytes_text(limit.rlim_cur));
+        check_fault(check, STATUS_WARNING, "a large trace would lose detail",
+                    "Raise `ulimit -f` to what one trace may take (KPROF_MAX_MB).");
+    }
+}
+
+void check_folder(struct diagnosis *diagnosis)
+{
+    const char *folder = setting_text(SETTING_OUT) ? setting_text(SETTING_OUT) : RUN_PARENT_FOLDER;
+    struct probe probe = probe_self(true, WORDS(INSPECT("folder", "--", folder)));
+    struct check *check = check_add(diagnosis, "folder", FOR_RECORDING, text_format("%s", folder));
+    json_object_set_new(check->facts, "path", json_take_text(text_valid(folder)));
+    check_keep(check, probe.answer, WORDS("free_bytes", "remote"));
+    const char *error = probe.failure ? probe.failure : text_at(probe.answer, "error");
+    if (error) {
+        text_join(&check->found, ": ", text_format("%s", error));
+        check_fault(check, STATUS_FAILED, "traces cannot be written",
+                    "Choose another folder with -o DIR or KPROF_OUT.");
+    } else {
+        text_join(&check->found, " ", text_format("is writable"));
+        check_room(check, probe.answer);
+    }
+    if (is_true_at(probe.answer, "remote")) {
+        check_say(check, text_format("on a network file system"));
+        check_fault(check, STATUS_WARNING, NULL,
+                    "A live trace stays on its node, and comes into the run when its process ends. "
+                    "For `kprof top`, choose a local folder with -o DIR or KPROF_OUT.");
+    } else if (!error && !is_true_at(probe.answer, "has_locks")) {
+        check_say(check, text_format("no locks"));
+        check_fault(check, STATUS_WARNING, NULL,
+                    "Reports cannot tell a running process from a killed one there. A local folder "
+                    "has no such limit.");
+    }
+    probe_free(&probe);
+}
+
+void check_unwinder(struct diagnosis *diagnosis)
+{
+    struct probe probe = probe_self(true, WORDS(INSPECT("library", "libunwind.so.8")));
+    const char *path = text_at(probe.answer, "path");
+    const char *error = probe.failure ? probe.failure : text_at(probe.answer, "error");
+    struct check *check = check_add(diagnosis, "libunwind", FOR(NATIVE_STACKS),
+                                    text_format("%s", error ? error : path));
+    check_keep(check, probe.answer, WORDS("path"));
+    if (error)
+        check_fault(check, STATUS_WARNING, "glibc's much slower unwinder is used",
+                    "Install libunwind (on Debian and Ubuntu, libunwind8).");
+    probe_free(&probe);
+}
+
+void check_nsys(struct diagnosis *diagnosis)
+{
+    struct probe probe = probe_run(WORDS("nsys", "--version"));
+    char *line = probe.failure ? NULL : line_with(probe.output, "version ");
+    struct check *check = check_add(diagnosis, "nsys", FOR(NSYS), line);
+    json_object_set_new(check->facts, "version",
+                        line ? json_take_text(text_valid(strrchr(line, ' ') + 1)) : json_null());
+    if (probe.is_missing) {
+        check_say(check, text_format("not in PATH"));
+        check_fault(check, STATUS_MISSING, "no nsys",
+                    "Install Nsight Systems, or add the CUDA toolkit's bin folder to PATH.");
+    } else if (!line) {
+        check_say(check, text_format("`nsys --version` %s",
+                                     probe.failure ? probe.failure : "gave no version"));
+        check_fault(check, STATUS_FAILED, "nsys does not run", "Install Nsight Systems again.");
+    } else if (!setting_value(SETTING_NVTX)) {
+        check_say(check, text_format("KPROF_NVTX is off"));
+        check_fault(check, STATUS_FAILED, "KPROF_NVTX is off", "Unset KPROF_NVTX.");
+    }
+    probe_free(&probe);
+}

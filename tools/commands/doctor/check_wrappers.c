@@ -1,0 +1,147 @@
+/* The wrappers for --calls, against the libraries that are installed. */
+#include "checks.h"
+#include "figures.h"
+#include "json.h"
+#include "run/settings.h"
+#include "run/wrappers.h"
+
+struct library {
+    char *path;
+    bool is_in_wheel;
+};
+
+typedef VECTOR(struct library) library_list;
+
+/* Only a name such as libcublas.so.13 tells the major version. */
+static void add_library(library_list *libraries, const char *path, bool is_in_wheel)
+{
+    const char *version = path ? strstr(basename(path), ".so.") : NULL;
+    if (version && !strchr(version + strlen(".so."), '.'))
+        *APPEND(libraries) = (struct library){must(strdup(path)), is_in_wheel};
+}
+
+static void add_libraries(library_list *libraries, const json_t *paths, bool are_in_wheels)
+{
+    for (size_t i = 0; i < json_array_size(paths); i++)
+        add_library(libraries, json_string_value(json_array_get(paths, i)), are_in_wheels);
+}
+
+static library_list installed_libraries(const json_t *wheel_libraries)
+{
+    library_list libraries = {0};
+    add_libraries(&libraries, wheel_libraries, true);
+    struct probe probe = probe_self(true, WORDS(INSPECT("libraries")));
+    add_libraries(&libraries, json_object_get(probe.answer, "paths"), false);
+    probe_free(&probe);
+
+    probe = probe_run(WORDS("/sbin/ldconfig", "-p"));
+    char *rest;
+    for (char *line = strtok_r(probe.output, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+        if (strstr(line, " => "))
+            add_library(&libraries, strstr(line, " => ") + strlen(" => "), false);
+    probe_free(&probe);
+    return libraries;
+}
+
+struct match {
+    const char *fitting, *other; /* paths, or NULL */
+};
+
+/* A second major version matters where no copy fits, or where Python's programs would use it. */
+static struct match match_of(const struct wrapper *wrapper, const library_list *libraries)
+{
+    struct match match = {0};
+    const struct library *fitting = NULL;
+    const struct library *other = NULL;
+    vector_each(library, libraries) {
+        enum wrappers_fit fit = wrappers_fit(wrapper->soname, basename(library->path));
+        if (fit == WRAPPERS_FIT && !fitting)
+            fitting = library;
+        if (fit == WRAPPERS_OTHER_MAJOR && !other)
+            other = library;
+    }
+    match.fitting = fitting ? fitting->path : NULL;
+    if (other && (!fitting || (other->is_in_wheel && !fitting->is_in_wheel)))
+        match.other = other->path;
+    return match;
+}
+
+static json_t *json_of_path(const char *path)
+{
+    return path ? json_take_text(text_valid(path)) : json_null();
+}
+
+static void check_fits(struct check *check, const wrapper_list *wrappers,
+                       const library_list *libraries)
+{
+    char *fitting = NULL;
+    char *absent = NULL;
+    vector_each(wrapper, wrappers) {
+        struct match match = match_of(wrapper, libraries);
+        json_array_append_new(json_object_get(check->facts, "wrappers"),
+                              json_pack("{ss ss so so}", "name", wrapper->name, "wraps",
+                                        wrapper->soname, "fitting", json_of_path(match.fitting),
+                                        "other_major", json_of_path(match.other)));
+        if (match.other) {
+            check_say(check, text_format("%s is for %s, not %s", wrapper->name, wrapper->soname,
+                                         match.other));
+            check_fault(check, STATUS_WARNING, "not into a library of another major version",
+                        "Build kprof against the headers of the version that the program uses.");
+        } else {
+            text_join(match.fitting ? &fitting : &absent, ", ", text_format("%s", wrapper->name));
+        }
+    }
+    if (fitting)
+        check_say(check, text_format("fit the installed libraries: %s", fitting));
+    if (absent)
+        check_say(check, text_format("built for libraries that are not installed: %s", absent));
+    free(fitting);
+    free(absent);
+}
+
+static void check_loading(struct check *check)
+{
+    struct probe probe = probe_self(
+        true, WORDS("run", "--quiet", "--calls", "all", "--", own_command(), INSPECT("preload")));
+    size_t built = json_array_size(json_object_get(check->facts, "wrappers"));
+    if (probe.failure || (size_t)number_at(probe.answer, "wrappers") < built) {
+        check_say(check, probe.failure ? text_format("a program under them %s", probe.failure)
+                                       : text_format("not all of them load"));
+        check_fault(check, STATUS_FAILED, "the wrappers do not load", "Install kprof again.");
+    }
+    probe_free(&probe);
+}
+
+void check_wrappers(struct diagnosis *diagnosis, const char *preload, const json_t *wheel_libraries)
+{
+    struct check *check = check_add(diagnosis, "wrappers", FOR(CALLS), NULL);
+    json_object_set_new(check->facts, "wrappers", json_array());
+    if (!preload) {
+        check_say(check, text_format("not checked: no preload"));
+        check_fault(check, STATUS_UNKNOWN, NULL, NULL);
+        return;
+    }
+    wrapper_list wrappers = wrappers_list(preload);
+    if (wrappers.count) {
+        library_list libraries = installed_libraries(wheel_libraries);
+        check_fits(check, &wrappers, &libraries);
+        check_loading(check);
+        vector_each(library, &libraries)
+            free(library->path);
+        free(libraries.items);
+    } else {
+        check_say(check, text_format("none were built"));
+        check_fault(check, STATUS_MISSING, "no wrappers",
+                    "Build kprof where the headers of the libraries are installed.");
+    }
+
+    const char *asked = setting_text(SETTING_CALLS);
+    char *complaint = asked ? wrappers_complaint(asked, &wrappers) : NULL;
+    if (complaint) {
+        check_say(check, text_format("KPROF_CALLS: %s", complaint));
+        check_fault(check, STATUS_FAILED, "`kprof run` refuses KPROF_CALLS",
+                    "Correct or unset KPROF_CALLS.");
+    }
+    free(complaint);
+    wrappers_free(&wrappers);
+}

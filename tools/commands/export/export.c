@@ -1,0 +1,127 @@
+/* kprof export */
+#include "export.h"
+
+#include "commands/commands.h"
+#include "output.h"
+#include "run/settings.h"
+#include "sheet.h"
+
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    OPTION_TO = 0x200,
+    PROGRESS_EVERY_MS = 100
+};
+
+#define X(name, needs) "|" #name
+static const char format_names[] = EXPORTS(X);
+#undef X
+
+static const struct format_entry {
+    const char *(*write)(const struct export *export);
+    unsigned needs;
+} formats[] = {
+#define X(name, needs) {export_##name, needs},
+    EXPORTS(X)
+#undef X
+};
+
+struct request {
+    struct query query;
+    const struct format_entry *format;
+    const char *file;
+};
+
+static struct {
+    size_t process, processes;
+    long due_ms;
+    bool wanted, shown;
+} progress;
+
+static long now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static void show_progress(void *data, double done)
+{
+    (void)data;
+    if (!progress.wanted || now_ms() < progress.due_ms)
+        return;
+    progress.due_ms = now_ms() + PROGRESS_EVERY_MS;
+    progress.shown = true;
+    fprintf(stderr, "\rkprof: exporting %3.0f%%",
+            100 * ((double)progress.process + done) / (double)progress.processes);
+}
+
+const char *export_moments(const struct export *export, size_t process,
+                           void (*visit)(void *data, const struct moment *moment), void *data)
+{
+    progress.process = process;
+    progress.processes = export->census->processes.count;
+    return timeline_visit(export->census, export->census->processes.items[process],
+                          &(struct timeline_visitor){visit, show_progress, data});
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct request *request = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &request->query;
+        return 0;
+    case OPTION_TO:
+        request->format = &formats[choice_of("--to", format_names + 1, argument)];
+        return 0;
+    case 'o':
+        request->file = argument;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+int command_export(int argc, char **argv)
+{
+#define X(name, needs) " " #name
+    static const struct argp_option options[] = {
+        {"to", OPTION_TO, "FORMAT", .doc = "One of:" EXPORTS(X)},
+        {"out", 'o', "FILE", .doc = "The file to write; - or none for standard output"},
+        {0}};
+#undef X
+    static const struct argp_child children[] = {{.argp = &query_reading_options}, {0}};
+    static const struct argp parser = {options, parse_option, "[RUN...]",
+                                       "Writes a run as a web page, or in another tool's format.",
+                                       .children = children};
+    struct request request = {0};
+    int first = argc;
+    argp_parse(&parser, argc, argv, 0, &first, &request);
+    if (!request.format)
+        FAIL("export needs --to %s", format_names + 1);
+
+    struct census census;
+    request.query.options.keep_facts = request.format->needs & NEEDS_FACTS;
+    request.query.options.pool_facts = request.format->needs & NEEDS_POOLING;
+    request.query.options.keep_sources = request.format->needs & NEEDS_SOURCES;
+    request.query.options.keep_callers = true;
+    query_read_runs(&census, &request.query, argv + first, argc - first);
+    vector_each(process, &census.processes)
+        if (request.file && is_same_file(request.file, (*process)->path))
+            FAIL("%s: that is one of the traces", request.file);
+
+    struct output output = output_open(request.file);
+    progress.wanted = isatty(STDERR_FILENO) && !isatty(fileno(output.stream));
+    const char *failure =
+        request.format->write(&(struct export){&census, output.stream, output.temporary});
+    if (progress.shown)
+        fputs("\r\033[K", stderr);
+    bool written = output_close(&output, failure);
+    if (written)
+        print_notes(stderr, FORMAT_CSV, &census);
+    census_free(&census);
+    query_free(&request.query);
+    return written ? 0 : EXIT_BAD_CALL;
+}

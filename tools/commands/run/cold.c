@@ -1,0 +1,56 @@
+#include "cold.h"
+
+#include "base/text.h"
+#include "commands/commands.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+enum {
+    OPEN_FOLDERS = 16
+};
+
+char *cold_caches_begin(void)
+{
+    static const struct {
+        const char *variable, *folder;
+    } caches[] = {
+        {"CUPY_CACHE_DIR", "cupy"},
+        {"TRITON_CACHE_DIR", "triton"},
+        {"TORCHINDUCTOR_CACHE_DIR", "inductor"},
+        {"PYTORCH_KERNEL_CACHE_PATH", "jiterator"},
+        {"CUDA_CACHE_PATH", "driver"},
+    };
+    const char *temporary = getenv("TMPDIR");
+    char *pattern =
+        text_format("%s/kprof-cold-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+    char *folder = mkdtemp(pattern) ? realpath(pattern, NULL) : NULL;
+    if (!folder)
+        FAIL("--cold: cannot create %s: %s", pattern, strerror(errno));
+    free(pattern);
+
+    for (size_t i = 0; i < sizeof caches / sizeof *caches; i++) {
+        char *path = text_format("%s/%s", folder, caches[i].folder);
+        mkdir(path, 0700);
+        setenv(caches[i].variable, path, 1);
+        free(path);
+    }
+    return folder;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status;
+    (void)type;
+    (void)place;
+    remove(path);
+    return 0;
+}
+
+void cold_caches_end(char *folder)
+{
+    nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    free(folder);
+}

@@ -1,0 +1,1 @@
+command_sources += files('child.c', 'cold.c', 'run.c')

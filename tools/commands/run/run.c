@@ -1,0 +1,275 @@
+/* kprof run */
+#include "child.h"
+#include "cold.h"
+#include "commands/commands.h"
+#include "report.h"
+#include "run/folder.h"
+#include "run/settings.h"
+#include "run/staging.h"
+#include "run/wrappers.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    OPTION_COLD = 0x200,
+    OPTION_SETTING,
+    USUAL_ROWS = 20,
+    EXIT_CANNOT_RUN = 126,
+    EXIT_NOT_FOUND
+};
+
+#define NO_TRACE                                                                                \
+    "No process left a trace: none used CUDA, or it lost LD_PRELOAD or had a KPROF_OUT of its " \
+    "own."
+
+struct request {
+    struct query query;
+    bool cold;
+    char **program;
+};
+
+static int key_of(enum setting_id id)
+{
+    return setting_table[id].short_flag ? setting_table[id].short_flag : OPTION_SETTING + (int)id;
+}
+
+static void apply_flag(enum setting_id id, const char *argument)
+{
+    const struct setting *setting = &setting_table[id];
+    long value;
+    if (setting->type == SETTING_TYPE_SWITCH)
+        argument = setting->fallback ? "0" : "1";
+    if (!setting_parse(id, argument, &value))
+        FAIL("--%s %s: expected %s", setting->flag, argument, setting_expectation(id));
+    setenv(setting->variable, argument, 1);
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct request *request = state->input;
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
+        if (key == key_of(id)) {
+            apply_flag(id, argument);
+            return 0;
+        }
+    }
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = state->child_inputs[1] = &request->query;
+        return 0;
+    case OPTION_COLD:
+        request->cold = true;
+        return 0;
+    case ARGP_KEY_ARG:
+        request->program = state->argv + state->next - 1;
+        state->next = state->argc;
+        return 0;
+    case ARGP_KEY_NO_ARGS:
+        argp_error(state, "no program to run");
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static void parse(struct request *request, int argc, char **argv)
+{
+    struct argp_option options[SETTING_COUNT + 2] = {
+        [SETTING_COUNT] = {"cold", OPTION_COLD, .doc = "Start with empty compile caches"}};
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++)
+        options[id] =
+            (struct argp_option){setting_table[id].flag, key_of(id), setting_table[id].argument,
+                                 .doc = setting_table[id].help};
+    static const struct argp_child children[] = {
+        {.argp = &query_output_options, .header = "The census:"},
+        {.argp = &query_grouping_options},
+        {0}};
+    const struct argp parser = {
+        options, parse_option, "[--] PROGRAM [ARGUMENT...]",
+        "Runs PROGRAM under the preload, then prints its census on standard error.",
+        .children = children};
+    request->query.top = SIZE_MAX;
+    argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, request);
+    if (request->query.top == SIZE_MAX)
+        request->query.top = request->query.format == FORMAT_TABLE ? USUAL_ROWS : 0;
+}
+
+static long checked_setting(enum setting_id id)
+{
+    long value;
+    if (!setting_parse(id, setting_text(id), &value))
+        FAIL("%s=%s: expected %s", setting_table[id].variable, setting_text(id),
+             setting_expectation(id));
+    return value;
+}
+
+static void put_first(const char *variable, const char *item)
+{
+    const char *rest = getenv(variable);
+    char *list = rest && *rest ? text_format("%s:%s", item, rest) : text_format("%s", item);
+    setenv(variable, list, 1);
+    free(list);
+}
+
+/* An entry whose file is gone, as after a removed installation, loads nothing. */
+static bool is_preloaded(const char *name)
+{
+    char *list = must(strdup(getenv("LD_PRELOAD") ?: ""));
+    bool found = false;
+    for (char *rest = list, *entry; !found && (entry = strsep(&rest, ": "));)
+        found = strcmp(basename(entry), name) == 0 &&
+                (*entry != '/' || strchr(entry, '$') || access(entry, R_OK) == 0);
+    free(list);
+    return found;
+}
+
+static void preload_first(const char *path)
+{
+    const char *name = basename(path);
+    if (strchr(path, ':'))
+        FAIL("%s: LD_PRELOAD cannot hold a path with a colon; install kprof elsewhere", path);
+    if (is_preloaded(name)) {
+        /* A second copy would count everything again. */
+    } else if (strchr(path, ' ')) {
+        /* A space separates entries of LD_PRELOAD, and not those of LD_LIBRARY_PATH. */
+        char *folder = must(strndup(path, (size_t)(name - 1 - path)));
+        const char *searched = getenv("LD_LIBRARY_PATH");
+        if (!searched || strncmp(searched, folder, strlen(folder)) != 0 ||
+            !strchr(":", searched[strlen(folder)]))
+            put_first("LD_LIBRARY_PATH", folder);
+        put_first("LD_PRELOAD", name);
+        free(folder);
+    } else {
+        put_first("LD_PRELOAD", path);
+    }
+}
+
+static void add_wrappers(const char *preload, const char *asked)
+{
+    wrapper_list wrappers = wrappers_list(preload);
+    char *complaint = wrappers_complaint(asked, &wrappers);
+    if (complaint)
+        FAIL("--calls %s: %s", asked, complaint);
+    vector_each(wrapper, &wrappers)
+        if (wrappers_asked_for(asked, wrapper->name))
+            preload_first(wrapper->path);
+    wrappers_free(&wrappers);
+}
+
+static void add_preloads(void)
+{
+    char *path = preload_path();
+    bool records = !checked_setting(SETTING_DISABLE);
+    if (records && checked_setting(SETTING_CALLS))
+        add_wrappers(path, setting_text(SETTING_CALLS));
+    preload_first(path);
+    /* The preload does this too, but not before the constructors of the program's libraries. */
+    if (records && checked_setting(SETTING_RANGES))
+        setenv(NVTX_TOOL_VARIABLE, path, false);
+    free(path);
+}
+
+/* Fails now rather than after a long job. The folder itself is made on first use. */
+static void check_folder(const struct run *run)
+{
+    if (!run->folder[0])
+        FAIL("cannot name the run's folder: %s; use -o DIR", strerror(errno));
+    if (folder_has_foreign_link(run->folder))
+        FAIL("cannot write traces in %s: %s", run->folder, folder_error_text(FOLDER_FOREIGN_LINK));
+    char *path = must(strdup(run->folder));
+    struct stat status;
+    while (stat(*path ? path : "/", &status) != 0) {
+        if (errno != ENOENT)
+            FAIL("cannot write traces in %s: %s", run->folder, strerror(errno));
+        *strrchr(path, '/') = '\0';
+    }
+    errno = ENOTDIR;
+    if (!S_ISDIR(status.st_mode) || access(*path ? path : "/", W_OK | X_OK) != 0)
+        FAIL("cannot write traces in %s: %s", run->folder, strerror(errno));
+    free(path);
+}
+
+/* The program may change its working folder. */
+static void settle_local_folder(void)
+{
+    const char *asked = setting_text(SETTING_LOCAL);
+    int error = asked ? folder_make(asked) : 0;
+    char *absolute = asked && !error ? realpath(asked, NULL) : NULL;
+    if (asked && (!absolute || access(absolute, W_OK | X_OK) != 0))
+        FAIL("cannot keep live traces in %s: %s", asked, folder_error_text(error ? error : errno));
+    if (absolute)
+        setenv(setting_table[SETTING_LOCAL].variable, absolute, true);
+    free(absolute);
+}
+
+static void print_census(const struct run *run, struct query *query)
+{
+    path_list own = {0};
+    path_list all = {0};
+    struct census census;
+    query->options.merge_loads = true;
+    if (inputs_add(&own, run->folder, run, NULL)) {
+        census_init(&census, &query->options);
+        census_finish(&census);
+        census_note(&census, NO_TRACE);
+        if (query->format == FORMAT_TABLE)
+            complain("No kernel launches. " NO_TRACE);
+        else
+            print_report(&census, query, stderr);
+        census_free(&census);
+    } else if (query_read(&census, query, &own)) {
+        if (!inputs_add(&all, run->folder, NULL, NULL) && all.count > own.count)
+            census_note(&census, "The folder also holds traces of other runs, which are left out "
+                                 "here; `kprof report` adds them up.");
+        print_report(&census, query, stderr);
+        census_free(&census);
+        complain(RUN_CLOSING_LINE, run->folder);
+    }
+    inputs_free(&own);
+    inputs_free(&all);
+}
+
+int command_run(int argc, char **argv)
+{
+    static char buffer[BUFSIZ];
+    setvbuf(stderr, buffer, _IOLBF, sizeof buffer);
+    struct request request = {0};
+    parse(&request, argc, argv);
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++)
+        checked_setting(id);
+
+    struct run run;
+    run_start(&run, request.program);
+    bool speaks =
+        run.herald && !checked_setting(SETTING_QUIET) && !checked_setting(SETTING_DISABLE);
+    run.herald = 0;
+    run.cold = request.cold;
+    if (!checked_setting(SETTING_DISABLE)) {
+        check_folder(&run);
+        settle_local_folder();
+    }
+    char description[RUN_TEXT_MAX];
+    run_describe(&run, description);
+    setenv(RUN_VARIABLE, description, 1);
+    add_preloads();
+
+    char *caches = request.cold ? cold_caches_begin() : NULL;
+    int status = child_run(request.program);
+    int error = errno;
+    struct collected collected = staging_collect(run.folder);
+    if (collected.failed)
+        complain("cannot move a trace from this node into %s: %s; `kprof collect` here tries again",
+                 run.folder, strerror(collected.error));
+    if (caches)
+        cold_caches_end(caches);
+    if (status < 0)
+        complain("cannot run %s: %s", request.program[0], strerror(error));
+    else if (speaks)
+        print_census(&run, &request.query);
+    query_free(&request.query);
+    if (status < 0)
+        return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    return child_pass_on(status);
+}
