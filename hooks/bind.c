@@ -49,7 +49,7 @@ static void *resolve(const struct reference *reference, const struct object *cal
     object_at(reference->exporter, &ours);
     struct definitions all =
         symbols_find(reference->name, reference->version, ours.position + 1, SIZE_MAX);
-    if (all.count == 0 || (all.count == 1 && all.first))
+    if (all.count == 0 || (/* guard: one-definition-needs-no-dlsym */ all.count == 1 && all.first))
         return all.first;
 
     void *real = find_global(reference);
@@ -104,7 +104,7 @@ void *hook_bind(const struct hook *hook, struct binding *first, size_t export, c
     char version[32];
     if (export)
         snprintf(version, sizeof version, "%s.so.%zu", stems[hook_parts(hook).library],
-                 FIRST_MAJOR + export - 1);
+                 /* guard: major-of-the-export */ FIRST_MAJOR + export - 1);
     struct binding binding =
         binding_resolve(&(struct reference){hook->name, stems[hook_parts(hook).library],
                                             export ? version : NULL, hook},

@@ -29,6 +29,7 @@ struct hook_parts hook_parts(const struct hook *hook)
 EARLY const struct hook *hook_named(const char *name)
 {
     EACH_HOOK(hook)
+        /* guard: whole-name */
         if (same_text(hook->name, name))
             return hook;
     return NULL;
@@ -51,7 +52,7 @@ static const struct hook *newest_variant(const char *name, int version, bool per
         /* Variants stand oldest first. */
         if (has_plain_name(hook, name, length) &&
             (strstr(hook->name, PER_THREAD_MARK) != NULL) == per_thread &&
-            (!best || hook->since <= version))
+            (!best || /* guard: variant-by-version */ hook->since <= version))
             best = hook;
     /* The 32-bit functions from before CUDA 3.2 have no hooks. */
     return best && best->since > version && strstr(best->name, "_v2") ? NULL : best;
@@ -98,12 +99,14 @@ static void *take_thunk(const struct hook *hook, void *real)
         if (!state->reals[i] || (LOAD(state->thunk_is_stale[i]) && chosen == HOOK_THUNKS))
             chosen = i;
     for (size_t i = 0; i < HOOK_THUNKS; i++)
+        /* guard: same-thunk-again */
         if (state->reals[i] == real)
             chosen = i;
     if (chosen == HOOK_THUNKS)
         return NULL;
     __atomic_store_n(&state->thunk_is_stale[chosen], false, __ATOMIC_RELAXED);
     __atomic_store_n(&state->reals[chosen], real, __ATOMIC_RELEASE);
+    /* guard: thunk-for-each-copy */
     return hook_parts(hook).thunks[chosen];
 }
 

@@ -97,6 +97,7 @@ static void *find_next(const char *name, const struct object *caller)
 static void *find_real(void *handle, const char *name, const void *caller)
 {
     if (handle != RTLD_DEFAULT && handle != RTLD_NEXT)
+        /* guard: search-the-handle */
         return linker_next_dlsym()(handle, name);
     struct object object = {.path = ""};
     bool in_object = object_at(caller, &object);
@@ -204,6 +205,7 @@ EARLY struct route dlsym_route(void *handle, const char *name, const void *calle
         answer_past_exports(name, caller, &found))
         return (struct route){found, NULL};
     /* A failure is left to the real dlsym, so that dlerror says what it would without us. */
+    /* guard: dlsym-jumps */
     return (struct route){found, found ? NULL : linker_next_dlsym()};
 }
 
@@ -218,6 +220,7 @@ __attribute__((visibility("default"))) int dlclose(void *handle)
     }
     int result = linker_close(handle);
     if (objects_unloaded() != before) {
+        /* guard: drop-unloaded-bindings */
         hooks_drop_unloaded();
         wrappers_drop_unloaded();
     }

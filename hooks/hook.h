@@ -146,7 +146,7 @@ ALWAYS_INLINE void *hook_real(const struct hook *hook, struct binding *first, si
 /* `symbol` is only ever pasted or quoted: cuda.h defines many of these names as macros. */
 #define DRIVER_HOOK(symbol, handler, since, ...) \
     HOOK_BODY(hook_##symbol, #symbol, handler, (__VA_ARGS__), LIBRARY_DRIVER, \
-              HOOK_EXPORT(hook_##symbol, #symbol, handler, (__VA_ARGS__), 0, "KPROF"))
+              HOOK_EXPORT(hook_##symbol, #symbol, handler, (__VA_ARGS__), 0, /* guard: no-default-version */ "KPROF"))
 
 /* A toolkit library's symbol version is its soname. */
 #define TOOLKIT_HOOK(symbol, handler, library, stem) \

@@ -16,6 +16,7 @@ static void (*next_exit)(int);
 
 __attribute__((constructor)) static void begin(int argc, char **argv)
 {
+    /* guard: survey-loader */
     loader_survey();
     next_exit = linker_find(RTLD_NEXT, "_exit", NULL);
     /* A child that dropped LD_PRELOAD still has the variable that makes NVTX open us. */
@@ -41,6 +42,7 @@ EXPORTED void _exit(int status)
         syscall(SYS_exit_group, status);
 }
 
+/* guard: no-dlopen-hook */
 EXPORTED void _Exit(int status)
 {
     _exit(status);
@@ -50,5 +52,6 @@ EXPORTED void _Exit(int status)
  * of this function comes before ours. */
 EXPORTED EARLY const char *__asan_default_options(void)
 {
+    /* guard: asan-link-order */
     return "verify_asan_link_order=0";
 }

@@ -55,6 +55,7 @@ EARLY dlsym_function *linker_next_dlsym(void)
 static void *look_up(void *handle, const char *name, const char *version)
 {
     void *found = version ? dlvsym(handle, name, version) : glibc_dlsym()(handle, name);
+    /* guard: clear-own-dlerror */
     if (!found)
         dlerror();
     return found;

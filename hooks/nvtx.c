@@ -35,7 +35,8 @@ BUSY_DATA static struct {
 
 static NvtxInitializeInjectionNvtxFunc_t tool_entry_point;
 
-#define PASS_ON(name, otherwise, ...) (LOAD(tool.name) ? LOAD(tool.name)(__VA_ARGS__) : (otherwise))
+#define PASS_ON(name, otherwise, ...) \
+    (/* guard: forward-to-tool */ LOAD(tool.name) ? LOAD(tool.name)(__VA_ARGS__) : (otherwise))
 
 /* Not wcstombs, which depends on the host's locale. */
 static const char *narrow(char buffer[WIDE_NAME_BYTES], const wchar_t *wide)
@@ -330,5 +331,6 @@ void *nvtx_stand_before(void *entry_point)
                                       __ATOMIC_RELAXED, __ATOMIC_RELAXED) &&
          first != entry_point))
         return entry_point;
+    /* guard: listen-beside-tool */
     return listen_with_tool;
 }

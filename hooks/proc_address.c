@@ -25,19 +25,23 @@ static bool is_known_variant(struct call call, const char *symbol, const void *g
 
 static int wrap_answer(struct call call, get_address_v1_PARAMS, int result)
 {
+    /* guard: hook-every-answer */
     if (result != CUDA_SUCCESS || !symbol || !function || !*function)
         return result;
     const struct hook *hook =
-        hook_for_query(symbol, version, flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
+        hook_for_query(symbol, version, /* guard: per-thread-flag */ flags &
+                                            CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
     if ((!hook && !wrappers_are_loaded()) || process_setting(SETTING_DISABLE))
         return result;
 
     KEEP_HOST_STATE();
     if (!hook)
         *function = wrappers_for_driver(symbol, *function) ?: *function;
-    else if (version <= NEWEST_KNOWN_DRIVER || is_known_variant(call, symbol, *function, flags))
+    else if (/* guard: known-variants-only */ version <= NEWEST_KNOWN_DRIVER ||
+             is_known_variant(call, symbol, *function, flags))
         *function = hook_wrap(hook, *function);
     else
+        /* guard: note-newer-variant */
         note_unhooked(symbol, version);
     return result;
 }

@@ -47,6 +47,7 @@ static bool grow(struct index *index)
     struct index larger = {.capacity = index->capacity ? 2 * index->capacity : FIRST_CAPACITY,
                            .count = index->count};
     larger.slots = calloc(larger.capacity, sizeof *larger.slots);
+    /* guard: index-out-of-memory */
     if (!larger.slots)
         return false;
     for (size_t i = 0; i < index->capacity; i++)
@@ -72,7 +73,7 @@ union index_value *index_add(struct index *index, struct digest key)
     union index_value *value = index_find(index, key);
     if (value)
         return value;
-    if (4 * index->count >= 3 * index->capacity && !grow(index))
+    if (4 * index->count >= 3 * index->capacity && /* guard: index-grows */ !grow(index))
         return NULL;
     struct index_slot *slot = probe(index, key);
     *slot = (struct index_slot){.key = key};

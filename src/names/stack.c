@@ -97,6 +97,7 @@ static bool run_on_mapping(size_t size, struct excursion *trip)
 
 bool stack_run(size_t need, void (*job)(void *), void *argument)
 {
+    /* guard: own-stack-for-long-names */
     if (need <= BORROW_MAX) {
         job(argument);
         return true;

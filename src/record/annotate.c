@@ -40,6 +40,7 @@ bool annotate_is_due(enum call_family family)
 static nvtxDomainHandle_t our_domain(void)
 {
     if (__atomic_load_n(&annotate_tool, __ATOMIC_ACQUIRE) != TOOL_READY) {
+        /* guard: own-nvtx-domain */
         nvtxDomainHandle_t created = nvtxDomainCreateA("kprof");
         LOCKED();
         if (LOAD(annotate_tool) != TOOL_READY)
@@ -98,6 +99,7 @@ static bool open_range(enum call_family family, const char *text, bool is_symbol
                                    .messageType = NVTX_MESSAGE_TYPE_REGISTERED,
                                    .message.registered = registered_name(text, is_symbol, maker)};
     free(maker);
+    /* guard: registered-strings */
     if (!range.message.registered) {
         range.messageType = NVTX_MESSAGE_TYPE_ASCII;
         range.message.ascii = text;

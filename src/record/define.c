@@ -42,6 +42,7 @@ void record_lock(void)
         return;
     /* Another library's fork handler may call us in the child before our own handler has run. */
     process_notice_fork();
+    /* guard: take-the-lock */
     pthread_mutex_lock(&lock);
 }
 
@@ -126,6 +127,7 @@ void definitions_forget(void)
         leave_behind(writer.path);
     }
     writer.path = NULL;
+    /* guard: child-frees-lock */
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     shared_state.header = NULL;
     trace_writer_abandon(&writer);
@@ -151,7 +153,8 @@ trace_ref append_parts(enum trace_kind kind, const void *head, size_t head_size,
     int earlier_error = writer.error;
     char *body = trace_begin(&writer, kind, size, align);
     if (!body) {
-        if (writer.error != earlier_error && writer.error != TRACE_ERROR_CAP)
+        if (/* guard: one-message */ writer.error != earlier_error &&
+            writer.error != TRACE_ERROR_CAP)
             message("cannot extend %s: %s; only kernels already seen are counted from here on",
                     writer.path, strerror(writer.error));
         return 0;

@@ -50,6 +50,7 @@ static int device_of(CUstream stream, bool is_default)
 
 struct trace_stream driver_describe_stream(CUstream stream)
 {
+    /* guard: only-ask-the-driver */
     bool is_default = stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
     struct trace_stream description = {.device = device_of(stream, is_default),
                                        .kind = !is_default ? TRACE_STREAM_CREATED

@@ -55,7 +55,7 @@ extern struct driver driver;
 #define ASK(field, ...)                                                                     \
     __extension__({                                                                         \
         __typeof__(driver.field) query_ = __atomic_load_n(&driver.field, __ATOMIC_RELAXED); \
-        query_ &&query_(__VA_ARGS__) == CUDA_SUCCESS;                                       \
+        /* guard: driver-function-missing */ query_ &&query_(__VA_ARGS__) == CUDA_SUCCESS;  \
     })
 
 void driver_bind(void *library, void *(*look_up)(void *library, const char *symbol));

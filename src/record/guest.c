@@ -26,13 +26,15 @@ static bool had_stderr;
 struct host_state host_state_save(void)
 {
     struct host_state saved = {.error_number = errno};
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.cancel_state);
+    pthread_setcancelstate(/* guard: no-cancellation */ PTHREAD_CANCEL_DISABLE,
+                           &saved.cancel_state);
     return saved;
 }
 
 void host_state_restore(const struct host_state *saved)
 {
     pthread_setcancelstate(saved->cancel_state, NULL);
+    /* guard: restore-errno */
     errno = saved->error_number;
 }
 
@@ -45,6 +47,7 @@ bool nap(unsigned *naps)
 
 void message_prepare(void)
 {
+    /* guard: no-signal-handler */
     struct stat first = {0};
     had_stderr = fstat(STDERR_FILENO, &first) == 0;
     stderr_device = first.st_dev;
@@ -65,13 +68,16 @@ static void write_without_signals(const char *line, size_t length)
     sigset_t before;
     sigset_t pending;
     sigemptyset(&blocked);
+    /* guard: block-sigpipe */
     sigaddset(&blocked, SIGPIPE);
+    /* guard: block-sigxfsz */
     sigaddset(&blocked, SIGXFSZ);
     sigaddset(&blocked, SIGTTOU);
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
     sigpending(&pending);
 
-    if (write(STDERR_FILENO, line, length) < 0 && (errno == EPIPE || errno == EFBIG)) {
+    if (write(/* guard: messages-to-stderr */ STDERR_FILENO, line, length) < 0 &&
+        (errno == EPIPE || errno == EFBIG)) {
         int raised = errno == EPIPE ? SIGPIPE : SIGXFSZ;
         sigemptyset(&blocked);
         sigaddset(&blocked, raised);

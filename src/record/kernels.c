@@ -31,6 +31,7 @@ static struct function *find(const void *handle)
 static struct function *remember(const void *handle, module_id module, const char *name)
 {
     struct function *old = find(handle);
+    /* guard: handle-reused-after-unload */
     if (old && old->module == module && (!*name || strcmp(old->name, name) == 0))
         return old;
     if (old && old->used)
@@ -57,7 +58,7 @@ void record_function(const void *handle, const void *module, const char *name)
         return;
     KEEP_HOST_STATE();
     LOCKED();
-    remember(handle, module_of(module), name ? name : "");
+    remember(handle, module_of(module), /* guard: name-from-hook */ name ? name : "");
 }
 
 void record_functions(void *const *handles, unsigned room, const void *module, bool is_library)

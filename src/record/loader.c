@@ -90,6 +90,7 @@ static bool is_stalled(void)
 static bool walk_unlocked(object_visitor *visitor, void *data, int *result)
 {
     __atomic_fetch_add(&unlocked_walkers, 1, __ATOMIC_SEQ_CST);
+    /* guard: wait-for-dlclose */
     bool may = !__atomic_load_n(&closers, __ATOMIC_SEQ_CST);
     if (may)
         *result = walk_by_hand(visitor, data);
@@ -110,6 +111,7 @@ int loader_walk(object_visitor *visitor, void *data)
             stall.walker = 0;
             return result;
         }
+        /* guard: walk-when-stalled */
         if (is_stalled() && walk_unlocked(visitor, data, &result))
             return result;
         stall.has_lasted |= !nap(&stall.naps);

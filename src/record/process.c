@@ -79,6 +79,7 @@ static void start_over_in_child(void)
     KEEP_HOST_STATE();
     forking_pid = 0;
     fork_gate_reset();
+    /* guard: objects-after-fork */
     loader_notice_fork();
     definitions_forget();
     counters_forget();
@@ -105,6 +106,7 @@ void process_notice_fork(void)
 static void prepare(void)
 {
     KEEP_HOST_STATE();
+    /* guard: fork-handlers */
     pthread_atfork(note_fork, fork_gate_open, start_over_in_child);
     if (stands_by) {
         settings[SETTING_DISABLE] = true;
@@ -138,6 +140,7 @@ long process_setting(enum setting_id id)
     static THREAD_LOCAL volatile bool is_asking;
     if (!is_asking) {
         is_asking = true;
+        /* guard: prepare-on-first-use */
         pthread_once(&once, prepare);
         is_asking = false;
     }
@@ -207,9 +210,11 @@ void process_begin(int argc, char **argv)
     arguments = argv;
     if (process_setting(SETTING_DISABLE))
         return;
+    /* guard: no-trace-at-start */
     at_quick_exit(leave_quickly);
     /* Made before main, and tied to no library, this runs after all destructors. */
     on_exit(leave_on_exit, NULL);
+    /* guard: become-nvtx-tool */
     offer_to_hear_ranges();
 
     /* These close standard error before we could speak, so the program that they start does. */
@@ -237,6 +242,7 @@ void process_end(void)
         __atomic_store_n(&record_header()->exited, 1, __ATOMIC_RELEASE);
     }
 
+    /* guard: record-after-destructor */
     static bool announced;
     if (run.herald == pid && LOAD(progress) != TRACE_GIVEN_UP && !settings[SETTING_QUIET] &&
         !__atomic_exchange_n(&announced, true, __ATOMIC_RELAXED)) {
@@ -325,8 +331,10 @@ bool process_record(void)
         KEEP_HOST_STATE();
         LOCKED();
         if (progress == TRACE_UNOPENED)
-            __atomic_store_n(&progress, open_trace() ? TRACE_OPEN : TRACE_GIVEN_UP,
-                             __ATOMIC_RELEASE);
+            __atomic_store_n(
+                &progress,
+                /* guard: trace-may-not-open */ open_trace() ? TRACE_OPEN : TRACE_GIVEN_UP,
+                __ATOMIC_RELEASE);
     }
     return __atomic_load_n(&progress, __ATOMIC_ACQUIRE) == TRACE_OPEN;
 }

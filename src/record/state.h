@@ -80,12 +80,14 @@ ALWAYS_INLINE uint32_t call_ticket(enum call_family family)
 
 ALWAYS_INLINE bool call_is_innermost(enum call_family family, uint32_t ticket)
 {
+    /* guard: innermost-counts */
     return this_thread.recorded[family]++ == ticket;
 }
 
 /* Sends every thread's next launches down the slow path. Epoch 0 marks an unused cache entry. */
 static inline void epoch_advance(void)
 {
+    /* guard: advance-epoch */
     while (__atomic_add_fetch(&shared_state.epoch, 1, __ATOMIC_SEQ_CST) == 0)
         continue;
 }

@@ -14,6 +14,7 @@ static void end_thread(void *unused)
 {
     (void)unused;
     KEEP_HOST_STATE();
+    /* guard: free-thread-cache */
     cache_free();
     LOCKED();
     ranges_end_thread();

@@ -70,7 +70,8 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
 /* libunwind reads the list of objects at each address that is new to it. */
 static int list_objects(object_visitor *visitor, void *data)
 {
-    return (walks.is_walking ? objects_each : dl_iterate_phdr)(visitor, data);
+    return (/* guard: unwinder-uses-our-list */ walks.is_walking ? objects_each
+                                                                 : dl_iterate_phdr)(visitor, data);
 }
 
 static walker *open_libunwind(const struct unwinder_linker *linker)

@@ -158,6 +158,7 @@ static void set_folder(struct run *run, const char *name)
 {
     const char *asked = asked_folder();
     size_t length = 0;
+    /* guard: absolute-folder */
     if (!asked || *asked != '/') {
         if (!getcwd(run->folder, PATH_MAX / 2 - NAME_SIZE)) {
             run->folder[0] = '\0';

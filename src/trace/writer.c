@@ -25,6 +25,7 @@ static int allocate(int fd, size_t from, size_t to)
 {
     int error;
     do
+        /* guard: reserve-disk */
         error = posix_fallocate(fd, (off_t)from, (off_t)(to - from));
     while (error == EINTR);
     return error;
@@ -35,6 +36,7 @@ static int reserve(struct trace_writer *writer, int fd, size_t needed)
 {
     size_t most = writer->cap;
     struct rlimit limit; /* growing past it raises SIGXFSZ */
+    /* guard: file-size-limit */
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < most)
         most = limit.rlim_cur;
     if (needed > most)
@@ -63,6 +65,7 @@ static int grow(struct trace_writer *writer, size_t needed)
         return errno;
     struct stat status;
     int error = ESTALE;
+    /* guard: same-file */
     if (fstat(fd, &status) == 0 && status.st_dev == writer->device &&
         status.st_ino == writer->inode)
         error = reserve(writer, fd, needed);
@@ -115,8 +118,9 @@ int trace_writer_open(struct trace_writer *writer, const char *path, size_t cap)
     *writer = (struct trace_writer){.cap = cap, .path = strdup(path)};
     if (!writer->path)
         return ENOMEM;
-    int fd = descriptor_open(path, O_RDWR | O_CREAT | O_EXCL);
+    int fd = descriptor_open(path, O_RDWR | O_CREAT | /* guard: new-file-only */ O_EXCL);
     int error = fd < 0 ? errno : map(writer, fd);
+    /* guard: close-trace-descriptor */
     if (fd >= 0)
         close(fd);
     if (error)
@@ -136,8 +140,9 @@ void *trace_begin(struct trace_writer *writer, enum trace_kind kind, size_t size
     if (needed > writer->reserved)
         __atomic_store_n(&writer->error, grow(writer, needed), __ATOMIC_RELAXED);
     if (writer->error) {
-        uint32_t gap =
-            writer->error == TRACE_ERROR_CAP ? TRACE_GAP_SIZE_CAP : TRACE_GAP_WRITE_FAILED;
+        uint32_t gap = writer->error == TRACE_ERROR_CAP
+                           ? TRACE_GAP_SIZE_CAP
+                           : /* guard: note-failed-write */ TRACE_GAP_WRITE_FAILED;
         __atomic_fetch_or(&writer->header->gaps, gap, __ATOMIC_RELAXED);
         return NULL;
     }

@@ -1,128 +1,107 @@
-"""What keeps the host from harm: each guard, how to take it out, and the test that must notice.
+"""What keeps the profiled program safe: each guard, how to remove it, and the test that must fail.
 
-`old` must stand exactly once in `file`, however it is wrapped. `test` is a node of tests/e2e.
+`marker` is the NAME of a comment `/* guard: NAME */` in the source. `edit` changes the code after
+it (see markers.py), and inserts a fault where the guard is that nothing does it. `test` is a node
+of tests/e2e.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
+
+from markers import insert, operand, statement, value
 
 
 class Guard(NamedTuple):
     claim: str
-    file: str
-    old: str
-    new: str
+    marker: str
+    edit: Callable[[str, int], str]
     test: str
 
 
-# Where a wrong deed is put in, since the guard is that nothing does it.
-FIRST_LINE_OF_BEGIN = "at_quick_exit(leave_quickly);"
-FIRST_LAUNCH = "struct trace_stream driver_describe_stream(CUstream stream) {"
-DRIVER_CALL = """#include <dlfcn.h>
-#define CALL(name) ((__typeof__(name) *)dlsym(dlopen("libcuda.so.1", RTLD_LAZY), #name))
+DROP = statement(";")
+CALL_DLSYM = insert("if (!found) return (struct route){linker_next_dlsym()(handle, name), NULL};")
+DLOPEN_HOOK = """__attribute__((visibility("default"))) void *dlopen(const char *path, int mode)
+{
+    return ((__typeof__(dlopen) *)dlsym(RTLD_NEXT, "dlopen"))(path, mode);
+}"""
+DRIVER_CALL = """void *dlopen(const char *, int), *dlsym(void *, const char *);
+#define CALL(name) ((__typeof__(name) *)dlsym(dlopen("libcuda.so.1", 1 /* RTLD_LAZY */), #name))
 """
 
 
 # fmt: off
 LOOK_UPS = [
-    Guard("RTLD_NEXT sees the true caller", "hooks/dlsym.c",
-          "{found, found ? NULL : linker_next_dlsym()}",
-          "{found ? found : linker_next_dlsym()(handle, name), NULL}",
+    Guard("RTLD_NEXT sees the true caller", "dlsym-jumps", CALL_DLSYM,
           "test_guest.py::test_rtld_next_starts_after_the_true_caller"),
-    Guard("RTLD_DEFAULT sees the true caller", "hooks/dlsym.c",
-          "{found, found ? NULL : linker_next_dlsym()}",
-          "{found ? found : linker_next_dlsym()(handle, name), NULL}",
+    Guard("RTLD_DEFAULT sees the true caller", "dlsym-jumps", CALL_DLSYM,
           "test_guest.py::test_rtld_default_includes_the_true_callers_scope"),
-    Guard("a failed look-up leaves its dlerror", "hooks/dlsym.c",
-          "found ? NULL : linker_next_dlsym()", "found || hook ? NULL : linker_next_dlsym()",
+    Guard("a failed look-up leaves its dlerror", "dlsym-jumps",
+          insert("if (hook) return (struct route){found, NULL};"),
           "test_guest.py::test_probe_for_cuda_fails_where_there_is_none"),
-    Guard("our own look-ups leave no dlerror", "hooks/linker.c",
-          "if (!found) dlerror();", "",
+    Guard("our own look-ups leave no dlerror", "clear-own-dlerror", DROP,
           "test_guest.py::test_look_ups_leave_errno_and_dlerror_as_they_were"),
-    Guard("a pending dlerror outlives a call", "hooks/bind.c",
-          "all.count == 1 && all.first", "false",
+    Guard("a pending dlerror outlives a call", "one-definition-needs-no-dlsym", operand("false"),
           "test_plugins.py::test_a_pending_dlerror_outlives_the_first_calls"),
-    Guard("errno is put back", "src/record/guest.c",
-          "errno = saved->error_number;", "",
+    Guard("errno is put back", "restore-errno", DROP,
           "test_guest_limits.py::test_a_trace_that_can_grow_no_more"),
-    Guard("repeated look-ups agree", "hooks/catalog.c",
-          "if (state->reals[i] == real)", "if (false)",
+    Guard("repeated look-ups agree", "same-thunk-again", value("false"),
           "test_guest.py::test_look_ups_leave_errno_and_dlerror_as_they_were"),
-    Guard("a longer name does not match", "hooks/catalog.c",
-          "same_text(hook->name, name)", "!strncmp(hook->name, name, strlen(hook->name))",
+    Guard("a longer name does not match", "whole-name",
+          value("!strncmp(hook->name, name, strlen(hook->name))"),
           "test_guest.py::test_only_whole_names_match"),
-    Guard("a shorter name does not match", "hooks/catalog.c",
-          "same_text(hook->name, name)", "!strncmp(hook->name, name, strlen(name))",
+    Guard("a shorter name does not match", "whole-name",
+          value("!strncmp(hook->name, name, strlen(name))"),
           "test_guest.py::test_only_whole_names_match"),
-    Guard("the handle is honoured", "hooks/dlsym.c",
-          "RTLD_NEXT) return linker_next_dlsym()(handle, name);",
-          "RTLD_NEXT) return linker_find(RTLD_NEXT, name, NULL);",
+    Guard("the handle is honoured", "search-the-handle",
+          value("linker_find(RTLD_NEXT, name, NULL)"),
           "test_launches.py::test_other_drivers"),
-    Guard("a forwarding driver counts once", "src/record/state.h",
-          "[family]++ == ticket", "[family]++ >= ticket",
+    Guard("a forwarding driver counts once", "innermost-counts", value("(OLD) || true"),
           "test_launches.py::test_other_drivers"),
-    Guard("a probe for CUDA does not find us", "hooks/hook.h",
-          '0, "KPROF"))', '0, "@KPROF"))',
+    Guard("a probe for CUDA does not find us", "no-default-version", operand('"@" OLD'),
           "test_guest.py::test_probe_for_cuda_fails_where_there_is_none"),
-    Guard("dlopen is not wrapped", "hooks/lifetime.c",
-          "EXPORTED void _Exit(",
-          "EXPORTED void *dlopen(const char *path, int mode) { void *(*next)(const char *, int) ="
-          ' linker_find(RTLD_NEXT, "dlopen", NULL); return next(path, mode); }'
-          " EXPORTED void _Exit(",
+    Guard("dlopen is not wrapped", "no-dlopen-hook", insert(DLOPEN_HOOK),
           "test_guest.py::test_dlopen_follows_the_callers_run_path"),
-    Guard("we do not wait for the host's dl_iterate_phdr", "hooks/lifetime.c",
-          "loader_survey();", "",
+    Guard("we do not wait for the host's dl_iterate_phdr", "survey-loader", DROP,
           "test_guest_loader.py::test_a_walk_that_waits_for_the_caller[alone]"),
-    Guard("nor for a dlopen that waits for it", "src/record/loader.c",
-          "if (is_stalled() &&", "if (is_stalled() && false &&",
+    Guard("nor for a dlopen that waits for it", "walk-when-stalled", value("false"),
           "test_guest_loader.py::test_a_walk_that_waits_for_the_caller[with_dlopen]"),
-    Guard("but we do for a dlclose, which would unmap what we read", "src/record/loader.c",
-          "bool may = !", "bool may = true || !",
+    Guard("but we do for a dlclose, which would unmap what we read", "wait-for-dlclose",
+          value("true"),
           "test_guest_loader.py::test_no_walk_without_a_lock_beside_a_dlclose"),
-    Guard("a child passes over what a dlclose left half done", "src/record/process.c",
-          "loader_notice_fork();", "",
+    Guard("a child passes over what a dlclose left half done", "objects-after-fork", DROP,
           "test_guest_loader.py::test_a_child_forked_in_the_middle_of_a_dlclose"),
-    Guard("our unwinder does not wait either", "src/record/unwinder.c",
-          "walks.is_walking ? objects_each", "false ? objects_each",
+    Guard("our unwinder does not wait either", "unwinder-uses-our-list", operand("false"),
           "test_guest_loader.py::test_a_native_stack_under_a_walk_that_waits"),
 ]
 
 ENTRY_POINTS = [
-    Guard("cuGetProcAddress is asked for itself", "hooks/proc_address.c",
-          "|| !symbol", '|| !symbol || !__builtin_strcmp(symbol, "cuGetProcAddress")',
+    Guard("cuGetProcAddress is asked for itself", "hook-every-answer",
+          value('OLD || !__builtin_strcmp(symbol, "cuGetProcAddress")'),
           "test_launches.py::test_driver_route"),
-    Guard("each version has its own signature", "hooks/catalog.c",
-          "hook->since <= version", "false",
+    Guard("each version has its own signature", "variant-by-version", operand("false"),
           "test_launches.py::test_driver_route"),
-    Guard("the per-thread flag is honoured", "hooks/proc_address.c",
-          "flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM", "false",
+    Guard("the per-thread flag is honoured", "per-thread-flag", operand("false"),
           "test_launches.py::test_driver_route"),
-    Guard("a newer variant passes through", "hooks/proc_address.c",
-          "version <= NEWEST_KNOWN_DRIVER", "true",
+    Guard("a newer variant passes through", "known-variants-only", operand("true"),
           "test_guest.py::test_unknown_variant_passes_through_and_is_noted"),
-    Guard("the report tells of a newer variant", "hooks/proc_address.c",
-          "note_unhooked(symbol, version);", ";",
+    Guard("the report tells of a newer variant", "note-newer-variant", DROP,
           "test_guest.py::test_unknown_variant_passes_through_and_is_noted"),
-    Guard("each answer reaches its own copy", "hooks/catalog.c",
-          "hook_parts(hook).thunks[chosen]", "hook_parts(hook).thunks[0]",
+    Guard("each answer reaches its own copy", "thunk-for-each-copy", statement("chosen = 0; OLD"),
           "test_code.py::test_each_of_two_nvrtcs_gets_its_own_calls"),
-    Guard("each major version reaches its own runtime", "hooks/bind.c",
-          "FIRST_MAJOR + export - 1", "(size_t)FIRST_MAJOR",
+    Guard("each major version reaches its own runtime", "major-of-the-export",
+          operand("(size_t)12"),
           "test_launches.py::test_two_runtimes_in_local_scopes"),
-    Guard("a closed plugin's bindings go with it", "hooks/dlsym.c",
-          "hooks_drop_unloaded();", ";",
+    Guard("a closed plugin's bindings go with it", "drop-unloaded-bindings", DROP,
           "test_guest.py::test_plugin_in_a_closed_ones_place_reaches_its_own_runtime"),
 ]
 
 DRIVER = [
-    Guard("a driver function may be missing", "src/record/driver.h",
-          "query_ &&query_(", "query_(",
+    Guard("a driver function may be missing", "driver-function-missing", operand("true"),
           "test_code.py::test_handles"),
-    Guard("names fall back on what the hooks saw", "src/record/kernels.c",
-          'name ? name : ""', '""',
+    Guard("names fall back on what the hooks saw", "name-from-hook", operand("false"),
           "test_launches.py::test_other_drivers"),
     *(
-        Guard(f"we never {deed}", "src/record/driver.c",
-              FIRST_LAUNCH, f"{DRIVER_CALL}{FIRST_LAUNCH} {calls};",
+        Guard(f"we never {deed}", "only-ask-the-driver", insert(f"{DRIVER_CALL} {calls};"),
               "test_guest.py::test_no_initialising_synchronising_or_work_of_our_own")
         for deed, calls in [
             ("initialise CUDA", "CALL(cuInit)(0)"),
@@ -132,110 +111,81 @@ DRIVER = [
              "CUevent event; CALL(cuEventCreate)(&event, 0); CALL(cuEventRecord)(event, stream)"),
         ]
     ),
-    Guard("handles are reused after an unload", "src/record/kernels.c",
-          "old && old->module == module && (!*name || strcmp(old->name, name) == 0)", "old",
+    Guard("handles are reused after an unload", "handle-reused-after-unload", value("old"),
           "test_launches.py::test_threads_that_trade_handles"),
-    Guard("handles are reused after a context's end", "src/record/state.h",
-          "&shared_state.epoch, 1,", "&shared_state.epoch, 0,",
+    Guard("handles are reused after a context's end", "advance-epoch", DROP,
           "test_code.py::test_handles[context_ends-expected1-]"),
-    Guard("tables grow", "src/base/index.c",
-          "!grow(index)", "(index->capacity > 32768 || !grow(index))",
+    Guard("tables grow", "index-grows", operand("(index->capacity > 32768 || OLD)"),
           "test_code.py::test_sixty_thousand_modules"),
 ]
 
 PROCESSES = [
-    Guard("a forked child has its own trace", "src/record/process.c",
-          "pthread_atfork(note_fork, fork_gate_open, start_over_in_child);", "",
+    Guard("a forked child has its own trace", "fork-handlers", DROP,
           "test_runs.py::test_forked_child_repeats_no_count"),
-    Guard("a forked child frees the lock", "src/record/define.c",
-          "lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;", "",
+    Guard("a forked child frees the lock", "child-frees-lock", DROP,
           "test_guest_threads.py::test_fork_and_exec_while_other_threads_launch"),
-    Guard("no file without CUDA", "src/record/process.c",
-          FIRST_LINE_OF_BEGIN, f"{FIRST_LINE_OF_BEGIN} process_record();",
+    Guard("no file without CUDA", "no-trace-at-start", insert("process_record();"),
           "test_runs.py::test_no_file_and_no_word_without_cuda"),
-    Guard("equal pids do not collide", "src/trace/writer.c",
-          "O_EXCL", "O_TRUNC",
+    Guard("equal pids do not collide", "new-file-only", operand("O_TRUNC"),
           "test_guest.py::test_equal_pids_in_two_containers"),
-    Guard("we hold no descriptor", "src/trace/writer.c",
-          "if (fd >= 0) close(fd);", "",
+    Guard("we hold no descriptor", "close-trace-descriptor", DROP,
           "test_guest.py::test_program_gets_the_descriptors_it_would_have_had"),
-    Guard("the trace is never a standard stream", "src/base/descriptor.c",
-          "fd <= STDERR_FILENO", "0",
+    Guard("the trace is never a standard stream", "avoid-standard-streams", DROP,
           "test_plugins.py::test_output_to_a_closed_standard_stream_misses_the_trace"),
-    Guard("we grow no file but our own", "src/trace/writer.c",
-          "status.st_ino == writer->inode", "1",
+    Guard("we grow no file but our own", "same-file", value("true"),
           "test_guest_limits.py::test_a_file_of_the_programs_in_the_place_of_our_trace"),
-    Guard("the program may change its folder", "src/run/run.c",
-          "!asked || *asked != '/'", "false",
+    Guard("the program may change its folder", "absolute-folder", value("false"),
           "test_guest.py::test_program_that_changes_folder"),
-    Guard("calls may come before our constructor", "src/record/process.c",
-          "pthread_once(&once,", "if (id == SETTING_RANGES) pthread_once(&once,",
+    Guard("calls may come before our constructor", "prepare-on-first-use",
+          insert("if (id == SETTING_RANGES)"),
           "test_guest.py::test_calls_before_our_constructor_and_after_our_destructor"),
-    Guard("calls may come after our destructor", "src/record/process.c",
-          "static bool announced;", "static bool announced; progress = TRACE_GIVEN_UP;",
+    Guard("calls may come after our destructor", "record-after-destructor",
+          insert("progress = TRACE_GIVEN_UP;"),
           "test_guest.py::test_calls_before_our_constructor_and_after_our_destructor"),
-    Guard("an ended thread's memory is freed", "src/record/thread.c",
-          "cache_free();", "",
+    Guard("an ended thread's memory is freed", "free-thread-cache", DROP,
           "test_guest_threads.py::test_ten_thousand_short_lived_threads"),
-    Guard("we are no cancellation point", "src/record/guest.c",
-          "PTHREAD_CANCEL_DISABLE", "PTHREAD_CANCEL_ENABLE",
+    Guard("we are no cancellation point", "no-cancellation", operand("PTHREAD_CANCEL_ENABLE"),
           "test_guest_threads.py::test_a_pending_cancellation_waits_for_the_hosts_own_point"),
-    Guard("long names get a stack of our own", "src/names/stack.c",
-          "need <= BORROW_MAX", "true",
+    Guard("long names get a stack of our own", "own-stack-for-long-names", value("true"),
           "test_guest_limits.py::test_a_name_of_512_kib_on_a_stack_of_64"),
-    Guard("ASan accepts that we come first", "hooks/lifetime.c",
-          "verify_asan_link_order=0", "",
+    Guard("ASan accepts that we come first", "asan-link-order", value('""'),
           "test_guest_neighbours.py::test_a_program_built_with_asan_still_finds_its_own_fault"),
 ]
 
 FAILURES = [
-    Guard("disk is reserved before it is mapped", "src/trace/writer.c",
-          "posix_fallocate(fd, (off_t)from, (off_t)(to - from))", "ftruncate(fd, (off_t)to)",
+    Guard("disk is reserved before it is mapped", "reserve-disk",
+          value("ftruncate(fd, (off_t)to)"),
           "test_guest_limits.py::test_a_disk_that_fills_up"),
-    Guard("the trace stays within the limit on file size", "src/trace/writer.c",
-          "limit.rlim_cur < most", "0",
+    Guard("the trace stays within the limit on file size", "file-size-limit", value("0"),
           "test_guest.py::test_no_room_to_grow_stops_the_recording_not_the_program"),
-    Guard("a message raises no SIGXFSZ", "src/record/guest.c",
-          "sigaddset(&blocked, SIGXFSZ);", "",
+    Guard("a message raises no SIGXFSZ", "block-sigxfsz", DROP,
           "test_guest_limits.py::test_a_limit_on_file_size_that_also_holds_for_standard_error"),
-    Guard("a message raises no SIGPIPE", "src/record/guest.c",
-          "sigaddset(&blocked, SIGPIPE);", "",
+    Guard("a message raises no SIGPIPE", "block-sigpipe", DROP,
           "test_guest.py::test_closing_line_into_a_closed_pipe"),
-    Guard("a failure is one message", "src/record/define.c",
-          "writer.error != earlier_error", "true",
+    Guard("a failure is one message", "one-message", operand("true"),
           "test_guest_limits.py::test_a_disk_that_fills_up"),
-    Guard("no signal handler", "src/record/guest.c",
-          "void message_prepare(void) {", "void message_prepare(void) { signal(SIGBUS, _exit);",
+    Guard("no signal handler", "no-signal-handler", insert("signal(SIGBUS, _exit);"),
           "test_guest.py::test_signals_and_errno_are_left_alone"),
-    Guard("nothing on standard output", "src/record/guest.c",
-          "write(STDERR_FILENO", "write(STDOUT_FILENO",
+    Guard("nothing on standard output", "messages-to-stderr", operand("STDOUT_FILENO"),
           "test_runs.py::test_one_line_says_where_the_trace_is"),
-    Guard("with no trace the program goes on", "src/record/process.c",
-          "TRACE_OPEN : TRACE_GIVEN_UP", "TRACE_OPEN : TRACE_OPEN",
+    Guard("with no trace the program goes on", "trace-may-not-open", operand("(OLD, true)"),
           "test_guest_limits.py::test_a_folder_that_may_not_be_written"),
-    Guard("with no memory the program goes on", "src/base/index.c",
-          "if (!larger.slots)", "if (false)",
+    Guard("with no memory the program goes on", "index-out-of-memory", value("false"),
           "test_guest_limits.py::test_any_allocation_may_fail"),
-    Guard("the report says what is missing", "src/trace/writer.c",
-          ": TRACE_GAP_WRITE_FAILED", ": 0",
+    Guard("the report says what is missing", "note-failed-write", operand("0"),
           "test_guest_limits.py::test_a_disk_that_fills_up"),
 ]
 
 NVTX = [
-    Guard("we become the consumer", "src/record/process.c",
-          "offer_to_hear_ranges();", "",
+    Guard("we become the consumer", "become-nvtx-tool", DROP,
           "test_ranges.py::test_own_total_and_instances"),
-    Guard("we listen beside a tool", "hooks/nvtx.c",
-          "return listen_with_tool;", "return entry_point;",
+    Guard("we listen beside a tool", "listen-beside-tool", value("entry_point"),
           "test_ranges.py::test_libraries_share_a_threads_ranges"),
-    Guard("the tool hears everything", "hooks/nvtx.c",
-          "(LOAD(tool.name) ?", "(false ?",
+    Guard("the tool hears everything", "forward-to-tool", operand("false"),
           "test_nvtx.py::test_programs_own_ranges_reach_the_tool"),
-    Guard("our ranges have their own domain", "src/record/annotate.c",
-          'nvtxDomainCreateA("kprof")', "NULL",
+    Guard("our ranges have their own domain", "own-nvtx-domain", value("NULL"),
           "test_nvtx.py::test_programs_own_ranges_reach_the_tool"),
-    Guard("our ranges have registered strings", "src/record/annotate.c",
-          "!range.message.registered", "true",
+    Guard("our ranges have registered strings", "registered-strings", value("true"),
           "test_nvtx.py::test_programs_own_ranges_reach_the_tool"),
 ]
 
@@ -243,8 +193,7 @@ GUARDS = [*LOOK_UPS, *ENTRY_POINTS, *DRIVER, *PROCESSES, *FAILURES, *NVTX]
 
 # For a build with ThreadSanitizer, which must be what notices.
 RACES = [
-    Guard("one lock guards the definitions", "src/record/define.c",
-          "pthread_mutex_lock(&lock);", "",
+    Guard("one lock guards the definitions", "take-the-lock", DROP,
           "test_launches.py::test_threads_lose_no_count"),
 ]
 # fmt: on

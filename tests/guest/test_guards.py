@@ -5,7 +5,6 @@ The copy is built with -O0, so the tests also run once on that. All else comes f
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -14,8 +13,8 @@ from pathlib import Path
 
 import pytest
 from guards import GUARDS, RACES
+from markers import ROOT, edited
 
-ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("KPROF_BUILD", ROOT / "build")).resolve()
 OPTIONS = {
     option["name"]: option["value"]
@@ -24,15 +23,6 @@ OPTIONS = {
 FINDS_RACES = "thread" in OPTIONS["b_sanitize"]
 TABLE = RACES if FINDS_RACES else GUARDS
 PRELOAD = "hooks/libkprof.so"
-
-each_guard = pytest.mark.parametrize("guard", TABLE, ids=lambda guard: guard.claim)
-
-
-def without(guard):
-    pattern = r"\s*".join(map(re.escape, guard.old.split()))
-    text, places = re.subn(pattern, lambda _: guard.new, (ROOT / guard.file).read_text())
-    assert places == 1, f"tests/guest/guards.py: {guard.old!r} is {places} times in {guard.file}"
-    return text
 
 
 def call(*command, **options):
@@ -69,11 +59,12 @@ class Scratch:
 
     @contextmanager
     def lacking(self, guard):
-        (self.source / guard.file).write_text(without(guard))
+        path, text = edited(guard.marker, guard.edit)
+        (self.source / path).write_text(text)
         try:
             yield
         finally:
-            shutil.copyfile(ROOT / guard.file, self.source / guard.file)
+            shutil.copyfile(ROOT / path, self.source / path)
 
 
 @pytest.fixture(scope="module")
@@ -84,12 +75,7 @@ def scratch(tmp_path_factory):
     return scratch
 
 
-@each_guard
-def test_substitution_applies(guard):
-    assert without(guard) != (ROOT / guard.file).read_text()
-
-
-@each_guard
+@pytest.mark.parametrize("guard", TABLE, ids=lambda guard: guard.claim)
 def test_removal_is_noticed(scratch, guard):
     with scratch.lacking(guard):
         done = scratch.run(guard.test)
