@@ -1,10 +1,11 @@
 #include "bind.h"
 
 #include "catalog.h"
-#include "linker.h"
+#include "discover.h"
+#include "linker/lookup.h"
+#include "linker/symbols.h"
 #include "record/define.h"
 #include "record/guest.h"
-#include "symbols.h"
 
 #include <cuda.h>
 #include <dlfcn.h>
@@ -111,7 +112,7 @@ void *hook_bind(const struct hook *hook, struct binding *first, size_t export, c
                         caller);
     if (!binding.real)
         return missing_function;
-    linker_meet(hook_parts(hook).library == LIBRARY_DRIVER ? binding.real : NULL);
+    discover_libraries(hook_parts(hook).library == LIBRARY_DRIVER ? binding.real : NULL);
     binding_publish(&first, binding);
     return binding.real;
 }

@@ -1,6 +1,6 @@
 #include "catalog.h"
 
-#include "linker.h"
+#include "linker/lookup.h"
 #include "record/define.h"
 
 #include <string.h>

@@ -2,9 +2,9 @@
 #include "cupti.h"
 
 #include "hook.h"
+#include "linker/symbols.h"
 #include "record/cupti.h"
 #include "record/driver.h"
-#include "symbols.h"
 
 #include <dlfcn.h>
 #include <limits.h>

@@ -1,11 +1,12 @@
 /* Answers dlsym for the names in the table, and leaves every other look-up untouched. */
 #include "catalog.h"
-#include "linker.h"
+#include "discover.h"
+#include "linker/lookup.h"
+#include "linker/symbols.h"
 #include "nvtx.h"
 #include "record/define.h"
 #include "record/guest.h"
 #include "record/process.h"
-#include "symbols.h"
 #include "wrappers.h"
 
 #include <dlfcn.h>
@@ -117,7 +118,7 @@ __attribute__((noinline)) static void *answer(const struct hook *hook, void *han
         note_unhooked(name, 0);
         return real;
     }
-    linker_meet(hook_parts(hook).library == LIBRARY_DRIVER ? real : NULL);
+    discover_libraries(hook_parts(hook).library == LIBRARY_DRIVER ? real : NULL);
     /* A linked caller may compare the answer with the address that it knows. */
     if (hook_parts(hook).library == LIBRARY_DRIVER && !hook_wraps(hook, real) &&
         hook_binds_only(hook, real) && real == linker_find(RTLD_NEXT, name, NULL) &&
@@ -169,7 +170,7 @@ __attribute__((noinline)) static bool answer_past_exports(const char *name, cons
     if (!linker_next_sees_exports() || !object_at(caller, &object))
         return false;
     void *first = symbols_find(name, "KPROF", object.position + 1, SIZE_MAX).first;
-    if (!linker_is_ours(first) && !wrappers_hold(first))
+    if (!linker_is_ours(first) && !symbols_is_wrapper(first))
         return false;
     *found = find_next(name, &object);
     if (!*found)
@@ -215,7 +216,7 @@ __attribute__((visibility("default"))) int dlclose(void *handle)
     uint64_t before;
     {
         KEEP_HOST_STATE();
-        linker_keep_interpreter();
+        keep_python_loaded();
         before = objects_unloaded();
     }
     int result = linker_close(handle);

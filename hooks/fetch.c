@@ -1,6 +1,6 @@
 #include "fetch.h"
 
-#include "symbols.h"
+#include "linker/symbols.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The start and the ends of the host process. */
-#include "linker.h"
-#include "record/loader.h"
+#include "linker/loader.h"
+#include "linker/lookup.h"
 #include "record/process.h"
 #include "wrappers.h"
 

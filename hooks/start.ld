@@ -6,7 +6,7 @@ SECTIONS {
         *crtbegin*.o(.text*)
         *libc_nonshared.a:*(.text*)
         *lifetime.c.o(.text* .rodata*)
-        *linker.c.o(.text* .rodata*)
+        *lookup.c.o(.text* .rodata*)
         *wrappers.c.o(.text* .rodata*)
         *dlsym.c.o(.text* .rodata*)
         *loader.c.o(.text* .rodata*)

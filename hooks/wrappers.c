@@ -1,17 +1,16 @@
 #include "wrappers.h"
 
 #include "bind.h"
+#include "linker/symbols.h"
 #include "record/guest.h"
 #include "record/process.h"
 #include "record/wrapper_notes.h"
 #include "run/wrappers.h"
-#include "symbols.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define LIBRARY_SYMBOL "kprof_wrapped_library"
 #define EACH_LIBRARY(library) \
     for (struct wrapped_library *library = all_libraries(); library; library = library->next)
 
@@ -26,7 +25,8 @@ static void find_libraries(void)
                             : setting_text(SETTING_CALLS);
     struct object object;
     for (size_t from = 0;; from = object.position + 1) {
-        struct wrapped_library *library = symbols_find(LIBRARY_SYMBOL, NULL, from, SIZE_MAX).first;
+        struct wrapped_library *library =
+            symbols_find(WRAPPER_LIBRARY_SYMBOL, NULL, from, SIZE_MAX).first;
         if (!library || !object_at(library, &object))
             return;
         library->start = object.start;
@@ -53,11 +53,6 @@ static struct wrapped_library *library_holding(const void *address)
     while (library && (uintptr_t)address - library->start >= library->end - library->start)
         library = library->next;
     return library;
-}
-
-bool wrappers_hold(const void *address)
-{
-    return library_holding(address);
 }
 
 static bool is_loaded(const char *name)

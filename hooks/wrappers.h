@@ -1,7 +1,7 @@
 /* The libraries of wrappers in this process, and which calls and look-ups they get. */
 #pragma once
 
-#include "linker.h"
+#include "linker/lookup.h"
 #include "wrapper.h"
 
 /* The dynamic linker has answered this before any code runs. */
@@ -25,8 +25,6 @@ void *wrappers_for_symbol(const char *name, void *real);
 /* The same for cuGetProcAddress, whose names have no _v2 or _ptsz. */
 void *wrappers_for_driver(const char *plain_name, void *real);
 
-/* Takes no lock. */
-bool wrappers_hold(const void *address);
 /* Notes loaded libraries that the wrappers do not fit. */
 void wrappers_check_versions(void);
 void wrappers_drop_unloaded(void);

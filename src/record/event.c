@@ -1,9 +1,9 @@
 #include "record/event.h"
 
+#include "linker/objects.h"
 #include "record/annotate.h"
 #include "record/context.h"
 #include "record/define.h"
-#include "record/objects.h"
 #include "record/process.h"
 #include "record/stack.h"
 

@@ -14,9 +14,7 @@
 #include <unistd.h>
 
 enum {
-    MESSAGE_WAIT_MS = 200,
-    NAP_NS = 50000,
-    MOST_NAPS = 5000
+    MESSAGE_WAIT_MS = 200
 };
 
 static dev_t stderr_device;
@@ -36,13 +34,6 @@ void host_state_restore(const struct host_state *saved)
     pthread_setcancelstate(saved->cancel_state, NULL);
     /* guard: restore-errno */
     errno = saved->error_number;
-}
-
-bool nap(unsigned *naps)
-{
-    KEEP_HOST_STATE();
-    nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
-    return ++*naps < MOST_NAPS;
 }
 
 void message_prepare(void)

@@ -15,9 +15,6 @@ void host_state_restore(const struct host_state *saved);
     __attribute__((cleanup(host_state_restore), unused)) const struct host_state host_state_ = \
         host_state_save()
 
-/* One step of a wait for the host. False once that has lasted about half a second. */
-bool nap(unsigned *naps);
-
 /* Remembers which file standard error is, before the host can put one of its own there. */
 void message_prepare(void);
 /* One line on standard error. Raises no signal and does not wait for a stalled reader. */

@@ -1,5 +1,6 @@
 #include "record/modules.h"
 
+#include "linker/objects.h"
 #include "names/origin.h"
 #include "record/compiles.h"
 #include "record/context.h"
@@ -8,7 +9,6 @@
 #include "record/guest.h"
 #include "record/image.h"
 #include "record/image_file.h"
-#include "record/objects.h"
 #include "record/process.h"
 
 #include <string.h>

@@ -1,15 +1,10 @@
 /* The little that a launch reads: one line of shared state, and the thread's own. */
 #pragma once
 
+#include "base/compiler.h"
 #include "trace/format.h"
 
 #include <stdbool.h>
-
-#define likely(condition) __builtin_expect(!!(condition), 1)
-#define unlikely(condition) __builtin_expect(!!(condition), 0)
-#define HIDDEN __attribute__((visibility("hidden")))
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-#define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
 
 /* Reasons why an accepted launch needs more than its cached counter. */
 enum detour {
@@ -67,8 +62,6 @@ struct thread_state {
     uint8_t call_depth;
     const void *call_frame; /* of `call`; only ever compared, since longjmp may have left it */
 } __attribute__((aligned(64)));
-
-#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
 extern HIDDEN THREAD_LOCAL struct thread_state this_thread;
 

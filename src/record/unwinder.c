@@ -1,7 +1,7 @@
 #include "record/unwinder.h"
 
+#include "linker/fork_gate.h"
 #include "record/define.h"
-#include "record/fork_gate.h"
 #include "record/state.h"
 
 #define UNW_LOCAL_ONLY

@@ -1,7 +1,7 @@
 /* Return addresses of the calling thread: from libunwind, made safe for a guest, or from glibc. */
 #pragma once
 
-#include "record/objects.h"
+#include "linker/objects.h"
 
 struct unwinder_linker {
     void *(*look_up)(void *library, const char *symbol);

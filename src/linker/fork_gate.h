@@ -5,6 +5,9 @@
 
 #include <stdbool.h>
 
+/* Sleeps briefly. Returns false once the sleeps add up to about half a second. */
+bool nap(unsigned *naps);
+
 void fork_gate_enter(void);
 void fork_gate_leave(void);
 

@@ -1,7 +1,7 @@
 /* Look-ups of our own, by glibc's dlsym. They leave no error behind for dlerror. */
 #pragma once
 
-#include "record/objects.h"
+#include "linker/objects.h"
 
 /* Code that may run before a sanitizer has started, since a sanitizer starts by calling dlsym. */
 #define EARLY __attribute__((no_sanitize("address", "thread", "undefined")))
@@ -41,12 +41,9 @@ void linker_fail_from(const struct object *object, const char *name);
 /* Before glibc 2.36, RTLD_NEXT also finds a first version that is no default, as our exports are.
  */
 bool linker_next_sees_exports(void);
+/* Opens an object that is already loaded, so that it stays. "" is the program. */
+void *linker_open_loaded(const char *path);
 /* The dlclose that comes after ours. */
 int linker_close(void *handle);
 
 bool linker_is_ours(const void *address);
-/* Finds what the recorder calls: the interpreter, the unwinder and, given one of its functions,
- * the driver. */
-void linker_meet(const void *driver_function);
-/* Before a dlclose: we hold pointers into the interpreter. */
-void linker_keep_interpreter(void);

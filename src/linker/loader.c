@@ -4,14 +4,15 @@
  * glibc changes the list only while it holds a second lock too, that of dlopen, so either keeps it
  * still. Neither is public: the survey finds them, and checks each place against dl_iterate_phdr.
  */
-#include "record/loader.h"
+#include "linker/loader.h"
 
-#include "record/guest.h"
-#include "record/state.h"
+#include "base/compiler.h"
+#include "linker/fork_gate.h"
 
 #include <errno.h>
 #include <link.h>
 #include <pthread.h>
+#include <stdint.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

@@ -1,13 +1,8 @@
-#include "linker.h"
+#include "linker/lookup.h"
 
-#include "record/cpython.h"
-#include "record/driver.h"
-#include "record/loader.h"
-#include "record/process.h"
-#include "record/state.h"
-#include "record/unwinder.h"
-#include "symbols.h"
-#include "wrappers.h"
+#include "base/compiler.h"
+#include "linker/loader.h"
+#include "linker/symbols.h"
 
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
@@ -80,8 +75,8 @@ static void *find_past_wrappers(const char *name)
 void *linker_find(void *handle, const char *name, const char *version)
 {
     void *found = look_up(handle, name, version);
-    return handle == RTLD_NEXT && !version && wrappers_hold(found) ? find_past_wrappers(name)
-                                                                   : found;
+    return handle == RTLD_NEXT && !version && symbols_is_wrapper(found) ? find_past_wrappers(name)
+                                                                        : found;
 }
 
 int linker_close(void *handle)
@@ -95,7 +90,7 @@ int linker_close(void *handle)
     return result;
 }
 
-static void *open_loaded(const char *path)
+void *linker_open_loaded(const char *path)
 {
     void *handle = dlopen(*path ? path : NULL, RTLD_LAZY | RTLD_NOLOAD);
     if (!handle)
@@ -105,7 +100,7 @@ static void *open_loaded(const char *path)
 
 void *linker_find_from(const struct object *object, const char *name, const char *version)
 {
-    void *handle = open_loaded(object->path);
+    void *handle = linker_open_loaded(object->path);
     if (!handle)
         return NULL;
     void *found = linker_find(handle, name, version);
@@ -116,7 +111,7 @@ void *linker_find_from(const struct object *object, const char *name, const char
 void linker_fail_from(const struct object *object, const char *name)
 {
     /* The handle stays open, since dlclose would clear the error. */
-    void *handle = open_loaded(object->path);
+    void *handle = linker_open_loaded(object->path);
     if (!handle || glibc_dlsym()(handle, name))
         dlvsym(RTLD_NEXT, name, "next");
 }
@@ -130,53 +125,4 @@ bool linker_is_ours(const void *address)
 {
     struct object self;
     return object_at(linker_is_ours, &self) && object_holds(&self, address);
-}
-
-static void *find_unversioned(void *handle, const char *name)
-{
-    return linker_find(handle, name, NULL);
-}
-
-static void *find_in_object(void *object, const char *name)
-{
-    size_t position = ((const struct object *)object)->position;
-    return symbols_find(name, NULL, position, position).first;
-}
-
-static void meet_driver(const void *function)
-{
-    /* The function may be another preload's wrapper, or lie in a library behind the driver. */
-    struct object object;
-    if (object_named("libcuda.so", &object) || object_at(function, &object))
-        driver_bind(&object, find_in_object);
-}
-
-static void *interpreter;
-
-static void *find_python(const char *name)
-{
-    void *found = symbols_find(name, NULL, 0, SIZE_MAX).first;
-    if (found)
-        __atomic_store_n(&interpreter, found, __ATOMIC_RELAXED);
-    return found;
-}
-
-void linker_keep_interpreter(void)
-{
-    struct object object;
-    void *function = __atomic_exchange_n(&interpreter, NULL, __ATOMIC_RELAXED);
-    if (function && object_at(function, &object))
-        open_loaded(object.path);
-}
-
-void linker_meet(const void *driver_function)
-{
-    if (driver_function)
-        meet_driver(driver_function);
-    if (process_setting(SETTING_DISABLE))
-        return;
-    wrappers_check_versions();
-    cpython_bind(find_python);
-    if (process_setting(SETTING_STACKS) & TRACE_STACKS_NATIVE)
-        unwinder_bind(&(struct unwinder_linker){find_unversioned, symbols_redirect});
 }

@@ -1,7 +1,7 @@
-#include "record/objects.h"
+#include "linker/objects.h"
 
-#include "record/fork_gate.h"
-#include "record/loader.h"
+#include "linker/fork_gate.h"
+#include "linker/loader.h"
 
 #include <link.h>
 #include <string.h>

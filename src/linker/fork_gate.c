@@ -1,7 +1,26 @@
-#include "record/fork_gate.h"
+#include "linker/fork_gate.h"
 
-#include "record/guest.h"
-#include "record/state.h"
+#include "base/compiler.h"
+
+#include <errno.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    NAP_NS = 50000,
+    MOST_NAPS = 5000
+};
+
+/* nanosleep itself would be a cancellation point. */
+bool nap(unsigned *naps)
+{
+    int error = errno;
+    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NS}, NULL);
+    errno = error;
+    return ++*naps < MOST_NAPS;
+}
 
 static uint32_t walkers, forkers;
 static bool is_stalled; /* a walk has waited in vain for the present fork, so no other does */

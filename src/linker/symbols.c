@@ -1,6 +1,4 @@
-#include "symbols.h"
-
-#include "wrappers.h"
+#include "linker/symbols.h"
 
 #include <link.h>
 #include <pthread.h>
@@ -185,6 +183,11 @@ void *symbols_find_beside(const void *function, const char *name)
                : NULL;
 }
 
+bool symbols_is_wrapper(const void *address)
+{
+    return symbols_find_beside(address, WRAPPER_LIBRARY_SYMBOL);
+}
+
 struct naming {
     uintptr_t base;
     const char *soname;
@@ -238,7 +241,8 @@ static int repair_object(struct dl_phdr_info *info, size_t size, void *data)
         if (ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT && symbol->st_shndx != SHN_UNDEF &&
             symbol->st_size == sizeof *slot && (uintptr_t)slot % sizeof *slot == 0 &&
             (uintptr_t)slot != tables.base + symbol->st_value &&
-            (object_holds(&objects[1], (const void *)*slot) || wrappers_hold((const void *)*slot)))
+            (object_holds(&objects[1], (const void *)*slot) ||
+             symbols_is_wrapper((const void *)*slot)))
             store(&tables, slot, tables.base + symbol->st_value);
     }
     return 1;

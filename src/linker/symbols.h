@@ -2,7 +2,7 @@
  * whose constructors may be waiting for our caller, and it would clear the host's dlerror. */
 #pragma once
 
-#include "record/objects.h"
+#include "linker/objects.h"
 
 struct definitions {
     void *first; /* in the order of loading */
@@ -14,6 +14,10 @@ struct definitions {
 struct definitions symbols_find(const char *name, const char *version, size_t from, size_t to);
 /* In the object that holds `function`. */
 void *symbols_find_beside(const void *function, const char *name);
+
+/* Each of our generated libraries of wrappers defines this symbol. */
+#define WRAPPER_LIBRARY_SYMBOL "kprof_wrapped_library"
+bool symbols_is_wrapper(const void *address);
 
 /* Its file name if it has none. */
 const char *symbols_soname(const struct object *object);

@@ -1,7 +1,10 @@
 /* The dynamic linker's list of objects, read without waiting for the host. */
 #pragma once
 
-#include "record/objects.h"
+#include <stddef.h>
+
+struct dl_phdr_info;
+typedef int object_visitor(struct dl_phdr_info *info, size_t size, void *data);
 
 /* From the constructor. Until then, or with a glibc that it cannot make out, a walk may wait. */
 void loader_survey(void);

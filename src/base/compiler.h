@@ -1,0 +1,9 @@
+/* Short names for the compiler's attributes and built-in functions. */
+#pragma once
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define HIDDEN __attribute__((visibility("hidden")))
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
