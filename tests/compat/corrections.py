@@ -1,0 +1,29 @@
+"""Lists the results that differ from a release on purpose, because the release was wrong.
+
+    Correction("0.1.0", "report train --by rank *", "output.groups.0.kernels", 12,
+               "The release counted a kernel that was only captured.")
+
+A failing test prints the command, the place and both values.
+"""
+
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+
+class Correction(NamedTuple):
+    release: str
+    commands: str  # a glob
+    places: str  # a glob
+    now: Any  # the right value, or a function that computes it from the release's value
+    why: str
+
+    def applies_to(self, release, command):
+        return release == self.release and fnmatchcase(command, self.commands)
+
+    def explains(self, difference):
+        if not fnmatchcase(difference.place, self.places):
+            return False
+        return difference.new == (self.now(difference.old) if callable(self.now) else self.now)
+
+
+CORRECTIONS: list[Correction] = []
