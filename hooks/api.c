@@ -1,7 +1,7 @@
 /* What include/kprof.h and the Python package call when the preload is there. */
-#include "record/context.h"
-#include "record/process.h"
-#include "record/so_far.h"
+#include "record/core/context.h"
+#include "record/core/process.h"
+#include "record/core/totals.h"
 
 #include <string.h>
 
@@ -26,16 +26,16 @@ long long kprof_api_count(const char *what)
         return context_is_paused();
     if (strcmp(what, "pauses") == 0)
         return (long long)record_pause_count();
-    struct so_far so_far = so_far_totals();
+    struct totals totals = totals_so_far();
     const struct {
         const char *word;
         uint64_t count;
     } counts[] = {
-        {"launches", so_far.launches},
-        {"compiles", so_far.compiles},
-        {"kernelless compiles", so_far.kernelless_compiles},
-        {"loads", so_far.loads},
-        {"exact", so_far.exact},
+        {"launches", totals.launches},
+        {"compiles", totals.compiles},
+        {"kernelless compiles", totals.kernelless_compiles},
+        {"loads", totals.loads},
+        {"exact", totals.exact},
     };
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
         if (strcmp(what, counts[i].word) == 0)
@@ -53,7 +53,7 @@ int kprof_api_each_kernel(void (*visit)(const char *symbol, long long launches))
 {
     if (!process_can_record() || !visit)
         return -1;
-    so_far_each_kernel(visit);
+    totals_each_kernel(visit);
     return 0;
 }
 

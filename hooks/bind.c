@@ -4,8 +4,8 @@
 #include "discover.h"
 #include "linker/lookup.h"
 #include "linker/symbols.h"
-#include "record/define.h"
-#include "record/guest.h"
+#include "record/core/caller_state.h"
+#include "record/core/define.h"
 
 #include <cuda.h>
 #include <dlfcn.h>
@@ -101,7 +101,7 @@ void *hook_bind(const struct hook *hook, struct binding *first, size_t export, c
             return LOAD(known->real);
     } while ((known = __atomic_load_n(&known->next, __ATOMIC_ACQUIRE)));
 
-    KEEP_HOST_STATE();
+    KEEP_CALLER_STATE();
     char version[32];
     if (export)
         snprintf(version, sizeof version, "%s.so.%zu", stems[hook_parts(hook).library],

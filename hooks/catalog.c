@@ -1,7 +1,7 @@
 #include "catalog.h"
 
 #include "linker/lookup.h"
-#include "record/define.h"
+#include "record/core/define.h"
 
 #include <string.h>
 

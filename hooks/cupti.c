@@ -3,8 +3,8 @@
 
 #include "hook.h"
 #include "linker/symbols.h"
-#include "record/cupti.h"
-#include "record/driver.h"
+#include "record/cuda/driver.h"
+#include "record/timing/cupti.h"
 
 #include <dlfcn.h>
 #include <limits.h>

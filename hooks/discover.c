@@ -3,10 +3,10 @@
 
 #include "linker/lookup.h"
 #include "linker/symbols.h"
-#include "record/cpython.h"
-#include "record/driver.h"
-#include "record/process.h"
-#include "record/unwinder.h"
+#include "record/core/process.h"
+#include "record/cuda/driver.h"
+#include "record/stacks/cpython.h"
+#include "record/stacks/unwinder.h"
 #include "wrappers.h"
 
 static void *find_unversioned(void *handle, const char *name)

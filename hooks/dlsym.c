@@ -4,9 +4,9 @@
 #include "linker/lookup.h"
 #include "linker/symbols.h"
 #include "nvtx.h"
-#include "record/define.h"
-#include "record/guest.h"
-#include "record/process.h"
+#include "record/core/caller_state.h"
+#include "record/core/define.h"
+#include "record/core/process.h"
 #include "wrappers.h"
 
 #include <dlfcn.h>
@@ -110,7 +110,7 @@ static void *find_real(void *handle, const char *name, const void *caller)
 __attribute__((noinline)) static void *answer(const struct hook *hook, void *handle,
                                               const char *name, const void *caller)
 {
-    KEEP_HOST_STATE();
+    KEEP_CALLER_STATE();
     void *real = process_setting(SETTING_DISABLE) ? NULL : find_real(handle, name, caller);
     if (!real)
         return NULL;
@@ -131,7 +131,7 @@ __attribute__((noinline)) static void *answer(const struct hook *hook, void *han
 __attribute__((noinline)) static void *
 answer_nvtx(void *handle, const char *name, const void *caller, void *(*stand_before)(void *))
 {
-    KEEP_HOST_STATE();
+    KEEP_CALLER_STATE();
     if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || linker_is_ours(caller))
         return NULL;
     void *tool = linker_next_dlsym()(handle, name);
@@ -141,7 +141,7 @@ answer_nvtx(void *handle, const char *name, const void *caller, void *(*stand_be
 /* Before the first answer, and even with recording off: our exports are there all the same. */
 __attribute__((noinline)) static void spare_variables_of(const void *caller)
 {
-    KEEP_HOST_STATE();
+    KEEP_CALLER_STATE();
     static THREAD_LOCAL uintptr_t last;
     struct object object;
     if (object_at(caller, &object) && last != object.start + objects_unloaded()) {
@@ -153,7 +153,7 @@ __attribute__((noinline)) static void spare_variables_of(const void *caller)
 __attribute__((noinline)) static void *answer_wrapped(void *handle, const char *name,
                                                       const void *caller)
 {
-    KEEP_HOST_STATE();
+    KEEP_CALLER_STATE();
     if (!wrappers_export(name))
         return NULL;
     spare_variables_of(caller);
@@ -165,7 +165,7 @@ __attribute__((noinline)) static void *answer_wrapped(void *handle, const char *
 __attribute__((noinline)) static bool answer_past_exports(const char *name, const void *caller,
                                                           void **found)
 {
-    KEEP_HOST_STATE();
+    KEEP_CALLER_STATE();
     struct object object;
     if (!linker_next_sees_exports() || !object_at(caller, &object))
         return false;
@@ -215,7 +215,7 @@ __attribute__((visibility("default"))) int dlclose(void *handle)
 {
     uint64_t before;
     {
-        KEEP_HOST_STATE();
+        KEEP_CALLER_STATE();
         keep_python_loaded();
         before = objects_unloaded();
     }

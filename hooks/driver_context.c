@@ -1,8 +1,8 @@
 /* The start of CUDA, changes of the current context, and the ends that free handles for reuse. */
 #include "cupti.h"
 #include "hook.h"
-#include "record/process.h"
-#include "record/streams.h"
+#include "record/core/process.h"
+#include "record/cuda/streams.h"
 
 #define initialise_PARAMS unsigned flags
 #define initialise_ARGS flags

@@ -1,8 +1,8 @@
 /* Captures, and the making and changing of executable graphs. */
 #include "hook.h"
-#include "record/captures.h"
-#include "record/graphs.h"
-#include "record/streams.h"
+#include "record/cuda/captures.h"
+#include "record/cuda/graphs.h"
+#include "record/cuda/streams.h"
 
 #include <string.h>
 
@@ -44,7 +44,7 @@ HANDLER(begin_capture_to_graph)
 #define end_capture_ARGS stream, graph
 HANDLER(end_capture)
 {
-    CUstream meant = stream_meant(stream, call.per_thread);
+    CUstream meant = stream_resolved(stream, call.per_thread);
     bool was_capturing = stream_is_capturing(meant);
     int result = FORWARD(end_capture);
     if (result == CUDA_SUCCESS || (was_capturing && !stream_is_capturing(meant)))

@@ -48,7 +48,7 @@ HANDLER(launch_multi_device)
         launch_close_range();
     if (call_is_innermost(FAMILY_LAUNCH, under_way.ticket))
         for (const CUDA_LAUNCH_PARAMS *one = list; one < list + count; one++)
-            launch_count(&(struct launch){one->function, stream_meant(one->hStream, false),
+            launch_count(&(struct launch){one->function, stream_resolved(one->hStream, false),
                                           .shape = SHAPE_IN(one)},
                          result);
     return result;

@@ -1,8 +1,8 @@
 /* The driver's own linker. */
 #include "hook.h"
-#include "record/compiles.h"
-#include "record/guest.h"
-#include "record/image.h"
+#include "record/core/caller_state.h"
+#include "record/cuda/compiles.h"
+#include "record/cuda/image.h"
 
 #include <cuda.h>
 #include <stdio.h>
@@ -22,7 +22,7 @@ static const char *const option_names[] = {
 
 static void add_options(struct build *build, JIT_OPTION_PARAMS)
 {
-    KEEP_HOST_STATE();
+    KEEP_CALLER_STATE();
     for (unsigned i = 0; options && values && i < option_count; i++) {
         size_t option = options[i];
         if (option < sizeof option_names / sizeof *option_names && option_names[option]) {

@@ -1,11 +1,11 @@
 /* Copies, memsets, allocations and waits. The table says where each keeps its size and stream. */
 #include "hook.h"
-#include "record/operations.h"
-#include "record/streams.h"
+#include "record/cuda/operations.h"
+#include "record/cuda/streams.h"
 
-#define FROM(copy) ((struct copy_end){(copy)->srcMemoryType, (copy)->srcDevice})
-#define TO(copy) ((struct copy_end){(copy)->dstMemoryType, (copy)->dstDevice})
-#define UNIFIED(address) ((struct copy_end){CU_MEMORYTYPE_UNIFIED, address})
+#define FROM(copy) ((struct memcpy_side){(copy)->srcMemoryType, (copy)->srcDevice})
+#define TO(copy) ((struct memcpy_side){(copy)->dstMemoryType, (copy)->dstDevice})
+#define UNIFIED(address) ((struct memcpy_side){CU_MEMORYTYPE_UNIFIED, address})
 
 /* CUDA_MEMCPY3D_PEER has contexts where CUDA_MEMCPY3D has reserved pointers. */
 _Static_assert(offsetof(CUDA_MEMCPY3D, Depth) == offsetof(CUDA_MEMCPY3D_PEER, Depth), "one layout");
@@ -21,14 +21,14 @@ read_copy(struct operation_form form, uintptr_t a, uintptr_t b, uint64_t *bytes)
     if (form.dimensions == 2) {
         const CUDA_MEMCPY2D *copy = (const CUDA_MEMCPY2D *)a;
         *bytes = copy->WidthInBytes * copy->Height;
-        return copy_direction(FROM(copy), TO(copy));
+        return memcpy_direction(FROM(copy), TO(copy));
     }
     if (form.dimensions == 3) {
         const CUDA_MEMCPY3D *copy = (const CUDA_MEMCPY3D *)a;
         *bytes = copy->WidthInBytes * copy->Height * copy->Depth;
-        return form.kind == TRACE_COPY_UNKNOWN ? copy_direction(FROM(copy), TO(copy)) : form.kind;
+        return form.kind == TRACE_COPY_UNKNOWN ? memcpy_direction(FROM(copy), TO(copy)) : form.kind;
     }
-    return copy_direction(UNIFIED(b), UNIFIED(a));
+    return memcpy_direction(UNIFIED(b), UNIFIED(a));
 }
 
 /* One body for all, so that each call keeps it in the caches for the others. */
@@ -48,7 +48,7 @@ operate_as(operate_PARAMS, struct operation_form form, int (*real)(operate_PARAM
     if (unlikely(form.dimensions || kind == TRACE_COPY_UNKNOWN))
         kind = read_copy(form, argument[1], argument[2], &bytes);
     CUstream stream =
-        form.stream ? stream_meant((CUstream)argument[form.stream], form.per_thread) : NULL;
+        form.stream ? stream_resolved((CUstream)argument[form.stream], form.per_thread) : NULL;
     record_operation(kind, bytes, stream, under_way.start, end);
     return result;
 }
@@ -72,7 +72,7 @@ static int batch_copied(struct operation_call under_way, int result, const CUdev
     uint64_t end = ticks_now();
     if (operation_end(under_way, result))
         for (size_t i = 0; i < count; i++)
-            record_operation(copy_direction(UNIFIED(sources[i]), UNIFIED(targets[i])), sizes[i],
+            record_operation(memcpy_direction(UNIFIED(sources[i]), UNIFIED(targets[i])), sizes[i],
                              stream, i ? end : under_way.start, end);
     return result;
 }
@@ -83,7 +83,7 @@ HANDLER(copy_batch_v1)
 {
     struct operation_call under_way = operation_begin();
     return batch_copied(under_way, FORWARD(copy_batch_v1), targets, sources, sizes, count,
-                        stream_meant(stream, call.per_thread));
+                        stream_resolved(stream, call.per_thread));
 }
 
 #define copy_batch_PARAMS BATCH_PARAMS, CUstream stream
@@ -92,7 +92,7 @@ HANDLER(copy_batch)
 {
     struct operation_call under_way = operation_begin();
     return batch_copied(under_way, FORWARD(copy_batch), targets, sources, sizes, count,
-                        stream_meant(stream, call.per_thread));
+                        stream_resolved(stream, call.per_thread));
 }
 
 BUSY_THUNK(cuMemsetD8Async, operate)

@@ -1,7 +1,7 @@
 /* Modules and libraries, and the kernel handles that come out of them. */
 #include "hook.h"
-#include "record/kernels.h"
-#include "record/modules.h"
+#include "record/cuda/kernels.h"
+#include "record/cuda/modules.h"
 
 #include <cuda.h>
 #include <string.h>

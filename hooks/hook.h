@@ -6,7 +6,7 @@
 #pragma once
 
 #include "binding.h"
-#include "record/state.h"
+#include "record/core/state.h"
 #include "table.h"
 
 #include <stddef.h>

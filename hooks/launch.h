@@ -2,13 +2,13 @@
 #pragma once
 
 #include "hook.h"
-#include "record/launch.h"
+#include "record/cuda/launch.h"
 
 /* clang-format off */
 
 #define DESCRIBE_LAUNCH(...) \
     struct launch launch = {__VA_ARGS__}; \
-    launch.stream = stream_meant(launch.stream, call.per_thread)
+    launch.stream = stream_resolved(launch.stream, call.per_thread)
 
 /* Defines a handler; the arguments after it describe a struct launch. All but the usual case is
  * in a function of its own, which keeps the usual one short. */
@@ -24,10 +24,10 @@
     { \
         DESCRIBE_LAUNCH(__VA_ARGS__); \
         uint64_t *count = NULL; \
-        if (unlikely(!launch_is_usual(launch, &count))) \
+        if (unlikely(!launch_is_fast(launch, &count))) \
             return handler##_slowly(handler##_ARGS, call.real, call.per_thread); \
         uint32_t ticket = call_ticket(FAMILY_LAUNCH); \
-        return launch_end_usual(count, ticket, launch, FORWARD(handler)); \
+        return launch_end_fast(count, ticket, launch, FORWARD(handler)); \
     }
 
 /* clang-format on */

@@ -1,7 +1,7 @@
 /* The start and the ends of the host process. */
 #include "linker/loader.h"
 #include "linker/lookup.h"
-#include "record/process.h"
+#include "record/core/process.h"
 #include "wrappers.h"
 
 #include <dlfcn.h>
@@ -23,7 +23,7 @@ __attribute__((constructor)) static void begin(int argc, char **argv)
     if (linker_find_global("kprof_api_phase"))
         process_begin(argc, argv);
     else
-        process_stand_by();
+        process_disable();
     wrappers_begin();
 }
 

@@ -1,8 +1,8 @@
 /* nvJitLink, which links PTX, cubins and LTO code at run time. */
 #include "fetch.h"
 #include "hook.h"
-#include "record/compiles.h"
-#include "record/guest.h"
+#include "record/core/caller_state.h"
+#include "record/cuda/compiles.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -30,7 +30,7 @@ static struct fetched fetch_result(struct call call, void *link, const char *wha
 
 static void record_link(struct call call, void *link, const struct timed_call *timed)
 {
-    KEEP_HOST_STATE();
+    KEEP_CALLER_STATE();
     struct build *build = build_of(link);
     if (!build)
         return;

@@ -1,8 +1,8 @@
 /* NVRTC: what goes into a compile, how long it takes, and what comes out. */
 #include "fetch.h"
 #include "hook.h"
-#include "record/compiles.h"
-#include "record/guest.h"
+#include "record/core/caller_state.h"
+#include "record/cuda/compiles.h"
 
 #include <stdlib.h>
 
@@ -38,7 +38,7 @@ HANDLER(add_expression)
 static void record_results(struct call call, void *program, struct build *build,
                            const struct timed_call *timed)
 {
-    KEEP_HOST_STATE();
+    KEEP_CALLER_STATE();
     bool failed = timed->event.result != 0;
     struct fetched log = {0};
     if (failed && program)

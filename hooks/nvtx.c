@@ -2,9 +2,9 @@
 
 #include "base/index.h"
 #include "base/utf8.h"
-#include "record/process.h"
-#include "record/ranges.h"
-#include "record/state.h"
+#include "record/core/process.h"
+#include "record/core/state.h"
+#include "record/ranges/ranges.h"
 
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
@@ -319,14 +319,14 @@ static int listen_with_tool(NvtxGetExportTableFunc_t export_table)
 __attribute__((visibility("default"))) int
 InitializeInjectionNvtx2(NvtxGetExportTableFunc_t export_table)
 {
-    return process_hears_ranges() ? listen(export_table, NULL) : 0;
+    return process_records_ranges() ? listen(export_table, NULL) : 0;
 }
 
 void *nvtx_stand_before(void *entry_point)
 {
     /* We keep the functions of one tool. A second one, which is rare, goes unheard. */
     NvtxInitializeInjectionNvtxFunc_t first = NULL;
-    if (entry_point == InitializeInjectionNvtx2 || !process_hears_ranges() ||
+    if (entry_point == InitializeInjectionNvtx2 || !process_records_ranges() ||
         (!__atomic_compare_exchange_n(&tool_entry_point, &first, entry_point, false,
                                       __ATOMIC_RELAXED, __ATOMIC_RELAXED) &&
          first != entry_point))

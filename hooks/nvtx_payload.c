@@ -2,9 +2,9 @@
  * open a range with a plain call and close it with one of these. */
 #include "nvtx.h"
 
-#include "record/process.h"
-#include "record/ranges.h"
-#include "record/state.h"
+#include "record/core/process.h"
+#include "record/core/state.h"
+#include "record/ranges/ranges.h"
 
 #include <stddef.h>
 
@@ -99,13 +99,13 @@ static int listen_with_tool(struct extension *extension)
 __attribute__((visibility("default"))) int
 InitializeInjectionNvtxExtension(struct extension *extension)
 {
-    return process_hears_ranges() ? listen(extension, NULL) : 0;
+    return process_records_ranges() ? listen(extension, NULL) : 0;
 }
 
 void *nvtx_stand_before_extension(void *tools)
 {
     entry_point *first = NULL;
-    if (tools == InitializeInjectionNvtxExtension || !process_hears_ranges() ||
+    if (tools == InitializeInjectionNvtxExtension || !process_records_ranges() ||
         (!__atomic_compare_exchange_n(&tool_entry_point, &first, tools, false, __ATOMIC_RELAXED,
                                       __ATOMIC_RELAXED) &&
          first != tools))

@@ -1,8 +1,8 @@
 /* cuGetProcAddress, by which the runtime and most libraries reach the driver. */
 #include "catalog.h"
-#include "record/define.h"
-#include "record/guest.h"
-#include "record/process.h"
+#include "record/core/caller_state.h"
+#include "record/core/define.h"
+#include "record/core/process.h"
 #include "wrappers.h"
 
 #include <cuda.h>
@@ -34,7 +34,7 @@ static int wrap_answer(struct call call, get_address_v1_PARAMS, int result)
     if ((!hook && !wrappers_are_loaded()) || process_setting(SETTING_DISABLE))
         return result;
 
-    KEEP_HOST_STATE();
+    KEEP_CALLER_STATE();
     if (!hook)
         *function = wrappers_for_driver(symbol, *function) ?: *function;
     else if (/* guard: known-variants-only */ version <= NEWEST_KNOWN_DRIVER ||

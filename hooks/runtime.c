@@ -1,6 +1,6 @@
 /* The shared runtime. nsys ties a kernel to a range only if the range opens out here. */
 #include "launch.h"
-#include "record/stubs.h"
+#include "record/cuda/stubs.h"
 
 #include <driver_types.h>
 

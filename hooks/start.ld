@@ -13,7 +13,7 @@ SECTIONS {
         *objects.c.o(.text* .rodata*)
         *fork_gate.c.o(.text* .rodata*)
         *process.c.o(.text* .rodata*)
-        *guest.c.o(.text* .rodata*)
+        *caller_state.c.o(.text* .rodata*)
         *ticks.c.o(.text* .rodata*)
         *run.c.o(.text* .rodata*)
         *settings.c.o(.text* .rodata*)

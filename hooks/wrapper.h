@@ -7,7 +7,7 @@
 #pragma once
 
 #include "binding.h"
-#include "record/calls.h"
+#include "record/cuda/calls.h"
 
 #include <stddef.h>
 

@@ -2,9 +2,9 @@
 
 #include "bind.h"
 #include "linker/symbols.h"
-#include "record/guest.h"
-#include "record/process.h"
-#include "record/wrapper_notes.h"
+#include "record/core/caller_state.h"
+#include "record/core/process.h"
+#include "record/cuda/notes.h"
 #include "run/wrappers.h"
 
 #include <pthread.h>
@@ -19,7 +19,7 @@ static bool has_begun;
 
 static void find_libraries(void)
 {
-    KEEP_HOST_STATE();
+    KEEP_CALLER_STATE();
     const char *asked = process_setting(SETTING_DISABLE) || !process_setting(SETTING_CALLS)
                             ? NULL
                             : setting_text(SETTING_CALLS);
@@ -65,7 +65,7 @@ static bool is_loaded(const char *name)
 
 void wrappers_begin(void)
 {
-    KEEP_HOST_STATE();
+    KEEP_CALLER_STATE();
     struct object self;
     if (process_setting(SETTING_CALLS) && !process_setting(SETTING_DISABLE) &&
         object_at(wrappers_begin, &self))
@@ -141,7 +141,7 @@ static long lacking_with_no_status(void)
 __attribute__((noinline)) static void *bind_caller(struct wrapped_function *function, size_t export,
                                                    const void *caller)
 {
-    KEEP_HOST_STATE();
+    KEEP_CALLER_STATE();
     all_libraries();
     const struct wrapped_library *library = library_holding(function);
     struct reference reference = {function->function.name, library->stem,

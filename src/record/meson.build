@@ -1,15 +1,19 @@
+record_sources = files(
+    'core/cache.c', 'core/caller_state.c', 'core/context.c', 'core/counters.c', 'core/define.c',
+    'core/process.c', 'core/thread.c', 'core/totals.c', 'core/trace_file.c',
+    'cuda/calls.c', 'cuda/captures.c', 'cuda/compiles.c', 'cuda/driver.c', 'cuda/graph_nodes.c',
+    'cuda/graphs.c', 'cuda/image.c', 'cuda/image_file.c', 'cuda/kernels.c', 'cuda/launch.c',
+    'cuda/modules.c', 'cuda/notes.c', 'cuda/operations.c', 'cuda/streams.c', 'cuda/stubs.c',
+    'cuda/timed_call.c',
+    'ranges/annotate.c', 'ranges/range_nodes.c', 'ranges/ranges.c',
+    'stacks/cpython.c', 'stacks/line_table.c', 'stacks/native_stack.c', 'stacks/python_stack.c',
+    'stacks/stack.c', 'stacks/unwinder.c',
+    'timing/cupti.c', 'timing/gpu_time.c', 'timing/ticks.c', 'timing/timeline.c',
+)
+
 record_dep = declare_dependency(
     dependencies: [linker_dep, run_dep, names_dep, cuda_headers, threads, dl],
-    link_with: static_library('record',
-                              'annotate.c', 'cache.c', 'calls.c', 'captures.c', 'compiles.c',
-                              'context.c', 'counters.c', 'cpython.c', 'cupti.c', 'define.c', 'driver.c',
-                              'event.c', 'gpu_time.c', 'graph_nodes.c', 'graphs.c',
-                              'guest.c', 'image.c', 'image_file.c', 'kernels.c', 'launch.c',
-                              'line_table.c', 'modules.c', 'native_stack.c',
-                              'operations.c', 'process.c', 'python_stack.c',
-                              'range_nodes.c', 'ranges.c', 'so_far.c', 'stack.c', 'streams.c',
-                              'stubs.c', 'thread.c', 'ticks.c', 'timeline.c', 'trace_file.c',
-                              'unwinder.c', 'wrapper_notes.c',
+    link_with: static_library('record', record_sources,
                               dependencies: [run_dep, names_dep, cuda_headers],
                               c_args: '-fdata-sections',
                               pic: true))

@@ -1,7 +1,7 @@
 /* What the preload parses inside its host: code images, and CPython's line tables. */
-#include "record/image.h"
+#include "record/cuda/image.h"
 
-#include "record/line_table.h"
+#include "record/stacks/line_table.h"
 #include "rig.h"
 
 #include <limits.h>

@@ -12,7 +12,7 @@ fuzz_dependencies = [census_dep, dependency('jansson'), dependency('smartcols'),
 foreach name, sources : {
     'trace': ['trace.c', 'scramble.c'],
     'names': ['names.c'],
-    'image': ['image.c', '../../src/record/image.c', '../../src/record/line_table.c'],
+    'image': ['image.c', '../../src/record/cuda/image.c', '../../src/record/stacks/line_table.c'],
     'saved': ['saved.c'],
 }
     target = static_library('fuzz-' + name, sources, 'rig.c', dependencies: fuzz_dependencies)

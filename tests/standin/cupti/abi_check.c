@@ -1,5 +1,5 @@
 /* Compiles only where the preload's own spelling of CUPTI agrees with this version's headers. */
-#include "record/cupti_abi.h"
+#include "record/timing/cupti_abi.h"
 
 #include <cupti.h>
 

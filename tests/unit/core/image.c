@@ -1,4 +1,4 @@
-#include "record/image.h"
+#include "record/cuda/image.h"
 #include "base/index.h"
 #include "seeded.h"
 

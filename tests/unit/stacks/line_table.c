@@ -1,5 +1,5 @@
 /* Small tables that follow CPython's description; tests/e2e compares with the real ones. */
-#include "record/line_table.h"
+#include "record/stacks/line_table.h"
 
 #include <criterion/criterion.h>
 #include <limits.h>

@@ -1,6 +1,6 @@
 /* The interpreter, its stacks, and the package. */
 #include "checks.h"
-#include "record/cpython_layout.h"
+#include "record/stacks/cpython_layout.h"
 
 /* A file in the working folder must not stand in for a module. */
 #define PRELUDE "import sys; sys.path[:] = filter(None, sys.path); import json\n"

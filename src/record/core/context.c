@@ -1,0 +1,107 @@
+#include "record/core/context.h"
+
+#include "record/core/caller_state.h"
+#include "record/core/define.h"
+#include "record/core/process.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    PHASE_NAME_MAX = 1024,
+    MOST_NODES = 1 << 18
+};
+
+#define STEADY_PHASE "steady"
+
+/* Held as text, since a phase starts no trace and a forked child carries it into its own. */
+static char *phase;
+static bool steady;
+
+static uint32_t nodes, nodes_generation;
+static uint64_t pauses;
+
+/* Half of the trace stays free for the counters of kernels yet to come. */
+double context_fullness(void)
+{
+    if (nodes_generation != process_generation()) {
+        nodes_generation = process_generation();
+        nodes = 0;
+    }
+    double by_count = (double)nodes / MOST_NODES;
+    double by_size = 2 * record_fullness();
+    return by_count > by_size ? by_count : by_size;
+}
+
+trace_ref context_node(struct trace_context node)
+{
+    uint32_t limit = context_fullness() < 1 ? MOST_NODES : 0;
+    return define_within(TRACE_CONTEXT, &node, sizeof node, &nodes, limit);
+}
+
+trace_ref context_folded(trace_ref parent)
+{
+    note_gap(TRACE_GAP_FOLDED_CONTEXTS);
+    struct trace_context node = {.parent = parent, .kind = TRACE_CONTEXT_FOLDED};
+    if (parent && ((const struct trace_context *)record_body(parent))->kind == TRACE_CONTEXT_FOLDED)
+        return parent;
+    trace_ref ref = context_node(node);
+    node.parent = 0;
+    return ref ? ref : define(TRACE_CONTEXT, &node, sizeof node);
+}
+
+trace_ref context_in_phase(trace_ref context)
+{
+    if (!phase && !steady)
+        return context;
+    struct trace_context node = {context, TRACE_CONTEXT_PHASE, define_text(phase),
+                                 steady ? TRACE_PHASE_STEADY : 0};
+    trace_ref ref = context_node(node);
+    if (ref)
+        return ref;
+    node.parent = context ? context_folded(0) : 0;
+    return define(TRACE_CONTEXT, &node, sizeof node);
+}
+
+trace_ref context_joined(trace_ref replay, trace_ref capture)
+{
+    if (!capture)
+        return replay;
+    const struct trace_context *node = replay ? record_body(replay) : NULL;
+    if (node && node->kind == TRACE_CONTEXT_PHASE)
+        replay = node->parent;
+    trace_ref joined =
+        context_node((struct trace_context){replay, TRACE_CONTEXT_JOINED, capture, 0});
+    return context_in_phase(joined ? joined : context_folded(replay));
+}
+
+uint64_t record_pause_count(void)
+{
+    return LOAD(pauses);
+}
+
+void record_phase(const char *name)
+{
+    if (process_setting(SETTING_DISABLE))
+        return;
+    KEEP_CALLER_STATE();
+    LOCKED();
+    char *next = name && *name ? strndup(name, PHASE_NAME_MAX) : NULL;
+    free(__atomic_exchange_n(&phase, next, __ATOMIC_RELEASE));
+    steady |= phase && strcmp(phase, STEADY_PHASE) == 0;
+    epoch_advance();
+    /* The node itself tells a reader that "late" has a meaning in this run. */
+    if (steady && record_header())
+        context_in_phase(0);
+}
+
+void record_pause(bool paused)
+{
+    if (paused) {
+        __atomic_fetch_or(&shared_state.detour, DETOUR_PAUSED, __ATOMIC_SEQ_CST);
+        __atomic_fetch_add(&pauses, 1, __ATOMIC_RELAXED);
+        note_gap(TRACE_GAP_PAUSED);
+    } else {
+        __atomic_fetch_and(&shared_state.detour, ~(uint32_t)DETOUR_PAUSED, __ATOMIC_SEQ_CST);
+    }
+}

@@ -1,0 +1,75 @@
+#include "record/cuda/driver.h"
+
+#include "record/core/state.h"
+
+struct driver driver;
+
+void driver_bind(void *library, void *(*look_up)(void *library, const char *symbol))
+{
+#define X(field, symbol, parameters)                                                    \
+    __atomic_store_n(&driver.field, (__typeof__(driver.field))look_up(library, symbol), \
+                     __ATOMIC_RELAXED);
+    DRIVER_QUERIES(X)
+#undef X
+}
+
+const char *driver_kernel_name(const void *handle)
+{
+    const char *name = NULL;
+    if (handle && (ASK(kernel_name, &name, handle) || ASK(function_name, &name, handle)))
+        return name;
+    return NULL;
+}
+
+const void *driver_kernel_owner(const void *handle)
+{
+    const void *owner = NULL;
+    return ASK(kernel_library, &owner, handle) || ASK(function_module, &owner, handle) ? owner
+                                                                                       : NULL;
+}
+
+static int device_of(CUstream stream, bool is_default)
+{
+    CUdevice device = -1;
+    if (!is_default && ASK(stream_device, stream, &device))
+        return device;
+
+    /* Before CUDA 12.8 only the current context tells its device. */
+    CUcontext owner = NULL;
+    CUcontext current = NULL;
+    bool elsewhere = !is_default && ASK(stream_context, stream, &owner) &&
+                     ASK(current_context, &current) && owner != current;
+    if (elsewhere && !(LOAD(driver.pop_context) && ASK(push_context, owner)))
+        return -1;
+    if (!ASK(current_device, &device))
+        device = -1;
+    if (elsewhere)
+        ASK(pop_context, &owner);
+    return device;
+}
+
+struct trace_stream driver_describe_stream(CUstream stream)
+{
+    /* guard: only-ask-the-driver */
+    bool is_default = stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+    struct trace_stream description = {.device = device_of(stream, is_default),
+                                       .kind = !is_default ? TRACE_STREAM_CREATED
+                                               : stream == CU_STREAM_LEGACY
+                                                   ? TRACE_STREAM_DEFAULT
+                                                   : TRACE_STREAM_PER_THREAD};
+    unsigned long long id = 0;
+    if (!is_default)
+        description.id = ASK(stream_id, stream, &id) ? id : (uintptr_t)stream;
+    int count = 0;
+    if (description.device >= 0 &&
+        ASK(device_attribute, &count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, description.device))
+        description.multiprocessors = count;
+    return description;
+}
+
+bool driver_is_capturing(CUstream stream)
+{
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    return stream != CU_STREAM_LEGACY && ASK(is_capturing, stream, &status) &&
+           status != CU_STREAM_CAPTURE_STATUS_NONE;
+}

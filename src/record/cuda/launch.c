@@ -1,0 +1,191 @@
+#include "record/cuda/launch.h"
+
+#include "record/core/caller_state.h"
+#include "record/core/context.h"
+#include "record/core/define.h"
+#include "record/core/process.h"
+#include "record/cuda/captures.h"
+#include "record/cuda/graphs.h"
+#include "record/cuda/kernels.h"
+#include "record/ranges/annotate.h"
+#include "record/stacks/stack.h"
+#include "record/timing/gpu_time.h"
+#include "record/timing/ticks.h"
+#include "record/timing/timeline.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static enum handle_kind handle_kind_of(unsigned flags)
+{
+    return flags & LAUNCH_AT_RUNTIME ? RUNTIME_HANDLE : DRIVER_HANDLE;
+}
+
+static bool open_graph_range(const void *handle)
+{
+    char name[64] = "graph launch";
+    long kernels = graph_kernel_count(handle);
+    if (kernels >= 0)
+        snprintf(name, sizeof name, "graph launch (%ld kernel%s)", kernels,
+                 kernels == 1 ? "" : "s");
+    return annotate_open(FAMILY_LAUNCH, name);
+}
+
+static bool open_kernel_range(const void *handle, unsigned flags)
+{
+    record_lock();
+    const char *name = kernel_name(handle, handle_kind_of(flags));
+    char *symbol = name ? strdup(name) : NULL;
+    record_unlock();
+    /* With no name at the runtime, the driver hook has its turn. */
+    bool opened = symbol && annotate_open_kernel(symbol);
+    free(symbol);
+    return opened;
+}
+
+__attribute__((noinline)) static bool open_range(const void *handle, CUstream stream,
+                                                 unsigned flags)
+{
+    KEEP_CALLER_STATE();
+    if (!annotate_is_due(FAMILY_LAUNCH) || stream_is_capturing(stream))
+        return false;
+    return flags & LAUNCH_GRAPH ? open_graph_range(handle) : open_kernel_range(handle, flags);
+}
+
+bool launch_prepare(const void *handle, CUstream stream, unsigned flags)
+{
+    if (annotate_has_tool())
+        return open_range(handle, stream, flags);
+    process_setting(SETTING_TIMELINE); /* the settings bring their own detours */
+    __atomic_fetch_and(&shared_state.detour, ~(uint32_t)DETOUR_RANGES, __ATOMIC_SEQ_CST);
+    return false;
+}
+
+void launch_close_range(void)
+{
+    annotate_close(FAMILY_LAUNCH);
+}
+
+/* For launches that did not run. They keep no shape, stream or context. */
+static void count_apart(trace_ref subject, enum trace_outcome outcome, enum trace_tally lost)
+{
+    struct counter counter =
+        counter_for((struct trace_cell){.subject = subject, .outcome = outcome});
+    if (counter.count)
+        counter_add(counter, 1);
+    else
+        tally(lost, 1);
+}
+
+static void count_refusal(const struct launch *launch, int result)
+{
+    KEEP_CALLER_STATE();
+    LOCKED();
+    struct trace_refusal refusal = {
+        .code = result, .flags = launch->flags & LAUNCH_AT_RUNTIME ? TRACE_REFUSED_BY_RUNTIME : 0};
+    enum handle_kind kind = handle_kind_of(launch->flags);
+    if (kind == DRIVER_HANDLE && result != CUDA_ERROR_INVALID_VALUE)
+        kind = SUSPECT_HANDLE;
+    if (launch->flags & LAUNCH_GRAPH)
+        refusal.flags |= TRACE_REFUSED_GRAPH;
+    else
+        refusal.symbol = define_text(kernel_name(launch->handle, kind));
+    count_apart(define(TRACE_REFUSAL, &refusal, sizeof refusal), TRACE_REFUSED,
+                TRACE_TALLY_LOST_REFUSALS);
+}
+
+static void count_capture(const struct launch *launch, trace_ref context)
+{
+    /* A captured graph launch becomes a child node, whose kernels the replays count. */
+    if (launch->flags & LAUNCH_GRAPH)
+        return;
+    record_lock();
+    trace_ref kernel = kernel_of(launch->handle, handle_kind_of(launch->flags), NULL);
+    if (!context_is_paused())
+        count_apart(kernel, TRACE_CAPTURED, TRACE_TALLY_LOST_CAPTURES);
+    record_unlock();
+    capture_remember(launch->stream, kernel, context);
+}
+
+/* Gives the counter, or NULL when the launch had none of its own. */
+static const uint64_t *count_and_cache(const struct launch *launch, const struct launch_key *key,
+                                       trace_ref context)
+{
+    uint32_t epoch = LOAD(shared_state.epoch);
+    struct trace_stream stream = stream_describe(launch->stream);
+    struct trace_cell cell = {.outcome = TRACE_RAN};
+    struct counter counter;
+
+    record_lock();
+    cell.stream = stream_of(stream);
+    cell.context = context_in_phase(context);
+    if (launch->flags & LAUNCH_GRAPH) {
+        counter = graph_replay(launch->handle, cell);
+    } else {
+        cell.subject = kernel_of(launch->handle, handle_kind_of(launch->flags), NULL);
+        cell.shape = shape_of(cell.subject, &launch->shape);
+        counter = kernel_counter(cell);
+    }
+    record_unlock();
+
+    if (counter.count) {
+        counter_add(counter, 1);
+        cache_add(key, counter, epoch, !cell.shape || counter.shared);
+    }
+    return counter.count;
+}
+
+ALWAYS_INLINE void add_times(const struct launch *launch, const uint64_t *count, uint64_t end)
+{
+    const void *event =
+        timeline_is_on() ? timeline_add(count, this_thread.launch_start, end) : NULL;
+    if (gpu_time_is_on())
+        gpu_time_expect(count, event, launch->flags & LAUNCH_GRAPH);
+}
+
+static void count_with_context(const struct launch *launch, uint64_t end)
+{
+    KEEP_CALLER_STATE();
+    trace_ref context = stack_context(process_setting(SETTING_STACKS));
+    struct launch_key key = launch_key_of(launch, context);
+    if (stream_is_capturing(launch->stream)) {
+        count_capture(launch, context);
+    } else if (!context_is_paused()) {
+        const uint64_t *count = cache_count(&key);
+        add_times(launch, count ? count : count_and_cache(launch, &key, context), end);
+    }
+}
+
+__attribute__((noinline)) static void count_uncached(const struct launch *launch, int result,
+                                                     uint32_t detour, uint64_t end)
+{
+    bool paused = detour & DETOUR_PAUSED;
+    if (paused && result == 0 && gpu_time_is_on())
+        gpu_time_ignore(launch->flags & LAUNCH_GRAPH);
+    /* A graph that is captured during a pause may be replayed after it. */
+    if ((paused && (result != 0 || detour < DETOUR_CAPTURE)) || !process_record())
+        return;
+    if (result != 0)
+        count_refusal(launch, result);
+    else
+        count_with_context(launch, end);
+}
+
+void launch_count(const struct launch *launch, int result)
+{
+    uint64_t end = timeline_is_on() ? ticks_now() : 0;
+    uint32_t detour = LOAD(shared_state.detour);
+    const uint64_t *count = NULL;
+    if (result == 0 &&
+        !(detour & ~(DETOUR_TIMELINE | DETOUR_GPU_TIME | DETOUR_CALLS | DETOUR_RANGES))) {
+        trace_ref context = LOAD(this_thread.context);
+        struct launch_key key =
+            launch_key_of(launch, this_thread.call ? stack_context(0) : context);
+        count = cache_count(&key);
+    }
+    if (count)
+        add_times(launch, count, end);
+    else
+        count_uncached(launch, result, detour, end);
+}

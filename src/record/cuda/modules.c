@@ -1,0 +1,137 @@
+#include "record/cuda/modules.h"
+
+#include "linker/objects.h"
+#include "names/origin.h"
+#include "record/core/caller_state.h"
+#include "record/core/context.h"
+#include "record/core/define.h"
+#include "record/core/process.h"
+#include "record/cuda/compiles.h"
+#include "record/cuda/driver.h"
+#include "record/cuda/image.h"
+#include "record/cuda/image_file.h"
+
+#include <string.h>
+
+enum {
+    LOADS_KEPT_APART = 4
+};
+
+TABLE static struct index id_of_handle;
+TABLE static struct index
+    load_of_id; /* holds the loaded ones: a ref, and its generation above it */
+static module_id last_id;
+
+module_id module_of(const void *handle)
+{
+    module_id module = index_number(&id_of_handle, digest_of_pointer(handle));
+    return module_is_loaded(module) ? module : 0;
+}
+
+bool module_is_loaded(module_id module)
+{
+    return index_find(&load_of_id, digest_of_number(module));
+}
+
+trace_ref module_load(module_id module)
+{
+    uint64_t load = index_number(&load_of_id, digest_of_number(module));
+    return load >> 32 == process_generation() ? (trace_ref)load : 0;
+}
+
+/* NVIDIA's libraries unpack megabytes to the heap, which would take as long to hash as to load. */
+static struct trace_image identify_on_heap(const void *image, const void *caller)
+{
+    struct object object;
+    bool is_large = image_size(image) > IMAGE_SMALL;
+    if (is_large && object_at(caller, &object) && names_is_cuda_library(object.path))
+        return image_sample(image, IMAGE_UNBOUNDED, record_largest_output());
+    return image_identify(image, IMAGE_UNBOUNDED);
+}
+
+/* An image that is part of a loaded object is known by its place there, and is not read. */
+static struct trace_image identify(const void *image, const void *caller, const char **holder)
+{
+    image = image_unwrap(image);
+    struct object object;
+    if (!object_at(image, &object) || !object.from_file)
+        return identify_on_heap(image, caller);
+    *holder = object.path;
+    const char *name = basename(object.path);
+    return (struct trace_image){.digest =
+                                    digest_of(name, strlen(name), (uintptr_t)image - object.base),
+                                .format = image_format(image, IMAGE_UNBOUNDED)};
+}
+
+/* An image that is loaded over and over must not get new kernels and counters each time, so its
+ * launches go to one load from some point on. */
+static trace_ref load_for_kernels(trace_ref load, struct trace_image image)
+{
+    if (!digest_is_known(image.digest))
+        return load;
+    uint64_t earlier = memo_get(MEMO_LOADS_OF_IMAGE, &image.digest, sizeof image.digest);
+    uint64_t times = earlier >> 32;
+    if (times == LOADS_KEPT_APART || (times && !load))
+        return (trace_ref)earlier;
+    if (load)
+        memo_set(MEMO_LOADS_OF_IMAGE, &image.digest, sizeof image.digest, (times + 1) << 32 | load);
+    return load;
+}
+
+void record_load(const struct timed_call *call, const char *function, const void *module,
+                 const void *image, const char *file)
+{
+    KEEP_CALLER_STATE();
+    struct trace_load load = {.event = timed_call_event(call)};
+    const char *holder = NULL;
+    if (module && image)
+        load.image = identify(image, call->caller, &holder);
+    else if (module && file)
+        load.image = image_identify_file(file);
+
+    LOCKED();
+    load.function = define_text(function);
+    load.holder = define_text(holder);
+    load.file = define_text(file);
+    trace_ref ref = append(TRACE_LOAD, &load, sizeof load);
+    if (!ref && module && !load.event.paused)
+        tally(TRACE_TALLY_LOST_LOADS, 1);
+    if (module) {
+        ref = load_for_kernels(ref, load.image);
+        /* A module that had this handle went with its context. Its kernels' names stay where the
+         * driver could not give them again. */
+        if (LOAD(driver.function_name))
+            index_remove(&load_of_id, digest_of_number(module_of(module)));
+        remember_number(&id_of_handle, digest_of_pointer(module), ++last_id);
+        remember_number(&load_of_id, digest_of_number(last_id),
+                        ref | (uint64_t)process_generation() << 32);
+    }
+}
+
+void record_module_alias(const void *module, const void *library)
+{
+    if (!process_record())
+        return;
+    KEEP_CALLER_STATE();
+    LOCKED();
+    remember_number(&id_of_handle, digest_of_pointer(module), module_of(library));
+}
+
+struct unload record_unload_begin(const void *module)
+{
+    epoch_advance();
+    LOCKED();
+    return (struct unload){module_of(module), call_ticket(FAMILY_UNLOAD)};
+}
+
+void record_unload_end(struct unload unload, const void *module, int result)
+{
+    if (!call_is_innermost(FAMILY_UNLOAD, unload.ticket) || result != 0 || !process_record())
+        return;
+    LOCKED();
+    if (module_of(module) == unload.module)
+        index_remove(&id_of_handle, digest_of_pointer(module));
+    index_remove(&load_of_id, digest_of_number(unload.module));
+    if (!context_is_paused())
+        tally(TRACE_TALLY_UNLOADS, 1);
+}

@@ -1,0 +1,98 @@
+#include "record/cuda/operations.h"
+
+#include "record/core/cache.h"
+#include "record/core/caller_state.h"
+#include "record/core/context.h"
+#include "record/core/process.h"
+#include "record/cuda/driver.h"
+#include "record/cuda/streams.h"
+#include "record/stacks/stack.h"
+#include "record/timing/timeline.h"
+
+#include <errno.h>
+
+/* Tells a wait in a loop from those of a program that copies its weights in or out, one by one. */
+ALWAYS_INLINE bool follows_launches(enum trace_operation_kind kind)
+{
+    static THREAD_LOCAL uint32_t launches_at_last[2];
+    bool is_wait =
+        kind == TRACE_WAIT_STREAM || kind == TRACE_WAIT_EVENT || kind == TRACE_WAIT_DEVICE;
+    uint32_t launches = call_ticket(FAMILY_LAUNCH);
+    if ((!is_wait && kind != TRACE_COPY_TO_HOST) || launches_at_last[is_wait] == launches)
+        return false;
+    launches_at_last[is_wait] = launches;
+    return true;
+}
+
+ALWAYS_INLINE void add(struct counter counter, enum trace_operation_kind kind, uint64_t bytes,
+                       uint64_t start, uint64_t end)
+{
+    struct trace_amounts *amounts =
+        (struct trace_amounts *)((struct trace_cell *)counter.count + 1);
+    counter_add((struct counter){&amounts->bytes, counter.shared}, bytes);
+    counter_add((struct counter){&amounts->ticks, counter.shared}, end > start ? end - start : 0);
+    if (follows_launches(kind))
+        counter_add((struct counter){&amounts->after_launches, counter.shared}, 1);
+    counter_add(counter, 1);
+    ticks_keep_rate(end);
+}
+
+static struct counter counter_of(enum trace_operation_kind kind, trace_ref context)
+{
+    struct launch_key key = key_for(KEY_OPERATION, kind, 0, context);
+    const struct cache_entry *entry = cache_find(&key);
+    if (entry)
+        return (struct counter){entry->count, entry->shared};
+    struct trace_operation operation = {kind};
+    return cache_define(&key, TRACE_OPERATION, &operation, sizeof operation, TRACE_OPERATED);
+}
+
+__attribute__((noinline)) static void record_slowly(enum trace_operation_kind kind, uint64_t bytes,
+                                                    CUstream stream, uint64_t start, uint64_t end)
+{
+    if (context_is_paused() || !process_record())
+        return;
+    KEEP_CALLER_STATE();
+    if (stream && stream_is_capturing(stream))
+        return;
+    struct counter counter = counter_of(kind, stack_context(process_setting(SETTING_STACKS)));
+    if (counter.count)
+        add(counter, kind, bytes, start, end);
+    if (timeline_is_on())
+        timeline_add(counter.count, start, end);
+}
+
+BUSY_CODE void record_operation(enum trace_operation_kind kind, uint64_t bytes, CUstream stream,
+                                uint64_t start, uint64_t end)
+{
+    struct launch_key key = key_for(KEY_OPERATION, kind, 0, LOAD(this_thread.context));
+    const struct cache_entry *entry =
+        LOAD(shared_state.detour) & ~(DETOUR_GPU_TIME | DETOUR_RANGES) ? NULL : cache_find(&key);
+    if (likely(entry))
+        add((struct counter){entry->count, entry->shared}, kind, bytes, start, end);
+    else
+        record_slowly(kind, bytes, stream, start, end);
+}
+
+/* 1 for the device, 0 for the host, -1 when the driver will not say. */
+static int is_on_device(struct memcpy_side end)
+{
+    /* The plural function takes plain host memory for no error, and gives its type as 0. */
+    CUpointer_attribute wanted = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    unsigned type = end.type == CU_MEMORYTYPE_UNIFIED ? 0 : end.type;
+    if (end.type == CU_MEMORYTYPE_UNIFIED &&
+        !ASK(pointer_attributes, 1, &wanted, &(void *){&type}, end.address))
+        return -1;
+    return type != 0 && type != CU_MEMORYTYPE_HOST;
+}
+
+enum trace_operation_kind memcpy_direction(struct memcpy_side from, struct memcpy_side to)
+{
+    static const enum trace_operation_kind kinds[2][2] = {
+        {TRACE_COPY_ON_HOST, TRACE_COPY_TO_DEVICE}, {TRACE_COPY_TO_HOST, TRACE_COPY_ON_DEVICE}};
+    int error_number = errno;
+    int source = is_on_device(from);
+    int target = is_on_device(to);
+    errno = error_number;
+    return source < 0 || target < 0 ? TRACE_COPY_UNKNOWN : kinds[source][target];
+}

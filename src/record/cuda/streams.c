@@ -1,0 +1,64 @@
+#include "record/cuda/streams.h"
+
+#include "record/core/define.h"
+#include "record/cuda/driver.h"
+
+#include <string.h>
+
+static void define_device(int number)
+{
+    struct trace_device device = {.number = number};
+    CUuuid uuid;
+    if (number < 0 || !ASK(device_uuid, &uuid, number))
+        return;
+    memcpy(device.uuid, uuid.bytes, sizeof device.uuid);
+    LOCKED();
+    define(TRACE_DEVICE, &device, sizeof device);
+}
+
+struct trace_stream stream_describe(CUstream stream)
+{
+    static THREAD_LOCAL struct {
+        uintptr_t place;
+        uint32_t epoch;
+        struct trace_stream description;
+    } last;
+
+    uint32_t epoch = LOAD(shared_state.epoch);
+    if (last.epoch != epoch || last.place != stream_place(stream)) {
+        last.description = driver_describe_stream(stream);
+        define_device(last.description.device);
+        last.place = stream_place(stream);
+        last.epoch = epoch;
+    }
+    return last.description;
+}
+
+/* Streams also join a capture by waiting for its events, so only the driver knows. */
+bool stream_is_capturing(CUstream stream)
+{
+    return LOAD(shared_state.detour) >= DETOUR_CAPTURE && driver_is_capturing(stream);
+}
+
+void record_capture_opening(void)
+{
+    __atomic_fetch_add(&shared_state.detour, DETOUR_CAPTURE, __ATOMIC_SEQ_CST);
+}
+
+void record_capture_closed(void)
+{
+    uint32_t detour = LOAD(shared_state.detour);
+    while (detour >= DETOUR_CAPTURE &&
+           !__atomic_compare_exchange_n(&shared_state.detour, &detour, detour - DETOUR_CAPTURE,
+                                        true, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+        continue;
+}
+
+void record_context_switched(void)
+{
+    CUcontext current = NULL;
+    if (ASK(current_context, &current))
+        this_thread.cuda_context = (uintptr_t)current;
+    else
+        epoch_advance();
+}

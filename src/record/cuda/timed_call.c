@@ -1,0 +1,40 @@
+#include "record/cuda/timed_call.h"
+
+#include "linker/objects.h"
+#include "record/core/context.h"
+#include "record/core/define.h"
+#include "record/core/process.h"
+#include "record/ranges/annotate.h"
+#include "record/stacks/stack.h"
+
+struct timed_call timed_call_begin(enum call_family family, const char *range, const void *caller)
+{
+    struct timed_call call = {.caller = caller, .family = family};
+    call.in_range = annotate_open(family, range);
+    call.ticket = call_ticket(family);
+    call.event.at_ns = clock_now_ns();
+    call.event.ns = clock_steady_ns();
+    return call;
+}
+
+bool timed_call_end(struct timed_call *call, int result)
+{
+    call->event.ns = clock_steady_ns() - call->event.ns;
+    call->event.result = result;
+    call->event.paused = context_is_paused();
+    if (call->in_range)
+        annotate_close(call->family);
+    return call_is_innermost(call->family, call->ticket) && process_record();
+}
+
+struct trace_event timed_call_event(const struct timed_call *call)
+{
+    struct object caller;
+    bool found = object_at(call->caller, &caller);
+    struct trace_event event = call->event;
+    trace_ref context = stack_context(process_setting(SETTING_STACKS) | TRACE_STACKS_PYTHON);
+    LOCKED();
+    event.caller = found ? define_text(caller.path) : 0;
+    event.context = context_in_phase(context);
+    return event;
+}

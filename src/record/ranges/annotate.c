@@ -1,0 +1,144 @@
+#include "record/ranges/annotate.h"
+
+#include "names/demangle.h"
+#include "names/label.h"
+#include "record/core/caller_state.h"
+#include "record/core/context.h"
+#include "record/core/define.h"
+#include "record/core/process.h"
+#include "record/stacks/stack.h"
+#include "run/run.h"
+
+#include <nvtx3/nvToolsExt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static nvtxDomainHandle_t domain;
+enum nvtx_tool annotate_tool;
+TABLE static struct index registered;
+
+bool annotate_has_tool(void)
+{
+    if (LOAD(annotate_tool) == TOOL_UNKNOWN) {
+        const char *path = variable_text(NVTX_TOOL_VARIABLE);
+        bool named = path && !strstr(basename(path), PRELOAD_NAME) &&
+                     process_setting(SETTING_NVTX) && !process_setting(SETTING_DISABLE);
+        enum nvtx_tool unknown = TOOL_UNKNOWN;
+        __atomic_compare_exchange_n(&annotate_tool, &unknown, named ? TOOL_NAMED : TOOL_ABSENT,
+                                    false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    }
+    return LOAD(annotate_tool) != TOOL_ABSENT;
+}
+
+bool annotate_is_due(enum call_family family)
+{
+    return annotate_has_tool() && !this_thread.in_range[family] && !context_is_paused();
+}
+
+/* Threads may race here: a tool gives one domain for one name. */
+static nvtxDomainHandle_t our_domain(void)
+{
+    if (__atomic_load_n(&annotate_tool, __ATOMIC_ACQUIRE) != TOOL_READY) {
+        /* guard: own-nvtx-domain */
+        nvtxDomainHandle_t created = nvtxDomainCreateA("kprof");
+        LOCKED();
+        if (LOAD(annotate_tool) != TOOL_READY)
+            domain = created;
+        __atomic_store_n(&annotate_tool, TOOL_READY, __ATOMIC_RELEASE);
+    }
+    return domain;
+}
+
+static nvtxStringHandle_t register_name(const char *text, bool is_symbol, const char *maker)
+{
+    char *name = NULL;
+    if (is_symbol)
+        name = process_setting(SETTING_NAMES) == NAMES_IN_FULL ? names_demangle(text)
+                                                               : names_label(text);
+    if (name)
+        text = name;
+    char *longer = NULL;
+    if (maker && asprintf(&longer, "%s [%s]", text, maker) < 0)
+        longer = NULL;
+    nvtxStringHandle_t handle = nvtxDomainRegisterStringA(our_domain(), longer ? longer : text);
+    free(longer);
+    free(name);
+    return handle;
+}
+
+static nvtxStringHandle_t registered_name(const char *text, bool is_symbol, const char *maker)
+{
+    /* A forked child is a new process to the tool. */
+    struct digest key = digest_of(text, strlen(text),
+                                  process_generation() + (maker ? digest_of_text(maker).high : 0));
+    record_lock();
+    const union index_value *known = index_find(&registered, key);
+    nvtxStringHandle_t handle = known ? known->pointer : NULL;
+    record_unlock();
+    if (known)
+        return handle;
+
+    handle = register_name(text, is_symbol, maker);
+    LOCKED();
+    union index_value *value = index_add(&registered, key);
+    if (value)
+        value->pointer = handle;
+    return handle;
+}
+
+static bool open_range(enum call_family family, const char *text, bool is_symbol)
+{
+    if (!annotate_is_due(family))
+        return false;
+    KEEP_CALLER_STATE();
+    this_thread.in_range[family] = true;
+    char *maker = process_setting(SETTING_NVTX_CALLER) ? stack_maker() : NULL;
+    nvtxEventAttributes_t range = {.version = NVTX_VERSION,
+                                   .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,
+                                   .messageType = NVTX_MESSAGE_TYPE_REGISTERED,
+                                   .message.registered = registered_name(text, is_symbol, maker)};
+    free(maker);
+    /* guard: registered-strings */
+    if (!range.message.registered) {
+        range.messageType = NVTX_MESSAGE_TYPE_ASCII;
+        range.message.ascii = text;
+    }
+    nvtxDomainRangePushEx(our_domain(), &range);
+    return true;
+}
+
+bool annotate_open(enum call_family family, const char *name)
+{
+    return open_range(family, name, false);
+}
+
+bool annotate_open_kernel(const char *symbol)
+{
+    return open_range(FAMILY_LAUNCH, symbol, true);
+}
+
+void annotate_close(enum call_family family)
+{
+    KEEP_CALLER_STATE();
+    nvtxDomainRangePop(domain);
+    this_thread.in_range[family] = false;
+}
+
+/* Calls nest, so the family is only busy while the tool is, which may itself call a library.
+ * Inside a launch's range nsys would take the call's for the launch's. */
+bool annotate_open_call(const char *name)
+{
+    for (enum call_family family = 0; family < FAMILY_COUNT; family++)
+        if (this_thread.in_range[family])
+            return false;
+    bool opened = open_range(FAMILY_CALL, name, false);
+    this_thread.in_range[FAMILY_CALL] = false;
+    return opened;
+}
+
+void annotate_close_call(void)
+{
+    this_thread.in_range[FAMILY_CALL] = true;
+    annotate_close(FAMILY_CALL);
+}

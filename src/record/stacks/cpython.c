@@ -1,0 +1,328 @@
+#include "record/stacks/cpython.h"
+
+#include "base/index.h"
+#include "base/utf8.h"
+#include "record/core/state.h"
+#include "record/stacks/cpython_layout.h"
+#include "record/stacks/line_table.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum {
+    TEXT_MAX = 4096,
+    SAMPLE_MAX = 1024,
+    LINE_TABLE_MAX = 64 << 20
+};
+
+static struct {
+    int (*is_initialized)(void);
+    uintptr_t (*own_thread)(void);
+    uintptr_t (*main_interpreter)(void);
+    uintptr_t (*first_thread)(uintptr_t interpreter);
+    uintptr_t code_type;
+} api;
+
+static const struct cpython_layout *layout;
+static enum {
+    NOT_FOUND,
+    BINDING,
+    UNKNOWN,
+    UNPROVEN,
+    PROVEN
+} standing;
+
+/* Such as "3.13.0 experimental free-threading build (main, ...". */
+static const struct cpython_layout *layout_for(const char *version)
+{
+    char *end;
+    if (strncmp(version, "3.", 2) != 0)
+        return NULL;
+    long minor = strtol(version + 2, &end, 10);
+    end += strspn(end, ".0123456789");
+    bool is_early = *end == 'a' || *end == 'b';
+    bool free_threaded = strstr(version, "free-threading");
+    for (size_t i = 0; !is_early && i < sizeof cpython_layouts / sizeof *cpython_layouts; i++)
+        if (cpython_layouts[i].minor == minor && cpython_layouts[i].free_threaded == free_threaded)
+            return &cpython_layouts[i];
+    return NULL;
+}
+
+void cpython_bind(void *(*look_up)(const char *symbol))
+{
+    __typeof__(standing) expected = NOT_FOUND;
+    const char *(*version)(void) = LOAD(standing) == NOT_FOUND ? look_up("Py_GetVersion") : NULL;
+    if (!version || !__atomic_compare_exchange_n(&standing, &expected, BINDING, false,
+                                                 __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+        return;
+    layout = layout_for(version());
+    api.is_initialized = look_up("Py_IsInitialized");
+    api.own_thread = look_up("PyGILState_GetThisThreadState");
+    api.main_interpreter = look_up("PyInterpreterState_Main");
+    api.first_thread = look_up("PyInterpreterState_ThreadHead");
+    api.code_type = (uintptr_t)look_up("PyCode_Type");
+    /* Up to 3.12, a build that traces references has a longer head on every object. */
+    bool known = layout && api.is_initialized && api.own_thread && api.main_interpreter &&
+                 api.first_thread && api.code_type &&
+                 (layout->minor > 12 || !look_up("_Py_ForgetReference"));
+    __atomic_store_n(&standing, known ? UNPROVEN : UNKNOWN, __ATOMIC_RELEASE);
+}
+
+static bool read_through_kernel(uintptr_t address, void *out, size_t size)
+{
+    struct iovec here = {out, size};
+    struct iovec there = {(void *)address, size};
+    return process_vm_readv(getpid(), &here, 1, &there, 1, 0) == (ssize_t)size;
+}
+
+static bool peek_through_kernel(struct python_reader *reader, uintptr_t address, void *out,
+                                size_t size)
+{
+    uintptr_t block = address / PYTHON_BLOCK * PYTHON_BLOCK;
+    if (!block || size > block + PYTHON_BLOCK - address)
+        return read_through_kernel(address, out, size);
+    if (reader->block_address != block)
+        reader->block_address = read_through_kernel(block, reader->block, PYTHON_BLOCK) ? block : 0;
+    if (reader->block_address)
+        memcpy(out, reader->block + (address - block), size);
+    return reader->block_address;
+}
+
+ALWAYS_INLINE bool peek(struct python_reader *reader, uintptr_t address, void *out, size_t size)
+{
+    if (unlikely(reader->through_kernel)) {
+        bool read = peek_through_kernel(reader, address, out, size);
+        reader->met_bad_address |= !read;
+        return read;
+    }
+    memcpy(out, (const void *)address, size);
+    return true;
+}
+
+#define PEEK(reader, address, variable) peek(reader, address, &(variable), sizeof(variable))
+
+ALWAYS_INLINE uintptr_t peek_word(struct python_reader *reader, uintptr_t address)
+{
+    uintptr_t word = 0;
+    return PEEK(reader, address, word) ? word : 0;
+}
+
+uintptr_t cpython_own_thread(void)
+{
+    return api.own_thread();
+}
+
+uintptr_t cpython_next_thread(struct python_reader *reader, uintptr_t thread)
+{
+    if (thread)
+        return peek_word(reader, thread + CPYTHON_THREAD_NEXT);
+    uintptr_t interpreter = api.main_interpreter();
+    return interpreter ? api.first_thread(interpreter) : 0;
+}
+
+static bool frame_at(struct python_reader *reader, uintptr_t address, struct python_frame *frame)
+{
+    for (size_t shims = 0; address && shims < PYTHON_DEEPEST; shims++) {
+        uint8_t owner = 0;
+        uintptr_t caller = peek_word(reader, address + layout->frame_caller);
+        if (layout->frame_owner && !PEEK(reader, address + layout->frame_owner, owner))
+            return false;
+        if (owner < CPYTHON_FIRST_SHIM_OWNER) {
+            /* From 3.14 the lowest bits of the code's address are a tag. */
+            *frame = (struct python_frame){
+                address, caller, peek_word(reader, address + layout->frame_code) & ~(uintptr_t)3,
+                peek_word(reader, address + layout->frame_position)};
+            if (!layout->code_bytecode)
+                frame->position = (uint32_t)frame->position;
+            return frame->code;
+        }
+        address = caller;
+    }
+    return false;
+}
+
+bool cpython_first_frame(struct python_reader *reader, uintptr_t thread, struct python_frame *frame)
+{
+    uintptr_t address = thread ? peek_word(reader, thread + layout->thread_frame) : 0;
+    /* Finalisation frees the states of daemon threads under their feet, though not their frames. */
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    if (!address || !api.is_initialized())
+        return false;
+    if (layout->has_c_frame)
+        address = peek_word(reader, address + layout->c_frame_frame);
+    return frame_at(reader, address, frame);
+}
+
+bool cpython_next_frame(struct python_reader *reader, struct python_frame *frame)
+{
+    return frame_at(reader, frame->caller, frame);
+}
+
+ALWAYS_INLINE uint64_t word_at(uintptr_t address)
+{
+    uint64_t word;
+    memcpy(&word, (const void *)address, sizeof word);
+    return word;
+}
+
+/* So many of its first bytes can be read from `ascii_data` on, whatever their width. */
+ALWAYS_INLINE size_t text_size(uintptr_t text)
+{
+    uint64_t state = word_at(text + layout->text_state) >> layout->text_state_shift;
+    return state & CPYTHON_TEXT_COMPACT ? word_at(text + layout->text_length) : 0;
+}
+
+static uint64_t with_content(uint64_t seed, uintptr_t start, size_t size)
+{
+    return digest_of((const void *)start, size < SAMPLE_MAX ? size : SAMPLE_MAX, seed + size).high;
+}
+
+uint64_t cpython_code_identity(uintptr_t code)
+{
+    if (layout->code_version)
+        return *(const uint32_t *)(code + layout->code_version);
+
+    /* Before 3.12 code has no serial number. */
+    uintptr_t file = word_at(code + layout->code_file);
+    uintptr_t name = word_at(code + layout->code_name);
+    uintptr_t lines = word_at(code + layout->code_lines);
+    uint64_t identity = *(const uint32_t *)(code + layout->code_first_line);
+    uintptr_t path = file + layout->ascii_data;
+    /* A function in a file mostly stays, and the end of the file's name tells generated ones apart.
+     */
+    if (*(const uint32_t *)(code + layout->code_flags) & CPYTHON_IS_FUNCTION &&
+        *(const char *)path != '<')
+        return (word_at(path + text_size(file) - sizeof(uint64_t)) ^ name) * 31 + lines * 17 +
+               identity;
+
+    /* What exec runs is soon freed, and all its parts come back at the same addresses. */
+    identity = with_content(identity, path, text_size(file));
+    identity = with_content(identity, name + layout->ascii_data, text_size(name));
+    return with_content(identity, lines + layout->bytes_data, word_at(lines + layout->bytes_size));
+}
+
+static char *text_at(struct python_reader *reader, uintptr_t object)
+{
+    uint32_t state = 0;
+    if (!object || !PEEK(reader, object + layout->text_state, state))
+        return NULL;
+    state >>= layout->text_state_shift;
+    size_t width = state & CPYTHON_TEXT_WIDTH_MASK;
+    size_t length = peek_word(reader, object + layout->text_length);
+    if (width == 0 || width > sizeof(uint32_t))
+        return NULL;
+    /* An instance of a subclass of str keeps its letters elsewhere, and points to them. */
+    uintptr_t data = object + (state & CPYTHON_TEXT_ASCII ? layout->ascii_data : layout->wide_data);
+    if (!(state & CPYTHON_TEXT_COMPACT))
+        data = peek_word(reader, object + layout->wide_data);
+    length = length < TEXT_MAX ? length : TEXT_MAX;
+
+    char *text = data ? malloc(UTF8_MAX * length + 1) : NULL;
+    char *end = text;
+    for (size_t i = 0; text && i < length; i++) {
+        uint32_t letter = 0;
+        if (peek(reader, data + i * width, &letter, width))
+            end = utf8_put(end, letter);
+    }
+    if (text)
+        *end = '\0';
+    return text;
+}
+
+static size_t bytecode_offset(struct python_reader *reader, const struct python_frame *frame)
+{
+    if (!layout->code_bytecode)
+        return 2 * frame->position;
+    /* With no GIL, threads run copies of the bytecode. */
+    int32_t copy = 0;
+    if (layout->frame_copy && PEEK(reader, frame->address + layout->frame_copy, copy) && copy > 0) {
+        uintptr_t copies = peek_word(reader, frame->code + layout->code_copies);
+        return frame->position -
+               peek_word(reader, copies + CPYTHON_COPIES_ENTRIES + copy * sizeof(void *));
+    }
+    return frame->position - (frame->code + layout->code_bytecode);
+}
+
+static int line_of(struct python_reader *reader, const struct python_frame *frame)
+{
+    int first_line = 0;
+    uintptr_t bytes = peek_word(reader, frame->code + layout->code_lines);
+    size_t size = bytes ? peek_word(reader, bytes + layout->bytes_size) : 0;
+    uint8_t *table = size && size <= LINE_TABLE_MAX ? malloc(size) : NULL;
+    int line = -1;
+    if (table && peek(reader, bytes + layout->bytes_data, table, size) &&
+        PEEK(reader, frame->code + layout->code_first_line, first_line))
+        line = (layout->code_bytecode ? line_in_table_3_11 : line_in_table_3_10)(
+            table, size, first_line, bytecode_offset(reader, frame));
+    free(table);
+    return line;
+}
+
+void python_place_free(struct python_place *place)
+{
+    free(place->file);
+    free(place->function);
+    *place = (struct python_place){0};
+}
+
+bool cpython_place(struct python_reader *reader, const struct python_frame *frame,
+                   struct python_place *place)
+{
+    *place = (struct python_place){0};
+    if (peek_word(reader, frame->code + layout->object_type) != api.code_type)
+        return false;
+    /* The interpreter's own trampolines have no line. */
+    place->line = line_of(reader, frame);
+    if (place->line >= 0) {
+        place->file = text_at(reader, peek_word(reader, frame->code + layout->code_file));
+        place->function = text_at(reader, peek_word(reader, frame->code + layout->code_name));
+    }
+    if (!place->file || !place->function)
+        python_place_free(place);
+    return place->file;
+}
+
+/* Before any direct read, one walk through the kernel shows that the layout fits this build. */
+static __typeof__(standing) prove_layout(void)
+{
+    struct python_reader reader = {.through_kernel = true};
+    struct python_frame frame;
+    struct python_place place;
+    if (!PEEK(&reader, (uintptr_t)&layout, frame.code) && (errno == EPERM || errno == ENOSYS))
+        return PROVEN; /* a sandbox forbids the call; the version has to do */
+    if (!cpython_first_frame(&reader, api.own_thread(), &frame))
+        return reader.met_bad_address ? UNKNOWN : UNPROVEN;
+
+    bool placed = false;
+    size_t depth = 0;
+    do {
+        if (peek_word(&reader, frame.code + layout->object_type) != api.code_type)
+            return UNKNOWN;
+        placed |= cpython_place(&reader, &frame, &place);
+        python_place_free(&place);
+    } while (++depth < PYTHON_DEEPEST && cpython_next_frame(&reader, &frame));
+    return placed ? PROVEN : UNKNOWN;
+}
+
+bool cpython_is_readable(void)
+{
+    __typeof__(standing) now = __atomic_load_n(&standing, __ATOMIC_ACQUIRE);
+    if (now < UNPROVEN || !api.is_initialized())
+        return false;
+    if (now == UNPROVEN && (now = prove_layout()) != UNPROVEN)
+        __atomic_store_n(&standing, now, __ATOMIC_RELEASE);
+    return now != UNKNOWN;
+}
+
+bool cpython_is_proven(void)
+{
+    return LOAD(standing) == PROVEN;
+}
+
+bool cpython_is_unknown(void)
+{
+    return LOAD(standing) == UNKNOWN;
+}

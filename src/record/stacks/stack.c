@@ -1,0 +1,135 @@
+#include "record/stacks/stack.h"
+
+#include "names/python.h"
+#include "record/core/cache.h"
+#include "record/core/caller_state.h"
+#include "record/core/context.h"
+#include "record/core/define.h"
+#include "record/core/process.h"
+#include "record/stacks/native_stack.h"
+#include "record/stacks/python_stack.h"
+
+#include <stdio.h>
+
+/* Beside the kinds of stacks. */
+enum {
+    LIBRARY_CALL = 1 << 8
+};
+
+struct stack_key {
+    uint64_t digest;
+    trace_ref parent;
+    uint32_t kind;
+};
+
+/* The thread's launch cache spares the lock. The entry holds the context in place of a counter. */
+static struct launch_key cache_key(const struct stack_key *key)
+{
+    return key_for(KEY_STACK, key->digest, key->kind, key->parent);
+}
+
+typedef trace_ref stack_definer(const void *stack, trace_ref parent);
+
+__attribute__((noinline)) static trace_ref
+context_slowly(const struct stack_key *key, stack_definer *define_stack, const void *stack)
+{
+    KEEP_CALLER_STATE();
+    uint32_t epoch = LOAD(shared_state.epoch);
+    record_lock();
+    trace_ref context = memo_get(MEMO_STACK, key, sizeof *key);
+    bool is_new = !context && context_fullness() < 1;
+    record_unlock();
+    if (is_new)
+        context = define_stack(stack, key->parent);
+
+    record_lock();
+    bool folded = !context;
+    if (folded)
+        context = context_folded(key->parent);
+    else if (is_new)
+        memo_set(MEMO_STACK, key, sizeof *key, context);
+    record_unlock();
+
+    struct launch_key cached = cache_key(key);
+    cache_add(&cached, (struct counter){.count = (uint64_t *)(uintptr_t)context}, epoch, folded);
+    return context;
+}
+
+static trace_ref context_for(struct stack_key key, stack_definer *define_stack, const void *stack)
+{
+    struct launch_key cached = cache_key(&key);
+    const struct cache_entry *entry = cache_find(&cached);
+    return entry ? (trace_ref)(uintptr_t)entry->count : context_slowly(&key, define_stack, stack);
+}
+
+static trace_ref define_python(const void *stack, trace_ref parent)
+{
+    LOCKED();
+    return python_stack_define(stack, parent);
+}
+
+static trace_ref define_native(const void *stack, trace_ref parent)
+{
+    return native_stack_define(stack, parent);
+}
+
+static trace_ref with_python(trace_ref parent)
+{
+    struct python_stack stack = python_stack_find();
+    struct stack_key key = {stack.digest, parent, TRACE_STACKS_PYTHON};
+    return stack.digest ? context_for(key, define_python, &stack) : parent;
+}
+
+/* Apart, so that its large frame is not everyone's. */
+__attribute__((noinline)) static trace_ref with_native(trace_ref parent)
+{
+    struct native_stack stack;
+    native_stack_find(&stack);
+    struct stack_key key = {stack.digest, parent, TRACE_STACKS_NATIVE};
+    return stack.depth ? context_for(key, define_native, &stack) : parent;
+}
+
+static trace_ref define_call(const void *unused, trace_ref parent)
+{
+    (void)unused;
+    LOCKED();
+    return context_node((struct trace_context){parent, TRACE_CONTEXT_CALL, this_thread.call, 0});
+}
+
+trace_ref stack_context(unsigned kinds)
+{
+    trace_ref context = LOAD(this_thread.context);
+    if (kinds & TRACE_STACKS_PYTHON)
+        context = with_python(context);
+    if (kinds & TRACE_STACKS_NATIVE)
+        context = with_native(context);
+    struct stack_key call = {this_thread.call, context, LIBRARY_CALL};
+    return this_thread.call ? context_for(call, define_call, NULL) : context;
+}
+
+static const char *text_at(trace_ref ref)
+{
+    return ref ? ((const struct trace_string *)record_body(ref))->text : "";
+}
+
+char *stack_maker(void)
+{
+    trace_ref context = process_record() ? with_python(0) : 0;
+    const struct trace_frame *maker = NULL;
+    for (const struct trace_context *node; context; context = node->parent) {
+        node = record_body(context);
+        if (node->kind != TRACE_CONTEXT_PYTHON || !node->name)
+            continue;
+        const struct trace_frame *frame = record_body(node->name);
+        bool is_machinery =
+            names_python_code(text_at(frame->file), text_at(frame->module)) == PYTHON_MACHINERY;
+        if (!maker || !is_machinery)
+            maker = frame;
+        if (!is_machinery)
+            break;
+    }
+    char *text;
+    return maker && asprintf(&text, "%s.%s", text_at(maker->module), text_at(maker->function)) >= 0
+               ? text
+               : NULL;
+}

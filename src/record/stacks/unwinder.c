@@ -1,0 +1,173 @@
+#include "record/stacks/unwinder.h"
+
+#include "linker/fork_gate.h"
+#include "record/core/define.h"
+#include "record/core/state.h"
+
+#define UNW_LOCAL_ONLY
+#include <dlfcn.h>
+#include <errno.h>
+#include <execinfo.h>
+#include <libunwind.h>
+#include <link.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define TEXT_OF(name) #name
+#define SYMBOL_OF(macro) TEXT_OF(macro)
+
+enum {
+    PAGE = 4096,
+    KNOWN_PAGES = 4,
+    MOST_WATCHED = 1024
+};
+
+typedef int walker(void **addresses, int room);
+
+static walker *walk;
+static __typeof__(((unw_accessors_t *)0)->access_mem) libunwind_access;
+
+static THREAD_LOCAL struct {
+    bool is_walking;
+    uintptr_t readable_pages[KNOWN_PAGES]; /* most walks end by asking about the stack's top */
+} walks;
+
+static struct watched {
+    uintptr_t start;
+    uint64_t identity;
+} watched[MOST_WATCHED];
+static size_t watched_count;
+static uint64_t unloads_checked, present_era;
+
+/* The kernel reads the new mask before it refuses the bad operation, so nothing changes. */
+static bool is_readable(uintptr_t address)
+{
+    uintptr_t page = address / PAGE * PAGE;
+    uintptr_t *known = &walks.readable_pages[page / PAGE % KNOWN_PAGES];
+    if (page && page == *known && address - page <= PAGE - sizeof(unw_word_t))
+        return true;
+    if (!page || syscall(SYS_rt_sigprocmask, ~0, address, NULL, sizeof(unw_word_t)) != -1 ||
+        errno == EFAULT)
+        return false;
+    *known = page;
+    return true;
+}
+
+/* libunwind tests an address by writing it to a pipe that it keeps. Once the host has closed and
+ * reused those descriptors, it would read, write and close the host's files. */
+static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
+                         void *cursor)
+{
+    if (!walks.is_walking || write)
+        return libunwind_access(space, address, value, write, cursor);
+    if (!is_readable(address))
+        return -UNW_EUNSPEC;
+    memcpy(value, (const void *)address, sizeof *value);
+    return 0;
+}
+
+/* libunwind reads the list of objects at each address that is new to it. */
+static int list_objects(object_visitor *visitor, void *data)
+{
+    return (/* guard: unwinder-uses-our-list */ walks.is_walking ? objects_each
+                                                                 : dl_iterate_phdr)(visitor, data);
+}
+
+static walker *open_libunwind(const struct unwinder_linker *linker)
+{
+    /* libunwind takes a lock at the very end of a thread, which crashes ThreadSanitizer. */
+    if (linker->look_up(RTLD_DEFAULT, "__tsan_init"))
+        return NULL;
+    /* In the global scope it would take over the host's C++ exceptions. */
+    void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return NULL;
+    const unw_addr_space_t *space = linker->look_up(library, SYMBOL_OF(unw_local_addr_space));
+    __typeof__(unw_get_accessors) *accessors_of =
+        linker->look_up(library, SYMBOL_OF(unw_get_accessors));
+    walker *found = linker->look_up(library, "unw_backtrace");
+    if (!space || !accessors_of || !found)
+        return NULL;
+    linker->redirect(accessors_of, "dl_iterate_phdr", list_objects);
+    unw_accessors_t *accessors = accessors_of(*space);
+    LOCKED();
+    if (accessors->access_mem != access_memory) {
+        libunwind_access = accessors->access_mem;
+        __atomic_store_n(&accessors->access_mem, access_memory, __ATOMIC_RELEASE);
+    }
+    return found;
+}
+
+void unwinder_bind(const struct unwinder_linker *linker)
+{
+    if (LOAD(walk))
+        return;
+    /* glibc's first call loads a library, which is not safe in every later hook. */
+    void *first;
+    backtrace(&first, 1);
+    walker *found = open_libunwind(linker);
+    if (!found) {
+        dlerror();
+        note_gap(TRACE_GAP_SLOW_UNWINDER);
+    }
+    walker *none = NULL;
+    __atomic_compare_exchange_n(&walk, &none, found ? found : backtrace, false, __ATOMIC_RELEASE,
+                                __ATOMIC_RELAXED);
+}
+
+static uint64_t identity_of(const struct object *object)
+{
+    uint64_t seed = digest_mix(digest_of_text(object->path).low, object->base);
+    return object->build_id ? digest_of(object->build_id, object->build_id_size, seed).low : seed;
+}
+
+void unwinder_watch(const struct object *object)
+{
+    struct watched entry = {object->start, identity_of(object)};
+    for (size_t i = 0; i < watched_count; i++)
+        if (memcmp(&watched[i], &entry, sizeof entry) == 0)
+            return;
+    if (watched_count < MOST_WATCHED) {
+        watched[watched_count] = entry;
+        __atomic_store_n(&watched_count, watched_count + 1, __ATOMIC_RELEASE);
+    }
+}
+
+static bool is_still_there(const struct watched *entry)
+{
+    struct object object;
+    return object_at((const void *)entry->start, &object) &&
+           identity_of(&object) == entry->identity;
+}
+
+/* libunwind remembers each address's frame for good. If code on our stacks has been unloaded,
+ * other code may be there now, and its walk would follow wild pointers. */
+static void check_unloads(void)
+{
+    uint64_t unloads = objects_unloaded();
+    if (likely(unloads == __atomic_load_n(&unloads_checked, __ATOMIC_ACQUIRE)))
+        return;
+    size_t count = __atomic_load_n(&watched_count, __ATOMIC_ACQUIRE);
+    bool any_gone = count == MOST_WATCHED;
+    for (size_t i = 0; i < count && !any_gone; i++)
+        any_gone = !is_still_there(&watched[i]);
+    if (any_gone) {
+        __atomic_store_n(&walk, backtrace, __ATOMIC_RELAXED);
+        __atomic_store_n(&present_era, unloads, __ATOMIC_RELAXED);
+    }
+    __atomic_store_n(&unloads_checked, unloads, __ATOMIC_RELEASE);
+}
+
+size_t unwinder_walk(void **addresses, size_t room, uint64_t *era)
+{
+    fork_gate_enter(); /* an unwinder walks the list of objects too */
+    check_unloads();
+    *era = LOAD(present_era);
+    walker *function = __atomic_load_n(&walk, __ATOMIC_ACQUIRE);
+    walks.is_walking = true;
+    int depth = function ? function(addresses, (int)room) : 0;
+    walks.is_walking = false;
+    fork_gate_leave();
+    return depth > 0 ? depth : 0;
+}

@@ -1,0 +1,30 @@
+/* --timeline: every event with its time, in blocks that one thread fills. */
+#pragma once
+
+#include "record/core/state.h"
+
+#include <stddef.h>
+
+static inline bool timeline_is_on(void)
+{
+    return LOAD(shared_state.detour) & DETOUR_TIMELINE;
+}
+
+/* `count` is the event's counter, which says what it was. NULL when there is no room. These take
+ * the lock only for a new block. */
+struct trace_tick_event *timeline_add(const uint64_t *count, uint64_t start, uint64_t end);
+
+/* A range, whose end is written in later; one that never ends stays in the timeline. */
+struct timeline_span {
+    struct trace_tick_event *event;
+    uint64_t start;
+};
+
+struct timeline_span timeline_open(const uint64_t *count);
+void timeline_close(struct timeline_span span);
+
+/* These need the lock. An orphan is a range that outlives the thread that started it. */
+void timeline_keep_orphan(struct digest id, struct timeline_span span);
+void timeline_close_orphan(struct digest id);
+void timeline_add_gpu(struct trace_gpu_event event);
+void timeline_forget(void);
