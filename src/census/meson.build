@@ -9,5 +9,5 @@ census_dep = declare_dependency(
                               'notes.c', 'places.c', 'ranks.c', 'scope.c',
                               'time_notes.c', 'timeline.c', 'times.c', 'twins.c', 'waste.c',
                               'words.c', 'compare/compare.c', 'compare/gate.c',
-                              'compare/subtract.c',
+                              'compare/subtract.c', 'load/occupancy.c',
                               dependencies: [run_dep, names_dep, libdw, cuda_headers]))

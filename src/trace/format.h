@@ -88,7 +88,9 @@ struct trace_header {
     X(TRACE_CALL, 23, trace_call)             \
     X(TRACE_FAILURE, 24, trace_failure)       \
     X(TRACE_WRAPPERS, 25, trace_wrappers)     \
-    X(TRACE_DEVICE, 26, trace_device)
+    X(TRACE_DEVICE, 26, trace_device)         \
+    X(TRACE_SM_LIMITS, 27, trace_sm_limits)   \
+    X(TRACE_RESOURCES, 28, trace_resources)
 
 enum trace_kind {
     TRACE_PADDING = 1,
@@ -188,6 +190,25 @@ struct trace_stream {
 struct trace_device {
     int32_t number; /* as this process counts */
     uint8_t uuid[16];
+};
+
+/* What one SM of a device can hold at a time. Occupancy is computed from it. */
+struct trace_sm_limits {
+    uint32_t major, minor; /* the compute capability */
+    uint32_t threads, blocks, registers, shared_bytes;
+    uint32_t reserved_shared_bytes; /* the driver adds this to each block's shared memory */
+};
+
+#define TRACE_NO_CARVEOUT (-1)
+
+/* What a kernel uses on one device. A kernel that the driver would not describe has no record. */
+struct trace_resources {
+    trace_ref kernel;
+    int32_t device;                  /* as in trace_stream */
+    trace_ref sm_limits;             /* 0 when the driver would not say */
+    uint32_t registers, local_bytes; /* of each thread */
+    uint32_t static_shared_bytes;    /* of each block */
+    int32_t carveout; /* the percentage of an SM's shared memory that the kernel prefers */
 };
 
 struct trace_thread {

@@ -88,6 +88,8 @@ enum memo {
     MEMO_STACK,
     MEMO_MODULE_OF_FILE,
     MEMO_SIBLINGS,
+    MEMO_RESOURCES_ASKED,
+    MEMO_SM_LIMITS_OF_DEVICE,
 };
 
 uint64_t memo_get(enum memo memo, const void *key, size_t size);

@@ -63,8 +63,8 @@ void record_graph_copied(CUgraph copy, CUgraph original)
     struct graph_listing from = {0};
     struct graph_listing to;
     if (original)
-        graph_list(&from, original);
-    graph_list(&to, copy);
+        graph_list(&from, original, false);
+    graph_list(&to, copy, false);
     LOCKED();
     for (size_t i = 0; i < to.nodes.count; i++)
         remember(to.nodes.items[i].handle, to.nodes.items[i].runs.kernel,

@@ -28,24 +28,29 @@ const void *driver_kernel_owner(const void *handle)
                                                                                        : NULL;
 }
 
-static int device_of(CUstream stream, bool is_default)
+/* Before CUDA 13 only the current context tells its device. */
+int driver_context_device(CUcontext context)
 {
-    CUdevice device = -1;
-    if (!is_default && ASK(stream_device, stream, &device))
-        return device;
-
-    /* Before CUDA 12.8 only the current context tells its device. */
-    CUcontext owner = NULL;
     CUcontext current = NULL;
-    bool elsewhere = !is_default && ASK(stream_context, stream, &owner) &&
-                     ASK(current_context, &current) && owner != current;
-    if (elsewhere && !(LOAD(driver.pop_context) && ASK(push_context, owner)))
+    bool elsewhere = context && ASK(current_context, &current) && context != current;
+    if (elsewhere && !(LOAD(driver.pop_context) && ASK(push_context, context)))
         return -1;
+    CUdevice device;
     if (!ASK(current_device, &device))
         device = -1;
     if (elsewhere)
-        ASK(pop_context, &owner);
+        ASK(pop_context, &context);
     return device;
+}
+
+static int device_of(CUstream stream, bool is_default)
+{
+    CUdevice device;
+    if (!is_default && ASK(stream_device, stream, &device))
+        return device;
+    /* cuStreamGetDevice came with CUDA 12.8. */
+    CUcontext owner;
+    return driver_context_device(!is_default && ASK(stream_context, stream, &owner) ? owner : NULL);
 }
 
 struct trace_stream driver_describe_stream(CUstream stream)

@@ -12,6 +12,9 @@
     X(kernel_name, "cuKernelGetName", (const char **, const void *))                             \
     X(function_module, "cuFuncGetModule", (const void **, const void *))                         \
     X(kernel_library, "cuKernelGetLibrary", (const void **, const void *))                       \
+    X(function_attribute, "cuFuncGetAttribute", (int *, CUfunction_attribute, const void *))     \
+    X(kernel_attribute, "cuKernelGetAttribute",                                                  \
+      (int *, CUfunction_attribute, const void *, CUdevice))                                     \
     X(function_count, "cuModuleGetFunctionCount", (unsigned *, const void *))                    \
     X(kernel_count, "cuLibraryGetKernelCount", (unsigned *, const void *))                       \
     X(version, "cuDriverGetVersion", (int *))                                                    \
@@ -64,6 +67,8 @@ void driver_bind(void *library, void *(*look_up)(void *library, const char *symb
 const char *driver_kernel_name(const void *handle);
 /* Its module or library; NULL when the driver will not say. */
 const void *driver_kernel_owner(const void *handle);
+/* NULL means the current context. Gives -1 when the driver will not say. */
+int driver_context_device(CUcontext context);
 /* Null streams have been replaced with CU_STREAM_LEGACY or CU_STREAM_PER_THREAD by now. */
 struct trace_stream driver_describe_stream(CUstream stream);
 bool driver_is_capturing(CUstream stream);

@@ -5,6 +5,7 @@
 #include "record/cuda/captures.h"
 #include "record/cuda/driver.h"
 #include "record/cuda/kernels.h"
+#include "record/cuda/resources.h"
 
 enum {
     DEEPEST_NESTING = 128
@@ -59,6 +60,8 @@ static bool list_node(struct graph_listing *listing, CUgraphNode handle, unsigne
         node->is_kernel = ASK(node_kernel, handle, &params) || ASK(node_kernel_v1, handle, &params);
         if (node->is_kernel)
             node->runs = graph_entry_of(handle, &params);
+        if (node->is_kernel && listing->is_loaded)
+            resources_record_node(node->runs.kernel, &params, params.ctx);
         return node->is_kernel;
     }
     CUgraph child;
@@ -158,8 +161,8 @@ static void list_graph(struct graph_listing *listing, CUgraph graph, unsigned de
     free(topology.inputs.items);
 }
 
-void graph_list(struct graph_listing *listing, CUgraph graph)
+void graph_list(struct graph_listing *listing, CUgraph graph, bool is_loaded)
 {
-    *listing = (struct graph_listing){0};
+    *listing = (struct graph_listing){.is_loaded = is_loaded};
     list_graph(listing, graph, 0);
 }

@@ -17,8 +17,9 @@ struct graph_node {
 struct graph_listing {
     VECTOR(struct graph_node) nodes;
     uint32_t flags; /* enum trace_graph_flag */
+    bool is_loaded; /* the driver has loaded its kernels, to instantiate or update a graph */
 };
 
 /* Graphs that may update one another are listed in the same order. */
-void graph_list(struct graph_listing *listing, CUgraph graph);
+void graph_list(struct graph_listing *listing, CUgraph graph, bool is_loaded);
 struct trace_graph_entry graph_entry_of(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v2 *params);

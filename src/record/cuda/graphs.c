@@ -6,6 +6,7 @@
 #include "record/core/process.h"
 #include "record/cuda/captures.h"
 #include "record/cuda/graph_nodes.h"
+#include "record/cuda/resources.h"
 
 /* A graph that is updated with new shapes all the time would fill the trace with its versions.
  * Past this share, a replay of a new version adds to its kernels' counters instead. */
@@ -70,7 +71,7 @@ void record_graph_instantiated(CUgraphExec handle, CUgraph graph, unsigned long 
     if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
         note_gap(TRACE_GAP_DEVICE_GRAPHS);
     struct graph_listing listing;
-    graph_list(&listing, graph);
+    graph_list(&listing, graph, true);
 
     LOCKED();
     forget(handle);
@@ -141,7 +142,7 @@ void record_graph_updated(CUgraphExec handle, CUgraphNode child, CUgraph graph)
         return;
     KEEP_CALLER_STATE();
     struct graph_listing listing;
-    graph_list(&listing, graph);
+    graph_list(&listing, graph, true);
     LOCKED();
     struct exec *exec = exec_of(handle);
     if (exec)
@@ -156,6 +157,8 @@ void record_graph_kernel_set(CUgraphExec handle, CUgraphNode node_handle,
         return;
     KEEP_CALLER_STATE();
     struct trace_graph_entry entry = graph_entry_of(NULL, params);
+    /* The driver ignores `ctx` when `func` is set, so it may then hold anything. */
+    resources_record_node(entry.kernel, params, params->func ? NULL : params->ctx);
     LOCKED();
     struct exec *exec = exec_of(handle);
     struct graph_node *node = exec ? node_of(exec, node_handle) : NULL;

@@ -7,6 +7,7 @@
 #include "record/cuda/captures.h"
 #include "record/cuda/graphs.h"
 #include "record/cuda/kernels.h"
+#include "record/cuda/resources.h"
 #include "record/ranges/annotate.h"
 #include "record/stacks/stack.h"
 #include "record/timing/gpu_time.h"
@@ -126,6 +127,9 @@ static const uint64_t *count_and_cache(const struct launch *launch, const struct
         cell.subject = kernel_of(launch->handle, handle_kind_of(launch->flags), NULL);
         cell.shape = shape_of(cell.subject, &launch->shape);
         counter = kernel_counter(cell);
+        /* The runtime's handles mean nothing to the driver. */
+        if (!(launch->flags & LAUNCH_AT_RUNTIME))
+            resources_record(cell.subject, launch->handle, stream.device);
     }
     record_unlock();
 
