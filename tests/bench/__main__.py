@@ -63,7 +63,10 @@ def main() -> None:
         if options.quick:
             print("With --quick the figures mean little.\n")
         with tempfile.TemporaryDirectory() as scratch:
-            print(benchmark.run(Path(scratch), options.quick), flush=True)
+            text = benchmark.run(Path(scratch), options.quick)
+        print(text, flush=True)
+        if "SKIPPED" in text and os.environ.get("KPROF_REQUIRE_TOOLS"):
+            parser.exit(1, f"{name} needs a missing tool, and KPROF_REQUIRE_TOOLS is set:\n{text}")
 
 
 main()

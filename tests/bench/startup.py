@@ -68,7 +68,8 @@ def run(scratch: Path, quick: bool) -> str:
         row("`true` with `--calls all`", true, wrapped, many, "ms", lambda _: 20),
     ]
     assert not any(scratch.iterdir()), "a process that never used CUDA left a trace"
-    if machine.has_modules(PYTHON, "torch"):
+    has_torch = machine.has_modules(PYTHON, "torch")
+    if has_torch:
         torch({})
         rows.append(
             row("`import torch`", torch, plain, few, "ms", lambda bare: bare / 100, at_once)
@@ -77,6 +78,6 @@ def run(scratch: Path, quick: bool) -> str:
         f"{markdown.table(HEADER, rows)}\n"
         f"On {measure.cpu()}. Pairs of a bare process and one with the preload, in random order: "
         f"{many:,} for `true`, {few} for `import torch`, {at_once} at a time. "
-        "Added is the median of the differences. "
-        "The last row needs PyTorch in KPROF_PYTHON.\n"
+        "Added is the median of the differences.\n"
+        + ("" if has_torch else "SKIPPED: `import torch`, since KPROF_PYTHON has no PyTorch.\n")
     )

@@ -159,6 +159,10 @@ class Lab:
         self.tallies = (folder / f"tally-{number}" for number in itertools.count())
         self.sanitized = bool(sanitizer_runtime())
 
+    def skip_under_asan(self, reason):
+        if self.sanitized:
+            pytest.skip(f"not applicable: {reason}")
+
     def nvrtc(self, major=None):
         return find_nvrtc(major) or pytest.skip(f"no NVRTC {major}: scripts/setup fetches one")
 

@@ -43,7 +43,7 @@ def in_namespace(*kinds):
     """The words that run a command in namespaces of its own, which takes no privilege."""
     words = ["unshare", "--map-root-user", *kinds]
     if subprocess.run([*words, "true"], check=False).returncode:
-        pytest.skip("this machine allows no private namespaces")
+        pytest.skip("not applicable: this machine allows no private namespaces")
     return words
 
 

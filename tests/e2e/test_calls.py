@@ -164,16 +164,14 @@ def test_an_exception_or_a_cancellation_ends_the_call(lab, tiny):
                    result != PTHREAD_CANCELED;
         }
     """
-    if lab.sanitized:
-        pytest.skip("ASan cannot throw in a program that it was only preloaded into")
+    lab.skip_under_asan("ASan cannot throw in a program that it was only preloaded into")
     app = compile_c(lab.folder / "app", *linked_to(tiny.plain), compiler="c++", source=source)
     run = with_calls(lab, app)
     assert (run.stdout, run.by("call")) == ("5\n", {"tiny_scale": 2, "tiny_call_back": 0})
 
 
 def test_an_exception_in_a_plugin_of_a_program_in_c(lab, tiny):
-    if lab.sanitized:
-        pytest.skip("ASan cannot throw in a program that it was only preloaded into")
+    lab.skip_under_asan("ASan cannot throw in a program that it was only preloaded into")
     source = """
         extern "C" { void tiny_call_back(void (*)(int), int); int tiny_scale(int); }
         extern "C" int start()

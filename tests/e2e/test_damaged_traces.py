@@ -168,7 +168,7 @@ def test_a_sparse_file_is_read_only_as_far_as_it_has_data(lab, rich):
         file.write(content)
         file.truncate(used + claimed)
         if os.lseek(file.fileno(), 0, os.SEEK_HOLE) > 1 << 20:
-            pytest.skip("this file system shows no holes")
+            pytest.skip("not applicable: this file system shows no holes")
     report = lab.report("sparse.kprof")
     assert launches_of(report) == launches_of(rich.report)
     assert any(note.startswith("sparse.kprof is cut off") for note in report["notes"])

@@ -200,7 +200,7 @@ def test_cupti_is_found_where_the_preload_finds_it(lab):
     old = {"LD_LIBRARY_PATH": lab.standin / "old"}
     found = doctor(lab, **old)
     if found.facts("cupti")["path"]:
-        pytest.skip("this machine has a CUPTI 12 that cannot be hidden")
+        pytest.skip("not applicable: this machine has a CUPTI 12 that cannot be hidden")
     found.says("cupti", "missing", "none that fits the driver")
     assert found.why["gpu-time"] == "no CUPTI"
 

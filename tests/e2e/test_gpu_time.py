@@ -215,7 +215,7 @@ def test_missing_cupti(lab):
         "sh", "-c", "ldconfig -p; ls /usr/local/cuda/lib*/ /usr/local/cuda/extras/CUPTI/lib64; :"
     )
     if "libcupti.so.12" in probe.stdout:
-        pytest.skip("this machine has a CUPTI 12 that cannot be hidden")
+        pytest.skip("not applicable: this machine has a CUPTI 12 that cannot be hidden")
     run = timed(lab, "work('a', 3)", **options)
     assert run.launches == {"a": 3} and run.report["exact"]
     assert times(run.totals) == UNTIMED

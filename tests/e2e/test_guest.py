@@ -30,8 +30,7 @@ def test_rtld_default_includes_the_true_callers_scope(lab):
 
 
 def test_dlopen_follows_the_callers_run_path(lab):
-    if lab.sanitized:
-        pytest.skip("ASan wraps dlopen")
+    lab.skip_under_asan("ASan wraps dlopen")
     assert (
         same_without_kprof(lab, "loader", "calls", "open_private", lab.programs / "libupper.so")
         == "upper\n"

@@ -33,8 +33,7 @@ def test_a_name_of_512_kib_on_a_stack_of_64(lab, kind, names):
 
 @pytest.mark.parametrize(("kib", "mode"), [(16, {}), (64, DETAILED)], ids=["default", "detailed"])
 def test_the_trace_starts_on_a_small_stack(lab, kib, mode):
-    if lab.sanitized:
-        pytest.skip("ASan's frames are larger")
+    lab.skip_under_asan("ASan's frames are larger")
     symbol = LONG_NAMES["plain"]
     run = unchanged(lab, HARDSHIPS, "small_stack", kib, stdin=symbol, **mode)
     assert run.launches == run.executed == steps(1) | {symbol: 1}
@@ -110,8 +109,7 @@ def test_a_file_of_the_programs_in_the_place_of_our_trace(lab):
 
 @pytest.mark.parametrize("refusals", [1, 1_000_000], ids=["once", "from then on"])
 def test_any_allocation_may_fail(lab, refusals):
-    if lab.sanitized:
-        pytest.skip("ASan's allocator comes before every other")
+    lab.skip_under_asan("ASan's allocator comes before every other")
     bare = lab.bare(HARDSHIPS, "steps")
     preload = [HOSTS / "libstarver.so", lab.library]
     for granted in itertools.count():

@@ -115,8 +115,7 @@ def test_a_child_forked_in_the_middle_of_a_dlclose(lab, build, libcuda):
 
 
 def test_a_preload_that_wraps_the_walk_in_a_lock(lab, build, libcuda):
-    if lab.sanitized:
-        pytest.skip("ASan walks before this wrapper's calls can work, without kprof too")
+    lab.skip_under_asan("ASan walks before this wrapper's calls can work, without kprof too")
     source = """
         static pthread_mutex_t lock;
         int dl_iterate_phdr(void *visitor, void *data)

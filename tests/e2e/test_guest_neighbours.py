@@ -14,8 +14,7 @@ ROUTED = {"plain": 1, "ex": 2, "cooperative": 3, "replayed": 4}
 
 @pytest.fixture
 def plain_lab(lab):
-    if lab.sanitized:
-        pytest.skip("the build's own ASan comes before every other preload")
+    lab.skip_under_asan("the build's own ASan comes before every other preload")
     return lab
 
 

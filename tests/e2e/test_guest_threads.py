@@ -8,8 +8,7 @@ CROWD = 4
 
 @in_both_modes
 def test_fork_and_exec_while_other_threads_launch(lab, mode):
-    if lab.sanitized:
-        pytest.skip("ASan's allocator can deadlock in the child of a threaded fork")
+    lab.skip_under_asan("ASan's allocator can deadlock in the child of a threaded fork")
     run = unchanged(lab, CROWDS, "forks", "kernels", "child", 2, STANDIN_SURVIVE_FORK=1, **mode)
     assert run.stdout == "".join(f"fork {i << 8}\nexec 0\nspawn 0\n" for i in range(10))
     assert run.launches == run.executed
@@ -70,8 +69,8 @@ def test_a_pending_cancellation_waits_for_the_hosts_own_point(lab, mode):
     ids=["throw", "cancel", "exit"],
 )
 def test_unwinding_through_our_frames(lab, mode, how, said):
-    if lab.sanitized and how != "throw":
-        pytest.skip("ASan misreads the stack of a thread that is unwound by force")
+    if how != "throw":
+        lab.skip_under_asan("ASan misreads the stack of a thread that is unwound by force")
     run = unchanged(lab, HOSTS / "unwinding", how, after=[HOSTS / "libmeddler.so"], **mode)
     assert run.stdout == 3 * f"unwound\n{said}\n"
     assert run.launches == run.executed == {"work": 3, "after": 3}

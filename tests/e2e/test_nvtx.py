@@ -125,8 +125,7 @@ def test_tool_that_cannot_be_loaded(lab):
 @pytest.mark.parametrize("through", ["preload", "kprof run"])
 def test_real_nsys(lab, through):
     nsys = os.environ.get("KPROF_NSYS") or pytest.skip("KPROF_NSYS does not name an nsys")
-    if lab.sanitized:
-        pytest.skip("nsys is only run on the plain build")
+    lab.skip_under_asan("nsys is only run on the plain build")
 
     def call(*command):
         subprocess.run(command, cwd=lab.folder, check=True, timeout=300)

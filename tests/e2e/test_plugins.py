@@ -107,8 +107,8 @@ def test_plugins_at_one_address_reach_their_own_copies(lab, build):
 
 @pytest.mark.parametrize("busy", [0, 1])
 def test_a_fork_handler_that_calls_cuda_in_the_child_before_ours_runs(lab, build, libcuda, busy):
-    if lab.sanitized and busy:
-        pytest.skip("ASan's allocator can deadlock in the child of a threaded fork")
+    if busy:
+        lab.skip_under_asan("ASan's allocator can deadlock in the child of a threaded fork")
     library = """
         static void refused(void) { cuLaunchKernel(NULL, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL); }
         __attribute__((constructor)) static void begin(void) { pthread_atfork(0, 0, refused); }
@@ -181,8 +181,7 @@ def test_a_child_forked_under_pushes_that_were_too_deep_pops_them_all(lab, build
 
 
 def test_an_allocator_that_is_locked_until_its_own_fork_handler_runs(lab, build, libcuda):
-    if lab.sanitized:
-        pytest.skip("ASan has an allocator of its own")
+    lab.skip_under_asan("ASan has an allocator of its own")
     # Registered after ours, its handler runs after ours. A real one would hang where this exits.
     source = """
         static volatile int is_locked;
@@ -203,8 +202,7 @@ def test_an_allocator_that_is_locked_until_its_own_fork_handler_runs(lab, build,
 
 
 def test_a_child_forked_during_a_stack_walk_can_load_libraries(lab, build, libcuda):
-    if lab.sanitized:
-        pytest.skip("ASan's allocator can deadlock in the child of a threaded fork")
+    lab.skip_under_asan("ASan's allocator can deadlock in the child of a threaded fork")
     source = """
         static void *work(void *unused) { for (;;) launch(); }
         int main(int argc, char **argv)
@@ -224,8 +222,7 @@ def test_a_child_forked_during_a_stack_walk_can_load_libraries(lab, build, libcu
 
 
 def test_exit_from_a_handler_on_a_small_signal_stack(lab, build, libcuda):
-    if lab.sanitized:
-        pytest.skip("ASan's frames are larger")
+    lab.skip_under_asan("ASan's frames are larger")
     source = """
         #include <signal.h>
         #include <sys/mman.h>
@@ -332,8 +329,7 @@ def app(build, libcuda):
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_beside_a_preload_that_wraps_dlvsym(lab, build, app, order):
-    if lab.sanitized:
-        pytest.skip("ASan looks symbols up before the functions that it wraps can be called")
+    lab.skip_under_asan("ASan looks symbols up before the functions that it wraps can be called")
     wrapper = build(
         "wrapper.so",
         """

@@ -196,8 +196,7 @@ def test_no_ranges(lab, partial_tool):
 
 
 def test_child_that_drops_the_preload(lab):
-    if lab.sanitized:
-        pytest.skip("a sanitized library cannot be opened late")
+    lab.skip_under_asan("a sanitized library cannot be opened late")
     run = lab.run("env", "-u", "LD_PRELOAD", "ranges", "results")
     assert (run.stdout, run.stderr) == (lab.bare("ranges", "results").stdout, "")
     assert run.folders == []
@@ -235,8 +234,7 @@ def test_payload_extension(lab, partial_tool, with_tool):
 
 def test_real_nsys_shows_the_programs_ranges_and_ours(lab):
     nsys = os.environ.get("KPROF_NSYS") or pytest.skip("KPROF_NSYS does not name an nsys")
-    if lab.sanitized:
-        pytest.skip("nsys is only run on the plain build")
+    lab.skip_under_asan("nsys is only run on the plain build")
 
     def call(*command):
         subprocess.run(command, cwd=lab.folder, check=True, timeout=300)

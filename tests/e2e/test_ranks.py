@@ -59,8 +59,9 @@ WAYS = ["run outside", "preload outside", "run inside", "preload inside"]
 
 @pytest.mark.parametrize("way", WAYS)
 def test_mpirun(lab, way):
-    if not shutil.which("mpirun") or lab.sanitized:
-        pytest.skip("needs mpirun, and a build with no sanitizer")
+    lab.skip_under_asan("mpirun is only run on the plain build")
+    if not shutil.which("mpirun"):
+        pytest.skip("no mpirun: scripts/setup installs it")
     options = ["--allow-run-as-root", "--oversubscribe", "--host", "localhost:4", "-n", 4]
     check_job(lab, start(lab, way, ["mpirun", *options]))
 
@@ -94,8 +95,7 @@ def test_commands_in_a_shell_of_srun_with_pmix_are_runs_of_their_own(lab):
 
 
 def torchrun(lab, *options):
-    if lab.sanitized:
-        pytest.skip("needs a build with no sanitizer")
+    lab.skip_under_asan("torchrun is only run on the plain build")
     python = installed(CACHE / "torch/bin/python")
     return [
         python,

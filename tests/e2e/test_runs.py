@@ -99,8 +99,7 @@ def test_forked_child_that_launches_nothing_leaves_no_trace(lab):
 
 
 def test_fork_while_another_thread_records(lab):
-    if lab.sanitized:
-        pytest.skip("ASan's allocator can deadlock in the child of a threaded fork")
+    lab.skip_under_asan("ASan's allocator can deadlock in the child of a threaded fork")
     run = lab.run("processes", "forks_while_busy", STANDIN_SURVIVE_FORK=1)
     assert run.launches == run.executed == {"work": 21, "busy": 20_000}
 

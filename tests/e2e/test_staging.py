@@ -56,7 +56,9 @@ int symlink(const char *to, const char *path)
 }
 """
 SOMEONE = 12345
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can make another user's files")
+needs_root = pytest.mark.skipif(
+    os.geteuid() != 0, reason="not applicable: only root can make another user's files"
+)
 
 
 @pytest.fixture

@@ -292,8 +292,7 @@ def test_watching_leaves_the_trace_as_it_was(stage):
 
 
 def test_memory_stays_flat(stage):
-    if stage.lab.sanitized:
-        pytest.skip("ASan holds freed memory back, and finds leaks by itself")
+    stage.lab.skip_under_asan("ASan holds freed memory back, and finds leaks by itself")
     program = stage.program().do("[go(f'k{i}') for i in range(300)]")
     feed = stage.feed("run", "--top", 1)
 

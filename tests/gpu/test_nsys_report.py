@@ -55,7 +55,7 @@ def test_every_launch_is_joined(name, tmp_path, results, record_property):
         profile(bare, command, tmp_path / "bare", {}, "--cuda-graph-trace", "node")
         if is_damaged(bare):
             shutil.rmtree(capture)
-            pytest.skip("NOT CHECKED: nsys loses events of this workload, without kprof too.")
+            pytest.skip("not applicable: nsys loses events of this workload, without kprof too.")
         faults.insert(0, "nsys lost events in its import, and without kprof it does not")
     assert not faults, "\n".join(faults)
 

@@ -59,7 +59,8 @@ def test_every_launch_is_timed_and_tied_to_its_launch(name, tmp_path, results):
 
 @needs_nsys
 @pytest.mark.skipif(
-    "PYTEST_XDIST_WORKER" in os.environ, reason="needs the GPU alone: scripts/test-gpu -n0 -k alone"
+    "PYTEST_XDIST_WORKER" in os.environ,
+    reason="not applicable: other tests share the GPU; run scripts/test-gpu -n0 -k alone",
 )
 def test_times_agree_with_nsys_alone(tmp_path, results):
     command, capture = BIG_STEP.prepare(tmp_path), new_capture(results / "times-big-step")

@@ -81,6 +81,6 @@ def test_removal_is_noticed(scratch, guard):
         done = scratch.run(guard.test)
     print(done.stdout)  # -rP shows how each was noticed
     if done.returncode == 0 and " passed" not in done.stdout:
-        pytest.skip(done.stdout)
+        pytest.skip(f"not applicable: its test was skipped\n{done.stdout}")
     assert done.returncode == pytest.ExitCode.TESTS_FAILED, f"{guard.test} survived"
     assert not FINDS_RACES or "ThreadSanitizer: data race" in done.stdout

@@ -41,7 +41,7 @@ def emulating(lab, root):
         for at, word in enumerate(words):
             if inner := emulated(word):
                 return start(*head or [first], *words[:at], *inner, *words[at + 1 :], **options)
-        pytest.skip("runs one of this machine's own programs")
+        pytest.skip("not applicable: runs one of this machine's own programs")
 
     return emulate
 

@@ -11,7 +11,7 @@ import pytest
 @pytest.fixture
 def release(pytestconfig, installed):
     if not pytestconfig.getoption("release"):
-        pytest.skip("scripts/test-ports gives --release")
+        pytest.skip("not applicable: scripts/test-ports gives --release")
     return installed("release")
 
 

@@ -66,6 +66,5 @@ def torch_python(tmp_path_factory):
     if not interpreter:
         pytest.skip("KPROF_TORCH_PYTHON does not name a Python with PyTorch")
     python = Python(tmp_path_factory.mktemp("torch"), interpreter)
-    if python.lab.sanitized:
-        pytest.skip("PyTorch's C++ exceptions do not pass a preloaded ASan")
+    python.lab.skip_under_asan("PyTorch's C++ exceptions do not pass a preloaded ASan")
     return python
