@@ -5,6 +5,10 @@
 
 #define PTX(entries) ".version 7.0\n.target sm_75\n.address_size 64\n" entries
 #define ENTRY(name) ".visible .entry " name "() { ret; }\n"
+/* The stand-in driver gives this kernel these resources. Each argument is a string. */
+#define ENTRY_USING(name, registers, local_bytes, static_shared_bytes)                  \
+    ".visible .entry " name "() .maxnreg " registers " { .local .b8 stack[" local_bytes \
+    "]; .shared .b8 tile[" static_shared_bytes "]; ret; }\n"
 
 enum {
     FATBIN_TEXT_BYTES = 1024

@@ -8,7 +8,8 @@ on_driver = {
     'link_depends': standin_cuda,
 }
 
-foreach name : ['annotated', 'graphs', 'kernels', 'launches', 'modules', 'processes', 'routes']
+foreach name : ['annotated', 'graphs', 'kernels', 'launches', 'modules', 'processes', 'resources',
+                'routes']
     executable(name, name + '.c', dependencies: program_dependencies, kwargs: on_driver)
 endforeach
 

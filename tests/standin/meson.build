@@ -3,6 +3,7 @@ standin_dir = meson.current_build_dir()
 standin_include = include_directories('runtime')
 
 driver_sources = files(
+    'driver/attribute.c',
     'driver/capture.c', 'driver/context.c', 'driver/copy.c', 'driver/device.c', 'driver/error.c',
     'driver/exec.c', 'driver/graph.c', 'driver/handle.c', 'driver/image.c', 'driver/launch.c',
     'driver/link.c', 'driver/memory.c', 'driver/module.c', 'driver/observer.c',

@@ -187,8 +187,14 @@ void capture_leave(CUstream stream);
 
 /* image.c */
 
-/* Appends the image's kernel names, which the caller then owns. */
-CUresult image_kernels(const void *image, struct list *names);
+/* What an image says about one kernel. */
+struct kernel_code {
+    char *name;
+    int registers, local_bytes, static_shared_bytes;
+};
+
+/* Appends a struct kernel_code for each kernel. The caller then owns them and their names. */
+CUresult image_kernels(const void *image, struct list *codes);
 /* A file's bytes and a NUL, or null. */
 char *image_read(const char *path, size_t *size);
 
@@ -197,7 +203,9 @@ char *image_read(const char *path, size_t *size);
 /* A CUfunction or a CUkernel: only the tag tells which. */
 struct CUfunc_st {
     struct handle handle;
-    char *name;
+    struct kernel_code code;
+    int carveout;
+    unsigned loaded_on; /* of a CUkernel: a bit for each device */
     uint64_t *executions;
     CUmodule module;   /* of a CUfunction */
     CUlibrary library; /* of a CUkernel */
@@ -216,6 +224,15 @@ struct CUmod_st {
 void module_free(CUmodule module);
 /* The kernel's function in a context. */
 CUfunction kernel_function(CUkernel kernel, CUcontext context);
+
+/* Lazy loading: a CUkernel reaches a device at its first use there. True if this use is that one.
+ */
+static inline bool kernel_load(CUfunction kernel, CUdevice device)
+{
+    unsigned bit = 1U << device;
+    return !(__atomic_load_n(&kernel->loaded_on, __ATOMIC_RELAXED) & bit) &&
+           !(__atomic_fetch_or(&kernel->loaded_on, bit, __ATOMIC_RELAXED) & bit);
+}
 
 /* launch.c */
 

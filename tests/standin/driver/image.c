@@ -1,4 +1,4 @@
-/* Finds the kernels' names in PTX, cubins and uncompressed fat binaries. */
+/* Finds the kernels in PTX, cubins and uncompressed fat binaries. */
 #include "driver.h"
 
 #include <elf.h>
@@ -8,21 +8,38 @@
 #define WRAPPER_MAGIC 0x466243b1U
 
 enum {
-    STO_CUDA_ENTRY = 0x10
+    STO_CUDA_ENTRY = 0x10,
+    DEFAULT_REGISTERS = 16
 };
 
-static void add_name(struct list *names, const char *name, size_t length)
+static struct kernel_code *add_kernel(struct list *codes, const char *name, size_t length)
 {
-    list_append(names, strndup(name, length));
+    struct kernel_code *code = resize(NULL, 1, sizeof *code);
+    *code = (struct kernel_code){strndup(name, length), .registers = DEFAULT_REGISTERS};
+    list_append(codes, code);
+    return code;
 }
 
-/* Takes any bytes up to the parenthesis as the name, so that tests can have odd ones. */
-static CUresult ptx_kernels(const char *text, struct list *names)
+/* Reads the number after `prefix`, if the line has it. */
+static void read_number(const char *line, const char *prefix, int *number)
+{
+    const char *found = memmem(line, strcspn(line, "\n"), prefix, strlen(prefix));
+    if (found)
+        *number = (int)strtol(found + strlen(prefix), NULL, 10);
+}
+
+/* Takes any bytes up to the parenthesis as the name, so that tests can have odd ones. Nothing is
+ * compiled, so a kernel uses what it declares in the way of ENTRY_USING (tests/programs/images.h).
+ */
+static CUresult ptx_kernels(const char *text, struct list *codes)
 {
     REQUIRE(strstr(text, ".version"), CUDA_ERROR_INVALID_IMAGE);
     while ((text = strstr(text, ".entry "))) {
         text += strlen(".entry ");
-        add_name(names, text, strcspn(text, "(\n"));
+        struct kernel_code *code = add_kernel(codes, text, strcspn(text, "(\n"));
+        read_number(text, ".maxnreg ", &code->registers);
+        read_number(text, ".local .b8 stack[", &code->local_bytes);
+        read_number(text, ".shared .b8 tile[", &code->static_shared_bytes);
     }
     return CUDA_SUCCESS;
 }
@@ -34,7 +51,7 @@ static Elf64_Shdr elf_section(const char *image, const Elf64_Ehdr *header, size_
     return section;
 }
 
-static CUresult cubin_kernels(const char *image, struct list *names)
+static CUresult cubin_kernels(const char *image, struct list *codes)
 {
     Elf64_Ehdr header;
     memcpy(&header, image, sizeof header);
@@ -48,7 +65,7 @@ static CUresult cubin_kernels(const char *image, struct list *names)
             Elf64_Sym symbol;
             memcpy(&symbol, image + section.sh_offset + offset, sizeof symbol);
             if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && (symbol.st_other & STO_CUDA_ENTRY))
-                add_name(names, strings + symbol.st_name, strlen(strings + symbol.st_name));
+                add_kernel(codes, strings + symbol.st_name, strlen(strings + symbol.st_name));
         }
     }
     return CUDA_SUCCESS;
@@ -70,7 +87,7 @@ static const char *first_member(const char *fatbin)
     return fatbin + header_size + member_header_size;
 }
 
-CUresult image_kernels(const void *image, struct list *names)
+CUresult image_kernels(const void *image, struct list *codes)
 {
     const char *bytes = image;
     REQUIRE(bytes, CUDA_ERROR_INVALID_VALUE);
@@ -78,8 +95,8 @@ CUresult image_kernels(const void *image, struct list *names)
         memcpy(&bytes, bytes + 8, sizeof bytes);
     if (starts_with(bytes, FATBIN_MAGIC))
         bytes = first_member(bytes);
-    return strncmp(bytes, ELFMAG, SELFMAG) == 0 ? cubin_kernels(bytes, names)
-                                                : ptx_kernels(bytes, names);
+    return strncmp(bytes, ELFMAG, SELFMAG) == 0 ? cubin_kernels(bytes, codes)
+                                                : ptx_kernels(bytes, codes);
 }
 
 char *image_read(const char *path, size_t *size)

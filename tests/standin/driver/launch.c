@@ -37,6 +37,8 @@ static inline CUresult launch(CUfunction function, unsigned gx, unsigned gy, uns
             return capture_kernel(stream, &params);
         TRY(capture_check_implicit(stream));
     }
+    if (function->library)
+        kernel_load(function, context->device);
     tally_add(function->executions);
     if (observer)
         observe_kernel(&params, stream, context);

@@ -8,13 +8,25 @@ struct CUlib_st {
     struct list modules; /* one for each context that has asked */
 };
 
-static CUfunction function_new(enum kind kind, char *name)
+static CUfunction function_new(enum kind kind, struct kernel_code code)
 {
     CUfunction function = handle_new(kind, sizeof *function);
-    function->name = name;
-    function->executions = tally_counter(name);
+    function->code = code;
+    function->code.name = strdup(code.name);
+    function->carveout = CU_SHAREDMEM_CARVEOUT_DEFAULT;
+    function->executions = tally_counter(code.name);
     function->block[0] = function->block[1] = function->block[2] = 1;
     return function;
+}
+
+static void codes_free(struct list *codes)
+{
+    for (size_t i = 0; i < codes->count; i++) {
+        struct kernel_code *code = codes->items[i];
+        free(code->name);
+        free(code);
+    }
+    list_clear(codes);
 }
 
 /* Backwards, so that the next load gets the same handles in the same order. */
@@ -22,7 +34,7 @@ static void functions_free(struct list *functions)
 {
     for (size_t i = functions->count; i-- > 0;) {
         CUfunction function = functions->items[i];
-        free(function->name);
+        free(function->code.name);
         handle_free(function);
     }
     list_clear(functions);
@@ -33,7 +45,7 @@ static CUresult functions_find(const struct list *functions, const char *name, C
     REQUIRE(name && found, CUDA_ERROR_INVALID_VALUE);
     for (size_t i = 0; i < functions->count; i++) {
         CUfunction function = functions->items[i];
-        if (strcmp(function->name, name) == 0) {
+        if (strcmp(function->code.name, name) == 0) {
             *found = function;
             return CUDA_SUCCESS;
         }
@@ -52,11 +64,12 @@ static CUmodule module_new(CUcontext context)
     return module;
 }
 
-static void module_add(CUmodule module, char *name)
+static CUfunction module_add(CUmodule module, struct kernel_code code)
 {
-    CUfunction function = function_new(FUNCTION, name);
+    CUfunction function = function_new(FUNCTION, code);
     function->module = module;
     list_append(&module->functions, function);
+    return function;
 }
 
 void module_free(CUmodule module)
@@ -77,12 +90,12 @@ API cuModuleLoadData(CUmodule *module, const void *image)
 {
     ENTER();
     TRY(context_check());
-    struct list names = {0};
-    TRY(image_kernels(image, &names));
+    struct list codes = {0};
+    TRY(image_kernels(image, &codes));
     *module = module_new(current_context);
-    for (size_t i = 0; i < names.count; i++)
-        module_add(*module, names.items[i]);
-    list_clear(&names);
+    for (size_t i = 0; i < codes.count; i++)
+        module_add(*module, *(struct kernel_code *)codes.items[i]);
+    codes_free(&codes);
     return CUDA_SUCCESS;
 }
 
@@ -139,15 +152,15 @@ API cuLibraryLoadData(CUlibrary *library, const void *image, CUjit_option *jit_o
     ENTER();
     REQUIRE(jit_count == 0 || (jit_options && jit_values), CUDA_ERROR_INVALID_VALUE);
     REQUIRE(count == 0 || (options && values), CUDA_ERROR_INVALID_VALUE);
-    struct list names = {0};
-    TRY(image_kernels(image, &names));
+    struct list codes = {0};
+    TRY(image_kernels(image, &codes));
     *library = handle_new(LIBRARY, sizeof **library);
-    for (size_t i = 0; i < names.count; i++) {
-        CUfunction kernel = function_new(KERNEL, names.items[i]);
+    for (size_t i = 0; i < codes.count; i++) {
+        CUfunction kernel = function_new(KERNEL, *(struct kernel_code *)codes.items[i]);
         kernel->library = *library;
         list_append(&(*library)->kernels, kernel);
     }
-    list_clear(&names);
+    codes_free(&codes);
     return CUDA_SUCCESS;
 }
 
@@ -192,8 +205,10 @@ static CUmodule library_module(CUlibrary library, CUcontext context)
     }
     CUmodule module = module_new(context);
     module->library = library;
-    for (size_t i = 0; i < library->kernels.count; i++)
-        module_add(module, strdup(((CUfunction)library->kernels.items[i])->name));
+    for (size_t i = 0; i < library->kernels.count; i++) {
+        CUfunction kernel = library->kernels.items[i];
+        module_add(module, kernel->code)->carveout = kernel->carveout;
+    }
     list_append(&library->modules, module);
     return module;
 }
@@ -210,7 +225,8 @@ API cuLibraryGetModule(CUmodule *module, CUlibrary library)
 CUfunction kernel_function(CUkernel kernel, CUcontext context)
 {
     CUfunction function = (CUfunction)kernel;
-    functions_find(&library_module(function->library, context)->functions, function->name,
+    kernel_load(function, context->device);
+    functions_find(&library_module(function->library, context)->functions, function->code.name,
                    &function);
     return function;
 }
@@ -230,7 +246,7 @@ static CUresult get_name(const char **name, CUfunction function, enum kind kind)
     TRY(driver_state);
     REQUIRE(name && function, CUDA_ERROR_INVALID_VALUE);
     REQUIRE(handle_is(function, kind), CUDA_ERROR_INVALID_HANDLE);
-    *name = function->name;
+    *name = function->code.name;
     return CUDA_SUCCESS;
 }
 

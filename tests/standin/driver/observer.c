@@ -21,8 +21,8 @@ CUresult observe_leave(const char *function, CUresult result)
 
 void observe_kernel(const CUDA_KERNEL_NODE_PARAMS_v2 *params, CUstream stream, CUcontext context)
 {
-    observer->kernel(&(struct observed_kernel){params->func->name, params, context, context->device,
-                                               stream->id});
+    observer->kernel(&(struct observed_kernel){params->func->code.name, params, context,
+                                               context->device, stream->id});
 }
 
 API cuGetExportTable(const void **table, const CUuuid *id)
