@@ -46,6 +46,7 @@ def test_census_equals_cupti(name, tmp_path, results, record_property):
     if wrong := differences(from_graphs, truth.from_graphs):
         pytest.fail(f"launches from graphs differ:{wrong}", pytrace=False)
     assert report["totals"]["launches"] == truth.launches.total()
+    assert [row["symbol"] for row in report["kernels"] if not row["occupancy"]] == []
     assert report["exact"], report["notes"]
 
 
