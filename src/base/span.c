@@ -1,3 +1,4 @@
+/* Appends to a growing string, and compares a span with a list of words. */
 #include "base/span.h"
 
 #include <stdlib.h>
@@ -49,13 +50,24 @@ void text_add_elided(struct text *text, struct span span, size_t limit)
     while (tail < span_end(span) && continues_utf8_character(*tail))
         tail++;
     text_add(text, span_between(span.start, head_end));
-    text_add(text, span_of(".."));
+    text_add_string(text, "..");
     text_add(text, span_between(tail, span_end(span)));
+}
+
+bool span_is_one_of(struct span span, const char *words)
+{
+    while (*words) {
+        struct span word = {words, strcspn(words, " ")};
+        if (span_equal(span, word))
+            return true;
+        words = span_end(word) + (*span_end(word) == ' ');
+    }
+    return false;
 }
 
 char *text_finish(struct text *text)
 {
-    text_add(text, span_of(""));
+    text_add_string(text, "");
     char *bytes = text->bytes;
     if (text->failed) {
         free(bytes);

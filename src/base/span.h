@@ -1,4 +1,4 @@
-// Borrowed spans of text, and a growing string.
+/* Provides spans, which point into another string, and a string that grows. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,7 +10,8 @@ struct span {
     size_t length;
 };
 
-// Zero is the empty text. Running out of memory is remembered, and reported once by text_finish.
+/* A growing string; initialise it to zero. A failed allocation sets `failed`, so that callers need
+ * to check only the result of text_finish. */
 struct text {
     char *bytes;
     size_t length;
@@ -23,12 +24,22 @@ void text_add(struct text *text, struct span span);
 // Adds at most `limit` characters: the two ends of a longer span, with ".." between them.
 void text_add_elided(struct text *text, struct span span, size_t limit);
 
-// Hands over the malloc'd string, or NULL if memory ran out.
+/* Returns the malloc'd string, or NULL if memory ran out, and leaves `text` empty. */
 char *text_finish(struct text *text);
 
 static inline struct span span_of(const char *string)
 {
     return (struct span){string, strlen(string)};
+}
+
+static inline void text_add_string(struct text *text, const char *string)
+{
+    text_add(text, span_of(string));
+}
+
+static inline struct span text_span(const struct text *text)
+{
+    return (struct span){text->bytes, text->length};
 }
 
 static inline struct span span_between(const char *start, const char *end)
@@ -57,12 +68,21 @@ static inline bool span_starts_with(struct span span, const char *prefix)
     return span.length >= length && memcmp(span.start, prefix, length) == 0;
 }
 
+static inline bool span_ends_with(struct span span, const char *suffix)
+{
+    size_t length = strlen(suffix);
+    return span.length >= length && memcmp(span_end(span) - length, suffix, length) == 0;
+}
+
+/* `words` is a list with one space between its words. */
+bool span_is_one_of(struct span span, const char *words);
+
 static inline bool span_contains(struct span span, const char *string)
 {
     return span.start && memmem(span.start, span.length, string, strlen(string));
 }
 
-// <ctype.h> follows the host program's locale, and labels must not.
+/* These replace <ctype.h>, since labels must not depend on the profiled program's locale. */
 static inline bool is_digit(char c)
 {
     return c >= '0' && c <= '9';

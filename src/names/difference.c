@@ -1,6 +1,7 @@
+/* Extracts namespaces, parameter types and single words from a kernel's name. */
 #include "names/difference.h"
 
-#include "names/expand.h"
+#include "names/demangle.h"
 #include "names/mangled.h"
 #include "names/syntax.h"
 #include "names/words.h"
@@ -25,7 +26,7 @@ void difference_scope(const char *symbol, const char *label, struct text *out)
            !label_starts_with_scope(label, scope)) {
         if (!words_is_build_detail(scope)) {
             text_add(out, scope);
-            text_add(out, span_of("::"));
+            text_add_string(out, "::");
         }
     }
 }
@@ -56,12 +57,12 @@ void difference_parameters(const char *symbol, const char *label, struct text *o
     const char *mangled = mangled_start(symbol);
     struct text name = {0};
     struct syntax syntax = {0};
-    if (mangled && expand_mangled(mangled, EXPAND_SIGNATURE, &name)) {
-        const struct node *kernel = syntax_parse(&syntax, (struct span){name.bytes, name.length});
+    if (mangled && demangle_into(mangled, DEMANGLE_SIGNATURE, &name)) {
+        const struct node *kernel = syntax_parse(&syntax, text_span(&name));
         if (kernel && kernel->part && kernel->part->is_function && !strstr(name.bytes, "{lambda")) {
-            text_add(out, span_of("("));
+            text_add_string(out, "(");
             add_without_scopes(out, kernel->part->parameters);
-            text_add(out, span_of(")"));
+            text_add_string(out, ")");
         }
     }
     out->failed |= name.failed || syntax.failed;
@@ -69,7 +70,7 @@ void difference_parameters(const char *symbol, const char *label, struct text *o
     free(name.bytes);
 }
 
-// Spaces and stars keep "unsigned int const*" in one piece.
+/* Spaces and stars count, so that "unsigned int const*" stays in one piece. */
 static bool is_detail_char(char c)
 {
     return is_name_char(c) || c == ' ' || c == '*' || c == '#' || c == '-';
@@ -91,7 +92,7 @@ struct span difference_at(const char *demangled, size_t offset)
         end--;
     struct span detail = span_between(start, end);
     if (end[0] == ':' && end[1] == ':' && (words_classify(detail).all & WORD_FILLER)) {
-        start = end + 2; // "detail" tells less than what is in it
+        start = end + 2; /* a namespace such as "detail" says less than the name after it */
         for (end = start; is_name_char(*end); end++)
             continue;
         detail = span_between(start, end);

@@ -1,3 +1,5 @@
+/* Extends equal labels until they differ. It tries namespaces, then parameter types, then the first
+ * words in which the full names differ, and at last a number. */
 #include "names/distinguish.h"
 
 #include "names/demangle.h"
@@ -9,14 +11,14 @@
 
 enum {
     DETAIL_ROUNDS = 3,
-    ADDITIONS_MAX = 60, // of a label's characters
+    ADDITIONS_MAX = 60, /* characters that may be added to one label */
 };
 
 struct entry {
     const char *symbol;
-    char **slot;     // the caller's label, replaced only once all is done
-    char *label;     // ours, or NULL while the caller's stands
-    char *demangled; // set for the entries that collide
+    char **slot; /* the caller's label, which is replaced only at the end */
+    char *label; /* the extended label, or NULL while nothing was added */
+    char *demangled; /* set only for entries whose labels are equal */
     struct text scope;
     struct text parameters;
     struct text details;
@@ -32,7 +34,7 @@ static int compare_labels(const void *a, const void *b)
     return strcmp(label_of(a), label_of(b));
 }
 
-// Of equal labels the untouched one comes first, since the first gets no number.
+/* Among equal labels, the one with no additions sorts first, since the first gets no number. */
 static int compare_entries(const void *a, const void *b)
 {
     const struct entry *x = a;
@@ -43,11 +45,6 @@ static int compare_entries(const void *a, const void *b)
     return order ? order : strcmp(x->symbol, y->symbol);
 }
 
-static struct span span_of_text(const struct text *text)
-{
-    return (struct span){text->bytes, text->length};
-}
-
 static size_t additions_width(const struct entry *entry)
 {
     return entry->scope.length + entry->parameters.length +
@@ -55,7 +52,7 @@ static size_t additions_width(const struct entry *entry)
 }
 
 // Rebuilds the label from its additions, leaving `spare` characters free.
-static bool compose(struct entry *entry, size_t spare)
+static bool rebuild_label(struct entry *entry, size_t spare)
 {
     size_t limit = NAMES_LABEL_MAX - additions_width(entry) - spare;
     bool fits = strlen(*entry->slot) <= limit;
@@ -63,13 +60,13 @@ static bool compose(struct entry *entry, size_t spare)
     if (!core)
         return false;
     struct text label = {0};
-    text_add(&label, span_of_text(&entry->scope));
-    text_add(&label, span_of(core));
-    text_add(&label, span_of_text(&entry->parameters));
+    text_add(&label, text_span(&entry->scope));
+    text_add_string(&label, core);
+    text_add(&label, text_span(&entry->parameters));
     if (entry->details.length > 0) {
-        text_add(&label, span_of(" ["));
-        text_add(&label, span_of_text(&entry->details));
-        text_add(&label, span_of("]"));
+        text_add_string(&label, " [");
+        text_add(&label, text_span(&entry->details));
+        text_add_string(&label, "]");
     }
     free(core);
     free(entry->label);
@@ -78,8 +75,9 @@ static bool compose(struct entry *entry, size_t spare)
            !entry->details.failed;
 }
 
-// Adds describe(entry) to a field of each entry, if that differs between them and is short.
-static bool add_if_telling(struct entry *group, size_t count, size_t field,
+/* Stores the output of `describe` in each entry's text at offset `field`. Keeps it only if it
+ * differs between the entries and is short enough. */
+static bool add_if_different(struct entry *group, size_t count, size_t field,
                            void (*describe)(const char *, const char *, struct text *))
 {
     bool differs = false;
@@ -89,14 +87,14 @@ static bool add_if_telling(struct entry *group, size_t count, size_t field,
         struct text *text = (struct text *)((char *)&group[i] + field);
         text->length = 0;
         describe(group[i].symbol, *group[i].slot, text);
-        differs |= !span_equal(span_of_text(first), span_of_text(text));
+        differs |= !span_equal(text_span(first), text_span(text));
         fits &= additions_width(&group[i]) <= ADDITIONS_MAX;
     }
     bool ok = true;
     for (size_t i = 0; i < count; i++) {
         struct text *text = (struct text *)((char *)&group[i] + field);
         if (differs && fits)
-            ok &= compose(&group[i], 0);
+            ok &= rebuild_label(&group[i], 0);
         else
             text->length = 0;
         ok &= !text->failed;
@@ -106,15 +104,15 @@ static bool add_if_telling(struct entry *group, size_t count, size_t field,
 
 static bool add_scopes(struct entry *group, size_t count)
 {
-    return add_if_telling(group, count, offsetof(struct entry, scope), difference_scope);
+    return add_if_different(group, count, offsetof(struct entry, scope), difference_scope);
 }
 
 static bool add_parameters(struct entry *group, size_t count)
 {
-    return add_if_telling(group, count, offsetof(struct entry, parameters), difference_parameters);
+    return add_if_different(group, count, offsetof(struct entry, parameters), difference_parameters);
 }
 
-// Adds what each demangled name has at the first place where they are not all alike.
+/* Adds the word that each demangled name has at the first position where the names differ. */
 static bool add_details(struct entry *group, size_t count)
 {
     size_t shared = (size_t)-1;
@@ -136,9 +134,9 @@ static bool add_details(struct entry *group, size_t count)
             additions_width(entry) + detail.length + strlen(" []") > ADDITIONS_MAX)
             continue;
         if (entry->details.length > 0)
-            text_add(&entry->details, span_of(", "));
+            text_add_string(&entry->details, ", ");
         text_add(&entry->details, detail);
-        if (!compose(entry, 0))
+        if (!rebuild_label(entry, 0))
             return false;
     }
     return true;
@@ -148,7 +146,7 @@ static bool make_room_for_numbers(struct entry *group, size_t count)
 {
     size_t spare = strlen(" #4294967295");
     for (size_t i = 0; i < count; i++)
-        if (strlen(label_of(&group[i])) + spare > NAMES_LABEL_MAX && !compose(&group[i], spare))
+        if (strlen(label_of(&group[i])) + spare > NAMES_LABEL_MAX && !rebuild_label(&group[i], spare))
             return false;
     return true;
 }
@@ -177,7 +175,8 @@ static bool refine_groups(struct entry *entries, size_t count,
     return true;
 }
 
-// The label with the next number that no other label has. A plain name may itself end in " #2".
+/* Returns the label with the next unused number. It must search, since a kernel's own name may end
+ * in " #2". */
 static char *numbered(const struct entry *entry, unsigned *number, const struct entry *entries,
                       size_t count)
 {
@@ -193,7 +192,7 @@ static char *numbered(const struct entry *entry, unsigned *number, const struct 
 
 static bool add_numbers(struct entry *entries, size_t count)
 {
-    // Kept aside until the end, so that the entries stay sorted for the search.
+    /* The new labels are stored only at the end, so that the entries stay sorted for bsearch. */
     char **labels = calloc(count, sizeof *labels);
     if (!labels)
         return false;

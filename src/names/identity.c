@@ -1,6 +1,7 @@
+/* Removes the parts of a symbol that depend on the build: hashes and versioned namespaces. */
 #include "names/identity.h"
 
-#include "names/expand.h"
+#include "names/demangle.h"
 #include "names/mangled.h"
 
 #include <stdlib.h>
@@ -12,7 +13,7 @@ enum {
     HASH_DIGITS = 8,
 };
 
-// An inline namespace that holds a version, and what stands before it in a name.
+/* Inline namespaces that hold a version: the enclosing namespace, and how their name starts. */
 static const struct {
     const char *parent, *tag;
 } versions[] = {
@@ -25,7 +26,8 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-// nvcc's marker is followed by a hash, the length of the file's name, and that name.
+/* Returns the file name in a namespace that nvcc made up. After nvcc's prefix come a hash, the
+ * length of the file name, and that name. */
 static struct span file_at(const char *name)
 {
     const char *hash = starts_with(name, ANONYMOUS "_") ? name + strlen(ANONYMOUS "_")
@@ -52,10 +54,8 @@ static bool is_tagged(const char *name, const char *tag)
 static bool ends_with_scope(struct span text, const char *scope)
 {
     size_t length = strlen(scope);
-    if (text.length < length)
-        return false;
-    const char *tail = span_end(text) - length;
-    return memcmp(tail, scope, length) == 0 && (tail == text.start || !is_name_char(tail[-1]));
+    return span_ends_with(text, scope) &&
+           (text.length == length || !is_name_char(text.start[text.length - length - 1]));
 }
 
 static bool is_build_scope(struct span before, const char *name)
@@ -80,7 +80,7 @@ static void add_demangled(struct text *identity, const char *name)
         }
         at = end > at ? end : at + 1;
     }
-    text_add(identity, span_of(kept));
+    text_add_string(identity, kept);
 }
 
 static bool is_mangled_build_scope(const char *name)
@@ -89,8 +89,8 @@ static bool is_mangled_build_scope(const char *name)
            is_tagged(name, "CUB_") || is_tagged(name, "_V_");
 }
 
-// For a symbol that the demangler refuses. The name before may end in digits too, so a tag's length
-// is read as two digits, and as three only where its file's name needs them.
+/* Used for a symbol that does not demangle. The previous name may also end in digits, so a tag's
+ * length is read as two digits. It is read as three only if the file name in the tag needs that. */
 static void add_mangled(struct text *identity, const char *mangled)
 {
     const char *kept = mangled;
@@ -102,26 +102,26 @@ static void add_mangled(struct text *identity, const char *mangled)
         struct span name;
         if (mangled_next_name(&end, &name)) {
             text_add(identity, span_between(kept, digits));
-            text_add(identity, span_of("?"));
+            text_add_string(identity, "?");
             kept = end;
             at = end - 1;
         }
     }
-    text_add(identity, span_of(kept));
+    text_add_string(identity, kept);
 }
 
 char *names_identity(const char *symbol)
 {
     struct text identity = {0};
-    struct text expanded = {0};
+    struct text demangled = {0};
     const char *mangled = mangled_start(symbol);
-    bool is_expanded = mangled && expand_mangled(mangled, EXPAND_SIGNATURE, &expanded);
-    char *name = text_finish(&expanded);
+    bool is_demangled = mangled && demangle_into(mangled, DEMANGLE_SIGNATURE, &demangled);
+    char *name = text_finish(&demangled);
     if (!name)
         return NULL;
     if (!mangled)
-        text_add(&identity, span_of(symbol));
-    else if (is_expanded && name[strlen(name) - 1] != '.') // else it was cut
+        text_add_string(&identity, symbol);
+    else if (is_demangled && name[strlen(name) - 1] != '.') /* a final dot means that it was cut */
         add_demangled(&identity, name);
     else
         add_mangled(&identity, mangled);

@@ -1,6 +1,8 @@
+/* Builds a label. The symbol is demangled, parsed (syntax.h) and split into terms (terms.h); the
+ * terms that fit (fit.h) are printed here. */
 #include "names/label.h"
 
-#include "names/expand.h"
+#include "names/demangle.h"
 #include "names/fit.h"
 #include "names/mangled.h"
 #include "names/words.h"
@@ -8,11 +10,11 @@
 #include <stdlib.h>
 
 enum {
-    SALVAGED_NAMES_MAX = 64,
+    LISTED_NAMES_MAX = 64,
     ELIDED_MIN = 6,
 };
 
-// Takes up to *excess characters out of the name.
+/* Prints the name, shortened by up to *excess characters, and subtracts those from *excess. */
 static void print_name(struct text *out, struct span name, size_t *excess)
 {
     size_t spare = name.length > ELIDED_MIN ? name.length - ELIDED_MIN : 0;
@@ -24,13 +26,13 @@ static void print_name(struct text *out, struct span name, size_t *excess)
 static void print_head(struct text *out, const struct term *term, size_t excess)
 {
     if (term->cast.length > 0) {
-        text_add(out, span_of("("));
+        text_add_string(out, "(");
         text_add(out, term->cast);
-        text_add(out, span_of(")"));
+        text_add_string(out, ")");
     }
     if (term->scope.length > 0) {
         print_name(out, term->scope, &excess);
-        text_add(out, span_of("::"));
+        text_add_string(out, "::");
     }
     print_name(out, term->name, &excess);
 }
@@ -46,14 +48,14 @@ static void print_term(struct text *out, const struct terms *terms, int index, s
     const char *separator = "<";
     for (int i = index + 1; i < term->end; i = terms->at[i].shown ? terms->at[i].end : i + 1) {
         if (terms->at[i].shown) {
-            text_add(out, span_of(separator));
+            text_add_string(out, separator);
             print_term(out, terms, i, excess);
-            separator = terms->tight ? "," : ", ";
+            separator = terms->no_spaces ? "," : ", ";
         }
     }
     if (has_children)
-        text_add(out, span_of(">"));
-    text_add(out, span_of(term->suffix));
+        text_add_string(out, ">");
+    text_add_string(out, term->suffix);
 }
 
 static void print_label(struct text *out, struct terms *terms, size_t limit)
@@ -88,21 +90,21 @@ static void label_demangled(struct text *out, struct span name, size_t limit)
     syntax_free(&syntax);
 }
 
-// Where the demangler gives up, the identifiers can still be read: "function<one, two>".
-static void salvage(const char *mangled, struct text *name)
+/* For a symbol that does not demangle, lists its identifiers as "function<one, two>". */
+static void list_identifiers(const char *mangled, struct text *name)
 {
     const char *at;
     text_add(name, mangled_function(mangled, &at));
     const char *separator = "<";
-    for (int count = 0; name->length > 0 && *at && count < SALVAGED_NAMES_MAX;) {
+    for (int count = 0; name->length > 0 && *at && count < LISTED_NAMES_MAX;) {
         struct span found;
         const char *after = at;
         bool starts_name = is_digit(*at) && !is_digit(at[-1]) && !strchr("STA", at[-1]) &&
                            at[-2] != 'L' && mangled_next_name(&after, &found);
         at = starts_name ? after : at + 1;
-        // A name that another follows is a namespace.
+        /* A name that is directly followed by another name is a namespace. */
         if (starts_name && found.length > 2 && !is_digit(*at) && !words_is_build_detail(found)) {
-            text_add(name, span_of(separator));
+            text_add_string(name, separator);
             text_add(name, found);
             separator = ", ";
             count++;
@@ -118,10 +120,10 @@ char *names_label_within(const char *symbol, size_t limit)
 
     struct text name = {0};
     struct text label = {0};
-    if (!expand_mangled(mangled, EXPAND_NAME, &name) && strlen(mangled) > limit)
-        salvage(mangled, &name);
+    if (!demangle_into(mangled, DEMANGLE_NAME, &name) && strlen(mangled) > limit)
+        list_identifiers(mangled, &name);
     if (name.length > 0)
-        label_demangled(&label, (struct span){name.bytes, name.length}, limit);
+        label_demangled(&label, text_span(&name), limit);
     if (label.length == 0)
         text_add_elided(&label, span_of(mangled), limit);
     label.failed |= name.failed;

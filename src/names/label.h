@@ -1,13 +1,13 @@
-// Symbol to short label. docs/labels.md gives the rules.
+/* Turns a kernel's symbol into a short label. The manual gives the rules. */
 #pragma once
 
 #include <stddef.h>
 
-// The longest label of a mangled name, without its NUL. A plain name stays whole.
+/* The longest label of a mangled name, without its NUL. A name that is not mangled is never cut. */
 #define NAMES_LABEL_MAX 100
 
 // Returns a malloc'd string, or NULL when out of memory.
 char *names_label(const char *symbol);
 
-// The same with a tighter limit, which must be at least NAMES_LABEL_MAX / 4.
+/* Like names_label, with a smaller limit. `limit` must be at least NAMES_LABEL_MAX / 4. */
 char *names_label_within(const char *symbol, size_t limit);

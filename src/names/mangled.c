@@ -1,3 +1,4 @@
+/* Parses the length-prefixed names of the Itanium C++ ABI. */
 #include "names/mangled.h"
 
 enum {

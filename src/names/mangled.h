@@ -1,16 +1,16 @@
-// What can be read from a mangled name without demangling it.
+/* Reads the leading names of a mangled symbol without demangling it. */
 #pragma once
 
 #include "base/span.h"
 
-// The "_Z..." part of a symbol, past nvcc's "__nv_static_" prefix. NULL for a plain name.
+/* Returns the "_Z..." part, after any "__nv_static_" prefix of nvcc. NULL if it is not mangled. */
 const char *mangled_start(const char *symbol);
 
-// Where the leading names begin: those of the namespaces, then the function's own.
+/* Returns where the leading names begin: first the namespaces, then the function. */
 const char *mangled_names(const char *mangled);
 
-// Reads one length-prefixed name and moves past it. False, with no move, if none is there.
+/* Reads one length-prefixed name and moves *cursor past it. Returns false if there is none. */
 bool mangled_next_name(const char **cursor, struct span *name);
 
-// The function's own name, the last of the leading ones; empty if there is none.
+/* Returns the function's name, or an empty span. Sets *rest to the text after it. */
 struct span mangled_function(const char *mangled, const char **rest);

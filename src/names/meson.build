@@ -1,9 +1,9 @@
 # Only cp-demangle.o is taken from the archive, and none of its symbols is exported.
 libiberty = cc.find_library('iberty', static: true)
 
-names_sources = files('cost.c', 'demangle.c', 'difference.c', 'distinguish.c', 'expand.c', 'fit.c',
-                      'generic.c', 'identity.c', 'label.c', 'mangled.c', 'origin.c', 'python.c',
-                      'rank.c', 'role.c', 'stack.c', 'syntax.c', 'terms.c', 'words.c')
+names_sources = files('demangle.c', 'demangle_limits.c', 'difference.c', 'distinguish.c', 'fit.c',
+                      'generic.c', 'identity.c', 'label.c', 'mangled.c', 'origin.c', 'priority.c',
+                      'python.c', 'role.c', 'stack.c', 'syntax.c', 'terms.c', 'words.c')
 
 names_lib = static_library('names', names_sources,
                            dependencies: [base_dep, libiberty], pic: true)

@@ -1,26 +1,28 @@
+/* Matches kernel names and library file names against a table of known projects. */
 #include "names/origin.h"
 
 #include "names/mangled.h"
 
-// What decides when a symbol's name and the library that holds it disagree.
+/* Says which wins when a kernel's name and its library point to different projects. */
 enum kind {
-    PROJECT,  // the name
-    TOOLKIT,  // the name; one of NVIDIA's libraries, which ship their code ready-made
-    BUILT_IN, // the library: these templates are compiled into the kernels of others
+    PROJECT,  /* the name wins */
+    TOOLKIT,  /* the name wins; this is one of NVIDIA's libraries of precompiled kernels */
+    TEMPLATES, /* the library wins, since these templates are compiled into other projects */
 };
 
-// The lists hold patterns, parted by spaces. In a pattern '*' is any text and '#' is a digit.
+/* Each list holds patterns, separated by spaces. In a pattern '*' is any text and '#' is a
+ * digit. */
 struct origin {
     const char *origin;
-    const char *names;      // for a plain name, or the first name of a mangled one
-    const char *namespaces; // for the outermost namespace only
+    const char *names; /* matched with an unmangled name, or a mangled one's first name */
+    const char *namespaces; /* matched with the outermost namespace only */
     const char *library;
     const char *files;
     enum kind kind;
 };
 
-// The first match wins. Modules that only load the code of others, as CuPy's driver does,
-// have no place among the files.
+/* The first match wins. The files do not include modules that only load other projects' code, such
+ * as CuPy's driver module. */
 static const struct origin origins[] = {
     {"cucim_skimage", "cucim_skimage_*", "", NULL, "", PROJECT},
     {"cucim", "cucim_*", "cucim", "cuCIM", "libcucim.*", PROJECT},
@@ -47,14 +49,14 @@ static const struct origin origins[] = {
     {"xla", "xla_* fusion fusion_#* loop_*fusion* input_*fusion* gemm_fusion* wrapped_*",
      "xla stream_executor", "XLA", "xla_cuda* libxla* xla_extension* pjrt_c_api_gpu*", PROJECT},
     {"tensorflow", "", "tensorflow", "TensorFlow", "libtensorflow*", PROJECT},
-    {"flash_attn", "flash_fwd_* flash_bwd_*", "flash", "FlashAttention", "flash_attn*", BUILT_IN},
+    {"flash_attn", "flash_fwd_* flash_bwd_*", "flash", "FlashAttention", "flash_attn*", TEMPLATES},
     {"flashinfer", "", "flashinfer", NULL, "", PROJECT},
     {"vllm", "", "vllm", NULL, "", PROJECT},
     {"ggml", "ggml_*", "", "ggml", "libggml*", PROJECT},
     {"cudf", "", "cudf", "cuDF", "libcudf.*", PROJECT},
-    {"thrust", "", "thrust THRUST_*", NULL, "", BUILT_IN},
-    {"cub", "", "cub CUB_*", NULL, "", BUILT_IN},
-    {"cutlass", "cutlass_* cutlass3x_*", "cutlass cute", NULL, "", BUILT_IN},
+    {"thrust", "", "thrust THRUST_*", NULL, "", TEMPLATES},
+    {"cub", "", "cub CUB_*", NULL, "", TEMPLATES},
+    {"cutlass", "cutlass_* cutlass3x_*", "cutlass cute", NULL, "", TEMPLATES},
     {"kokkos", "", "Kokkos* desul", "Kokkos", "libkokkos*", PROJECT},
     {"raja", "", "RAJA", "RAJA", "libRAJA*", PROJECT},
     {"amrex", "", "amrex", "AMReX", "libamrex*", PROJECT},
@@ -71,12 +73,12 @@ static bool glob_matches(struct span pattern, struct span name)
     size_t p = 0;
     size_t n = 0;
     size_t after_star = 0;
-    size_t star_reach = 0;
+    size_t star_end = 0;
     while (n < name.length) {
         bool more = p < pattern.length;
         if (more && pattern.start[p] == '*') {
             after_star = ++p;
-            star_reach = n;
+            star_end = n;
             if (p == pattern.length)
                 return true;
         } else if (more && (pattern.start[p] == name.start[n] ||
@@ -85,7 +87,7 @@ static bool glob_matches(struct span pattern, struct span name)
             n++;
         } else if (after_star > 0) {
             p = after_star;
-            n = ++star_reach;
+            n = ++star_end;
         } else {
             return false;
         }
@@ -133,21 +135,21 @@ static const struct origin *find_by_symbol(const char *symbol)
 
 const char *names_origin(const char *symbol, const char *library)
 {
-    const struct origin *named = find_by_symbol(symbol);
-    const struct origin *holder = find_by_file(library);
-    if (holder && (!named || named->kind == BUILT_IN))
-        return holder->origin;
-    return named ? named->origin : NULL;
+    const struct origin *by_name = find_by_symbol(symbol);
+    const struct origin *by_file = find_by_file(library);
+    if (by_file && (!by_name || by_name->kind == TEMPLATES))
+        return by_file->origin;
+    return by_name ? by_name->origin : NULL;
 }
 
 const char *names_library(const char *file_name)
 {
-    const struct origin *holder = find_by_file(file_name);
-    return holder ? holder->library : NULL;
+    const struct origin *by_file = find_by_file(file_name);
+    return by_file ? by_file->library : NULL;
 }
 
 bool names_is_cuda_library(const char *file_name)
 {
-    const struct origin *holder = find_by_file(file_name);
-    return holder && holder->kind == TOOLKIT;
+    const struct origin *by_file = find_by_file(file_name);
+    return by_file && by_file->kind == TOOLKIT;
 }

@@ -1,14 +1,15 @@
-// Whose kernel is it? Judged from its name and the library that holds it.
+/* Finds a kernel's origin: the project that wrote it, judged by its name and its library. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
-// A static lower-case name such as "cupy", or NULL when nothing is known. `library` is the base
-// name of the shared object that holds or loaded the kernel's code, or NULL.
+/* Returns a static lower-case name such as "cupy", or NULL when unknown. `library` is the file name
+ * of the shared object that holds or loaded the kernel's code, or NULL. */
 const char *names_origin(const char *symbol, const char *library);
 
-// The static friendly name of a shared object, such as "cuBLAS", or NULL.
+/* Returns the usual name of a shared object, such as "cuBLAS", as a static string. NULL if
+ * unknown. */
 const char *names_library(const char *file_name);
 
 // True for cuBLAS, cuDNN, cuFFT and NVIDIA's other libraries of precompiled kernels.
@@ -18,5 +19,5 @@ bool names_is_cuda_library(const char *file_name);
 // kernels share it. *start points into the symbol. Returns 0 if there is none or it is generic.
 size_t names_prefix_length(const char *symbol, const char **start);
 
-// True for names such as "kernel", "triton_" and "f".
+/* True for names that are too generic to identify a kernel, such as "kernel", "triton_" and "f". */
 bool names_tells_nothing(const char *symbol);

@@ -1,3 +1,4 @@
+/* Classifies Python files by their path and module name. */
 #include "names/python.h"
 
 #include <string.h>
@@ -39,12 +40,13 @@ bool names_python_is_in(const char *module, const char *package)
     return strncmp(module, package, length) == 0 && (!module[length] || module[length] == '.');
 }
 
-// Code with no line that a user could change. Typed and -c code, and notebook cells, do have one.
+/* True for code that the user cannot edit. Interactive input, `python -c` and notebook cells also
+ * have names in angle brackets, but the user wrote them. */
 static bool is_generated(const char *file)
 {
-    static const char *const typed[] = {"<string>", "<stdin", "<python-input", "<ipython-input"};
-    for (size_t i = 0; i < COUNT(typed); i++)
-        if (strncmp(file, typed[i], strlen(typed[i])) == 0)
+    static const char *const interactive[] = {"<string>", "<stdin", "<python-input", "<ipython-input"};
+    for (size_t i = 0; i < COUNT(interactive); i++)
+        if (strncmp(file, interactive[i], strlen(interactive[i])) == 0)
             return false;
     return *file == '<' || strstr(file, "/torchinductor_") ||
            (strstr(file, "/kprof-cold-") && strstr(file, "/inductor/"));

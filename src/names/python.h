@@ -1,17 +1,17 @@
-// Whose Python code is it? Judged from its file's path.
+/* Tells the user's own Python code from installed packages and frameworks, by its file's path. */
 #pragma once
 
 #include <stdbool.h>
 
 enum python_code {
-    PYTHON_MACHINERY, // the standard library, and frameworks that compile and launch for others
-    PYTHON_INSTALLED,
-    PYTHON_OWN,
+    PYTHON_MACHINERY, /* the standard library, generated code, and GPU frameworks */
+    PYTHON_INSTALLED, /* any other installed package */
+    PYTHON_OWN, /* the user's code */
 };
 
 enum python_code names_python_code(const char *file, const char *module);
 
-// The part of the path below site-packages or the standard library's folder, or NULL.
+/* Returns the part of the path below site-packages or the standard library's folder, or NULL. */
 const char *names_python_installed_path(const char *file);
 
 // True for the package itself and any module in it.

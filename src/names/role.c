@@ -1,3 +1,4 @@
+/* Holds the rules that give a class its role, from the words in its name and scope. */
 #include "names/role.h"
 
 bool role_is_tuning(const struct part *part, struct words words)
@@ -10,34 +11,33 @@ bool role_is_tuning(const struct part *part, struct words words)
 
 static bool is_placeholder(struct span name)
 {
-    return span_is(name, "void") || span_is(name, "decltype") || span_is(name, "NullType") ||
-           span_is(name, "null_type") || span_is(name, "use_default") ||
+    return span_is_one_of(name, "void decltype NullType null_type use_default") ||
            span_contains(name, "always_true") || span_contains(name, "_tag");
 }
 
-static bool is_plumbing(const struct part *part, struct words words)
+static bool is_boilerplate(const struct part *part, struct words words)
 {
     const struct part *outer = part->outer;
     if (outer && span_is(outer->name, "arch"))
         return true;
-    if (outer && outer->arguments && !part->arguments && (words.all & WORD_CARRIER))
+    if (outer && outer->arguments && !part->arguments && (words.all & WORD_CONTAINER))
         return true; // analysis<...>::Reducer
-    return (words.last & WORD_PLUMBING) || is_placeholder(part->name) ||
+    return (words.last & WORD_BOILERPLATE) || is_placeholder(part->name) ||
            span_is(part->name, "Cuda") || span_contains(part->name, "ThreadMap") ||
            span_contains(part->name, "Helper");
 }
 
-static bool is_carrier(const struct part *part, struct words words)
+static bool is_container(const struct part *part, struct words words)
 {
     struct span name = part->name;
     if (!part->arguments || (words.all & WORD_OPERATION))
         return false;
-    return (words.all & WORD_FILLER) || (words.last & WORD_CARRIER) ||
+    return (words.all & WORD_FILLER) || (words.last & WORD_CONTAINER) ||
            span_contains(name, "Iterator") || span_starts_with(name, "Collective") ||
            span_starts_with(name, "enable_") || span_is(name, "Epilogue");
 }
 
-// plus<float>, greater<void>: a standard template over one plain type.
+/* True for a template of std or thrust with one simple type, such as plus<float>. */
 static bool is_standard_functor(const struct part *part)
 {
     const struct node *operand = part->arguments;
@@ -52,12 +52,12 @@ static bool is_standard_functor(const struct part *part)
 enum role role_of_class(const struct part *part, struct words words)
 {
     struct span name = part->name;
-    if (words_name_number_type(name, words))
+    if (words_is_number_type(name, words))
         return ROLE_TYPE;
-    if (is_plumbing(part, words))
-        return ROLE_PLUMBING;
-    if (role_is_tuning(part, words) || is_carrier(part, words))
-        return ROLE_CARRIER;
+    if (is_boilerplate(part, words))
+        return ROLE_BOILERPLATE;
+    if (role_is_tuning(part, words) || is_container(part, words))
+        return ROLE_CONTAINER;
     if (part->arguments && !(words.all & WORD_OPERATION) &&
         (words.generic || span_starts_with(name, "Parallel")))
         return ROLE_ADAPTER;

@@ -1,10 +1,11 @@
+/* Parses the text that the demangler prints, by recursive descent. */
 #include "names/syntax.h"
 
 #include <stdlib.h>
 
 enum {
     BLOCK_CELLS = 96,
-    DEPTH_MAX = 24, // bounds our recursion; nothing deeper could reach a label
+    DEPTH_MAX = 24, /* limits the recursion; nothing deeper is ever shown in a label */
 };
 
 union cell {
@@ -57,7 +58,7 @@ static bool accept(struct parser *parser, const char *expected)
     return true;
 }
 
-// Moves past the bracket at hand and its partner, and returns what lies between them.
+/* Moves past the current bracket and its closing bracket, and returns the text between them. */
 static struct span skip_brackets(struct parser *parser, char open, char close)
 {
     const char *start = ++parser->at;
@@ -102,14 +103,6 @@ static bool is_operator_char(char c)
     return c && strchr("<>=!+-*/%&|^~,", c);
 }
 
-// The later words of "unsigned long long" and the like.
-static bool continues_builtin(struct span word)
-{
-    return span_is(word, "int") || span_is(word, "long") || span_is(word, "char") ||
-           span_is(word, "short") || span_is(word, "double") || span_is(word, "__int128") ||
-           span_is(word, "_Complex");
-}
-
 static void parse_name(struct parser *parser, struct node *node, bool after_space)
 {
     if (accept(parser, "$_")) { // Clang's lambda, counted from 0
@@ -120,7 +113,7 @@ static void parse_name(struct parser *parser, struct node *node, bool after_spac
     }
     struct span name = read_while(parser, is_name_char);
     struct part *last = node->part;
-    if (span_is(name, "const") || span_is(name, "volatile") || span_is(name, "restrict")) {
+    if (span_is_one_of(name, "const volatile restrict")) {
         if (last)
             last->is_const = true;
         return;
@@ -128,7 +121,9 @@ static void parse_name(struct parser *parser, struct node *node, bool after_spac
     if (span_is(name, "operator") && !accept(parser, "()") && !accept(parser, "[]"))
         read_while(parser, is_operator_char);
     if (after_space && last) {
-        if (span_end(last->name) + 1 == name.start && continues_builtin(name)) {
+        /* A built-in type such as "unsigned long long" has several words. */
+        if (span_end(last->name) + 1 == name.start &&
+            span_is_one_of(name, "int long char short double __int128 _Complex")) {
             last->name.length += 1 + name.length;
             return;
         }
@@ -138,7 +133,7 @@ static void parse_name(struct parser *parser, struct node *node, bool after_spac
     add_part(parser, node, name);
 }
 
-// "{lambda(int)#2}", or an unnamed type, or a braced value.
+/* Parses "{lambda(int)#2}". Skips other text in braces: unnamed types and values. */
 static void parse_braces(struct parser *parser, struct node *node)
 {
     struct span inside = skip_brackets(parser, '{', '}');

@@ -1,14 +1,14 @@
-// Parses a demangled name into a tree. Tolerant: any text gives some tree.
+/* Parses a demangled name into a tree. It never rejects input: any text gives some tree. */
 #pragma once
 
 #include "base/span.h"
 
-// One step of a qualified name: `name<arguments>(parameters) const`, or a lambda.
+/* One component of a qualified name: `name<arguments>(parameters) const`, or a lambda. */
 struct part {
     struct span name;
     struct node *arguments;
     struct span parameters; // unparsed, since few are ever needed
-    unsigned lambda;        // its number within the function, from 1; 0 if this is no lambda
+    unsigned lambda; /* the lambda's number in its function, from 1; else 0 */
     bool is_function;
     bool is_const;
     struct part *outer;
@@ -17,7 +17,7 @@ struct part {
 // A type, a function or a value. With neither `part` nor `value` it is an expression.
 struct node {
     struct span source;
-    struct part *part; // the innermost
+    struct part *part; /* the last component of its qualified name */
     struct span value;
     struct span cast; // the type in "(Mode)2"
     unsigned pointers;
@@ -26,7 +26,7 @@ struct node {
     struct node *next;
 };
 
-// Owns the nodes. Zero is an empty one.
+/* Owns the memory of the nodes. Initialise it to zero. */
 struct syntax {
     struct syntax_block *blocks;
     bool failed;

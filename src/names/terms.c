@@ -1,3 +1,4 @@
+/* Walks a kernel's syntax tree and adds a term for each class, lambda and value in it. */
 #include "names/terms.h"
 
 #include "names/words.h"
@@ -33,8 +34,8 @@ static int add_term(struct terms *terms, enum role role, struct span name, int p
         return -1;
     int index = terms->count++;
     terms->at[index] = (struct term){.role = role, .name = name, .source = name, .parent = parent};
-    for (int holder = index; holder >= 0; holder = terms->at[holder].parent)
-        terms->at[holder].end = terms->count;
+    for (int ancestor = index; ancestor >= 0; ancestor = terms->at[ancestor].parent)
+        terms->at[ancestor].end = terms->count;
     return index;
 }
 
@@ -44,7 +45,7 @@ static void add_nodes(struct terms *terms, const struct node *first, int parent)
         add_node(terms, node, parent);
 }
 
-// The arguments of `part` and of the classes around it, outermost last.
+/* Adds the template arguments of `part`, then those of its enclosing classes. */
 static void add_arguments(struct terms *terms, const struct part *part, int parent)
 {
     for (; part && !part->lambda; part = part->outer) {
@@ -54,16 +55,16 @@ static void add_arguments(struct terms *terms, const struct part *part, int pare
     }
 }
 
-static bool tells_something(const struct part *part)
+static bool is_informative(const struct part *part)
 {
     return part->name.length > 0 && !(words_classify(part->name).all & WORD_FILLER) &&
            !words_is_build_detail(part->name);
 }
 
-static const struct part *telling_scope(const struct part *part)
+static const struct part *informative_scope(const struct part *part)
 {
     for (part = part->outer; part; part = part->outer)
-        if (tells_something(part))
+        if (is_informative(part))
             return part;
     return NULL;
 }
@@ -71,7 +72,7 @@ static const struct part *telling_scope(const struct part *part)
 static bool is_number_type(const struct node *node)
 {
     return node->part && !node->is_function_type &&
-           words_name_number_type(node->part->name, words_classify(node->part->name));
+           words_is_number_type(node->part->name, words_classify(node->part->name));
 }
 
 static bool is_integer_type(const struct node *node)
@@ -80,7 +81,7 @@ static bool is_integer_type(const struct node *node)
     return span_is(name, "int") || span_contains(name, "long") || span_is(name, "unsigned int");
 }
 
-// The value of "4", and of a type that only stands for one: Int<4>, integral_constant<int, 4>.
+/* Returns the value of a literal, or of a type such as Int<4> or integral_constant<int, 4>. */
 static struct span constant_of(const struct node *node)
 {
     if (!node->part)
@@ -94,7 +95,7 @@ static struct span constant_of(const struct node *node)
     return span_of("");
 }
 
-static bool add_shape(struct terms *terms, const struct node *extents, int parent)
+static bool add_extents(struct terms *terms, const struct node *extents, int parent)
 {
     char spelling[sizeof terms->at->spelling];
     size_t length = 0;
@@ -106,7 +107,7 @@ static bool add_shape(struct terms *terms, const struct node *extents, int paren
         length += value.length;
         spelling[length++] = 'x';
     }
-    int index = add_term(terms, ROLE_SHAPE, span_of(""), parent);
+    int index = add_term(terms, ROLE_EXTENTS, span_of(""), parent);
     if (index >= 0) {
         struct term *term = &terms->at[index];
         term->name = (struct span){memcpy(term->spelling, spelling, length), length - 1};
@@ -122,7 +123,8 @@ static void add_value(struct terms *terms, const struct node *node, struct span 
         terms->at[index].cast = type->part->name;
 }
 
-// Only the input iterators of a CUTLASS convolution say which pass it is: Conv2dWgrad...Iterator.
+/* Returns "Conv2dWgrad" for Conv2dWgrad...Iterator. In a CUTLASS convolution, only the names of the
+ * input iterators say which pass it is. */
 static struct span convolution_pass(struct span name)
 {
     if (!span_starts_with(name, "Conv") || name.length < 7 || !is_digit(name.start[4]) ||
@@ -144,8 +146,8 @@ static void add_class(struct terms *terms, const struct node *node, int parent)
 {
     const struct part *part = node->part;
     struct words words = words_classify(part->name);
-    if ((words.last & WORD_SHAPE) && part->arguments && part->arguments->next &&
-        add_shape(terms, part->arguments, parent))
+    if ((words.last & WORD_EXTENTS) && part->arguments && part->arguments->next &&
+        add_extents(terms, part->arguments, parent))
         return;
     struct span pass = convolution_pass(part->name);
     if (pass.length > 0) {
@@ -159,16 +161,16 @@ static void add_class(struct terms *terms, const struct node *node, int parent)
 
     enum role role = node->is_address ? ROLE_FUNCTOR : role_of_class(part, words);
     if (node->is_function_type)
-        role = ROLE_PLUMBING;
-    terms->machine_made |= node->is_function_type || role_is_tuning(part, words);
+        role = ROLE_BOILERPLATE;
+    terms->has_generated_types |= node->is_function_type || role_is_tuning(part, words);
     int index = add_term(terms, role, without_serial(part->name), parent);
     if (index < 0)
         return;
     struct term *term = &terms->at[index];
     term->source = node->source;
     memset(term->suffix, '*', node->pointers < 3 ? node->pointers : 3);
-    bool nameless = words.generic && (role == ROLE_FUNCTOR || role == ROLE_CLASS);
-    const struct part *scope = nameless ? telling_scope(part) : NULL;
+    bool is_generic = words.generic && (role == ROLE_FUNCTOR || role == ROLE_CLASS);
+    const struct part *scope = is_generic ? informative_scope(part) : NULL;
     if (scope)
         set_scope(term, scope, true);
     add_arguments(terms, part, index);
@@ -180,7 +182,7 @@ struct lambda {
     struct span parameters;
     unsigned numbers[3]; // innermost first
     unsigned count;
-    unsigned bare_outer_count; // outer lambdas with no parameters, as dispatch macros make
+    unsigned bare_outer_count; /* outer lambdas with no parameters; dispatch macros make these */
 };
 
 static struct lambda read_lambda(const struct part *part)
@@ -199,8 +201,8 @@ static struct lambda read_lambda(const struct part *part)
     return lambda;
 }
 
-// "#2", or "#2.1" for the first lambda in the second. Leading ones say nothing.
-static void spell_numbers(const struct lambda *lambda, char suffix[TERM_SUFFIX_SIZE])
+/* Writes "#2", or "#2.1" for the first lambda inside the second. Leading 1s are dropped. */
+static void format_lambda_numbers(const struct lambda *lambda, char suffix[TERM_SUFFIX_SIZE])
 {
     unsigned count = lambda->count;
     while (count > 2 && lambda->numbers[count - 1] == 1)
@@ -224,7 +226,8 @@ static bool is_plain_class(const struct node *node)
     return node->part && role_of_class(node->part, words_classify(node->part->name)) == ROLE_CLASS;
 }
 
-// A function like parallel_for<F>(n, F), whose own lambda only calls the F.
+/* If `function` is a launcher like parallel_for<F>(n, F), whose lambda only calls F, adds F and
+ * returns true. */
 static bool add_forwarded(struct terms *terms, const struct part *function, int parent)
 {
     struct words words = words_classify(function->name);
@@ -258,17 +261,18 @@ static int add_enclosing_function(struct terms *terms, const struct part *functi
         return index;
 
     struct term *term = &terms->at[index];
-    const struct part *scope = telling_scope(function);
+    const struct part *scope = informative_scope(function);
     bool is_method = scope && scope == function->outer && function->is_function &&
                      (function->is_const || looks_like_class(scope));
-    bool nameless = scope && words_classify(name).generic && !span_is(name, "main");
-    if (nameless || (is_method && !span_equal(scope->name, name)))
-        set_scope(term, scope, nameless);
+    bool is_generic = scope && words_classify(name).generic && !span_is(name, "main");
+    if (is_generic || (is_method && !span_equal(scope->name, name)))
+        set_scope(term, scope, is_generic);
     add_arguments(terms, with_arguments, index);
     return index;
 }
 
-// A lambda that maps values is known by their type, and one that is a loop's body by its number.
+/* True for an elementwise lambda, which is labelled with the types of its values. Any other lambda
+ * is a loop body, and is labelled with its number. */
 static bool maps_values(const struct terms *terms, const struct lambda *lambda,
                         const struct node *first)
 {
@@ -281,7 +285,7 @@ static bool maps_values(const struct terms *terms, const struct lambda *lambda,
 
 static void add_lambda(struct terms *terms, struct lambda lambda, struct span source, int parent)
 {
-    terms->machine_made = true;
+    terms->has_generated_types = true;
     if (lambda.function && add_forwarded(terms, lambda.function, parent))
         return;
     int index = add_enclosing_function(terms, lambda.function, parent);
@@ -296,10 +300,11 @@ static void add_lambda(struct terms *terms, struct lambda lambda, struct span so
             if (is_number_type(node))
                 add_node(terms, node, parent);
     }
-    spell_numbers(&lambda, terms->at[index].suffix);
+    format_lambda_numbers(&lambda, terms->at[index].suffix);
 }
 
-// On the host nvcc spells a lambda __nv_dl_wrapper_t<__nv_dl_tag<type, &function, number>, ...>.
+/* In host code, nvcc names a device lambda __nv_dl_wrapper_t<__nv_dl_tag<type, &function, number>,
+ * ...>. */
 static bool add_extended_lambda(struct terms *terms, const struct node *node, int parent)
 {
     if (!span_starts_with(node->part->name, "__nv_"))
@@ -328,7 +333,7 @@ static void add_node(struct terms *terms, const struct node *node, int parent)
         add_value(terms, node, value, parent);
     else if (!part)
         return;
-    else if (span_is(part->name, "true") || span_is(part->name, "false"))
+    else if (span_is_one_of(part->name, "true false"))
         add_value(terms, node, part->name, parent);
     else if (part->lambda)
         add_lambda(terms, read_lambda(part), node->source, parent);
@@ -336,7 +341,7 @@ static void add_node(struct terms *terms, const struct node *node, int parent)
         add_class(terms, node, parent);
 }
 
-static bool has_telling_argument(const struct terms *terms)
+static bool has_informative_argument(const struct terms *terms)
 {
     for (int i = 1; i < terms->count; i++) {
         enum role role = terms->at[i].role;
@@ -350,9 +355,9 @@ void terms_collect(struct terms *terms, struct syntax *syntax, const struct node
 {
     terms->syntax = syntax;
     terms->count = 0;
-    terms->machine_made = false;
+    terms->has_generated_types = false;
     terms->forwarded = false;
-    terms->tight = false;
+    terms->no_spaces = false;
 
     const struct part *part = kernel->part;
     while (part->outer &&
@@ -362,8 +367,8 @@ void terms_collect(struct terms *terms, struct syntax *syntax, const struct node
     add_arguments(terms, part, 0);
 
     bool is_filler = words_classify(part->name).all & WORD_FILLER;
-    const struct part *scope = is_filler ? telling_scope(part) : NULL;
-    // The outermost namespace names a library, and an inner one more often the operation.
-    if (scope && ((scope == part->outer && scope->outer) || !has_telling_argument(terms)))
+    const struct part *scope = is_filler ? informative_scope(part) : NULL;
+    /* The outermost namespace usually names a library, and an inner one the operation. */
+    if (scope && ((scope == part->outer && scope->outer) || !has_informative_argument(terms)))
         set_scope(&terms->at[0], scope, true);
 }

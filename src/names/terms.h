@@ -1,4 +1,4 @@
-// Turns a kernel's syntax tree into terms: the pieces that a label may be made of.
+/* Splits a kernel's syntax tree into terms, the pieces from which a label is made. */
 #pragma once
 
 #include "names/role.h"
@@ -8,7 +8,7 @@ enum {
     TERM_SUFFIX_SIZE = 20,
 };
 
-// Printed as `(cast)scope::name<children>suffix`.
+/* A term is printed as `(cast)scope::name<children>suffix`. */
 struct term {
     enum role role;
     struct span cast;
@@ -17,23 +17,23 @@ struct term {
     char suffix[TERM_SUFFIX_SIZE]; // stars, or a lambda's number
     char spelling[32];             // holds a name that is not in the source
     struct span source;
-    bool needs_scope; // the name alone says nothing
+    bool needs_scope; /* the name is too generic without its scope */
     int parent;       // -1 for the kernel
     int end;          // its descendants are the terms after it, up to this index
     bool shown;
 };
 
-// In pre-order; the first is the kernel.
+/* The terms are in pre-order, and the first is the kernel. */
 struct terms {
     struct syntax *syntax;
     int count;
-    bool machine_made; // holds lambdas or tuning policies, so is not worth showing as written
+    bool has_generated_types; /* it has lambdas or tuning policies, so is unreadable as written */
     bool forwarded;    // the operation came through a generic launcher's lambda
-    bool tight;        // no space after a comma
+    bool no_spaces; /* print no space after a comma */
     struct term at[TERMS_MAX];
 };
 
-// `kernel` must have a part.
+/* Fills `terms` from the tree. kernel->part must not be NULL. */
 void terms_collect(struct terms *terms, struct syntax *syntax, const struct node *kernel);
 
 static inline bool term_is_operation(const struct term *term)
@@ -41,13 +41,13 @@ static inline bool term_is_operation(const struct term *term)
     return term->role == ROLE_LAMBDA || term->role == ROLE_FUNCTOR;
 }
 
-static inline bool term_is_noise(const struct term *term)
+static inline bool term_is_skipped(const struct term *term)
 {
-    return term->role == ROLE_CARRIER || term->role == ROLE_PLUMBING;
+    return term->role == ROLE_CONTAINER || term->role == ROLE_BOILERPLATE;
 }
 
-// Is any descendant of the term at `index` wanted?
-static inline bool terms_hold(const struct terms *terms, int index,
+/* True if `wanted` accepts any descendant of the term at `index`. */
+static inline bool terms_contain(const struct terms *terms, int index,
                               bool (*wanted)(const struct term *))
 {
     for (int i = index + 1; i < terms->at[index].end; i++)

@@ -1,165 +1,43 @@
+/* Splits identifiers into words, and looks them up in a vocabulary of common C++ words. */
 #include "names/words.h"
 
-#include <stdlib.h>
-
-struct entry {
-    char word[16];
-    unsigned kinds;
+/* These words have the same meaning in most C++ code. None names the kernel of one library. Each
+ * word has a space on both sides, so that strstr finds whole words only. */
+static const struct {
+    enum word_kind kind;
+    const char *words;
+} vocabulary[] = {
+    {WORD_FILLER, " agent base core cu cuda default detail details dev device do empty entry f fn "
+                  "func function functor global gpu helper impl internal k ker kern kernel kernels "
+                  "launch launcher my native nv op static t templates type wrapper "},
+    {WORD_LAUNCH, " apply body call compute dispatch each eval exec execute for forall invoke "
+                  "lambda loop main nocast operator parallel run "},
+    {WORD_OPERATION, " comparator f fn func functor op ops pred predicate "},
+    {WORD_CONTAINER, " accessor adapter adaptor array closure hub iter iterator list pair pointer "
+                     "ptr reducer ref reference span tuple value vector view wrapper "},
+    {WORD_BOILERPLATE, " allocator atom bounds calculator cast context decomposer metadata "
+                       "placeholder schedule scheduler space state stencil storage swizzle "
+                       "underscore "},
+    {WORD_SETTINGS, " args config layout param params policy traits "},
+    {WORD_EXTENTS, " shape tuple "},
+    {WORD_NUMBER, " bf bfloat bool char complex cu double e float fn fnuz fp half int long "
+                  "longlong m nv short signed t tf tfloat u uchar uint ulong ulonglong unsigned "
+                  "ushort x "},
 };
 
-// Sorted. Words that C++ programmers at large use so; none is the name of one library's kernel.
-static const struct entry vocabulary[] = {
-    {"accessor", WORD_CARRIER},
-    {"adapter", WORD_CARRIER},
-    {"adaptor", WORD_CARRIER},
-    {"agent", WORD_FILLER},
-    {"allocator", WORD_PLUMBING},
-    {"apply", WORD_LAUNCH},
-    {"args", WORD_SETTINGS},
-    {"array", WORD_CARRIER},
-    {"atom", WORD_PLUMBING},
-    {"base", WORD_FILLER},
-    {"bf", WORD_NUMBER},
-    {"bfloat", WORD_NUMBER},
-    {"body", WORD_LAUNCH},
-    {"bool", WORD_NUMBER},
-    {"bounds", WORD_PLUMBING},
-    {"calculator", WORD_PLUMBING},
-    {"call", WORD_LAUNCH},
-    {"cast", WORD_PLUMBING},
-    {"char", WORD_NUMBER},
-    {"closure", WORD_CARRIER},
-    {"comparator", WORD_OPERATION},
-    {"complex", WORD_NUMBER},
-    {"compute", WORD_LAUNCH},
-    {"config", WORD_SETTINGS},
-    {"context", WORD_PLUMBING},
-    {"core", WORD_FILLER},
-    {"cu", WORD_FILLER | WORD_NUMBER},
-    {"cuda", WORD_FILLER},
-    {"decomposer", WORD_PLUMBING},
-    {"default", WORD_FILLER},
-    {"detail", WORD_FILLER},
-    {"details", WORD_FILLER},
-    {"dev", WORD_FILLER},
-    {"device", WORD_FILLER},
-    {"dispatch", WORD_LAUNCH},
-    {"do", WORD_FILLER},
-    {"double", WORD_NUMBER},
-    {"e", WORD_NUMBER},
-    {"each", WORD_LAUNCH},
-    {"empty", WORD_FILLER},
-    {"entry", WORD_FILLER},
-    {"eval", WORD_LAUNCH},
-    {"exec", WORD_LAUNCH},
-    {"execute", WORD_LAUNCH},
-    {"f", WORD_FILLER | WORD_OPERATION},
-    {"float", WORD_NUMBER},
-    {"fn", WORD_FILLER | WORD_OPERATION | WORD_NUMBER},
-    {"fnuz", WORD_NUMBER},
-    {"for", WORD_LAUNCH},
-    {"forall", WORD_LAUNCH},
-    {"fp", WORD_NUMBER},
-    {"func", WORD_FILLER | WORD_OPERATION},
-    {"function", WORD_FILLER},
-    {"functor", WORD_FILLER | WORD_OPERATION},
-    {"global", WORD_FILLER},
-    {"gpu", WORD_FILLER},
-    {"half", WORD_NUMBER},
-    {"helper", WORD_FILLER},
-    {"hub", WORD_CARRIER},
-    {"impl", WORD_FILLER},
-    {"int", WORD_NUMBER},
-    {"internal", WORD_FILLER},
-    {"invoke", WORD_LAUNCH},
-    {"iter", WORD_CARRIER},
-    {"iterator", WORD_CARRIER},
-    {"k", WORD_FILLER},
-    {"ker", WORD_FILLER},
-    {"kern", WORD_FILLER},
-    {"kernel", WORD_FILLER},
-    {"kernels", WORD_FILLER},
-    {"lambda", WORD_LAUNCH},
-    {"launch", WORD_FILLER},
-    {"launcher", WORD_FILLER},
-    {"layout", WORD_SETTINGS},
-    {"list", WORD_CARRIER},
-    {"long", WORD_NUMBER},
-    {"longlong", WORD_NUMBER},
-    {"loop", WORD_LAUNCH},
-    {"m", WORD_NUMBER},
-    {"main", WORD_LAUNCH},
-    {"metadata", WORD_PLUMBING},
-    {"my", WORD_FILLER},
-    {"native", WORD_FILLER},
-    {"nocast", WORD_LAUNCH},
-    {"nv", WORD_FILLER | WORD_NUMBER},
-    {"op", WORD_FILLER | WORD_OPERATION},
-    {"operator", WORD_LAUNCH},
-    {"ops", WORD_OPERATION},
-    {"pair", WORD_CARRIER},
-    {"parallel", WORD_LAUNCH},
-    {"param", WORD_SETTINGS},
-    {"params", WORD_SETTINGS},
-    {"placeholder", WORD_PLUMBING},
-    {"pointer", WORD_CARRIER},
-    {"policy", WORD_SETTINGS},
-    {"pred", WORD_OPERATION},
-    {"predicate", WORD_OPERATION},
-    {"ptr", WORD_CARRIER},
-    {"reducer", WORD_CARRIER},
-    {"ref", WORD_CARRIER},
-    {"reference", WORD_CARRIER},
-    {"run", WORD_LAUNCH},
-    {"schedule", WORD_PLUMBING},
-    {"scheduler", WORD_PLUMBING},
-    {"shape", WORD_SHAPE},
-    {"short", WORD_NUMBER},
-    {"signed", WORD_NUMBER},
-    {"space", WORD_PLUMBING},
-    {"span", WORD_CARRIER},
-    {"state", WORD_PLUMBING},
-    {"static", WORD_FILLER},
-    {"stencil", WORD_PLUMBING},
-    {"storage", WORD_PLUMBING},
-    {"swizzle", WORD_PLUMBING},
-    {"t", WORD_FILLER | WORD_NUMBER},
-    {"templates", WORD_FILLER},
-    {"tf", WORD_NUMBER},
-    {"tfloat", WORD_NUMBER},
-    {"traits", WORD_SETTINGS},
-    {"tuple", WORD_CARRIER | WORD_SHAPE},
-    {"type", WORD_FILLER},
-    {"u", WORD_NUMBER},
-    {"uchar", WORD_NUMBER},
-    {"uint", WORD_NUMBER},
-    {"ulong", WORD_NUMBER},
-    {"ulonglong", WORD_NUMBER},
-    {"underscore", WORD_PLUMBING},
-    {"unsigned", WORD_NUMBER},
-    {"ushort", WORD_NUMBER},
-    {"value", WORD_CARRIER},
-    {"vector", WORD_CARRIER},
-    {"view", WORD_CARRIER},
-    {"wrapper", WORD_FILLER | WORD_CARRIER},
-    {"x", WORD_NUMBER},
-};
-
-static int compare_entries(const void *a, const void *b)
-{
-    return memcmp(a, b, sizeof vocabulary->word);
-}
-
+/* Returns the kinds of a word, whatever its case. */
 static unsigned look_up(struct span word)
 {
-    struct entry key = {0};
-    if (word.length >= sizeof key.word)
+    char key[16] = " ";
+    if (word.length + 2 >= sizeof key)
         return 0;
     for (size_t i = 0; i < word.length; i++)
-        key.word[i] = (char)(word.start[i] | ('a' - 'A'));
-    const struct entry *entry = bsearch(&key, vocabulary, sizeof vocabulary / sizeof *vocabulary,
-                                        sizeof *vocabulary, compare_entries);
-    return entry ? entry->kinds : 0;
+        key[i + 1] = (char)(word.start[i] | ('a' - 'A'));
+    key[word.length + 1] = ' ';
+    unsigned kinds = 0;
+    for (size_t i = 0; i < sizeof vocabulary / sizeof *vocabulary; i++)
+        kinds |= strstr(vocabulary[i].words, key) ? vocabulary[i].kind : 0;
+    return kinds;
 }
 
 // "CUDAFunctor_add2" has the words CUDA, Functor and add.
@@ -200,9 +78,10 @@ struct words words_classify(struct span name)
     return words;
 }
 
-bool words_name_number_type(struct span name, struct words words)
+bool words_is_number_type(struct span name, struct words words)
 {
-    // Single letters only complete a type's name, as in float_e4m3_t; BFloat16 splits oddly.
+    /* Single letters count only as part of a longer name, as in float_e4m3_t. "BFloat16" needs its
+     * own test, since it splits into "B" and "Float". */
     return ((words.all & WORD_NUMBER) && name.length > 2) || span_starts_with(name, "BFloat");
 }
 

@@ -1,18 +1,19 @@
-#include "names/cost.h"
+/* Scans a mangled name for the patterns that make libiberty use much stack or time. */
+#include "names/demangle_limits.h"
 
 #include "names/mangled.h"
 
 enum {
     FIXED_BYTES = 4096,
-    TABLE_BYTES_PER_CHAR = 80,     // components and substitutions, about 72
-    BYTES_PER_LEVEL = 768,         // the frames of one level of nesting, under 400
-    SCOPE_BYTES = 64,              // copied for every pair of a template and a reference
-    STACK_MAX = 1 << 30,           // of address space; little of it is touched
-    HARMLESS_BACK_REFERENCES = 20, // n of them multiply the size by 1.45^n at most
-    HARMLESS_BACKTRACKS = 8,       // each can double the parse of a conversion operator
+    TABLE_BYTES_PER_CHAR = 80, /* the tables of components and substitutions take about 72 */
+    BYTES_PER_LEVEL = 768, /* one level of nesting takes under 400 */
+    SCOPE_BYTES = 64, /* copied for each pair of a template and a reference */
+    STACK_MAX = 1 << 30, /* address space only: little of it is touched */
+    HARMLESS_BACK_REFERENCES = 20, /* n of them grow the output by at most 1.45^n */
+    HARMLESS_BACKTRACKS = 8, /* each can double the parse time of a conversion operator */
 };
 
-// Just past "S_", "S1A_", "T_" or "T0_"; NULL for anything else.
+/* Returns the position after "S_", "S1A_", "T_" or "T0_", or NULL for any other text. */
 static const char *skip_back_reference(const char *at)
 {
     if (*at != 'S' && *at != 'T')
@@ -29,8 +30,9 @@ static bool starts_pack_search(const char *at)
            (at[0] == 's' && (at[1] == 'p' || at[1] == 'Z' || at[1] == 'P'));
 }
 
-// Past the leading names, letters inside names count as operators too, which only overestimates.
-struct cost cost_estimate(const char *mangled)
+/* After the leading names, letters inside names are also counted as operators. That can only make
+ * the estimate too high, which is safe. */
+struct demangle_needs demangle_needs_of(const char *mangled)
 {
     size_t levels = 0;
     struct span name;
@@ -53,23 +55,24 @@ struct cost cost_estimate(const char *mangled)
         back_references += after != NULL;
         backtracks += conversion && *at == 'T' && after && *after == 'I';
         packs |= starts_pack_search(at);
-        counts_packs |= *at == 'X' && at[1] == 's' && at[2] == 'P'; // has no stand-in
+        counts_packs |= *at == 'X' && at[1] == 's' && at[2] == 'P'; /* pack_replacement cannot replace this */
         conversion |= at[0] == 'c' && at[1] == 'v';
     }
     size_t stack = FIXED_BYTES + (size_t)(at - mangled) * TABLE_BYTES_PER_CHAR +
                    levels * BYTES_PER_LEVEL + (templates + 1) * references * SCOPE_BYTES;
-    bool expansive = back_references > HARMLESS_BACK_REFERENCES;
-    return (struct cost){
+    bool may_grow_much = back_references > HARMLESS_BACK_REFERENCES;
+    return (struct demangle_needs){
         .stack = stack,
-        .ruinous =
-            stack > STACK_MAX || backtracks > HARMLESS_BACKTRACKS || (counts_packs && expansive),
-        .silent_search = packs && expansive,
+        .too_expensive =
+            stack > STACK_MAX || backtracks > HARMLESS_BACKTRACKS || (counts_packs && may_grow_much),
+        .may_search_packs = packs && may_grow_much,
     };
 }
 
-// Each stand-in has the same length, so is harmless inside a name, and adds as many entries to the
-// table of substitutions, so later references keep their meaning.
-static const char *stand_in(const char *at)
+/* Returns two letters to replace the pack operator at `at`, or NULL. They have the same length, so
+ * they do no harm inside a name. They add as many entries to the table of substitutions, so later
+ * back references keep their meaning. */
+static const char *pack_replacement(const char *at)
 {
     if (at[0] == 'J' && at[1] == 'E')
         return "Dn"; // an empty pack cannot be printed outside an expansion
@@ -81,11 +84,11 @@ static const char *stand_in(const char *at)
     return merges_with_qualifier ? "PK" : "VK";
 }
 
-char *cost_expose_packs(const char *mangled)
+char *demangle_without_packs(const char *mangled)
 {
     char *variant = strdup(mangled);
     for (char *at = variant; at && *at; at++) {
-        const char *letters = stand_in(at);
+        const char *letters = pack_replacement(at);
         if (letters) {
             at[0] = letters[0];
             at[1] = letters[1];
