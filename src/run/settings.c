@@ -1,3 +1,4 @@
+/* Reads and validates the KPROF_ environment variables. */
 #include "run/settings.h"
 
 #include <limits.h>
@@ -52,7 +53,7 @@ static long parse_set(const char *words, const char *text)
     }
 }
 
-/* The value, or -1. */
+/* Returns the value, or -1 if the text is invalid. */
 static long parse(const struct setting *setting, const char *text)
 {
     switch (setting->type) {
@@ -78,8 +79,15 @@ static long parse(const struct setting *setting, const char *text)
 bool setting_parse(enum setting_id id, const char *text, long *value)
 {
     long parsed = text ? parse(&setting_table[id], text) : -1;
-    *value = parsed < 0 ? setting_table[id].fallback : parsed;
+    *value = parsed < 0 ? setting_table[id].default_value : parsed;
     return !text || parsed >= 0;
+}
+
+long setting_value(enum setting_id id)
+{
+    long value;
+    setting_parse(id, setting_text(id), &value);
+    return value;
 }
 
 const char *setting_expectation(enum setting_id id)

@@ -243,7 +243,7 @@ def test_pythons_whose_stacks_are_not(lab, disguise):
     [
         ("echo '{\"version\": 3}'", "gave no answer"),
         ("printf 'bad \\377\\n'; exit 1", r"exited with 1: bad \xff"),
-        ("exec yes", "printed without end"),
+        ("exec yes", "printed too much output"),
     ],
 )
 def test_a_python_that_is_none(lab, body, said):
@@ -403,7 +403,7 @@ def test_other_preloads(lab):
     [
         ({"KPROF_STACKS": "python"}, "ok", "KPROF_STACKS=python", "yes"),
         ({"KPROF_MAX_MB": "lots"}, "warning", "KPROF_MAX_MB=lots: expected a whole", "partly"),
-        ({"KPROF_STACK": "python"}, "warning", "KPROF_STACK is no setting", "yes"),
+        ({"KPROF_STACK": "python"}, "warning", "KPROF_STACK is not a setting", "yes"),
         ({"KPROF_DISABLE": "1"}, "failed", "KPROF_DISABLE=1", "no"),
     ],
 )

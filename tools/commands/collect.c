@@ -1,4 +1,4 @@
-/* kprof collect */
+/* Implements `kprof collect`, which moves staged traces from this node into their run. */
 #include "census/inputs.h"
 #include "commands/commands.h"
 #include "run/settings.h"
@@ -8,14 +8,14 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-/* False when a trace could not be moved. */
+/* Returns false if a trace could not be moved. */
 static bool collect(const char *run)
 {
     path_list traces = {0};
     struct stat status;
-    const char *refusal = inputs_add(&traces, run, NULL, NULL);
-    if (refusal || stat(run, &status) != 0 || !S_ISDIR(status.st_mode))
-        FAIL("%s: %s", run, refusal ? refusal : "name the run's folder, not a trace");
+    const char *error = inputs_add(&traces, run, NULL, NULL);
+    if (error || stat(run, &status) != 0 || !S_ISDIR(status.st_mode))
+        FAIL("%s: %s", run, error ? error : "name the run's folder, not a trace");
     char *folder = traces.items[0];
     *strrchr(folder, '/') = '\0';
 
@@ -25,7 +25,7 @@ static bool collect(const char *run)
            collected.running, collected.elsewhere);
     free(name);
     if (collected.failed)
-        complain("%s: cannot move %u in: %s", folder, collected.failed, strerror(collected.error));
+        complain("%s: cannot move %u of the traces into the run: %s", folder, collected.failed, strerror(collected.error));
     inputs_free(&traces);
     return !collected.failed;
 }
@@ -34,8 +34,8 @@ int command_collect(int argc, char **argv)
 {
     static const struct argp parser = {
         .args_doc = "[RUN...]",
-        .doc = "Moves into a run on a network file system the traces that killed processes left on "
-               "this node. By default, those of the newest run in ./" RUN_PARENT_FOLDER "."};
+        .doc = "Moves the traces that killed processes left on this node into their RUN, which is "
+               "on a network file system. The default is the newest run in ./" RUN_PARENT_FOLDER "."};
     int first = argc;
     argp_parse(&parser, argc, argv, 0, &first, NULL);
     bool done = first < argc || collect(setting_text(SETTING_OUT) ?: RUN_PARENT_FOLDER);

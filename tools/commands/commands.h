@@ -1,8 +1,11 @@
-/* The subcommands, and what they share. Each takes its own name as argv[0]. */
+/* Lists the subcommands, and declares what they share. Each gets its own name as argv[0]. */
 #pragma once
 
 enum {
-    EXIT_BAD_CALL = 2
+    EXIT_BAD_CALL = 2,
+    /* For a program that could not be started, as in a shell. */
+    EXIT_CANNOT_RUN = 126,
+    EXIT_NOT_FOUND = 127
 };
 
 /* X(name, summary) */
@@ -13,7 +16,7 @@ enum {
     X(diff, "Compare two runs, and fail on what you name")                      \
     X(top, "Watch a running program's launches and compiles")                   \
     X(export, "Write a run as a web page, or for Perfetto, SQLite and others")  \
-    X(collect, "Fetch the traces that a kill left on this node into their run") \
+    X(collect, "Move the traces of killed processes into their run") \
     X(name, "Turn kernel symbols into labels")                                  \
     X(doctor, "Say what will work on this machine")                             \
     X(path, "Print the absolute path of libkprof.so")
@@ -26,5 +29,7 @@ COMMANDS(X)
 __attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
 #define FAIL(...) (complain(__VA_ARGS__), exit(EXIT_BAD_CALL))
 
-/* Malloc'd. Ends the program when there is none. */
+/* Returns the absolute path of the kprof command. Exits if it cannot be found. */
+const char *own_command(void);
+/* Returns the malloc'd absolute path of libkprof.so. Exits if it cannot be found. */
 char *preload_path(void);

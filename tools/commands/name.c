@@ -1,4 +1,4 @@
-/* kprof name */
+/* Implements `kprof name`, which turns kernel symbols into labels or demangled names. */
 #include "base/text.h"
 #include "commands/commands.h"
 #include "names/demangle.h"
@@ -54,7 +54,7 @@ int command_name(int argc, char **argv)
         {.name = "full", .key = 'f', .doc = "Print the whole demangled name"}, {0}};
     static const struct argp parser = {
         options, parse_option, "[SYMBOL...]",
-        .doc = "Prints one label a line, for each SYMBOL or each line of standard input."};
+        .doc = "Prints the label of each SYMBOL, or of each line of standard input."};
     bool full = false;
     int first = argc;
     argp_parse(&parser, argc, argv, 0, &first, &full);

@@ -1,4 +1,4 @@
-/* kprof path */
+/* Implements `kprof path`, and finds kprof's own files for the other subcommands. */
 #include "base/text.h"
 #include "commands/commands.h"
 #include "run/run.h"
@@ -10,23 +10,28 @@ enum {
     OPTION_NSYS_REPORTS = 0x200
 };
 
-/* Relative to the command, so that an installed tree can be moved: there, or in a build. */
+const char *own_command(void)
+{
+    static char path[PATH_MAX];
+    if (!*path && !realpath("/proc/self/exe", path))
+        FAIL("cannot find the kprof command: /proc is not mounted");
+    return path;
+}
+
+/* Finds a file in an installed tree, or else in a build folder. Both paths are relative to the
+ * command, so that an installed tree can be moved. */
 static char *own_path(const char *installed, const char *built)
 {
-    char *self = realpath("/proc/self/exe", NULL);
-    if (!self)
-        FAIL("cannot find %s: /proc is not mounted", basename(installed));
-    *strrchr(self, '/') = '\0';
-
+    const char *command = own_command();
+    int folder_length = (int)(basename(command) - command);
     char *found = NULL;
     for (size_t i = 0; !found && i < 2; i++) {
-        char *candidate = text_format("%s/%s", self, i ? built : installed);
+        char *candidate = text_format("%.*s%s", folder_length, command, i ? built : installed);
         found = realpath(candidate, NULL);
         free(candidate);
     }
     if (!found)
-        FAIL("cannot find %s/%s", self, installed);
-    free(self);
+        FAIL("cannot find %.*s%s", folder_length, command, installed);
     return found;
 }
 

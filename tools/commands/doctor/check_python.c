@@ -1,11 +1,11 @@
-/* The interpreter, its stacks, and the package. */
+/* Checks the Python interpreter, whether kprof can read its stacks, and the kprof package. */
 #include "checks.h"
 #include "record/stacks/cpython_layout.h"
 
-/* A file in the working folder must not stand in for a module. */
+/* Removes the working folder from sys.path, so that no file there is imported by mistake. */
 #define PRELUDE "import sys; sys.path[:] = filter(None, sys.path); import json\n"
 
-static const char about_itself[] =
+static const char describe_interpreter[] =
     PRELUDE "import glob, os, platform\n"
             "def text(path): return path.encode('utf-8', 'backslashreplace').decode('utf-8')\n"
             "def exports(symbol):\n"
@@ -17,7 +17,7 @@ static const char about_itself[] =
             "    'path': text(sys.executable), 'version': platform.python_version(),\n"
             "    'implementation': platform.python_implementation(),\n"
             "    'major': sys.version_info[0], 'minor': sys.version_info[1],\n"
-            "    'early': sys.version_info[3] in ('alpha', 'beta'),\n"
+            "    'prerelease': sys.version_info[3] in ('alpha', 'beta'),\n"
             "    'free_threaded': 'free-threading' in sys.version,\n"
             "    'traces_references': hasattr(sys, 'getobjects') and sys.version_info < (3, 13),\n"
             "    'exports_api': exports('Py_GetVersion'),\n"
@@ -25,14 +25,14 @@ static const char about_itself[] =
             "                  for path in sorted(glob.glob(glob.escape(folder) + "
             "'/*/lib/lib*.so.*'))]}))\n";
 
-static const char about_package[] = PRELUDE
+static const char describe_package[] = PRELUDE
     "from kprof import census, __file__ as path\n"
     "print('\\n' + json.dumps({'path': path.encode('utf-8', 'backslashreplace').decode()}))\n";
 
 static bool has_known_layout(const json_t *answer)
 {
     if (strcmp(text_at(answer, "implementation"), "CPython") != 0 ||
-        number_at(answer, "major") != 3 || is_true_at(answer, "early") ||
+        number_at(answer, "major") != 3 || is_true_at(answer, "prerelease") ||
         is_true_at(answer, "traces_references"))
         return false;
     for (size_t i = 0; i < sizeof cpython_layouts / sizeof *cpython_layouts; i++)
@@ -47,38 +47,38 @@ static void check_stacks(struct check *check, const json_t *answer)
     enum {
         LAST = sizeof cpython_layouts / sizeof *cpython_layouts - 1
     };
-    check_say(check, text_format("%s %s%s, %s", text_at(answer, "implementation"),
+    check_note(check, "%s %s%s, %s", text_at(answer, "implementation"),
                                  text_at(answer, "version"),
                                  is_true_at(answer, "free_threaded") ? " (free-threaded)" : "",
-                                 text_at(answer, "path")));
+                                 text_at(answer, "path"));
     if (!has_known_layout(answer)) {
-        check_say(check, text_format("kprof reads the stacks of releases of CPython 3.%d to 3.%d",
-                                     cpython_layouts[0].minor, cpython_layouts[LAST].minor));
-        check_fault(check, STATUS_FAILED, "this Python's frames cannot be read",
-                    "Use one of those, or name the program's own with --python.");
+        check_note(check, "kprof reads the stacks of releases of CPython 3.%d to 3.%d",
+                                     cpython_layouts[0].minor, cpython_layouts[LAST].minor);
+        check_problem(check, STATUS_FAILED, "this Python's frames cannot be read",
+                    "Use one of those, or name the program's interpreter with --python.");
     } else if (json_is_false(json_object_get(answer, "exports_api"))) {
-        check_say(check, text_format("it exports no C API"));
-        check_fault(check, STATUS_FAILED, "this Python's frames cannot be read",
+        check_note(check, "it exports no C API");
+        check_problem(check, STATUS_FAILED, "this Python's frames cannot be read",
                     "Use a build of Python that can load extension modules.");
     }
 }
 
 static void check_package(struct diagnosis *diagnosis, const char *interpreter)
 {
-    struct probe probe = probe_run(WORDS(interpreter, "-B", "-c", about_package));
-    probe_need_answer(&probe);
+    struct probe probe = probe_run(STRINGS(interpreter, "-B", "-c", describe_package));
+    probe_require_answer(&probe);
     const char *path = probe.failure ? NULL : text_at(probe.answer, "path");
-    struct check *check = check_add(diagnosis, "python-package", FOR(PYTHON_PACKAGE), NULL);
-    check_keep(check, probe.answer, WORDS("path"));
+    struct check *check = check_add(diagnosis, "python-package", FOR(PYTHON_PACKAGE));
+    check_copy_facts(check, probe.answer, STRINGS("path"));
     if (path) {
-        check_say(check, text_format("%s", path));
+        check_note(check, "%s", path);
     } else if (strstr(probe.output, "No module named 'kprof'")) {
-        check_say(check, text_format("not installed for this Python"));
-        check_fault(check, STATUS_MISSING, "the package is not installed",
+        check_note(check, "not installed for this Python");
+        check_problem(check, STATUS_MISSING, "the package is not installed",
                     "Install kprof with this Python's pip. Only programs that import it need it.");
     } else {
-        check_say(check, text_format("the import %s", probe.failure ? probe.failure : "failed"));
-        check_fault(check, STATUS_FAILED, "the package does not import",
+        check_note(check, "the import %s", probe.failure ? probe.failure : "failed");
+        check_problem(check, STATUS_FAILED, "the package does not import",
                     "Install kprof again with this Python's pip.");
     }
     probe_free(&probe);
@@ -87,37 +87,33 @@ static void check_package(struct diagnosis *diagnosis, const char *interpreter)
 json_t *check_python(struct diagnosis *diagnosis, const char *interpreter)
 {
     const char *name = interpreter ? interpreter : "python3";
-    struct probe probe = probe_run(WORDS(name, "-B", "-c", about_itself));
+    struct probe probe = probe_run(STRINGS(name, "-B", "-c", describe_interpreter));
     if (probe.is_missing && !interpreter) {
         probe_free(&probe);
-        probe = probe_run(WORDS(name = "python", "-B", "-c", about_itself));
+        probe = probe_run(STRINGS(name = "python", "-B", "-c", describe_interpreter));
     }
     if (json_unpack(probe.answer, "{ss ss ss}", "path", &(const char *){0}, "version",
                     &(const char *){0}, "implementation", &(const char *){0}) != 0) {
         json_decref(probe.answer);
         probe.answer = NULL;
     }
-    probe_need_answer(&probe);
+    probe_require_answer(&probe);
 
-    struct check *check = check_add(diagnosis, "python", FOR(PYTHON_STACKS), NULL);
-    check_keep(check, probe.answer, WORDS("path", "version", "implementation", "free_threaded"));
+    struct check *check = check_add(diagnosis, "python", FOR(PYTHON_STACKS));
+    check_copy_facts(check, probe.answer, STRINGS("path", "version", "implementation", "free_threaded"));
     if (probe.failure) {
         check->features |= FOR(PYTHON_PACKAGE);
-        check_say(check, probe.is_missing && !interpreter
-                             ? text_format("no python3 or python in PATH")
-                             : text_format("%s %s", name, probe.failure));
-        check_fault(check, probe.is_missing ? STATUS_MISSING : STATUS_FAILED, "no working Python",
+        if (probe.is_missing && !interpreter)
+            check_note(check, "no python3 or python in PATH");
+        else
+            check_note(check, "%s %s", name, probe.failure);
+        check_problem(check, probe.is_missing ? STATUS_MISSING : STATUS_FAILED, "no working Python",
                     "Name the program's interpreter with --python. Other programs need none.");
+        check = check_add(diagnosis, "python-package", FOR(PYTHON_PACKAGE));
+        check_copy_facts(check, NULL, STRINGS("path"));
+        check_skip(check, "no working Python", NULL);
     } else {
         check_stacks(check, probe.answer);
-    }
-
-    if (probe.failure) {
-        check = check_add(diagnosis, "python-package", FOR(PYTHON_PACKAGE),
-                          text_format("not checked: no working Python"));
-        check_keep(check, NULL, WORDS("path"));
-        check_fault(check, STATUS_UNKNOWN, NULL, NULL);
-    } else {
         check_package(diagnosis, name);
     }
     json_t *libraries = json_incref(json_object_get(probe.answer, "libraries"));

@@ -1,4 +1,4 @@
-/* The wrappers for --calls, against the libraries that are installed. */
+/* Checks that the wrappers for --calls load, and match the libraries that are installed. */
 #include "checks.h"
 #include "figures.h"
 #include "json.h"
@@ -12,7 +12,7 @@ struct library {
 
 typedef VECTOR(struct library) library_list;
 
-/* Only a name such as libcublas.so.13 tells the major version. */
+/* Adds only names such as libcublas.so.13, which show the major version alone. */
 static void add_library(library_list *libraries, const char *path, bool is_in_wheel)
 {
     const char *version = path ? strstr(basename(path), ".so.") : NULL;
@@ -30,11 +30,11 @@ static library_list installed_libraries(const json_t *wheel_libraries)
 {
     library_list libraries = {0};
     add_libraries(&libraries, wheel_libraries, true);
-    struct probe probe = probe_self(true, WORDS(INSPECT("libraries")));
+    struct probe probe = probe_self(true, STRINGS(INSPECT("libraries")));
     add_libraries(&libraries, json_object_get(probe.answer, "paths"), false);
     probe_free(&probe);
 
-    probe = probe_run(WORDS("/sbin/ldconfig", "-p"));
+    probe = probe_run(STRINGS("/sbin/ldconfig", "-p"));
     char *rest;
     for (char *line = strtok_r(probe.output, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
         if (strstr(line, " => "))
@@ -43,11 +43,13 @@ static library_list installed_libraries(const json_t *wheel_libraries)
     return libraries;
 }
 
+/* The paths of installed copies of a wrapped library. Each may be NULL. */
 struct match {
-    const char *fitting, *other; /* paths, or NULL */
+    const char *fitting; /* has the wrappers' major version */
+    const char *other;   /* has another */
 };
 
-/* A second major version matters where no copy fits, or where Python's programs would use it. */
+/* Another major version is reported only if no copy fits, or if Python programs would use it. */
 static struct match match_of(const struct wrapper *wrapper, const library_list *libraries)
 {
     struct match match = {0};
@@ -83,18 +85,18 @@ static void check_fits(struct check *check, const wrapper_list *wrappers,
                                         wrapper->soname, "fitting", json_of_path(match.fitting),
                                         "other_major", json_of_path(match.other)));
         if (match.other) {
-            check_say(check, text_format("%s is for %s, not %s", wrapper->name, wrapper->soname,
-                                         match.other));
-            check_fault(check, STATUS_WARNING, "not into a library of another major version",
+            check_note(check, "%s is for %s, not %s", wrapper->name, wrapper->soname,
+                                         match.other);
+            check_problem(check, STATUS_WARNING, "calls into another major version are not recorded",
                         "Build kprof against the headers of the version that the program uses.");
         } else {
             text_join(match.fitting ? &fitting : &absent, ", ", text_format("%s", wrapper->name));
         }
     }
     if (fitting)
-        check_say(check, text_format("fit the installed libraries: %s", fitting));
+        check_note(check, "fit the installed libraries: %s", fitting);
     if (absent)
-        check_say(check, text_format("built for libraries that are not installed: %s", absent));
+        check_note(check, "built for libraries that are not installed: %s", absent);
     free(fitting);
     free(absent);
 }
@@ -102,23 +104,24 @@ static void check_fits(struct check *check, const wrapper_list *wrappers,
 static void check_loading(struct check *check)
 {
     struct probe probe = probe_self(
-        true, WORDS("run", "--quiet", "--calls", "all", "--", own_command(), INSPECT("preload")));
+        true, STRINGS("run", "--quiet", "--calls", "all", "--", own_command(), INSPECT("preload")));
     size_t built = json_array_size(json_object_get(check->facts, "wrappers"));
     if (probe.failure || (size_t)number_at(probe.answer, "wrappers") < built) {
-        check_say(check, probe.failure ? text_format("a program under them %s", probe.failure)
-                                       : text_format("not all of them load"));
-        check_fault(check, STATUS_FAILED, "the wrappers do not load", "Install kprof again.");
+        if (probe.failure)
+            check_note(check, "a program under them %s", probe.failure);
+        else
+            check_note(check, "not all of them load");
+        check_problem(check, STATUS_FAILED, "the wrappers do not load", "Install kprof again.");
     }
     probe_free(&probe);
 }
 
 void check_wrappers(struct diagnosis *diagnosis, const char *preload, const json_t *wheel_libraries)
 {
-    struct check *check = check_add(diagnosis, "wrappers", FOR(CALLS), NULL);
+    struct check *check = check_add(diagnosis, "wrappers", FOR(CALLS));
     json_object_set_new(check->facts, "wrappers", json_array());
     if (!preload) {
-        check_say(check, text_format("not checked: no preload"));
-        check_fault(check, STATUS_UNKNOWN, NULL, NULL);
+        check_skip(check, "no preload", NULL);
         return;
     }
     wrapper_list wrappers = wrappers_list(preload);
@@ -130,18 +133,18 @@ void check_wrappers(struct diagnosis *diagnosis, const char *preload, const json
             free(library->path);
         free(libraries.items);
     } else {
-        check_say(check, text_format("none were built"));
-        check_fault(check, STATUS_MISSING, "no wrappers",
+        check_note(check, "none were built");
+        check_problem(check, STATUS_MISSING, "no wrappers",
                     "Build kprof where the headers of the libraries are installed.");
     }
 
     const char *asked = setting_text(SETTING_CALLS);
-    char *complaint = asked ? wrappers_complaint(asked, &wrappers) : NULL;
-    if (complaint) {
-        check_say(check, text_format("KPROF_CALLS: %s", complaint));
-        check_fault(check, STATUS_FAILED, "`kprof run` refuses KPROF_CALLS",
+    char *error = asked ? wrappers_complaint(asked, &wrappers) : NULL;
+    if (error) {
+        check_note(check, "KPROF_CALLS: %s", error);
+        check_problem(check, STATUS_FAILED, "`kprof run` rejects KPROF_CALLS",
                     "Correct or unset KPROF_CALLS.");
     }
-    free(complaint);
+    free(error);
     wrappers_free(&wrappers);
 }

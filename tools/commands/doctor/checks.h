@@ -1,11 +1,11 @@
-/* The checks, each of which adds what it finds to a diagnosis. */
+/* Declares the checks of `kprof doctor`. Each adds its results to a diagnosis. */
 #pragma once
 
 #include "diagnosis.h"
 #include "inspect.h"
 #include "probe.h"
 
-/* Malloc'd; the preload's path where it loads, else NULL. */
+/* Returns the malloc'd path of the preload, or NULL if it does not load. */
 char *check_preload(struct diagnosis *diagnosis);
 void check_glibc(struct diagnosis *diagnosis);
 void check_other_preloads(struct diagnosis *diagnosis);
@@ -14,13 +14,14 @@ void check_folder(struct diagnosis *diagnosis);
 void check_unwinder(struct diagnosis *diagnosis);
 void check_nsys(struct diagnosis *diagnosis);
 
-/* `interpreter` may be NULL. Gives the paths of the libraries in its NVIDIA wheels. */
+/* Checks `interpreter`, or the one in PATH if that is NULL. Returns the paths of the libraries in
+ * its NVIDIA wheels, as a JSON array or NULL. */
 json_t *check_python(struct diagnosis *diagnosis, const char *interpreter);
 
-/* True when it starts and has a GPU. */
+/* Returns true if the driver starts and has a GPU. */
 bool check_driver(struct diagnosis *diagnosis);
-/* `obstacle`, unless NULL, says why the preload cannot be asked. */
-void check_cupti(struct diagnosis *diagnosis, const json_t *wheel_libraries, const char *obstacle);
-/* `preload` may be NULL. */
+/* A `skip_reason` other than NULL says why CUPTI cannot be tried on this machine. */
+void check_cupti(struct diagnosis *diagnosis, const json_t *wheel_libraries, const char *skip_reason);
+/* `preload` is the result of check_preload. */
 void check_wrappers(struct diagnosis *diagnosis, const char *preload,
                     const json_t *wheel_libraries);

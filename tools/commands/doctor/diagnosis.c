@@ -1,3 +1,4 @@
+/* Collects the checks, decides from them whether each feature works, and prints both. */
 #include "diagnosis.h"
 
 #include "json.h"
@@ -20,15 +21,14 @@ static const struct {
                 [STATUS_MISSING] = {"missing", "no"},
                 [STATUS_FAILED] = {"failed", "no"}};
 
-struct check *check_add(struct diagnosis *diagnosis, const char *name, unsigned for_features,
-                        char *found)
+struct check *check_add(struct diagnosis *diagnosis, const char *name, unsigned for_features)
 {
     struct check *check = APPEND(&diagnosis->checks);
-    *check = (struct check){name, STATUS_OK, for_features, found, .facts = json_object()};
+    *check = (struct check){name, STATUS_OK, for_features, .facts = json_object()};
     return check;
 }
 
-void check_fault(struct check *check, enum status status, const char *effect, const char *advice)
+void check_problem(struct check *check, enum status status, const char *effect, const char *advice)
 {
     if (status < check->status || (status == check->status && check->effect))
         return;
@@ -37,12 +37,21 @@ void check_fault(struct check *check, enum status status, const char *effect, co
     check->advice = advice;
 }
 
-void check_say(struct check *check, char *more)
+void check_note(struct check *check, const char *format, ...)
 {
-    text_join(&check->found, "; ", more);
+    va_list arguments;
+    va_start(arguments, format);
+    text_join(&check->found, "; ", text_format_list(format, arguments));
+    va_end(arguments);
 }
 
-void check_keep(struct check *check, const json_t *answer, const char *const *keys)
+void check_skip(struct check *check, const char *reason, const char *effect)
+{
+    check_note(check, "not checked: %s", reason);
+    check_problem(check, STATUS_UNKNOWN, effect, NULL);
+}
+
+void check_copy_facts(struct check *check, const json_t *answer, const char *const *keys)
 {
     for (; *keys; keys++) {
         json_t *value = json_object_get(answer, *keys);
@@ -52,19 +61,19 @@ void check_keep(struct check *check, const json_t *answer, const char *const *ke
 
 struct verdict {
     enum status status;
-    char *why; /* malloc'd; NULL where it works */
+    char *why; /* malloc'd; NULL if the feature works */
 };
 
-/* Of the checks that are at its worst status. */
+/* A feature has the worst status of the checks it depends on. `why` joins their effects. */
 static struct verdict verdict_on(const struct diagnosis *diagnosis, enum feature feature)
 {
     struct verdict verdict = {0};
     vector_each(check, &diagnosis->checks) {
         enum status status = check->status < STATUS_MISSING ? check->status : STATUS_MISSING;
-        bool bears = check->features >> feature & 1 ||
+        bool applies = check->features >> feature & 1 ||
                      (features[feature].needs_launches && check->features & FOR(LAUNCHES) &&
                       status > STATUS_WARNING);
-        if (!bears || !check->effect || status < verdict.status)
+        if (!applies || !check->effect || status < verdict.status)
             continue;
         if (status > verdict.status) {
             free(verdict.why);

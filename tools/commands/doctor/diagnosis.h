@@ -1,13 +1,13 @@
-/* What the checks found, and what follows from it for each feature. */
+/* Holds the results of the checks of `kprof doctor`, and what they mean for each feature. */
 #pragma once
 
 #include "query.h"
 
 #include <jansson.h>
 
-/* X(id, key, title, whether it rests on the counting of launches) */
+/* X(id, JSON key, title, whether it works only if launches can be counted) */
 #define FEATURES(X)                                              \
-    X(LAUNCHES, "launches", "Launches, copies and waits", false) \
+    X(LAUNCHES, "launches", "Launches, memcpys and syncs", false) \
     X(COMPILES, "compiles", "NVRTC compiles", false)             \
     X(GPU_TIME, "gpu-time", "--gpu-time", true)                  \
     X(PYTHON_STACKS, "python-stacks", "--stacks python", true)   \
@@ -38,25 +38,27 @@ enum status {
 struct check {
     const char *name;
     enum status status;
-    unsigned features;           /* those that its status bears on */
-    char *found;                 /* malloc'd */
-    const char *effect, *advice; /* a phrase and sentences; NULL where all is well */
-    json_t *facts;
+    unsigned features; /* FOR() bits: the features that depend on it */
+    char *found; /* what the check saw; malloc'd */
+    const char *effect; /* a phrase: how a problem limits those features; or NULL */
+    const char *advice; /* sentences: how to fix the problem; or NULL */
+    json_t *facts; /* the same findings for --format json */
 };
 
 struct diagnosis {
     VECTOR(struct check) checks;
 };
 
-/* Adds a check that is ok so far, and takes over `found`. It stays valid until the next. */
-struct check *check_add(struct diagnosis *diagnosis, const char *name, unsigned features,
-                        char *found);
-/* Keeps the worst. With no `effect`, it changes no feature. */
-void check_fault(struct check *check, enum status status, const char *effect, const char *advice);
-/* Appends to what was found, and takes over `more`. */
-void check_say(struct check *check, char *more);
-/* Copies the facts under `keys`, up to NULL, from a probe's answer; absent ones are null. */
-void check_keep(struct check *check, const json_t *answer, const char *const *keys);
+/* Adds a check with the status ok. The pointer is valid until the next check is added. */
+struct check *check_add(struct diagnosis *diagnosis, const char *name, unsigned features);
+/* Appends a phrase to what the check found. */
+__attribute__((format(printf, 2, 3))) void check_note(struct check *check, const char *format, ...);
+/* Reports a problem; a check keeps only its worst. With a NULL `effect` it limits no feature. */
+void check_problem(struct check *check, enum status status, const char *effect, const char *advice);
+/* Reports that the check could not be made, and why. */
+void check_skip(struct check *check, const char *reason, const char *effect);
+/* Copies `keys`, which ends with NULL, from a probe's answer into the facts. Absent is null. */
+void check_copy_facts(struct check *check, const json_t *answer, const char *const *keys);
 
-/* Prints and frees. */
+/* Prints the diagnosis, and frees it. */
 void diagnosis_print(struct diagnosis *diagnosis, enum format format);

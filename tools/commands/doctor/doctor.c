@@ -1,4 +1,4 @@
-/* kprof doctor */
+/* Implements `kprof doctor`, which says which features of kprof will work on this machine. */
 #include "checks.h"
 #include "commands/commands.h"
 #include "run/settings.h"
@@ -8,7 +8,7 @@ enum {
     OPTION_PYTHON,
     OPTION_TIMEOUT,
     OPTION_INSPECT,
-    USUAL_SECONDS = 30
+    DEFAULT_TIMEOUT_SECONDS = 30
 };
 
 struct request {
@@ -69,7 +69,7 @@ int command_doctor(int argc, char **argv)
         options, parse_option,
         .doc = "Says what this machine has, and which of kprof's features will work on it."};
     struct request request = {.subject = ""};
-    probe_set_time_limit(USUAL_SECONDS);
+    probe_set_time_limit(DEFAULT_TIMEOUT_SECONDS);
     argp_parse(&parser, argc, argv, 0, NULL, &request);
     if (request.topic)
         inspect(request.topic, request.subject);

@@ -1,3 +1,5 @@
+/* Loads libraries and tries folders for `kprof doctor`, in a child process, with a function for
+ * each topic. */
 #include "inspect.h"
 
 #include "json.h"
@@ -16,7 +18,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-/* A call of one of a library's functions, which may be missing. */
+/* Calls a function of a dlopen'd library. Gives CUDA_ERROR_NOT_FOUND if it is missing. */
 #define CALL(library, function, ...)                              \
     __extension__({                                               \
         __typeof__(function) *found_ = dlsym(library, #function); \
@@ -97,7 +99,7 @@ static void list_libraries(json_t *paths, char *folder)
     free(folder);
 }
 
-/* Those that the dynamic linker's cache does not list. */
+/* Lists the libraries that ldconfig may not know: in LD_LIBRARY_PATH and in the toolkit. */
 static void inspect_libraries(json_t *answer, const char *unused)
 {
     (void)unused;
@@ -147,7 +149,7 @@ static void inspect_driver(json_t *answer, const char *unused)
     int version = 0;
     if (CALL(driver, cuDriverGetVersion, &version) == CUDA_SUCCESS)
         json_object_set_new(answer, "version", json_integer(version));
-    print_answer(answer); /* so much is known if cuInit never returns */
+    print_answer(answer); /* a partial answer, in case cuInit never returns */
 
     CUresult result = CALL(driver, cuInit, 0);
     const char *name = NULL;
@@ -158,7 +160,7 @@ static void inspect_driver(json_t *answer, const char *unused)
         put(answer, "result_name", name);
 }
 
-static int note_cupti(struct dl_phdr_info *object, size_t size, void *path)
+static int find_cupti(struct dl_phdr_info *object, size_t size, void *path)
 {
     (void)size;
     bool is_cupti = strncmp(basename(object->dlpi_name), "libcupti", strlen("libcupti")) == 0;
@@ -167,7 +169,7 @@ static int note_cupti(struct dl_phdr_info *object, size_t size, void *path)
     return is_cupti;
 }
 
-/* Under the preload, which looks for CUPTI when the driver starts. `runtime` is a library that the
+/* Runs under the preload, which looks for CUPTI at cuInit. `runtime` is a library that the profiled
  * program would have loaded by then, or "". */
 static void inspect_cupti(json_t *answer, const char *runtime)
 {
@@ -177,7 +179,7 @@ static void inspect_cupti(json_t *answer, const char *runtime)
     if (driver)
         CALL(driver, cuInit, 0);
     const char *path = NULL;
-    dl_iterate_phdr(note_cupti, &path);
+    dl_iterate_phdr(find_cupti, &path);
     void *cupti = path ? open_library(answer, path) : NULL;
     int (*get_version)(uint32_t *) = cupti ? dlsym(cupti, "cuptiGetVersion") : NULL;
     uint32_t version;
@@ -185,18 +187,18 @@ static void inspect_cupti(json_t *answer, const char *runtime)
         json_object_set_new(answer, "version", json_integer(version));
 }
 
-/* The folder itself is made on first use, so the nearest that exists stands for it. */
+/* The folder is created only on first use, so this tests its nearest parent that exists. */
 static void inspect_folder(json_t *answer, const char *folder)
 {
     char *path = text_format("%s%s", *folder == '/' ? "/" : "./", folder);
     struct stat status;
     while (lstat(path, &status) != 0 && errno == ENOENT && strchr(path, '/'))
         *strrchr(path, '/') = '\0';
-    char *trial = text_format("%s/.kprof-XXXXXX", path);
-    int fd = mkstemp(trial);
+    char *test_file = text_format("%s/.kprof-XXXXXX", path);
+    int fd = mkstemp(test_file);
     int error = fd < 0 ? errno : 0;
     if (fd >= 0) {
-        unlink(trial);
+        unlink(test_file);
         error = posix_fallocate(fd, 0, 1);
         json_object_set_new(answer, "has_locks", json_boolean(flock(fd, LOCK_EX | LOCK_NB) == 0));
     }
@@ -207,7 +209,7 @@ static void inspect_folder(json_t *answer, const char *folder)
         json_object_set_new(answer, "free_bytes",
                             json_integer(NUMBER(system.f_bavail * system.f_frsize)));
     json_object_set_new(answer, "remote", json_boolean(folder_is_remote(*path ? path : "/")));
-    free(trial);
+    free(test_file);
     free(path);
 }
 
@@ -220,5 +222,5 @@ void inspect(const char *topic, const char *argument)
     json_t *answer = json_object();
     inspectors[position](answer, argument);
     print_answer(answer);
-    _exit(0); /* what the libraries do at exit is not the question */
+    _exit(0); /* skips the libraries' exit handlers, which are not being checked */
 }

@@ -1,6 +1,6 @@
+/* Starts a probe, limits its time and output, and reads its answer. */
 #include "probe.h"
 
-#include "commands/commands.h"
 #include "figures.h"
 
 #include <errno.h>
@@ -13,12 +13,10 @@
 #include <unistd.h>
 
 enum {
-    MOST_OUTPUT = 1 << 20,
-    MOST_QUOTED = 300,
-    STEP_MS = 5,
-    STEPS_TO_DIE = 200,
-    EXIT_CANNOT_RUN = 126,
-    EXIT_NOT_FOUND
+    OUTPUT_MAX = 1 << 20,
+    QUOTED_MAX = 300,
+    POLL_MS = 5,
+    POLLS_AFTER_KILL = 200
 };
 
 static const int interruptions[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
@@ -29,15 +27,7 @@ void probe_set_time_limit(double seconds)
     time_limit = seconds;
 }
 
-const char *own_command(void)
-{
-    static char path[PATH_MAX];
-    if (!*path && !realpath("/proc/self/exe", path))
-        FAIL("cannot find this command: /proc is not mounted");
-    return path;
-}
-
-sigset_t hold_interruptions(void)
+sigset_t block_interruptions(void)
 {
     sigset_t held;
     sigset_t before;
@@ -61,7 +51,7 @@ static bool is_interrupted(void)
     return false;
 }
 
-static void drop_settings(void)
+static void unset_kprof_variables(void)
 {
     char **kept = environ;
     for (char **entry = environ; *entry; entry++)
@@ -70,7 +60,7 @@ static void drop_settings(void)
     *kept = NULL;
 }
 
-static void become(const char *const *command, int output, bool may_record)
+static void exec_probe(const char *const *command, int output, bool may_record)
 {
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -81,8 +71,8 @@ static void become(const char *const *command, int output, bool may_record)
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
     dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
-    drop_settings();
-    /* With the preload set for the whole shell, a probe would leave a run behind. */
+    unset_kprof_variables();
+    /* If the user's shell exports LD_PRELOAD, a probe would otherwise leave a run folder behind. */
     if (!may_record)
         setenv("KPROF_DISABLE", "1", 1);
     execvp(command[0], (char *const *)command);
@@ -98,30 +88,32 @@ static double now_seconds(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-/* Leaves it to be reaped, so that its group's number stays ours. */
+/* Checks without reaping the child, so that the id of its process group cannot be reused before we
+ * kill the group. Sleeps briefly if the child still runs. */
 static bool has_ended(pid_t child, siginfo_t *end)
 {
     *end = (siginfo_t){0};
     if (waitid(P_PID, child, end, WEXITED | WNOHANG | WNOWAIT) != 0 || end->si_pid)
         return true;
-    usleep(STEP_MS * 1000);
+    usleep(POLL_MS * 1000);
     return false;
 }
 
-static char *await(pid_t child, int output, siginfo_t *end)
+/* Waits for the child, then kills its process group. Returns the malloc'd failure, or NULL. */
+static char *wait_for_probe(pid_t child, int output, siginfo_t *end)
 {
     char *failure = NULL;
     double deadline = now_seconds() + time_limit;
     while (!failure && !has_ended(child, end)) {
         if (now_seconds() > deadline || is_interrupted())
             failure = text_format("did not answer within %g s", time_limit);
-        else if (lseek(output, 0, SEEK_CUR) > MOST_OUTPUT)
-            failure = text_format("printed without end");
+        else if (lseek(output, 0, SEEK_CUR) > OUTPUT_MAX)
+            failure = text_format("printed too much output");
     }
     kill(-child, SIGKILL);
     kill(child, SIGKILL);
-    /* One that is stuck inside the driver cannot die. */
-    for (int step = 0; step < STEPS_TO_DIE && !has_ended(child, &(siginfo_t){0}); step++)
+    /* The wait is limited, since a process that is stuck inside the driver cannot be killed. */
+    for (int poll = 0; poll < POLLS_AFTER_KILL && !has_ended(child, &(siginfo_t){0}); poll++)
         continue;
     waitpid(child, NULL, WNOHANG);
     if (failure || (end->si_code == CLD_EXITED && !end->si_status))
@@ -130,11 +122,12 @@ static char *await(pid_t child, int output, siginfo_t *end)
                                       : text_format("crashed (%s)", strsignal(end->si_status));
 }
 
-/* Takes the answer, and gives the last other line, which is mostly the cause of a failure. */
+/* Stores the output and the answer. Returns the last line that is not JSON, malloc'd, since it
+ * usually says why a probe failed. */
 static char *read_output(struct probe *probe, int output)
 {
-    probe->output = must(calloc(MOST_OUTPUT + 1, 1));
-    if (pread(output, probe->output, MOST_OUTPUT, 0) < 0)
+    probe->output = must(calloc(OUTPUT_MAX + 1, 1));
+    if (pread(output, probe->output, OUTPUT_MAX, 0) < 0)
         return NULL;
     const char *last = NULL;
     for (const char *line = probe->output; *(line += strspn(line, "\r\n"));) {
@@ -149,22 +142,22 @@ static char *read_output(struct probe *probe, int output)
         line += length;
     }
     size_t length = last ? strcspn(last, "\r\n") : 0;
-    return last ? must(strndup(last, length < MOST_QUOTED ? length : MOST_QUOTED)) : NULL;
+    return last ? must(strndup(last, length < QUOTED_MAX ? length : QUOTED_MAX)) : NULL;
 }
 
 static struct probe start_and_wait(const char *const *command, bool may_record)
 {
     signal(SIGCHLD, SIG_DFL);
-    sigset_t mask_before = hold_interruptions();
+    sigset_t mask_before = block_interruptions();
     int output = memfd_create("probe", MFD_CLOEXEC);
     pid_t child = output < 0 ? -1 : fork();
     if (child < 0)
         FAIL("cannot start %s: %s", command[0], strerror(errno));
     if (child == 0)
-        become(command, output, may_record);
+        exec_probe(command, output, may_record);
 
     siginfo_t end;
-    struct probe probe = {.failure = await(child, output, &end)};
+    struct probe probe = {.failure = wait_for_probe(child, output, &end)};
     probe.is_missing = end.si_code == CLD_EXITED && end.si_status == EXIT_NOT_FOUND;
     char *last_line = read_output(&probe, output);
     if (probe.failure && last_line)
@@ -181,7 +174,7 @@ struct probe probe_run(const char *const *command)
     return start_and_wait(command, false);
 }
 
-void probe_need_answer(struct probe *probe)
+void probe_require_answer(struct probe *probe)
 {
     if (!probe->failure && !probe->answer)
         probe->failure = text_format("gave no answer");
@@ -198,7 +191,7 @@ struct probe probe_self(bool wants_answer, const char *const *arguments)
     struct probe probe = start_and_wait(command, count && strcmp(arguments[0], "run") == 0);
     free(command);
     if (wants_answer)
-        probe_need_answer(&probe);
+        probe_require_answer(&probe);
     return probe;
 }
 

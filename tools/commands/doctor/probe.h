@@ -1,34 +1,37 @@
-/* Asks a question in a child process, which may crash or hang at no cost to us. */
+/* Runs probes. A probe is a child process that answers one question, so that a crash or a hang
+ * there does not stop `kprof doctor`. */
 #pragma once
+
+#include "commands/commands.h"
 
 #include <jansson.h>
 #include <signal.h>
 #include <stdbool.h>
 
 struct probe {
-    char *output;    /* both streams */
+    char *output; /* stdout and stderr together */
     json_t *answer;  /* its last line that is a JSON object, or NULL */
-    char *failure;   /* NULL when it exited with 0; else such as "crashed (Aborted)" */
+    char *failure; /* NULL if it exited with 0; else a phrase such as "crashed (Aborted)" */
     bool is_missing; /* there is no such program */
 };
 
 void probe_set_time_limit(double seconds);
 
-/* Both lists end with NULL. The child has none of the user's KPROF_ variables. */
+/* Runs `command`, which ends with NULL, without the user's KPROF_ variables, and waits for it. */
 struct probe probe_run(const char *const *command);
-/* The same for arguments of kprof itself; with `wants_answer`, none is a failure. */
+/* Like probe_run, for kprof itself. With `wants_answer`, it also calls probe_require_answer. */
 struct probe probe_self(bool wants_answer, const char *const *arguments);
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define STRINGS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-void probe_need_answer(struct probe *probe);
+/* Makes it a failure if the probe printed no JSON object. */
+void probe_require_answer(struct probe *probe);
 void probe_free(struct probe *probe);
 
-/* The path of this command. */
-const char *own_command(void);
-/* Holds Ctrl-C and its like back until the mask that it gives is set again. A probe then stops. */
-sigset_t hold_interruptions(void);
+/* Blocks SIGINT and the other signals that end a command, so that the caller can clean up first. A
+ * running probe stops when one is pending. Returns the mask to restore. */
+sigset_t block_interruptions(void);
 
-/* NULL and 0 where the key is absent. */
+/* These read one key of an answer, and return NULL, 0 or false if it is absent. */
 static inline const char *text_at(const json_t *object, const char *key)
 {
     return json_string_value(json_object_get(object, key));

@@ -1,3 +1,4 @@
+/* Starts the profiled program, and forwards to it the signals that only `kprof run` received. */
 #include "child.h"
 
 #include <errno.h>
@@ -12,10 +13,10 @@
 #include <unistd.h>
 
 enum {
-    WITNESS_WAIT_MS = 20
+    LISTENER_WAIT_MS = 20
 };
 
-/* All but those of job control, which must stop us as they do the rest of the group. */
+/* Every signal is forwarded except those of job control, which must stop us with our group. */
 static void forwarded_signals(sigset_t *set)
 {
     static const int kept[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT};
@@ -24,13 +25,15 @@ static void forwarded_signals(sigset_t *set)
         sigdelset(set, kept[i]);
 }
 
-/* A process in our group that only collects signals. What reaches it too was sent to the whole
- * group, by a terminal or by `timeout`, and so has reached the child already. */
-struct witness {
+/* A second child in our process group, which only receives signals. If it got the same signal as we
+ * did, then a terminal or `timeout` sent it to the whole group. The profiled program has it
+ * already, so it must not be forwarded. */
+struct listener {
     pid_t pid;
     int socket;
 };
 
+/* Consumes a pending signal. Returns false if none arrives within `wait_ms`. */
 static bool take_signal(int number, long wait_ms)
 {
     sigset_t only;
@@ -39,31 +42,31 @@ static bool take_signal(int number, long wait_ms)
     return sigtimedwait(&only, NULL, &(struct timespec){.tv_nsec = wait_ms * 1000000}) == number;
 }
 
-static struct witness start_witness(void)
+static struct listener start_listener(void)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return (struct witness){-1, -1};
+        return (struct listener){-1, -1};
     pid_t pid = fork();
     if (pid == 0) {
-        prctl(PR_SET_NAME, "signal-witness"); /* out of the way of `pkill kprof` */
+        prctl(PR_SET_NAME, "signal-listener"); /* so that `pkill kprof` does not signal it too */
         close(ends[0]);
         for (unsigned char number; read(ends[1], &number, 1) == 1;)
-            send(ends[1], &(bool){take_signal(number, WITNESS_WAIT_MS)}, 1, MSG_NOSIGNAL);
+            send(ends[1], &(bool){take_signal(number, LISTENER_WAIT_MS)}, 1, MSG_NOSIGNAL);
         _exit(0);
     }
     close(ends[1]);
-    return (struct witness){pid, ends[0]};
+    return (struct listener){pid, ends[0]};
 }
 
-static bool was_witnessed(struct witness witness, int number)
+static bool was_sent_to_group(struct listener listener, int number)
 {
     bool seen = false;
-    return send(witness.socket, &(unsigned char){number}, 1, MSG_NOSIGNAL) == 1 &&
-           read(witness.socket, &seen, 1) == 1 && seen;
+    return send(listener.socket, &(unsigned char){number}, 1, MSG_NOSIGNAL) == 1 &&
+           read(listener.socket, &seen, 1) == 1 && seen;
 }
 
-static int wait_and_forward(pid_t child, const sigset_t *signals, struct witness witness)
+static int wait_and_forward(pid_t child, const sigset_t *signals, struct listener listener)
 {
     int status = 0;
     for (bool ended = false; !ended;) {
@@ -72,7 +75,7 @@ static int wait_and_forward(pid_t child, const sigset_t *signals, struct witness
             continue;
         if (signal.si_signo == SIGCHLD)
             ended = waitpid(child, &status, WNOHANG) == child;
-        else if (was_witnessed(witness, signal.si_signo) && getpgid(child) == getpgrp())
+        else if (was_sent_to_group(listener, signal.si_signo) && getpgid(child) == getpgrp())
             take_signal(signal.si_signo, 0); /* `timeout` sends one to us and one to the group */
         else if (signal.si_code != SI_USER || signal.si_pid != child)
             kill(child, signal.si_signo);
@@ -89,11 +92,11 @@ int child_run(char **argv)
     sigprocmask(SIG_BLOCK, &signals, &mask_before);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child_before);
 
-    struct witness witness = start_witness();
+    struct listener listener = start_listener();
     int failure[2] = {-1, -1}; /* carries exec's errno, or closes when exec works */
     pid_t child = pipe2(failure, O_CLOEXEC) == 0 ? fork() : -1;
     if (child == 0) {
-        /* SIGKILL cannot be forwarded any other way. */
+        /* We cannot catch SIGKILL, so the kernel must pass it on to the child. */
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         sigaction(SIGCHLD, &on_child_before, NULL);
         sigprocmask(SIG_SETMASK, &mask_before, NULL);
@@ -105,11 +108,11 @@ int child_run(char **argv)
     if (child > 0 && read(failure[0], &error, sizeof error) <= 0)
         error = 0;
     close(failure[0]);
-    int status = child > 0 ? wait_and_forward(child, &signals, witness) : -1;
-    close(witness.socket);
-    if (witness.pid > 0) {
-        kill(witness.pid, SIGKILL);
-        waitpid(witness.pid, NULL, 0);
+    int status = child > 0 ? wait_and_forward(child, &signals, listener) : -1;
+    close(listener.socket);
+    if (listener.pid > 0) {
+        kill(listener.pid, SIGKILL);
+        waitpid(listener.pid, NULL, 0);
     }
 
     /* A closed pipe must not replace the child's status with our SIGPIPE. */
@@ -119,7 +122,7 @@ int child_run(char **argv)
     return error ? -1 : status;
 }
 
-int child_pass_on(int status)
+int child_exit_code(int status)
 {
     if (!WIFSIGNALED(status))
         return WEXITSTATUS(status);
@@ -128,7 +131,7 @@ int child_pass_on(int status)
     sigemptyset(&only);
     sigaddset(&only, number);
     fflush(NULL);
-    /* Our core would overwrite the child's. */
+    /* A core dump of this process would overwrite the child's. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     prctl(PR_SET_DUMPABLE, 0);
     signal(number, SIG_DFL);

@@ -1,7 +1,9 @@
-/* Runs a program so that its signals and its end are as they would be with no command between. */
+/* Runs the profiled program as a child, and makes signals and the exit status behave as if it had
+ * been started directly. */
 #pragma once
 
-/* Returns the wait status, or -1 with errno when the program could not be started. */
+/* Runs the program and forwards signals to it until it ends. Returns its wait status, or -1 with
+ * errno set if it could not be started. */
 int child_run(char **argv);
-/* Ends this process as the child ended. Returns the exit code where that is how. */
-int child_pass_on(int status);
+/* If a signal killed the child, kills this process with it. Otherwise returns the exit code. */
+int child_exit_code(int status);

@@ -1,7 +1,9 @@
+/* Creates and removes the temporary compile caches of `kprof run --cold`. */
 #include "cold.h"
 
 #include "base/text.h"
 #include "commands/commands.h"
+#include "run/settings.h"
 
 #include <errno.h>
 #include <ftw.h>
@@ -23,9 +25,7 @@ char *cold_caches_begin(void)
         {"PYTORCH_KERNEL_CACHE_PATH", "jiterator"},
         {"CUDA_CACHE_PATH", "driver"},
     };
-    const char *temporary = getenv("TMPDIR");
-    char *pattern =
-        text_format("%s/kprof-cold-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+    char *pattern = text_format("%s/kprof-cold-XXXXXX", variable_text("TMPDIR") ?: "/tmp");
     char *folder = mkdtemp(pattern) ? realpath(pattern, NULL) : NULL;
     if (!folder)
         FAIL("--cold: cannot create %s: %s", pattern, strerror(errno));

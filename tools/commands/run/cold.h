@@ -1,7 +1,8 @@
-/* --cold: compile caches in a temporary folder. The user's own caches are not touched. */
+/* Implements `kprof run --cold`, which gives the program empty compile caches. They are in a
+ * temporary folder, so the user's own caches are not touched. */
 #pragma once
 
-/* Sets the environment, and returns the malloc'd folder. */
+/* Creates the folder and points the caches' variables at it. Returns its malloc'd path. */
 char *cold_caches_begin(void);
-/* Removes and frees it. */
+/* Removes the folder with its contents, and frees the path. */
 void cold_caches_end(char *folder);

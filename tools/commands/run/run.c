@@ -1,4 +1,4 @@
-/* kprof run */
+/* Implements `kprof run`, which runs a program under the preload and then prints its report. */
 #include "child.h"
 #include "cold.h"
 #include "commands/commands.h"
@@ -15,9 +15,7 @@
 enum {
     OPTION_COLD = 0x200,
     OPTION_SETTING,
-    USUAL_ROWS = 20,
-    EXIT_CANNOT_RUN = 126,
-    EXIT_NOT_FOUND
+    DEFAULT_ROWS = 20
 };
 
 #define NO_TRACE                                                                                \
@@ -40,7 +38,7 @@ static void apply_flag(enum setting_id id, const char *argument)
     const struct setting *setting = &setting_table[id];
     long value;
     if (setting->type == SETTING_TYPE_SWITCH)
-        argument = setting->fallback ? "0" : "1";
+        argument = setting->default_value ? "0" : "1";
     if (!setting_parse(id, argument, &value))
         FAIL("--%s %s: expected %s", setting->flag, argument, setting_expectation(id));
     setenv(setting->variable, argument, 1);
@@ -93,19 +91,19 @@ static void parse(struct request *request, int argc, char **argv)
     request->query.top = SIZE_MAX;
     argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, request);
     if (request->query.top == SIZE_MAX)
-        request->query.top = request->query.format == FORMAT_TABLE ? USUAL_ROWS : 0;
+        request->query.top = request->query.format == FORMAT_TABLE ? DEFAULT_ROWS : 0;
 }
 
-static long checked_setting(enum setting_id id)
+static void check_settings(void)
 {
     long value;
-    if (!setting_parse(id, setting_text(id), &value))
-        FAIL("%s=%s: expected %s", setting_table[id].variable, setting_text(id),
-             setting_expectation(id));
-    return value;
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++)
+        if (!setting_parse(id, setting_text(id), &value))
+            FAIL("%s=%s: expected %s", setting_table[id].variable, setting_text(id),
+                 setting_expectation(id));
 }
 
-static void put_first(const char *variable, const char *item)
+static void prepend_to_variable(const char *variable, const char *item)
 {
     const char *rest = getenv(variable);
     char *list = rest && *rest ? text_format("%s:%s", item, rest) : text_format("%s", item);
@@ -113,7 +111,8 @@ static void put_first(const char *variable, const char *item)
     free(list);
 }
 
-/* An entry whose file is gone, as after a removed installation, loads nothing. */
+/* True if LD_PRELOAD has a library of this file name. An entry whose file is gone does not count,
+ * since it loads nothing. That happens after an installation was removed. */
 static bool is_preloaded(const char *name)
 {
     char *list = must(strdup(getenv("LD_PRELOAD") ?: ""));
@@ -133,25 +132,25 @@ static void preload_first(const char *path)
     if (is_preloaded(name)) {
         /* A second copy would count everything again. */
     } else if (strchr(path, ' ')) {
-        /* A space separates entries of LD_PRELOAD, and not those of LD_LIBRARY_PATH. */
+        /* LD_PRELOAD cannot hold a path with a space, but LD_LIBRARY_PATH can. */
         char *folder = must(strndup(path, (size_t)(name - 1 - path)));
         const char *searched = getenv("LD_LIBRARY_PATH");
         if (!searched || strncmp(searched, folder, strlen(folder)) != 0 ||
             !strchr(":", searched[strlen(folder)]))
-            put_first("LD_LIBRARY_PATH", folder);
-        put_first("LD_PRELOAD", name);
+            prepend_to_variable("LD_LIBRARY_PATH", folder);
+        prepend_to_variable("LD_PRELOAD", name);
         free(folder);
     } else {
-        put_first("LD_PRELOAD", path);
+        prepend_to_variable("LD_PRELOAD", path);
     }
 }
 
 static void add_wrappers(const char *preload, const char *asked)
 {
     wrapper_list wrappers = wrappers_list(preload);
-    char *complaint = wrappers_complaint(asked, &wrappers);
-    if (complaint)
-        FAIL("--calls %s: %s", asked, complaint);
+    char *error = wrappers_complaint(asked, &wrappers);
+    if (error)
+        FAIL("--calls %s: %s", asked, error);
     vector_each(wrapper, &wrappers)
         if (wrappers_asked_for(asked, wrapper->name))
             preload_first(wrapper->path);
@@ -161,17 +160,18 @@ static void add_wrappers(const char *preload, const char *asked)
 static void add_preloads(void)
 {
     char *path = preload_path();
-    bool records = !checked_setting(SETTING_DISABLE);
-    if (records && checked_setting(SETTING_CALLS))
+    bool records = !setting_value(SETTING_DISABLE);
+    if (records && setting_value(SETTING_CALLS))
         add_wrappers(path, setting_text(SETTING_CALLS));
     preload_first(path);
-    /* The preload does this too, but not before the constructors of the program's libraries. */
-    if (records && checked_setting(SETTING_RANGES))
+    /* The preload also sets this, but only after the constructors of the program's libraries. */
+    if (records && setting_value(SETTING_RANGES))
         setenv(NVTX_TOOL_VARIABLE, path, false);
     free(path);
 }
 
-/* Fails now rather than after a long job. The folder itself is made on first use. */
+/* Exits now, not after a long job, if traces cannot be written. The folder itself is created only
+ * on first use. */
 static void check_folder(const struct run *run)
 {
     if (!run->folder[0])
@@ -191,8 +191,8 @@ static void check_folder(const struct run *run)
     free(path);
 }
 
-/* The program may change its working folder. */
-static void settle_local_folder(void)
+/* Creates the --local folder. Its path is made absolute, since the program may change folder. */
+static void make_local_folder(void)
 {
     const char *asked = setting_text(SETTING_LOCAL);
     int error = asked ? folder_make(asked) : 0;
@@ -237,18 +237,17 @@ int command_run(int argc, char **argv)
     setvbuf(stderr, buffer, _IOLBF, sizeof buffer);
     struct request request = {0};
     parse(&request, argc, argv);
-    for (enum setting_id id = 0; id < SETTING_COUNT; id++)
-        checked_setting(id);
+    check_settings();
 
     struct run run;
     run_start(&run, request.program);
-    bool speaks =
-        run.herald && !checked_setting(SETTING_QUIET) && !checked_setting(SETTING_DISABLE);
+    bool prints_report =
+        run.herald && !setting_value(SETTING_QUIET) && !setting_value(SETTING_DISABLE);
     run.herald = 0;
     run.cold = request.cold;
-    if (!checked_setting(SETTING_DISABLE)) {
+    if (!setting_value(SETTING_DISABLE)) {
         check_folder(&run);
-        settle_local_folder();
+        make_local_folder();
     }
     char description[RUN_TEXT_MAX];
     run_describe(&run, description);
@@ -260,16 +259,16 @@ int command_run(int argc, char **argv)
     int error = errno;
     struct collected collected = staging_collect(run.folder);
     if (collected.failed)
-        complain("cannot move a trace from this node into %s: %s; `kprof collect` here tries again",
+        complain("cannot move a trace from this node into %s: %s; run `kprof collect` on this node to try again",
                  run.folder, strerror(collected.error));
     if (caches)
         cold_caches_end(caches);
     if (status < 0)
         complain("cannot run %s: %s", request.program[0], strerror(error));
-    else if (speaks)
+    else if (prints_report)
         print_census(&run, &request.query);
     query_free(&request.query);
     if (status < 0)
         return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
-    return child_pass_on(status);
+    return child_exit_code(status);
 }
