@@ -1,4 +1,4 @@
-"""Completion scripts for bash, zsh and fish."""
+"""Generates the completion scripts for bash, zsh and fish."""
 
 import re
 from shlex import quote
@@ -7,7 +7,7 @@ from options import Command, Option
 
 BASH = r"""# Completion for kprof, made from its --help.
 
-# Describes the subcommand $1: its options, what its operands are, and the value of option $2.
+# For subcommand $1, sets `options`, the kind of `operands`, and the kind of `value` of option $2.
 _kprof_describe() {
     options=--help operands= value=
     case $1 in
@@ -32,7 +32,7 @@ _kprof() {
         _kprof_offer "words:@NAMES@ --help --version" "$word"
         return
     fi
-    # Bash makes three words of --option=value.
+    # Bash splits --option=value into three words.
     for ((i = 2; i < COMP_CWORD; i++)); do
         _kprof_describe "${COMP_WORDS[1]}" "${COMP_WORDS[i]}"
         if [[ -z $ended && $value ]]; then

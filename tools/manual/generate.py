@@ -8,12 +8,12 @@ from pathlib import Path
 
 import completions
 import man_page
-from options import ask, read_commands
+from options import output_of, read_commands
 
 
 def generate(kprof: str, template: Path, settings: Path, folder: Path) -> None:
     commands = read_commands(kprof)
-    (version,) = ask(kprof, "--version")
+    (version,) = output_of(kprof, "--version")
     files = {
         "kprof.1": man_page.fill(template.read_text(), version, commands, settings.read_text()),
         "kprof": completions.bash(commands),

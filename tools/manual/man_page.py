@@ -18,7 +18,7 @@ def item(names: list[str], value: str | None, text: str) -> str:
 def section(command: Command) -> str:
     usage = f"kprof {command.name} {'[OPTION...] ' * bool(command.options)}{command.operands}"
     lines = [f".SS {roff(usage.strip())}"]
-    # What is indented is laid out already.
+    # Indented text is already formatted, so roff must not fill it.
     for text in command.paragraphs or [command.summary]:
         lines += [".nf", roff(text), ".fi"] if text.startswith(" ") else [".PP", roff(text)]
     lines += [item(option.spellings, option.argument, option.text) for option in command.options]

@@ -1,4 +1,4 @@
-# Made from the built command's own --help, which a cross build cannot run.
+# The man page and completions are generated from `kprof --help`, which a cross build cannot run.
 if meson.is_cross_build()
     subdir_done()
 endif

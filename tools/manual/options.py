@@ -5,7 +5,7 @@ import re
 import subprocess
 from dataclasses import dataclass
 
-# With so wide a margin and so far a column, argp puts each option and its text on one line.
+# These wide margins make argp print each option and its text on one line.
 HELP_FORMAT = "rmargin=2000,opt-doc-col=100,no-dup-args-note"
 OPTION = re.compile(r" +(?:-(\S), )?--([\w-]+)(?:=(\S+))?(?: +(.*))?")
 FOLDERS, FILES = ("DIR",), ("FILE", "RUN", "OLD", "NEW", "SAVED.json")
@@ -24,7 +24,10 @@ class Option:
 
     @property
     def choices(self) -> list[str]:
-        """From an argument "a|b", or a text with "one of a, b", "any of a,b" or "a, or b"."""
+        """The valid values, read from an argument "a|b" or from the help text.
+
+        The text may say "one of a, b", "any of a,b" or "a, or b".
+        """
         if self.argument and "|" in self.argument:
             return self.argument.split("|")
         text = re.sub(r" \([^)]*\)", "", self.text)
@@ -60,14 +63,14 @@ class Command:
         return any(word in FILES for word in re.findall(r"\w+", self.operands))
 
 
-def ask(kprof: str, *arguments: str) -> list[str]:
+def output_of(kprof: str, *arguments: str) -> list[str]:
     environment = os.environ | {"ARGP_HELP_FMT": HELP_FORMAT, "LC_ALL": "C"}
     answer = subprocess.run([kprof, *arguments], env=environment, stdout=subprocess.PIPE)
     return answer.stdout.decode().splitlines()
 
 
 def read_command(kprof: str, name: str, summary: str) -> Command:
-    usage, *lines = ask(kprof, name, "--help") or [""]
+    usage, *lines = output_of(kprof, name, "--help") or [""]
     paragraphs, options = [], []
     for line in lines:
         if option := OPTION.fullmatch(line):
@@ -79,5 +82,5 @@ def read_command(kprof: str, name: str, summary: str) -> Command:
 
 
 def read_commands(kprof: str) -> list[Command]:
-    rows = (re.fullmatch(r"  (\w+) +(.*)", line) for line in ask(kprof, "--help"))
+    rows = (re.fullmatch(r"  (\w+) +(.*)", line) for line in output_of(kprof, "--help"))
     return [read_command(kprof, row[1], row[2]) for row in rows if row]

@@ -1,8 +1,8 @@
-"""A report for `nsys stats` that joins each kernel to kprof's range for its launch.
+"""Implements a report for `nsys stats` that joins each kernel to kprof's range for its launch.
 
-A kernel leads to its API call by correlation id. kprof's range encloses that call, or, under a
-static runtime, lies inside it. The launch ranges of a thread never nest, so the only candidate is
-the last one to open before the call returned: one index look-up for each kernel.
+The correlation id links a kernel to its API call. kprof's range encloses that call or, with a
+static CUDA runtime, is inside it. The launch ranges of a thread never nest, so the only candidate
+is the last one that opened before the call returned. That takes one index look-up for each kernel.
 """
 
 from array import array
@@ -16,7 +16,7 @@ NVTX = "NVTX_EVENTS"
 
 PUSH_POP_RANGE = 59
 DOMAIN_CREATED = 75
-# A global thread id is the global process id with the thread's own in its low bits.
+# A global thread id is the global process id, with the thread id in its low bits.
 ID_BITS = 24
 ID_MASK = (1 << ID_BITS) - 1
 
@@ -29,9 +29,9 @@ CREATE_TABLES = [
         PRIMARY KEY (thread, start)) WITHOUT ROWID""",
 ]
 
-# `main.` passes by the views of --filter-time and --filter-nvtx: those choose kernels, and a chosen
-# kernel's launch may lie before the window.
-# The driver calls that a runtime call makes can have its correlation id; the widest span stands.
+# `main.` bypasses the views that --filter-time and --filter-nvtx create. Those select kernels, and
+# a selected kernel may have been launched before the time window. A runtime call and the driver
+# calls inside it can share a correlation id; the span that covers them all is used.
 FILL_CALLS = f"""
     INSERT INTO kprof_calls
     SELECT globalTid >> {ID_BITS}, correlationId, min(globalTid), min(start), max(end)
@@ -40,8 +40,9 @@ FILL_CALLS = f"""
     GROUP BY 1, 2
 """
 
-# A runtime loads a kernel's code within its first launch. Compiles and links never overlap a
-# launch, so they need no filter, and a kernel may be called `link`.
+# Ranges of loads are left out, since the runtime loads a kernel's code inside its first launch.
+# Compiles and links never overlap a launch, so they need no filter. A filter would also hide a
+# kernel named `link`.
 FILL_RANGES = f"""
     INSERT OR REPLACE INTO kprof_ranges
     SELECT globalTid, start, end, textId, text
@@ -55,8 +56,8 @@ FILL_RANGES = f"""
         AND coalesce(value, text) NOT GLOB 'load library*'
 """
 
-# Names stay ids until the rows are few: one can be many kilobytes long.
-# A range has no end if the capture stopped inside it.
+# Names are looked up only after grouping, since one name can be many kilobytes long. A range has
+# no end if the capture stopped inside it.
 SUMMARY = f"""
     WITH work (process, correlation, ns, name_id) AS ({{work}}),
     summary AS (
@@ -95,7 +96,10 @@ SUMMARY = f"""
 
 
 class TwiceMedian:
-    """An SQL aggregate, in whole numbers. nsys's median stalls on a million rising values."""
+    """An SQL aggregate for twice the median, which is always a whole number.
+
+    The median of nsys is not used, since it is too slow on a million rising values.
+    """
 
     def __init__(self) -> None:
         self.values = array("q")

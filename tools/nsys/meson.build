@@ -1,3 +1,4 @@
+# Installs the report script for `nsys stats`.
 install_data('kprof_kern_sum.py', install_dir: share_dir / 'kprof/nsys')
 
 # For `kprof path --nsys-reports` in a build.

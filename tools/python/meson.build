@@ -1,3 +1,4 @@
+# Installs the Python package.
 if get_option('wheel')
     python_dir = python.get_install_dir(pure: true)
 elif get_option('python.purelibdir') != ''

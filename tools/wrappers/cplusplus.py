@@ -1,4 +1,4 @@
-"""Finds the C functions that a header declares for C++ only, as cuBLAS does those on __half."""
+"""Finds the C functions that a header declares only for C++, such as cuBLAS's for __half."""
 
 import shlex
 from collections.abc import Callable, Iterator
@@ -15,21 +15,21 @@ KEYWORDS = {
 
 
 def tokens_of(text: str, is_wanted: Callable[[Path], bool]) -> Iterator[tuple[Path, str]]:
-    """Of the preprocessor's output, from the wanted files only."""
+    """Yields the tokens in the preprocessor's output that come from the wanted files."""
     file, wanted = Path(), False
     for line in text.split("\n"):
         if line.startswith("# "):
             file = header.path_of(shlex.split(line)[2])
             wanted = is_wanted(file)
         elif wanted and line and not line.startswith("#"):
-            # shlex keeps quotes only in the mode that knows no escapes.
+            # shlex keeps quotes only in a mode that does not handle escapes, so remove those.
             lexer = shlex.shlex(line.replace("\\\\", "").replace('\\"', "").replace("\\'", ""))
             lexer.commenters = ""
             yield from ((file, token) for token in lexer)
 
 
 def without_attributes(words: list[str]) -> Iterator[str]:
-    """Leaves out each [[...]]."""
+    """Yields the words that are outside any [[attribute]]."""
     depth = 0
     for word, following in zip(words, [*words[1:], ""], strict=False):
         if depth or word == following == "[":
@@ -39,7 +39,7 @@ def without_attributes(words: list[str]) -> Iterator[str]:
 
 
 def declarations(tokens: Iterator[tuple[Path, str]]) -> Iterator[tuple[Path, list[str]]]:
-    """Those with C linkage and no body."""
+    """Yields the declarations that have C linkage and no body."""
     words: list[str] = []
     blocks: list[bool] = []  # whether each open brace is that of an extern "C"
     for file, token in tokens:
@@ -56,7 +56,7 @@ def declarations(tokens: Iterator[tuple[Path, str]]) -> Iterator[tuple[Path, lis
 
 
 def as_c(words: list[str], unit: header.Unit) -> str:
-    """A pointer to a class that C does not know is passed as any other pointer."""
+    """Rewrites a declaration as C. A pointer to a class that C does not know becomes void *."""
     known = KEYWORDS | unit.typedefs.keys()
     words = ["_Bool" if word == "bool" else word for word in words]
     for at, (word, following) in enumerate(pairwise(words)):
@@ -70,7 +70,7 @@ def as_c(words: list[str], unit: header.Unit) -> str:
 def functions(
     compiler: list[str], source: str, unit: header.Unit, is_wanted: Callable[[Path], bool]
 ) -> Iterator[header.Function]:
-    """Those that `unit`, which is the same source read as C, lacks."""
+    """Yields the functions that are missing from `unit`, which is the same source read as C."""
     known = {getattr(getattr(node, "decl", node), "name", None) for node in unit.nodes}
     for file, words in declarations(
         tokens_of(header.preprocess(compiler, source, "c++"), is_wanted)
@@ -82,7 +82,9 @@ def functions(
         try:
             node = header.parse_text(f'# 1 "{file}"\n{as_c(words, unit)}')[-1]
         except header.HeaderError:
-            yield header.Function(name, file, obstacle="has parameters that only C++ can pass")
+            yield header.Function(
+                name, file, why_unwrappable="has parameters that only C++ can pass"
+            )
             continue
         if function := unit.function(node, is_declared=False):
             yield function

@@ -11,8 +11,8 @@ from pycparser import c_ast, c_generator, c_parser  # type: ignore[import-not-fo
 
 Node = Any  # pycparser has no types
 
-# GNU C that pycparser does not know. The wrappers are compiled against the untouched header, which
-# checks each signature, so what these leave out or change cannot make a wrong wrapper.
+# These macros hide the GNU C that pycparser does not know. They cannot cause a wrong wrapper,
+# since the wrappers are compiled against the original header, which checks each signature.
 PLAIN_C = """
 #define __attribute__(...)
 #define __attribute(...)
@@ -49,7 +49,7 @@ class HeaderError(Exception):
 
 @dataclass(frozen=True)
 class Status:
-    """An enum by which functions report how they fared."""
+    """An enum of return codes, such as cublasStatus_t."""
 
     success: str
     names: tuple[str, ...]
@@ -59,15 +59,15 @@ class Status:
 class Function:
     name: str
     file: Path
-    obstacle: str | None  # why no wrapper can forward its arguments
+    why_unwrappable: str | None  # None if a wrapper can forward its arguments
     declaration: Node = None  # a FuncDecl
     status: Status | None = None
     returns_void: bool = False
     parameter_count: int = 0
-    is_declared: bool = True  # for a C compiler
+    is_declared: bool = True  # False if only a C++ compiler sees the declaration
 
     def declared_as(self, name: str) -> str:
-        """Its declaration under another name, with the parameters a0, a1 and so on."""
+        """Returns its declaration under another name, with the parameters a0, a1 and so on."""
         declaration = copy.deepcopy(self.declaration)
         rename(declaration, name)
         new_names: dict[str, str] = {}
@@ -96,12 +96,12 @@ def rename_uses(node: Node, new_names: dict[str, str]) -> None:
 
 
 def path_of(marked: str) -> Path:
-    """A file's name as the preprocessor marks it, with the escapes of a C string."""
+    """Decodes the file name in a line marker, which is escaped like a C string."""
     return Path(os.fsdecode(os.fsencode(marked).decode("unicode_escape").encode("latin-1")))
 
 
 def preprocess(compiler: list[str], source: str, language: str) -> str:
-    standard = ["-std=gnu11"] if language == "c" else []  # that of the build
+    standard = ["-std=gnu11"] if language == "c" else []  # the same as in kprof's build
     done = subprocess.run(
         [*compiler, *standard, "-E", "-O0", "-U_FORTIFY_SOURCE", "-w", "-x", language, "-"],
         input=os.fsencode(PLAIN_C + source),
@@ -114,7 +114,7 @@ def preprocess(compiler: list[str], source: str, language: str) -> str:
 
 
 def without_bodies(text: str) -> str:
-    """Empties inline functions, where most of GNU C is found. Lines keep their numbers."""
+    """Removes the bodies of inline functions, which hold most GNU C. Line numbers stay."""
     lines = []
     depth, last = 0, ""
     for line in text.split("\n"):
@@ -154,7 +154,7 @@ def initialiser(nodes: list[Node], name: str) -> Node:
 
 
 def whole_number(node: Node) -> int:
-    """The value of a constant, or of one divided by another."""
+    """Evaluates a constant, or a division of constants."""
     if isinstance(node, c_ast.Constant) and node.value.isdigit():
         return int(node.value)
     if isinstance(node, c_ast.BinaryOp) and node.op == "/":
@@ -180,7 +180,7 @@ class Unit:
                 self.enums[kind.name] = kind
 
     def resolved(self, kind: Node) -> Node:
-        """What a type is behind its typedefs."""
+        """Returns the type with its typedefs resolved."""
         while isinstance(kind, c_ast.TypeDecl):
             kind = kind.type
             if isinstance(kind, c_ast.IdentifierType):
@@ -205,15 +205,15 @@ class Unit:
         if not isinstance(declaration, c_ast.FuncDecl) or "static" in node.storage:
             return None
         parameters = declaration.args.params if declaration.args else []
-        obstacle = None
+        why_unwrappable = None
         file = path_of(node.coord.file)
         if not parameters:
-            # In a header that is for C++ too, f() takes nothing; in old C it may take anything.
-            obstacle = None if b"__cplusplus" in file.read_bytes() else "has no prototype"
+            # In C++, f() has no parameters. In a header that is only for C, it may have any.
+            why_unwrappable = None if b"__cplusplus" in file.read_bytes() else "has no prototype"
         elif isinstance(parameters[0], c_ast.ID):
-            obstacle = "has no prototype"
+            why_unwrappable = "has no prototype"
         elif isinstance(parameters[-1], c_ast.EllipsisParam):
-            obstacle = "is variadic"
+            why_unwrappable = "is variadic"
         elif self.is_void(parameters[0].type):
             parameters = []
         return Function(
@@ -223,16 +223,16 @@ class Unit:
             status=self.status_of(declaration.type),
             returns_void=self.is_void(declaration.type),
             parameter_count=len(parameters),
-            obstacle=obstacle,
+            why_unwrappable=why_unwrappable,
             is_declared=is_declared,
         )
 
     def functions(self) -> list[Function]:
-        """Those that a library has to export, once each."""
+        """Returns the functions that a library must export, each once."""
         inline = {node.decl.name for node in self.nodes if isinstance(node, c_ast.FuncDef)}
         found: dict[str, Function] = {}
         for function in filter(None, map(self.function, self.nodes)):
             known = found.get(function.name)
-            if function.name not in inline and (not known or known.obstacle):
+            if function.name not in inline and (not known or known.why_unwrappable):
                 found[function.name] = function
         return list(found.values())

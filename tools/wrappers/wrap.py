@@ -1,4 +1,4 @@
-"""Writes a wrapper for every function in a C library's headers. docs/calls.md has the syntax."""
+"""Generates a wrapper for every function in a C library's headers, for `kprof run --calls`."""
 
 import argparse
 import os
@@ -12,9 +12,9 @@ import write
 NO_MAJOR = "-"
 
 
-def includes_of(view: str) -> str:
-    """Only the first header must be there: releases add and drop the others."""
-    words = view.split(",")
+def includes_of(group: str) -> str:
+    """Returns the #includes of a group. Only the first must exist, as releases vary."""
+    words = group.split(",")
     first, *others = (word for word in words if not word.startswith("-D"))
     defines = (word[2:].replace("=", " ", 1) for word in words if word.startswith("-D"))
     return "".join(
@@ -35,23 +35,23 @@ def hooked_names(compiler: list[str], table: Path) -> set[str]:
 def read_library(options: argparse.Namespace) -> write.Library:
     library = write.Library(options.name, options.stem)
     hooked = hooked_names(options.compiler, options.hooks.resolve())
-    named = {Path(word).name for view in options.views for word in view.split(",")}
+    named = {Path(word).name for group in options.groups for word in group.split(",")}
 
     def is_own(file: Path) -> bool:
         return file.name in named or file.name.startswith(options.stem.removeprefix("lib"))
 
     seen = set()
-    for text in options.views:
-        view = write.View(includes_of(text))
-        asks_major = not library.views and options.major != NO_MAJOR
-        question = f"int kprof_major = {options.major};" if asks_major else ""
-        nodes = header.parse(options.compiler, view.includes + question)
-        if asks_major:
+    for text in options.groups:
+        group = write.HeaderGroup(includes_of(text))
+        reads_major = not library.groups and options.major != NO_MAJOR
+        major_source = f"int kprof_major = {options.major};" if reads_major else ""
+        nodes = header.parse(options.compiler, group.includes + major_source)
+        if reads_major:
             library.major = header.whole_number(header.initialiser(nodes, "kprof_major"))
-        library.views.append(view)
+        library.groups.append(group)
         unit = header.Unit(nodes)
         try:
-            for_cplusplus = [*cplusplus.functions(options.compiler, view.includes, unit, is_own)]
+            for_cplusplus = [*cplusplus.functions(options.compiler, group.includes, unit, is_own)]
         except header.HeaderError as error:
             for_cplusplus = []
             library.cplusplus_error = str(error)
@@ -63,21 +63,25 @@ def read_library(options: argparse.Namespace) -> write.Library:
             if function.name in hooked:
                 library.hooked.append(function)
             else:
-                (library.unwrappable if function.obstacle else view.functions).append(function)
+                (library.unwrappable if function.why_unwrappable else group.functions).append(
+                    function
+                )
     if not library.functions:
-        raise header.HeaderError(f"{' '.join(options.views)}: no function to wrap")
+        raise header.HeaderError(f"{' '.join(options.groups)}: no function to wrap")
     return library
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True, help="the folder to write into")
-    parser.add_argument("--hooks", type=Path, required=True, help="the preload's own table")
+    parser.add_argument(
+        "--hooks", type=Path, required=True, help="the table of the preload's hooks"
+    )
     parser.add_argument("--depfile", type=Path, help="where to list the headers, for Make or Ninja")
-    parser.add_argument("name", help="the word for --calls")
+    parser.add_argument("name", help="the library's name for --calls")
     parser.add_argument("stem", help="the library's file name before .so")
-    parser.add_argument("major", help=f"its major version, as C; {NO_MAJOR} if its name has none")
-    parser.add_argument("views", nargs="+", metavar="HEADERS", help="with commas between")
+    parser.add_argument("major", help=f"a C expression for its major version, or {NO_MAJOR}")
+    parser.add_argument("groups", nargs="+", metavar="HEADERS", help="comma-separated headers")
     parser.add_argument("--compiler", nargs=argparse.REMAINDER, default=["cc"])
     options = parser.parse_args()
     try:
@@ -90,8 +94,8 @@ def main() -> None:
         ".map": write.version_script(library),
         ".txt": write.manifest(library),
     }
-    for number, view in enumerate(library.views):
-        files[f"_{number}.c"] = write.view_source(library, view)
+    for number, group in enumerate(library.groups):
+        files[f"_{number}.c"] = write.group_source(library, group)
     for suffix, text in files.items():
         (options.out / f"{library.name}{suffix}").write_bytes(os.fsencode(text))
     if options.depfile:
@@ -101,7 +105,7 @@ def main() -> None:
         )
         options.depfile.write_bytes(os.fsencode(f"{target}: {' '.join(headers)}\n"))
     for function in library.unwrappable:
-        print(f"{library.name}: {function.name} {function.obstacle}, and is not wrapped")
+        print(f"{library.name}: {function.name} {function.why_unwrappable}, and is not wrapped")
     if library.cplusplus_error is not None:
         print(f"{library.name}: {write.NO_CPLUSPLUS}:\n{library.cplusplus_error}", file=sys.stderr)
 

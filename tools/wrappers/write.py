@@ -1,4 +1,4 @@
-"""Writes the sources of one library's wrappers, in the terms of hooks/wrapper.h."""
+"""Writes the C sources of one library's wrappers, using the macros of hooks/wrapper.h."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,8 +10,8 @@ NO_CPLUSPLUS = "not wrapped: any that only C++ sees, as the headers could not be
 
 
 @dataclass
-class View:
-    """Headers that can be included together, and the functions that no earlier view has."""
+class HeaderGroup:
+    """Headers that can be included together, and the functions that no earlier group has."""
 
     includes: str
     functions: list[Function] = field(default_factory=list)
@@ -22,7 +22,7 @@ class Library:
     name: str
     stem: str
     major: int | None = None
-    views: list[View] = field(default_factory=list)
+    groups: list[HeaderGroup] = field(default_factory=list)
     headers: set[Path] = field(default_factory=set)
     hooked: list[Function] = field(default_factory=list)
     unwrappable: list[Function] = field(default_factory=list)
@@ -34,32 +34,28 @@ class Library:
 
     @property
     def symbol_version(self) -> str:
-        """The soname, as far as the name of a version can hold it."""
+        """The soname, with "_" for each character that a symbol version cannot contain."""
         return "".join(each if each.isalnum() or each == "." else "_" for each in self.soname)
 
     @property
     def functions(self) -> list[Function]:
-        """In the order in which the preload searches them."""
-        return sorted((each for view in self.views for each in view.functions), key=name_of)
+        """All wrapped functions, sorted by name, since the preload searches them in that order."""
+        return sorted((f for group in self.groups for f in group.functions), key=lambda f: f.name)
 
 
-def name_of(function: Function) -> str:
-    return function.name
+def statuses_name(library: Library, group: HeaderGroup, status: Status) -> str:
+    return f"kprof_statuses_{library.groups.index(group)}_{status.success}"
 
 
-def statuses_name(library: Library, view: View, status: Status) -> str:
-    return f"kprof_statuses_{library.views.index(view)}_{status.success}"
-
-
-def statuses_in(view: View) -> list[Status]:
-    return list(dict.fromkeys(each.status for each in view.functions if each.status))
+def statuses_in(group: HeaderGroup) -> list[Status]:
+    return list(dict.fromkeys(each.status for each in group.functions if each.status))
 
 
 def statuses_source(name: str, status: Status) -> str:
     failures = [each for each in status.names if each != status.success] or [status.success]
-    fitting = (each for each in failures if "notsupported" in each.lower().replace("_", ""))
+    not_supported = (each for each in failures if "notsupported" in each.lower().replace("_", ""))
     rows = "".join(f'    {{{each}, "{each}"}},\n' for each in status.names)
-    return f"WRAPPED_STATUSES({name}, {next(fitting, failures[0])},\n{rows})\n"
+    return f"WRAPPED_STATUSES({name}, {next(not_supported, failures[0])},\n{rows})\n"
 
 
 def wrapper_source(number: int, function: Function) -> str:
@@ -79,22 +75,22 @@ def wrapper_source(number: int, function: Function) -> str:
     )
 
 
-def view_source(library: Library, view: View) -> str:
+def group_source(library: Library, group: HeaderGroup) -> str:
     numbers = {function.name: number for number, function in enumerate(library.functions)}
     return "\n".join(
         [
-            f'{NOTICE}{view.includes}#include "wrapper.h"\n\nWRAPPED_UNWINDING\n',
-            *(statuses_source(statuses_name(library, view, s), s) for s in statuses_in(view)),
-            *(wrapper_source(numbers[each.name], each) for each in view.functions),
+            f'{NOTICE}{group.includes}#include "wrapper.h"\n\nWRAPPED_UNWINDING\n',
+            *(statuses_source(statuses_name(library, group, s), s) for s in statuses_in(group)),
+            *(wrapper_source(numbers[each.name], each) for each in group.functions),
         ]
     )
 
 
 def table_source(library: Library) -> str:
     tables = {
-        function.name: statuses_name(library, view, function.status)
-        for view in library.views
-        for function in view.functions
+        function.name: statuses_name(library, group, function.status)
+        for group in library.groups
+        for function in group.functions
         if function.status
     }
     lines = [NOTICE, '#include "wrapper.h"\n']
@@ -117,14 +113,14 @@ def version_script(library: Library) -> str:
 
 
 def manifest(library: Library) -> str:
-    """The preload and the command read its first line."""
+    """Returns the text of NAME.txt. The preload and the command read its first line."""
     wrapped, hooked = len(library.functions), len(library.hooked)
     lines = [
         library.soname,
         f"{wrapped + hooked + len(library.unwrappable)} declared",
         f"{wrapped} wrapped",
         f"{hooked} hooked by the preload itself",
-        *(f"not wrapped: {each.name} {each.obstacle}" for each in library.unwrappable),
+        *(f"not wrapped: {each.name} {each.why_unwrappable}" for each in library.unwrappable),
         *([] if library.cplusplus_error is None else [NO_CPLUSPLUS]),
     ]
     return "\n".join(lines) + "\n"

@@ -12,7 +12,7 @@ from ._pipeline import Mark, Range, RangePop, RangePush
 from ._ranges import RangeHandle, end_range, mark, start_range
 from ._ranges import range as range
 
-# Without `range` and `torch`, which a star import would put in place of their namesakes.
+# `range` and `torch` are left out, since a star import would hide the builtin and the package.
 __all__ = [
     "Census",
     "CensusError",

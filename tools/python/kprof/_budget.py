@@ -1,4 +1,4 @@
-"""A test's budget, and what the test spent of it."""
+"""Counts a test's launches and compiles, and compares them with the limits in its marker."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,17 +7,20 @@ from . import _preload
 from ._census import CensusError, census
 
 KINDS = ("launches", "compiles")
-USAGE = "as in @pytest.mark.kprof(launches=40, compiles=0)"
+EXAMPLE = "as in @pytest.mark.kprof(launches=40, compiles=0)"
 
 
 def limits_of(args: Sequence[object], kwargs: Mapping[str, object]) -> dict[str, int | None]:
-    """One marker's limits; None lifts that of a class or module. Raises ValueError."""
+    """Returns the limits of one marker, or raises ValueError.
+
+    A limit of None removes the limit that the test's class or module has set.
+    """
     if args or not kwargs:
-        raise ValueError(f"the kprof marker takes limits by name, {USAGE}")
+        raise ValueError(f"the kprof marker takes limits by name, {EXAMPLE}")
     limits: dict[str, int | None] = {}
     for kind, limit in kwargs.items():
         if kind not in KINDS:
-            raise ValueError(f"the kprof marker has no limit {kind!r}; write it {USAGE}")
+            raise ValueError(f"the kprof marker has no limit {kind!r}; write it {EXAMPLE}")
         if limit is not None and (type(limit) is not int or limit < 0):
             raise ValueError(f"kprof({kind}={limit!r}): expected a whole number of 0 or more")
         limits[kind] = limit
@@ -25,15 +28,15 @@ def limits_of(args: Sequence[object], kwargs: Mapping[str, object]) -> dict[str,
 
 
 @dataclass
-class Spending:
-    """Plain values, which xdist can send from a worker."""
+class Usage:
+    """A test's limits and counts. It holds only plain values, so that xdist can send it."""
 
     limits: dict[str, int]
     counts: dict[str, int] | None = None
     unknown_because: str = ""
 
     def excess(self) -> list[str]:
-        """A sentence for each limit that was passed."""
+        """Returns a message for each limit that was exceeded."""
         counts = self.counts or {}
         return [
             f"{counts[kind]} {kind}{' or loads' if kind == 'compiles' else ''}, "
@@ -52,26 +55,27 @@ class Meter:
     """Counts from its creation until `stop`."""
 
     def __init__(self, limits: dict[str, int]) -> None:
-        self.spending = Spending(limits)
+        self.usage = Usage(limits)
         self.is_running = True
         self.census = census()
         self._kernelless_before = _kernelless_compiles()
         try:
             self.census.__enter__()
         except CensusError as error:
-            self.spending.unknown_because = str(error)
+            self.usage.unknown_because = str(error)
 
     def stop(self) -> None:
         was_running, self.is_running = self.is_running, False
-        if not was_running or self.spending.unknown_because:
+        if not was_running or self.usage.unknown_because:
             return
         try:
             self.census.__exit__(None)
         except CensusError as error:
-            self.spending.unknown_because = str(error)
+            self.usage.unknown_because = str(error)
             return
-        # A cold cache compiles and then loads what a warm one only loads: one either way.
-        # CuPy makes its cache's keys by compiles with no kernel, which both have.
+        # The result must not depend on the compile cache. A cold cache compiles and then loads a
+        # kernel that a warm one only loads, so the larger count is used and not the sum. CuPy also
+        # compiles code with no kernel to make its cache keys, in both cases. Those are left out.
         kernelless = _kernelless_compiles() - self._kernelless_before
         compiles = max(self.census.compiles - kernelless, self.census.loads) or self.census.compiles
-        self.spending.counts = {"launches": self.census.launches, "compiles": compiles}
+        self.usage.counts = {"launches": self.census.launches, "compiles": compiles}

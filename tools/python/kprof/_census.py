@@ -1,4 +1,4 @@
-"""The launches, compiles and loads of a block."""
+"""Implements `kprof.census()`, which counts the launches, compiles and loads of a block."""
 
 import os
 from typing import NamedTuple
@@ -10,7 +10,7 @@ _SYMBOL_WIDTH = 60
 
 
 class CensusError(RuntimeError):
-    """The true counts are not known."""
+    """Raised when the exact counts are not known."""
 
 
 class _Totals(NamedTuple):
@@ -31,7 +31,7 @@ def _totals(with_kernels: bool) -> _Totals:
             "or with LD_PRELOAD=$(kprof path)"
         )
     counts = [preload.count(what) for what in ("pauses", "launches", "compiles", "loads")]
-    # Read second, so that other threads' launches can only make the sum exceed the total.
+    # Read after the totals, so that other threads' launches cannot make the sum too low.
     kernels = preload.kernels() if with_kernels else {}
     if min(counts) < 0:
         raise CensusError(
@@ -50,9 +50,10 @@ def _totals(with_kernels: bool) -> _Totals:
 
 
 class Census:
-    """What all threads of the process did in a `with` block: so far, or in all once it has ended.
+    """The counts of all threads of the process during a `with` block.
 
-    Where a count would be too low, reading it raises `CensusError`.
+    Inside the block they are the counts so far. Reading a count that may be too low raises
+    `CensusError`.
     """
 
     def __init__(self) -> None:
@@ -107,7 +108,7 @@ class Census:
             return self._end
         now = _totals(with_kernels)
         if now.pid != start.pid:
-            raise CensusError("this census began before a fork, and counts the parent only")
+            raise CensusError("this census began before a fork, and counts only the parent")
         if now.pauses != start.pauses:
             raise CensusError("recording was paused inside the kprof.census() block")
         added = {name: count - start.kernels.get(name, 0) for name, count in now.kernels.items()}
@@ -120,7 +121,7 @@ class Census:
         )
 
     def __repr__(self) -> str:
-        # pytest prints this beside a failed assertion, so it names the likely culprits.
+        # pytest prints this beside a failed assertion, so it names the most launched kernels.
         try:
             change = self._change(with_kernels=True)
         except CensusError as error:

@@ -1,12 +1,12 @@
-"""Phases and pauses, which act on the whole process."""
+"""Starts phases, and pauses and resumes recording, for the whole process."""
 
 from . import _nvtx, _preload
 
 
 def phase(name: str | None) -> None:
-    """Starts a phase, which lasts until the next. None only ends the current one.
+    """Starts a phase, which lasts until the next one. None only ends the current phase.
 
-    Compiles and loads are late from the phase "steady" on. NVTX tools see a mark.
+    From the phase "steady" on, compiles and loads are reported as late. NVTX tools see a mark.
     """
     text = None if name is None else _nvtx.encode(name)
     if preload := _preload.find():
@@ -15,7 +15,7 @@ def phase(name: str | None) -> None:
 
 
 def pause() -> None:
-    """Leaves launches, compiles and loads out until `resume`. Pauses do not nest."""
+    """Stops recording launches, compiles and loads until `resume`. Pauses do not nest."""
     if preload := _preload.find():
         preload.pause(1)
 

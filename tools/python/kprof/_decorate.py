@@ -1,7 +1,7 @@
-"""Puts a range around each stretch in which a function runs.
+"""Wraps a function so that an NVTX range is open exactly while the function runs.
 
-Ranges form a stack for each thread. A generator or coroutine that kept its range while suspended
-would be charged for whatever the thread did meanwhile.
+Each thread has one stack of ranges. So a generator or coroutine must close its range while it is
+suspended, or the range would include whatever else the thread does in that time.
 """
 
 import functools
@@ -14,12 +14,12 @@ from typing import Any
 from . import _nvtx
 
 
-def decorate(function: Any, given: bytes | None) -> Any:
+def decorate(function: Any, given_name: bytes | None) -> Any:
     if isinstance(function, staticmethod | classmethod):
-        return type(function)(decorate(function.__func__, given))
+        return type(function)(decorate(function.__func__, given_name))
     if isinstance(function, type) or not callable(function):
         raise TypeError(f"kprof.range decorates functions, not {function!r}")
-    name = _nvtx.encode(_default_name(function)) if given is None else given
+    name = _nvtx.encode(_default_name(function)) if given_name is None else given_name
 
     def call(*args: Any, **kwargs: Any) -> Any:
         _nvtx.push(name)
@@ -29,7 +29,7 @@ def decorate(function: Any, given: bytes | None) -> Any:
             _nvtx.pop()
 
     def generate(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        return (yield from _drive(function(*args, **kwargs), name))
+        return (yield from _run_in_range(function(*args, **kwargs), name))
 
     async def wait(*args: Any, **kwargs: Any) -> Any:
         return await _await(function(*args, **kwargs), name)
@@ -50,7 +50,7 @@ def decorate(function: Any, given: bytes | None) -> Any:
             except BaseException as error:
                 step = inner.athrow(error)
 
-    # Frameworks ask a function for its kind, so the wrapper must be of the same.
+    # Frameworks test whether a function is a generator or coroutine, so the wrapper must match.
     wrapper: Callable[..., Any] = call
     if inspect.isgeneratorfunction(function):
         wrapper = generate
@@ -69,7 +69,10 @@ def _default_name(function: Any) -> str:
 
 
 def _first_step(generator: AsyncGenerator[Any, Any]) -> Any:
-    """Hides the generator from the event loop, which would close it at once with its wrapper."""
+    """Starts the generator without telling the event loop.
+
+    Otherwise the loop would close it and its wrapper at the same time.
+    """
     hooks = sys.get_asyncgen_hooks()
     sys.set_asyncgen_hooks(firstiter=None, finalizer=lambda generator: None)
     try:
@@ -78,14 +81,14 @@ def _first_step(generator: AsyncGenerator[Any, Any]) -> Any:
         sys.set_asyncgen_hooks(*hooks)
 
 
-def _drive(inner: Any, name: bytes) -> Generator[Any, Any, Any]:
+def _run_in_range(inner: Any, name: bytes) -> Generator[Any, Any, Any]:
     """`yield from inner`, with the range open only while `inner` runs."""
     resume = inner.send
     value: list[Any] = [None]
     while True:
         _nvtx.push(name)
         try:
-            # Values pass through a list so that no local keeps a large one alive.
+            # Values pass through a list, so that no local variable keeps a large one alive.
             value.append(resume(value.pop()))
         except StopIteration as stop:
             return stop.value
@@ -107,4 +110,4 @@ def _drive(inner: Any, name: bytes) -> Generator[Any, Any, Any]:
 
 @types.coroutine
 def _await(inner: Any, name: bytes) -> Any:
-    return (yield from _drive(inner, name))
+    return (yield from _run_in_range(inner, name))

@@ -1,4 +1,4 @@
-"""NVTX's handshake with a tool, as nvtx3/nvtxDetail/nvtxInit.h does it for a C program."""
+"""Connects to an NVTX tool, as nvtx3/nvtxDetail/nvtxInit.h does for a C program."""
 
 import ctypes
 import os
@@ -12,8 +12,8 @@ _CALLBACKS, _VERSION_INFO = 1, 3
 _MODULE_SIZES = {1: 16, 2: 9, 3: 15, 4: 7, 5: 16, 6: 7}
 _CORE = 1
 
-# PYFUNCTYPE keeps the GIL. Giving it up for so short a call would let a busy thread take a whole
-# switch interval at each range.
+# PYFUNCTYPE keeps the GIL. If these short calls released it, a busy thread could take it for a
+# whole switch interval at each range.
 _CORE_SLOTS = {
     "mark": (2, PYFUNCTYPE(None, c_char_p)),
     "start": (5, PYFUNCTYPE(c_uint64, c_char_p)),
@@ -41,7 +41,10 @@ class _VersionInfo(ctypes.Structure):
 
 
 class _Module:
-    """Slots for a tool's functions, and the table of their addresses, null at both ends."""
+    """The slots that a tool fills with its functions, and a table of the slots' addresses.
+
+    The first and last entries of the table are null.
+    """
 
     def __init__(self, size: int) -> None:
         self.slots = (c_void_p * size)()
@@ -51,7 +54,7 @@ class _Module:
 
 
 class _Client:
-    """All that a tool is shown."""
+    """The export tables that NVTX passes to a tool."""
 
     def __init__(self) -> None:
         self.modules = {number: _Module(size) for number, size in _MODULE_SIZES.items()}
@@ -78,7 +81,7 @@ class _Client:
 
 
 def attach(path: str) -> dict[str, Callable[..., int]]:
-    """The calls that the tool at `path` implements: none if it is missing or declines."""
+    """Loads the tool at `path` and returns its functions: none if it is missing or declines."""
     try:
         initialize = ctypes.CDLL(path, os.RTLD_LAZY).InitializeInjectionNvtx2
     except (OSError, AttributeError, UnicodeError):

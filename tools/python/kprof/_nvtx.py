@@ -1,6 +1,6 @@
-"""The NVTX calls, bound to the tool at first use.
+"""Provides the NVTX functions, which are bound to the tool on first use.
 
-Call them as `_nvtx.push(...)`: binding replaces them, so an imported copy would stay slow.
+Call them as `_nvtx.push(...)`. Binding replaces them, so an imported copy would stay slow.
 """
 
 import os
@@ -12,14 +12,14 @@ _listening: bool | None = None
 
 
 def encode(name: str) -> bytes:
-    """The name as a C string. What UTF-8 or C cannot hold is written as an escape."""
+    """Returns the name as a C string. NUL and characters that UTF-8 lacks are escaped."""
     if not isinstance(name, str):
         raise TypeError(f"a name must be a str, not {type(name).__name__}")
     return name.encode("utf-8", "backslashreplace").replace(b"\0", b"\\x00")
 
 
 def listening() -> bool:
-    """Whether a tool receives the events."""
+    """Binds the functions if needed, and returns whether a tool receives the events."""
     global _listening
     with _lock:
         if _listening is None:
@@ -55,7 +55,7 @@ pop: Callable[[], object] = _unbound("pop")
 
 
 def _renew_lock() -> None:
-    # The thread that held it does not exist in the child.
+    # Another thread may have held the lock at the fork, and it does not exist in the child.
     global _lock
     _lock = RLock()
 

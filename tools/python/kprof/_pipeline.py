@@ -1,4 +1,4 @@
-"""Ranges and marks as steps of a data pipeline."""
+"""Provides ranges and marks that can be steps of a data pipeline, as in torchvision or MONAI."""
 
 import threading
 from collections.abc import Callable
@@ -10,16 +10,16 @@ Data = TypeVar("Data")
 Transform = TypeVar("Transform", bound=Callable[..., Any])
 
 
-class _Open(threading.local):
+class _OpenRanges(threading.local):
     def __init__(self) -> None:
         self.steps: list[RangePush] = []
 
 
-_open = _Open()
+_open = _OpenRanges()
 
 
 class _Step:
-    """Returns what it got. Several arguments come back as a tuple, as torchvision v2 expects."""
+    """A step that returns its input. Several arguments return as a tuple, for torchvision v2."""
 
     @overload
     def __call__(self, data: Data, /) -> Data: ...
@@ -45,7 +45,8 @@ class RangePush(_Named, _Step):
     """Opens a range, which lasts until a `RangePop` step."""
 
     def _act(self) -> None:
-        # Still open: a step raised before the pop, or MONAI is mapping this one over a list.
+        # Our range may still be open: a step raised before the pop, or MONAI calls this step once
+        # for each item of a list.
         while self in _open.steps:
             _pop()
         _nvtx.push(self._name)
@@ -90,7 +91,7 @@ class Range:
 
 
 class _Wrapped:
-    """Passes for the transform: MONAI seeds, caches and inverts a step by `isinstance`."""
+    """A proxy for a transform. MONAI uses `isinstance` to seed, cache and invert steps."""
 
     __slots__ = ("__weakref__", "__wrapped__", "_kprof_name")
     __wrapped__: Callable[..., Any]

@@ -1,4 +1,4 @@
-"""The C functions of libkprof.so, where it is preloaded."""
+"""Calls the C functions of libkprof.so through ctypes, if that library is preloaded."""
 
 import sys
 from functools import cache
@@ -19,11 +19,11 @@ class Preload:
         self._visitor = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_longlong)
 
     def count(self, what: str) -> int:
-        """A total of this process so far, or -1 when it is not recording."""
+        """Returns a total of this process so far, or -1 if kprof is not recording."""
         return int(self._count(what.encode()))
 
     def kernels(self) -> dict[str, int] | None:
-        """The launches of each symbol so far, or None when they cannot be had."""
+        """Returns the launches of each symbol so far, or None if they cannot be listed."""
         launches: dict[str, int] = {}
 
         def visit(symbol: bytes | None, count: int) -> None:

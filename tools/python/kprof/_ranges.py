@@ -1,4 +1,4 @@
-"""Ranges and marks."""
+"""Implements `kprof.range`, `start_range`, `end_range` and `mark`."""
 
 import sys
 from collections.abc import Callable
@@ -11,13 +11,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Scope:
-    """What `range` returns. The tool keeps the stack, so one can be nested and shared freely."""
+    """The result of `range`. It keeps no state, so it can be nested and shared between threads."""
 
-    __slots__ = ("_given", "_name")
+    __slots__ = ("_is_named", "_name")
 
-    def __init__(self, name: bytes, given: bool) -> None:
+    def __init__(self, name: bytes, is_named: bool) -> None:
         self._name = name
-        self._given = given
+        self._is_named = is_named
 
     def __enter__(self) -> None:
         _nvtx.push(self._name)
@@ -28,10 +28,11 @@ class Scope:
     def __call__(self, function: Function) -> Function:
         from ._decorate import decorate
 
-        return cast(Function, decorate(function, self._name if self._given else None))
+        return cast(Function, decorate(function, self._name if self._is_named else None))
 
 
-# Making a scope costs more than using it. Bounded, for programs that number their ranges.
+# Scopes are cached, since creating one takes longer than using it. The cache has a size limit,
+# since some programs put a counter in their range names.
 _recent: dict[str, Scope] = {}
 _RECENT_MAX = 1024
 
@@ -65,7 +66,7 @@ def _remember(name: str) -> Scope:
 
 
 def _function_name(code: CodeType) -> str:
-    # Python 3.10 does not keep the class in the code.
+    # Python 3.10 has no co_qualname, so there the name lacks its class.
     return getattr(code, "co_qualname", code.co_name)
 
 
@@ -81,10 +82,10 @@ class RangeHandle:
         """Ends the range. Further calls do nothing."""
         try:
             # Atomic, so of two racing threads only one gets the id.
-            identity = self._open.pop()
+            range_id = self._open.pop()
         except IndexError:
             return
-        _nvtx.end(identity)
+        _nvtx.end(range_id)
 
 
 def start_range(name: str) -> RangeHandle:

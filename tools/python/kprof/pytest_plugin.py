@@ -1,4 +1,4 @@
-"""Budgets of launches and compiles for tests, and a summary by test."""
+"""Lets pytest enforce a budget of launches and compiles for each test, and summarise them."""
 
 from collections.abc import Generator
 from dataclasses import asdict
@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 
 from . import _preload
-from ._budget import KINDS, Meter, Spending, limits_of
+from ._budget import KINDS, Meter, Usage, limits_of
 
 _ROWS_SHOWN = 20
 _NO_PRELOAD = "pytest is not running under kprof: start it as `kprof run -- pytest`"
@@ -25,7 +25,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--kprof-ignore-budgets",
         action="store_true",
-        help="let no test fail for its kprof marker, as on a machine without kprof",
+        help="do not enforce kprof markers, for example on a machine without kprof",
     )
 
 
@@ -54,7 +54,7 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
         item.stash[_limits] = kept
 
 
-# Old-style wrappers, since an installed plugin must load under any pluggy.
+# These are old-style hook wrappers, since an installed plugin must load with any pluggy version.
 @pytest.hookimpl(hookwrapper=True, specname="pytest_runtest_call")
 def pytest_count_the_body(item: pytest.Item) -> Generator[None, Any, None]:
     limits = item.stash.get(_limits, {})
@@ -66,20 +66,20 @@ def pytest_count_the_body(item: pytest.Item) -> Generator[None, Any, None]:
     meter.stop()
 
 
-# Runs after the body, unless that raised: its own failure or skip matters more.
+# Runs after the test's body, unless that raised. A test's own failure or skip matters more.
 @pytest.hookimpl(trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> None:
     meter = item.stash.get(_meter, None)
-    if meter is None or not meter.spending.limits or item.config.option.kprof_ignore_budgets:
+    if meter is None or not meter.usage.limits or item.config.option.kprof_ignore_budgets:
         return
     meter.stop()
-    if meter.spending.unknown_because:
-        reason = _NO_PRELOAD if _preload.find() is None else meter.spending.unknown_because
+    if meter.usage.unknown_because:
+        reason = _NO_PRELOAD if _preload.find() is None else meter.usage.unknown_because
         pytest.fail(
             f"kprof cannot check the budget: {reason}\n--kprof-ignore-budgets runs without budgets",
             pytrace=False,
         )
-    if excess := meter.spending.excess():
+    if excess := meter.usage.excess():
         pytest.fail(f"kprof: {'; '.join(excess)}\n{meter.census!r}", pytrace=False)
 
 
@@ -87,43 +87,43 @@ def pytest_runtest_call(item: pytest.Item) -> None:
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     outcome = yield
     meter = item.stash.get(_meter, None)
-    # While it runs, a report is that of a subtest.
+    # A report that arrives while the meter still runs belongs to a subtest.
     if meter is not None and not meter.is_running:
         del item.stash[_meter]
-        outcome.get_result().kprof = asdict(meter.spending)
+        outcome.get_result().kprof = asdict(meter.usage)
 
 
-def _cell(spending: Spending, kind: str) -> str:
-    count = "?" if spending.counts is None else f"{spending.counts[kind]:,}"
-    return f"{count} / {spending.limits[kind]:,}" if kind in spending.limits else count
+def _cell(usage: Usage, kind: str) -> str:
+    count = "?" if usage.counts is None else f"{usage.counts[kind]:,}"
+    return f"{count} / {usage.limits[kind]:,}" if kind in usage.limits else count
 
 
-def _rank(row: tuple[str, Spending]) -> tuple[bool, list[int], str]:
-    test, spending = row
-    counts = spending.counts or {}
-    return not spending.excess(), [-counts.get(kind, 0) for kind in KINDS], test
+def _sort_key(row: tuple[str, Usage]) -> tuple[bool, list[int], str]:
+    test, usage = row
+    counts = usage.counts or {}
+    return not usage.excess(), [-counts.get(kind, 0) for kind in KINDS], test
 
 
 class _Summary:
-    """Reads the reports, which under xdist come from all the workers."""
+    """Prints the summary. It reads test reports, since xdist sends those from all its workers."""
 
     def __init__(self) -> None:
-        self.rows: list[tuple[str, Spending]] = []
+        self.rows: list[tuple[str, Usage]] = []
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if (values := getattr(report, "kprof", None)) and (
             not report.skipped or hasattr(report, "wasxfail")
         ):
-            self.rows.append((report.nodeid, Spending(**values)))
+            self.rows.append((report.nodeid, Usage(**values)))
 
     def pytest_terminal_summary(self, terminalreporter: Any, config: pytest.Config) -> None:
         if not self.rows:
             return
-        rows = sorted(self.rows, key=_rank)
+        rows = sorted(self.rows, key=_sort_key)
         shown = rows if config.option.verbose > 0 else rows[:_ROWS_SHOWN]
         table = [("LAUNCHES", "COMPILES", "TEST")] + [
-            (*(_cell(spending, kind) for kind in KINDS), test + " (over)" * bool(spending.excess()))
-            for test, spending in shown
+            (*(_cell(usage, kind) for kind in KINDS), test + " (over)" * bool(usage.excess()))
+            for test, usage in shown
         ]
         first, second = (max(len(row[column]) for row in table) for column in range(2))
         terminalreporter.section("kprof")
@@ -132,11 +132,11 @@ class _Summary:
         if len(shown) < len(rows):
             terminalreporter.line(f"... and {len(rows) - len(shown):,} more; -v shows all")
 
-        counted = [spending.counts for _, spending in rows if spending.counts]
+        counted = [usage.counts for _, usage in rows if usage.counts]
         if counted:
             sums = (f"{kind}: {sum(counts[kind] for counts in counted):,}" for kind in KINDS)
             terminalreporter.line(f"Tests counted: {len(counted):,}, {', '.join(sums)}")
-        for reason in sorted({spending.unknown_because for _, spending in rows} - {""}):
+        for reason in sorted({usage.unknown_because for _, usage in rows} - {""}):
             terminalreporter.line(f"Not counted (?): {reason}")
         if config.option.kprof_ignore_budgets:
             terminalreporter.line("Budgets were not enforced (--kprof-ignore-budgets).")

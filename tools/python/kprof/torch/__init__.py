@@ -1,4 +1,4 @@
-"""A range for each layer of a PyTorch model, forward and backward."""
+"""Puts a range around each layer of a PyTorch model, in the forward and backward passes."""
 
 from ._annotate import Annotation, annotate
 

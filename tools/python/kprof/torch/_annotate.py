@@ -14,14 +14,17 @@ _hooks: list[Any] = []
 
 
 class Annotation:
-    """Lasts until `remove`, or the end of its `with` block. Dropping it removes nothing."""
+    """The ranges of one model. They stay until `remove`, or the end of the `with` block.
+
+    Deleting this object does not remove them.
+    """
 
     def __init__(self) -> None:
         self._owner = _layers.Owner()
 
     def remove(self) -> None:
-        """Takes the ranges off, also from the backward of a forward that has already run."""
-        local.stack.top()
+        """Removes the ranges, even from a backward pass whose forward pass has already run."""
+        local.stack.top()  # closes the ranges that an exception left open
         with _lock:
             self._owner.removed = True
             _layers.remove(self._owner)
@@ -40,8 +43,8 @@ class Annotation:
 def annotate(model: Any, name: str | None = None) -> Annotation:
     """Gives each layer of a `torch.nn.Module` a range under its instance name.
 
-    The model's own range is called `name`, by default after its class. In the backward pass the
-    same ranges lie beneath one called `backward`.
+    The model's own range is called `name`, or by default its class name. In the backward pass the
+    same ranges are nested in one called `backward`.
     """
     if not isinstance(model, torch.nn.Module):
         raise TypeError(f"annotate needs a torch.nn.Module, not {type(model).__name__}")
@@ -51,8 +54,9 @@ def annotate(model: Any, name: str | None = None) -> Annotation:
         return annotation
     with _lock:
         _layers.add(model, root_name, annotation._owner)
-        # Global hooks, since a module's own are pickled with it, must compile under TorchScript,
-        # and turn off the fused path of nn.TransformerEncoderLayer: other kernels would run.
+        # The hooks are global, not on each module. A module's own hooks are pickled with it, and
+        # must compile under TorchScript. They also turn off the fused path of
+        # nn.TransformerEncoderLayer, so different kernels would run.
         if not _hooks:
             modules = torch.nn.modules.module
             _hooks.append(modules.register_module_forward_hook(_forward.after, always_call=True))

@@ -1,7 +1,7 @@
-"""Ranges around the autograd nodes that a layer's forward made.
+"""Puts ranges around the autograd nodes that a layer's forward pass created.
 
-Module backward hooks would put views of the tensors into the graph, which forbids in-place
-operations. Hooks on the nodes leave the graph as it is.
+Module backward hooks would add views of the tensors to the graph, and that forbids in-place
+operations. Hooks on the nodes leave the graph unchanged.
 """
 
 import dataclasses
@@ -13,12 +13,12 @@ from typing import Any
 from ._stack import Entry, Path, Stack, local
 from ._torch import is_traced, next_node_number, torch
 
-# The number of every node that adds to a leaf's `.grad`.
-_ACCUMULATOR = 2**64 - 1
+# The sequence number of every AccumulateGrad node, which adds to a leaf's `.grad`.
+_ACCUMULATE_GRAD = 2**64 - 1
 
 
-class Timeline:
-    """Which layer made which node, during one call of an outermost layer."""
+class NodeOwners:
+    """Records which layer created which autograd node, during one call of an outermost layer."""
 
     def __init__(self) -> None:
         self._numbers: list[int] = []
@@ -28,8 +28,8 @@ class Timeline:
         self._numbers.append(next_node_number())
         self._paths.append(path)
 
-    def claim(self, output: object) -> None:
-        """Hooks the nodes behind `output` that this call made, and that have no hooks yet."""
+    def hook_nodes(self, output: object) -> None:
+        """Adds hooks to the nodes that lead to `output`, if this call created them."""
         first, end = self._numbers[0], next_node_number()
         if first == end:
             return
@@ -37,8 +37,8 @@ class Timeline:
         while pending:
             node, consumer = pending.pop()
             number = node._sequence_nr()
-            if number == _ACCUMULATOR:
-                # It may outlive the step, as under DistributedDataParallel.
+            if number == _ACCUMULATE_GRAD:
+                # This node may be reused in later steps, as DistributedDataParallel does.
                 if consumer:
                     (node.metadata.get("kprof") or _Hooks(node)).path = consumer
             elif first <= number < end and "kprof" not in node.metadata:
@@ -54,7 +54,7 @@ def _nodes_of(output: object) -> list[Any]:
             try:
                 node = value.grad_fn
             except RuntimeError:
-                # A view that autograd refuses: an error only if the program goes on to use it.
+                # Autograd rejects this view. That is an error only if the program uses it.
                 continue
             if node is not None:
                 nodes.append(node)
@@ -70,7 +70,10 @@ def _nodes_of(output: object) -> list[Any]:
 
 
 class _Hooks:
-    """It must not refer to its node: the collector cannot see a cycle through C++."""
+    """The hooks of one node.
+
+    They must not refer to the node, since the garbage collector cannot see a cycle through C++.
+    """
 
     __slots__ = ("path",)
     path: Path
@@ -88,8 +91,8 @@ class _Hooks:
         outer = stack.top()
         base = outer.base if outer else None
         if base is None:
-            base = (*(outer.shown if outer else ()), b"backward")
-        run = _Run(self, self.path, base, (*base, *[layer.name for layer in self.path]))
+            base = (*(outer.ranges if outer else ()), b"backward")
+        run = _NodeRun(self, self.path, base, (*base, *[layer.name for layer in self.path]))
         run.task = _current_task()
         stack.enter(run)
 
@@ -98,7 +101,7 @@ class _Hooks:
             local.stack.leave(run)
 
 
-class _Run(Entry):
+class _NodeRun(Entry):
     __slots__ = ("task",)
     task: "weakref.ref[_Task]"
 
@@ -107,9 +110,10 @@ class _Run(Entry):
 
 
 class _Task:
-    """Lives as long as one backward pass, which holds it as a callback.
+    """Detects the end of a backward pass, which keeps this object alive as its callback.
 
-    A node that raises runs no hook, and the pass no callback. This object's end is the only sign.
+    If a node raises, neither its hook nor the callback runs. The only sign is that this object
+    is freed.
     """
 
     def __call__(self) -> None:
@@ -126,14 +130,14 @@ def _current_task() -> "weakref.ref[_Task]":
 
     def ended(_: object) -> None:
         _tasks.pop(number, None)
-        # Only a thread can pop its own ranges. Any other does when it next runs a node.
+        # A thread can pop only its own ranges. Other threads do so when they next run a node.
         if stack.entries and stack is local.stack:
             stack.top()
 
     stack: Stack = local.stack
     task = _Task()
-    watch = _tasks[number] = weakref.ref(task, ended)
-    # A node that the program calls directly is in no pass.
+    reference = _tasks[number] = weakref.ref(task, ended)
+    # A node that the program calls directly belongs to no backward pass.
     if number >= 0:
         torch.autograd.Variable._execution_engine.queue_callback(task)
-    return watch
+    return reference

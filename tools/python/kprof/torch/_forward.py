@@ -1,4 +1,4 @@
-"""Ranges around the forward of each layer."""
+"""Puts a range around the forward pass of each layer."""
 
 import sys
 import weakref
@@ -6,18 +6,18 @@ from types import FrameType
 from typing import Any
 
 from . import _layers
-from ._backward import Timeline
+from ._backward import NodeOwners
 from ._stack import Entry, Path, local
 from ._torch import is_traced, torch
 
 # One for each outermost layer that is running, on any thread.
-running: "weakref.WeakSet[Timeline]" = weakref.WeakSet()
+running: "weakref.WeakSet[NodeOwners]" = weakref.WeakSet()
 
 
 class _Call(Entry):
-    __slots__ = ("frame", "timeline")
+    __slots__ = ("frame", "owners")
     frame: FrameType
-    timeline: Timeline
+    owners: NodeOwners
 
     def abandoned(self) -> bool:
         # PyTorch runs no hook for a KeyboardInterrupt.
@@ -44,22 +44,23 @@ def _open(module: Any, frame: FrameType) -> None:
     stack = local.stack
     outer = stack.top()
     if isinstance(outer, _Call):
-        call = _Call(module, (*outer.path, layer), outer.base, (*outer.shown, layer.name))
-        call.timeline = outer.timeline
+        call = _Call(module, (*outer.path, layer), outer.base, (*outer.ranges, layer.name))
+        call.owners = outer.owners
     else:
-        # Inside a node, a checkpoint is being recomputed: go back up to where the layer belongs.
-        path = (*_above(layer, outer.path), layer) if outer else (layer,)
+        # If this runs inside an autograd node, a checkpoint is being recomputed. The range then
+        # goes under the layer's own parents.
+        path = (*_ancestors(layer, outer.path), layer) if outer else (layer,)
         base = outer.base if outer else None
         call = _Call(module, path, base, (*(base or ()), *(part.name for part in path)))
-        call.timeline = Timeline()
-        running.add(call.timeline)
+        call.owners = NodeOwners()
+        running.add(call.owners)
     call.frame = frame
-    call.timeline.switch_to(call.path)
+    call.owners.switch_to(call.path)
     stack.enter(call)
 
 
-def _above(layer: _layers.Layer, path: Path) -> Path:
-    while path and not path[-1].holds(layer):
+def _ancestors(layer: _layers.Layer, path: Path) -> Path:
+    while path and not path[-1].contains(layer):
         path = path[:-1]
     return path
 
@@ -69,8 +70,8 @@ def _close(module: Any, output: object) -> None:
     call = stack.find(module)
     if isinstance(call, _Call):
         stack.leave(call)
-        call.timeline.claim(output)
-        call.timeline.switch_to(call.path[:-1])
+        call.owners.hook_nodes(output)
+        call.owners.switch_to(call.path[:-1])
 
 
 # After a graph break, torch.compile would otherwise try to compile these and all that they call.

@@ -1,4 +1,4 @@
-"""Which modules are annotated, and under what names."""
+"""Keeps track of which modules are annotated, and under what names."""
 
 import weakref
 from typing import Any, NamedTuple
@@ -14,19 +14,20 @@ class Owner:
 
 class Layer(NamedTuple):
     name: bytes
-    # The instance name and a dot, or nothing for the root: a prefix of those of all its parts.
+    # The instance name and a dot, or "" for the root. The prefixes of its sublayers start with it.
     prefix: str
     owner: Owner
 
-    def holds(self, other: "Layer") -> bool:
-        """Whether `other` is a part of this layer. Nothing is known across two models."""
+    def contains(self, other: "Layer") -> bool:
+        """Whether `other` is a sublayer of this one. Between two models it is assumed to be."""
         if self.owner is not other.owner:
             return True
         return other.prefix != self.prefix and other.prefix.startswith(self.prefix)
 
 
-# Nothing is stored on a module, so its copies and pickles are as without us. The key is the id of
-# its hook table, which DataParallel's replicas share with it. The first layer in a list counts.
+# Nothing is stored on a module, so its copies and pickles are unchanged. The key is the id of the
+# module's hook table, which its DataParallel replicas share. If a module was annotated more than
+# once, the first layer in its list is used.
 _known: dict[int, tuple[object, list[Layer]]] = {}
 
 
@@ -40,8 +41,8 @@ def add(model: Any, root_name: bytes, owner: Owner) -> None:
 
 def _layers_of(table: object) -> list[Layer]:
     key, forget = id(table), _known.pop
-    watch = weakref.ref(table, lambda _: forget(key, None))
-    return _known.setdefault(key, (watch, []))[1]
+    reference = weakref.ref(table, lambda _: forget(key, None))
+    return _known.setdefault(key, (reference, []))[1]
 
 
 def remove(owner: Owner) -> None:

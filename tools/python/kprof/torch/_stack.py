@@ -1,4 +1,4 @@
-"""The layers and autograd nodes that a thread is inside, mirrored as NVTX ranges."""
+"""Tracks the layers and autograd nodes that a thread is inside, and opens their NVTX ranges."""
 
 import threading
 
@@ -9,31 +9,31 @@ Path = tuple[Layer, ...]
 
 
 class Entry:
-    """A layer's forward, or a node's backward, while it runs."""
+    """A running forward pass of a layer, or a running autograd node."""
 
-    __slots__ = ("base", "key", "path", "shown")
+    __slots__ = ("base", "key", "path", "ranges")
 
     def __init__(
-        self, key: object, path: Path, base: tuple[bytes, ...] | None, shown: tuple[bytes, ...]
+        self, key: object, path: Path, base: tuple[bytes, ...] | None, ranges: tuple[bytes, ...]
     ) -> None:
         self.key = key
         self.path = path
-        # The ranges down to `backward`; None outside a backward pass.
+        # The names of the outer ranges, up to and including `backward`; None in a forward pass.
         self.base = base
-        self.shown = shown
+        self.ranges = ranges
 
     def abandoned(self) -> bool:
-        """Whether it has ended with no word to us."""
+        """Whether it has ended without running our hook, as after an exception."""
         raise NotImplementedError
 
 
 class Stack:
     def __init__(self) -> None:
         self.entries: list[Entry] = []
-        self._shown: tuple[bytes, ...] = ()
+        self._ranges: tuple[bytes, ...] = ()
 
     def top(self) -> Entry | None:
-        """The innermost entry that still runs. Closes those that do not."""
+        """Returns the innermost entry that still runs, after closing the abandoned ones."""
         entries = self.entries
         while entries and entries[-1].abandoned():
             self.leave(entries[-1])
@@ -47,20 +47,20 @@ class Stack:
 
     def enter(self, entry: Entry) -> None:
         self.entries.append(entry)
-        self._show(entry.shown)
+        self._set_ranges(entry.ranges)
 
     def leave(self, entry: Entry) -> None:
         entries = self.entries
         while entries.pop() is not entry:
             pass
-        self._show(entries[-1].shown if entries else ())
+        self._set_ranges(entries[-1].ranges if entries else ())
 
-    def _show(self, wanted: tuple[bytes, ...]) -> None:
-        shown, self._shown = self._shown, wanted
-        kept = min(len(shown), len(wanted))
-        while shown[:kept] != wanted[:kept]:
+    def _set_ranges(self, wanted: tuple[bytes, ...]) -> None:
+        ranges, self._ranges = self._ranges, wanted
+        kept = min(len(ranges), len(wanted))
+        while ranges[:kept] != wanted[:kept]:
             kept -= 1
-        for _ in shown[kept:]:
+        for _ in ranges[kept:]:
             _nvtx.pop()
         for name in wanted[kept:]:
             _nvtx.push(name)

@@ -1,11 +1,11 @@
-"""PyTorch, untyped, so that the package checks the same with and without it installed."""
+"""Imports PyTorch untyped, so that mypy gives the same result with and without it installed."""
 
 from importlib import import_module
 from typing import Any
 
 torch: Any = import_module("torch")
 
-# True only as seen by torch.compile's tracer, which then drops the rest of a hook.
+# Returns True only to torch.compile's tracer, which then leaves out the rest of a hook.
 is_traced = torch.compiler.is_dynamo_compiling
-# Autograd numbers the nodes that a thread makes. This is the number of the next.
+# Autograd numbers the nodes that each thread creates. This returns the next number.
 next_node_number = torch.autograd._get_sequence_nr
