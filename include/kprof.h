@@ -1,7 +1,7 @@
-/* kprof's interface for programs, in C and C++.
+/* Lets a C or C++ program mark phases, pause kprof and read its launch count.
  *
- * There is nothing to link. Without the preload each function does nothing, and the program runs
- * as before. All of them may be called from any thread, and act on the whole process. */
+ * There is nothing to link. Without the preload each function does nothing, and the program runs as
+ * before. All of them may be called from any thread, and act on the whole process. */
 #ifndef KPROF_H
 #define KPROF_H
 
@@ -14,7 +14,8 @@ __attribute__((weak, visibility("default"))) void kprof_api_phase(const char *na
 __attribute__((weak, visibility("default"))) void kprof_api_pause(int paused);
 __attribute__((weak, visibility("default"))) long long kprof_api_launch_count(void);
 
-/* In position-dependent code the linker would settle a weak symbol as null for good. */
+/* In position-dependent code the linker would resolve a missing weak symbol to null at link time.
+ * So its address is read from the GOT, where the dynamic linker can still fill it in. */
 #if defined(__x86_64__) && !defined(__PIC__)
 #define KPROF_FIND_(pointer, symbol) \
     __asm__("movq " #symbol "@GOTPCREL(%%rip), %0\n\t.weak " #symbol : "=r"(pointer))
@@ -26,8 +27,8 @@ __attribute__((weak, visibility("default"))) long long kprof_api_launch_count(vo
 #define KPROF_FIND_(pointer, symbol) ((pointer) = (symbol))
 #endif
 
-/* Starts a phase, which lasts until the next; a null name only ends the current one. Compiles and
- * loads are late from the phase "steady" on. */
+/* Starts a phase, which lasts until the next one. A null name only ends the current phase. From the
+ * phase "steady" on, compiles and loads are reported as late. */
 static __inline__ void kprof_phase(const char *name)
 {
     void (*phase)(const char *);
@@ -44,7 +45,7 @@ static __inline__ void kprof_set_paused_(int paused)
         set(paused);
 }
 
-/* Launches, compiles and loads between these two are left out. They do not nest. */
+/* Launches, compiles and loads are not recorded from here to kprof_resume. Pauses do not nest. */
 static __inline__ void kprof_pause(void)
 {
     kprof_set_paused_(1);
@@ -55,8 +56,8 @@ static __inline__ void kprof_resume(void)
     kprof_set_paused_(0);
 }
 
-/* Kernel launches of this process so far, graph replays included; -1 when kprof is not recording.
- */
+/* Returns the number of kernel launches of this process so far, including those of graph replays.
+ * Returns -1 if kprof is not recording. */
 static __inline__ long long kprof_launch_count(void)
 {
     long long (*count)(void);

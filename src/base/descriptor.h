@@ -1,5 +1,6 @@
+/* Opens files safely from inside the profiled program. */
 #pragma once
 
-/* open(), with close-on-exec and mode 0666, but never as descriptor 0, 1 or 2. A host that has
- * closed one of these may still use it from another thread, and would reach our file. */
+/* Like open() with O_CLOEXEC and mode 0666, but never returns descriptor 0, 1 or 2. A program that
+ * has closed one of these may still write to it from another thread, and would damage our file. */
 int descriptor_open(const char *path, int flags);

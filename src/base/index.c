@@ -1,3 +1,4 @@
+/* Implements the hash table with open addressing and linear probing. */
 #include "base/index.h"
 
 #include <stdlib.h>
@@ -31,11 +32,11 @@ struct digest digest_of_number(uint64_t number)
     return digest_of(&number, sizeof number, 0);
 }
 
-/* The slot that holds `key`, or the empty one where it belongs. */
+/* Returns the slot that holds `key`, or the empty slot where it belongs. */
 static struct index_slot *probe(const struct index *index, struct digest key)
 {
     size_t mask = index->capacity - 1;
-    /* Digests read from a file need not be well mixed. */
+    /* The digest is mixed again, since one that was read from a file may not be random. */
     size_t at = (((key.low ^ key.high) * 0x9e3779b97f4a7c15U) >> 32) & mask;
     while (digest_is_known(index->slots[at].key) && !digest_equal(index->slots[at].key, key))
         at = (at + 1) & mask;
@@ -53,7 +54,8 @@ static bool grow(struct index *index)
     for (size_t i = 0; i < index->capacity; i++)
         if (digest_is_known(index->slots[i].key))
             *probe(&larger, index->slots[i].key) = index->slots[i];
-    /* In this order a fork at any moment leaves its child an index that is safe to use. */
+    /* The slots are stored before the capacity. A child that another thread forks between the two
+     * then still has an index that is safe to use. */
     struct index_slot *old = __atomic_exchange_n(&index->slots, larger.slots, __ATOMIC_RELEASE);
     __atomic_store_n(&index->capacity, larger.capacity, __ATOMIC_RELEASE);
     free(old);
@@ -90,7 +92,7 @@ union index_value index_remove(struct index *index, struct digest key)
     *slot = (struct index_slot){0};
     index->count--;
 
-    /* Keys that probed past this slot must stay reachable. */
+    /* Inserts the following keys again, since a search stops at the first empty slot. */
     size_t mask = index->capacity - 1;
     for (size_t at = ((size_t)(slot - index->slots) + 1) & mask;
          digest_is_known(index->slots[at].key); at = (at + 1) & mask) {

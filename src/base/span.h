@@ -21,7 +21,7 @@ struct text {
 
 void text_add(struct text *text, struct span span);
 
-// Adds at most `limit` characters: the two ends of a longer span, with ".." between them.
+/* Adds at most `limit` characters: the two ends of a longer span, with ".." between them. */
 void text_add_elided(struct text *text, struct span span, size_t limit);
 
 /* Returns the malloc'd string, or NULL if memory ran out, and leaves `text` empty. */

@@ -1,3 +1,4 @@
+/* Formats, escapes and pools strings for the kprof command. */
 #include "base/text.h"
 
 #include <locale.h>
@@ -34,7 +35,7 @@ char *text_format(const char *format, ...)
     return text;
 }
 
-/* C0, DEL and C1, and the marks that reorder or break a line. */
+/* True for the C0 and C1 controls, DEL, and the Unicode characters that reorder or break a line. */
 static bool is_control(wchar_t letter)
 {
     return letter < ' ' || (letter >= 0x7f && letter < 0xa0) ||

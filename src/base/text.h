@@ -1,4 +1,5 @@
-/* Memory and text for the command, which ends when memory runs out. */
+/* Provides allocation and string helpers that exit when memory runs out. They are for the kprof
+ * command only, never for the preload. */
 #pragma once
 
 #include "base/index.h"
@@ -6,27 +7,28 @@
 
 #include <stdarg.h>
 
-/* Passes a fresh allocation through, or ends the program. */
+/* Returns `allocation`, or exits with a message if it is NULL. */
 void *must(void *allocation);
 
 #define APPEND(vector) ((__typeof__((vector)->items))must(vector_push(vector)))
 #define NEW(type) ((type *)must(calloc(1, sizeof(type))))
 #define SLOT(index, key) ((union index_value *)must(index_add(index, key)))
 
-/* All of these give malloc'd strings. */
+/* These four return malloc'd strings. */
 __attribute__((format(printf, 1, 2))) char *text_format(const char *format, ...);
 __attribute__((format(printf, 1, 0))) char *text_format_list(const char *format, va_list arguments);
-/* Valid UTF-8: other bytes become \xNN. */
+/* Returns a copy in which each byte that is not valid UTF-8 is written as \xNN. */
 char *text_valid(const char *bytes);
-/* The same, and control characters too. */
+/* Like text_valid, and also escapes control characters. */
 char *text_printable(const char *bytes);
 
-/* Keeps one valid copy of each text, until index_free_with_values. NULL gives NULL. */
+/* Returns the pool's one copy of text_valid(bytes), or NULL for NULL. The copy lives until
+ * index_free_with_values(pool). */
 const char *text_pool_add(struct index *pool, const char *bytes);
-/* The same, and frees `bytes`. */
+/* Like text_pool_add, and frees `bytes`. */
 const char *text_pool_take(struct index *pool, char *bytes);
 
-/* Adds `key` to a set; true when it was not there. */
+/* Adds `key` to a set. Returns true if it was not there before. */
 bool set_add(struct index *set, const void *key, size_t size);
 
 static inline const char *plural(uint64_t count, const char *one, const char *many)

@@ -1,4 +1,4 @@
-/* A growing array: struct { T *items; size_t count, capacity; }, all zero when empty. */
+/* Provides a growing array of any type. Initialise it to zero, and free its `items`. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,7 +11,7 @@
         size_t count, capacity;  \
     }
 
-/* Appends a zeroed item and gives its address, or NULL when out of memory. */
+/* Appends a zeroed item and returns its address, or NULL when out of memory. Items may move. */
 #define vector_push(vector)                                                         \
     ((__typeof__((vector)->items))vector_extend(&(vector)->items, &(vector)->count, \
                                                 &(vector)->capacity,                \
@@ -35,6 +35,7 @@
         (vector)->items[high_ - 1] = kept_;                                             \
     }
 
+/* Implements vector_push. `items_field` is the address of the vector's `items`. */
 static inline void *vector_extend(void *items_field, size_t *count, size_t *capacity, size_t size)
 {
     char *items;

@@ -5,12 +5,12 @@
 
 enum {
     FIXED_BYTES = 4096,
-    TABLE_BYTES_PER_CHAR = 80, /* the tables of components and substitutions take about 72 */
-    BYTES_PER_LEVEL = 768, /* one level of nesting takes under 400 */
-    SCOPE_BYTES = 64, /* copied for each pair of a template and a reference */
-    STACK_MAX = 1 << 30, /* address space only: little of it is touched */
+    TABLE_BYTES_PER_CHAR = 80,     /* the tables of components and substitutions take about 72 */
+    BYTES_PER_LEVEL = 768,         /* one level of nesting takes under 400 */
+    SCOPE_BYTES = 64,              /* copied for each pair of a template and a reference */
+    STACK_MAX = 1 << 30,           /* address space only: little of it is touched */
     HARMLESS_BACK_REFERENCES = 20, /* n of them grow the output by at most 1.45^n */
-    HARMLESS_BACKTRACKS = 8, /* each can double the parse time of a conversion operator */
+    HARMLESS_BACKTRACKS = 8,       /* each can double the parse time of a conversion operator */
 };
 
 /* Returns the position after "S_", "S1A_", "T_" or "T0_", or NULL for any other text. */
@@ -55,7 +55,8 @@ struct demangle_needs demangle_needs_of(const char *mangled)
         back_references += after != NULL;
         backtracks += conversion && *at == 'T' && after && *after == 'I';
         packs |= starts_pack_search(at);
-        counts_packs |= *at == 'X' && at[1] == 's' && at[2] == 'P'; /* pack_replacement cannot replace this */
+        counts_packs |=
+            *at == 'X' && at[1] == 's' && at[2] == 'P'; /* pack_replacement cannot replace this */
         conversion |= at[0] == 'c' && at[1] == 'v';
     }
     size_t stack = FIXED_BYTES + (size_t)(at - mangled) * TABLE_BYTES_PER_CHAR +
@@ -63,8 +64,8 @@ struct demangle_needs demangle_needs_of(const char *mangled)
     bool may_grow_much = back_references > HARMLESS_BACK_REFERENCES;
     return (struct demangle_needs){
         .stack = stack,
-        .too_expensive =
-            stack > STACK_MAX || backtracks > HARMLESS_BACKTRACKS || (counts_packs && may_grow_much),
+        .too_expensive = stack > STACK_MAX || backtracks > HARMLESS_BACKTRACKS ||
+                         (counts_packs && may_grow_much),
         .may_search_packs = packs && may_grow_much,
     };
 }
@@ -75,7 +76,7 @@ struct demangle_needs demangle_needs_of(const char *mangled)
 static const char *pack_replacement(const char *at)
 {
     if (at[0] == 'J' && at[1] == 'E')
-        return "Dn"; // an empty pack cannot be printed outside an expansion
+        return "Dn"; /* an empty pack cannot be printed outside an expansion */
     if (!starts_pack_search(at))
         return NULL;
     if (at[0] == 's')

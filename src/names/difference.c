@@ -98,6 +98,6 @@ struct span difference_at(const char *demangled, size_t offset)
         detail = span_between(start, end);
     }
     bool is_scope = *end == ':';
-    bool is_tag = start > demangled && start[-1] == ':' && *end == ']'; // "[abi:hash]"
+    bool is_tag = start > demangled && start[-1] == ':' && *end == ']'; /* "[abi:hash]" */
     return is_tag || (is_scope && words_is_build_detail(detail)) ? span_of("") : detail;
 }

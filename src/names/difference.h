@@ -8,7 +8,7 @@
  * that depend on the build. */
 void difference_scope(const char *symbol, const char *label, struct text *out);
 
-// Adds the parameter types, as "(int, float*)", unless lambdas are among them.
+/* Adds the parameter types, as "(int, float*)", unless lambdas are among them. */
 void difference_parameters(const char *symbol, const char *label, struct text *out);
 
 /* Returns the word or number at `offset` of a demangled name. It is empty if it depends on the

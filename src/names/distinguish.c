@@ -16,8 +16,8 @@ enum {
 
 struct entry {
     const char *symbol;
-    char **slot; /* the caller's label, which is replaced only at the end */
-    char *label; /* the extended label, or NULL while nothing was added */
+    char **slot;     /* the caller's label, which is replaced only at the end */
+    char *label;     /* the extended label, or NULL while nothing was added */
     char *demangled; /* set only for entries whose labels are equal */
     struct text scope;
     struct text parameters;
@@ -51,7 +51,7 @@ static size_t additions_width(const struct entry *entry)
            (entry->details.length > 0 ? entry->details.length + strlen(" []") : 0);
 }
 
-// Rebuilds the label from its additions, leaving `spare` characters free.
+/* Rebuilds the label from its additions, leaving `spare` characters free. */
 static bool rebuild_label(struct entry *entry, size_t spare)
 {
     size_t limit = NAMES_LABEL_MAX - additions_width(entry) - spare;
@@ -78,7 +78,7 @@ static bool rebuild_label(struct entry *entry, size_t spare)
 /* Stores the output of `describe` in each entry's text at offset `field`. Keeps it only if it
  * differs between the entries and is short enough. */
 static bool add_if_different(struct entry *group, size_t count, size_t field,
-                           void (*describe)(const char *, const char *, struct text *))
+                             void (*describe)(const char *, const char *, struct text *))
 {
     bool differs = false;
     bool fits = true;
@@ -109,7 +109,8 @@ static bool add_scopes(struct entry *group, size_t count)
 
 static bool add_parameters(struct entry *group, size_t count)
 {
-    return add_if_different(group, count, offsetof(struct entry, parameters), difference_parameters);
+    return add_if_different(group, count, offsetof(struct entry, parameters),
+                            difference_parameters);
 }
 
 /* Adds the word that each demangled name has at the first position where the names differ. */
@@ -146,7 +147,8 @@ static bool make_room_for_numbers(struct entry *group, size_t count)
 {
     size_t spare = strlen(" #4294967295");
     for (size_t i = 0; i < count; i++)
-        if (strlen(label_of(&group[i])) + spare > NAMES_LABEL_MAX && !rebuild_label(&group[i], spare))
+        if (strlen(label_of(&group[i])) + spare > NAMES_LABEL_MAX &&
+            !rebuild_label(&group[i], spare))
             return false;
     return true;
 }
@@ -159,7 +161,7 @@ static size_t group_size(const struct entry *first, size_t remaining)
     return size;
 }
 
-// Applies `refine` to each run of equal labels, and leaves the entries sorted.
+/* Applies `refine` to each run of equal labels, and leaves the entries sorted. */
 static bool refine_groups(struct entry *entries, size_t count,
                           bool (*refine)(struct entry *, size_t))
 {

@@ -10,7 +10,7 @@ enum {
     CUT_OPERATION_MIN = 16, /* an operation's name is not cut to fewer characters */
 };
 
-// The characters that a term adds to a label, its brackets or comma included.
+/* The characters that a term adds to a label, its brackets or comma included. */
 static size_t term_width(const struct term *term)
 {
     return (term->cast.length ? term->cast.length + 2 : 0) +
@@ -142,7 +142,8 @@ static void fit_by_priority(struct terms *terms, size_t limit)
             size_t extra = 0;
             for (int j = i; j < end_of_unit(terms, i); j++)
                 extra += essential_width(&terms->at[j]);
-            bool worth_cutting = priority == PRIORITY_OPERATION && width + CUT_OPERATION_MIN < limit;
+            bool worth_cutting =
+                priority == PRIORITY_OPERATION && width + CUT_OPERATION_MIN < limit;
             if (width + extra > limit && !worth_cutting)
                 continue;
             for (int j = i; j < end_of_unit(terms, i); j++)
@@ -163,7 +164,7 @@ static bool repeats_neighbour(const struct terms *terms, int index)
            span_equal(terms->at[before].source, term->source);
 }
 
-// Shows every term, or all but the repeats, if that fits with no spaces after the commas.
+/* Shows every term, or all but the repeats, if that fits with no spaces after the commas. */
 static bool show_all(struct terms *terms, size_t limit, bool with_repeats)
 {
     size_t width = term_width(&terms->at[0]);
@@ -195,14 +196,16 @@ static bool is_numeric(const struct terms *terms)
     int others = 0;
     for (int i = 1; i < terms->count; i++)
         others += !is_number(&terms->at[i]);
-    return others <= 1 || (4 * others < terms->count && !terms_contain(terms, 0, term_is_operation));
+    return others <= 1 ||
+           (4 * others < terms->count && !terms_contain(terms, 0, term_is_operation));
 }
 
 /* True for a skipped template, or void. A plain class named State or Context does not count, since
  * the kernel's author may have written it. */
 static bool is_library_detail(const struct term *term)
 {
-    return term_is_skipped(term) && (span_contains(term->source, "<") || span_is(term->name, "void"));
+    return term_is_skipped(term) &&
+           (span_contains(term->source, "<") || span_is(term->name, "void"));
 }
 
 /* Tries to show all arguments in their positions, which is best for most hand-written kernels. */

@@ -33,8 +33,8 @@ size_t names_prefix_length(const char *symbol, const char **start)
             prefix = leading_word(function);
     }
     struct words words = words_classify(prefix);
-    bool generic =
-        prefix.length < 2 || words.count == 0 || words.generic || span_is_one_of(prefix, common_prefixes);
+    bool generic = prefix.length < 2 || words.count == 0 || words.generic ||
+                   span_is_one_of(prefix, common_prefixes);
     *start = generic ? symbol : prefix.start;
     return generic ? 0 : prefix.length;
 }

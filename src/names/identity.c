@@ -66,7 +66,7 @@ static bool is_build_scope(struct span before, const char *name)
     return is_internal(name);
 }
 
-// The demangler has already taken the hash out of anonymous namespaces.
+/* The demangler has already taken the hash out of anonymous namespaces. */
 static void add_demangled(struct text *identity, const char *name)
 {
     const char *kept = name;

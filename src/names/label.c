@@ -67,7 +67,7 @@ static void print_label(struct text *out, struct terms *terms, size_t limit)
         out->length = 0;
         print_term(out, terms, 0, excess);
     }
-    if (out->length > limit) { // nothing was left to cut
+    if (out->length > limit) { /* nothing was left to cut */
         out->length = 0;
         text_add_elided(out, terms->at[0].name, limit);
     }

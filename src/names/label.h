@@ -6,7 +6,7 @@
 /* The longest label of a mangled name, without its NUL. A name that is not mangled is never cut. */
 #define NAMES_LABEL_MAX 100
 
-// Returns a malloc'd string, or NULL when out of memory.
+/* Returns a malloc'd string, or NULL when out of memory. */
 char *names_label(const char *symbol);
 
 /* Like names_label, with a smaller limit. `limit` must be at least NAMES_LABEL_MAX / 4. */

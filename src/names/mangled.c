@@ -37,7 +37,7 @@ const char *mangled_names(const char *mangled)
 
 bool mangled_next_name(const char **cursor, struct span *name)
 {
-    const char *at = *cursor + (**cursor == 'L'); // marks internal linkage
+    const char *at = *cursor + (**cursor == 'L'); /* marks internal linkage */
     size_t length;
     if (!read_length(&at, &length) || strnlen(at, length) < length)
         return false;
@@ -50,7 +50,7 @@ struct span mangled_function(const char *mangled, const char **rest)
 {
     struct span name = span_of("");
     *rest = mangled_names(mangled);
-    // Outside "N...E", a second name is already the type of a parameter.
+    /* Outside "N...E", a second name is already the type of a parameter. */
     bool nested = mangled[2] == 'N';
     while (mangled_next_name(rest, &name) && nested)
         continue;

@@ -5,8 +5,8 @@
 
 /* Says which wins when a kernel's name and its library point to different projects. */
 enum kind {
-    PROJECT,  /* the name wins */
-    TOOLKIT,  /* the name wins; this is one of NVIDIA's libraries of precompiled kernels */
+    PROJECT,   /* the name wins */
+    TOOLKIT,   /* the name wins; this is one of NVIDIA's libraries of precompiled kernels */
     TEMPLATES, /* the library wins, since these templates are compiled into other projects */
 };
 
@@ -14,7 +14,7 @@ enum kind {
  * digit. */
 struct origin {
     const char *origin;
-    const char *names; /* matched with an unmangled name, or a mangled one's first name */
+    const char *names;      /* matched with an unmangled name, or a mangled one's first name */
     const char *namespaces; /* matched with the outermost namespace only */
     const char *library;
     const char *files;

@@ -12,11 +12,11 @@ const char *names_origin(const char *symbol, const char *library);
  * unknown. */
 const char *names_library(const char *file_name);
 
-// True for cuBLAS, cuDNN, cuFFT and NVIDIA's other libraries of precompiled kernels.
+/* True for cuBLAS, cuDNN, cuFFT and NVIDIA's other libraries of precompiled kernels. */
 bool names_is_cuda_library(const char *file_name);
 
-// Finds the leading word or outermost namespace, which can serve as an origin when many unknown
-// kernels share it. *start points into the symbol. Returns 0 if there is none or it is generic.
+/* Finds the leading word or outermost namespace, which can serve as an origin when many unknown
+ * kernels share it. *start points into the symbol. Returns 0 if there is none or it is generic. */
 size_t names_prefix_length(const char *symbol, const char **start);
 
 /* True for names that are too generic to identify a kernel, such as "kernel", "triton_" and "f". */

@@ -112,7 +112,8 @@ static enum priority value_priority(const struct scoring *scoring, int index)
         return PRIORITY_VALUE; /* joined flags, such as "TFT" */
     if (scoring->of[term->parent].priority == PRIORITY_NEVER)
         return PRIORITY_NEVER;
-    if (scoring->of[index].depth > 2 && terms_contain(scoring->terms, term->parent, term_is_skipped))
+    if (scoring->of[index].depth > 2 &&
+        terms_contain(scoring->terms, term->parent, term_is_skipped))
         return PRIORITY_NEVER; /* unclear when the arguments around it are hidden */
     if (parent->role == ROLE_SETTINGS && parent->parent == 0)
         return PRIORITY_VALUE;
@@ -121,7 +122,7 @@ static enum priority value_priority(const struct scoring *scoring, int index)
 
 static enum priority operation_priority(struct scoring *scoring, int index)
 {
-    // Of nested callables, the innermost does the work and the others adapt it.
+    /* Of nested callables, the innermost does the work and the others adapt it. */
     if (terms_contain(scoring->terms, index, term_is_operation))
         return PRIORITY_OTHER_OPERATION;
     if (scoring->terms->at[index].role == ROLE_FUNCTOR && scoring->of[index].depth > 4)
@@ -178,12 +179,13 @@ static enum priority term_priority(struct scoring *scoring, int index)
     if (term->role == ROLE_ADAPTER)
         return PRIORITY_OTHER_CLASS;
     if (term->role == ROLE_SETTINGS) {
-        bool is_choice = term->end == index + 1; // FastPolicy, unlike RangePolicy<...>
+        bool is_choice = term->end == index + 1; /* FastPolicy, unlike RangePolicy<...> */
         if (is_choice && scoring->of[index].depth <= 2)
             return PRIORITY_INNER_CLASS;
         return term->parent == 0 ? PRIORITY_SETTINGS : PRIORITY_NEVER;
     }
-    return term_is_operation(term) ? operation_priority(scoring, index) : class_priority(scoring, index);
+    return term_is_operation(term) ? operation_priority(scoring, index)
+                                   : class_priority(scoring, index);
 }
 
 /* The tile size is the first list of three or more extents with one of 16 or more. */

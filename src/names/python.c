@@ -44,7 +44,8 @@ bool names_python_is_in(const char *module, const char *package)
  * have names in angle brackets, but the user wrote them. */
 static bool is_generated(const char *file)
 {
-    static const char *const interactive[] = {"<string>", "<stdin", "<python-input", "<ipython-input"};
+    static const char *const interactive[] = {"<string>", "<stdin", "<python-input",
+                                              "<ipython-input"};
     for (size_t i = 0; i < COUNT(interactive); i++)
         if (strncmp(file, interactive[i], strlen(interactive[i])) == 0)
             return false;

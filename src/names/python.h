@@ -6,7 +6,7 @@
 enum python_code {
     PYTHON_MACHINERY, /* the standard library, generated code, and GPU frameworks */
     PYTHON_INSTALLED, /* any other installed package */
-    PYTHON_OWN, /* the user's code */
+    PYTHON_OWN,       /* the user's code */
 };
 
 enum python_code names_python_code(const char *file, const char *module);
@@ -14,5 +14,5 @@ enum python_code names_python_code(const char *file, const char *module);
 /* Returns the part of the path below site-packages or the standard library's folder, or NULL. */
 const char *names_python_installed_path(const char *file);
 
-// True for the package itself and any module in it.
+/* True for the package itself and any module in it. */
 bool names_python_is_in(const char *module, const char *package);

@@ -21,7 +21,7 @@ static bool is_boilerplate(const struct part *part, struct words words)
     if (outer && span_is(outer->name, "arch"))
         return true;
     if (outer && outer->arguments && !part->arguments && (words.all & WORD_CONTAINER))
-        return true; // analysis<...>::Reducer
+        return true; /* analysis<...>::Reducer */
     return (words.last & WORD_BOILERPLATE) || is_placeholder(part->name) ||
            span_is(part->name, "Cuda") || span_contains(part->name, "ThreadMap") ||
            span_contains(part->name, "Helper");

@@ -6,15 +6,15 @@
 
 enum role {
     ROLE_KERNEL,
-    ROLE_LAMBDA,   // named after its enclosing function
-    ROLE_FUNCTOR,  // a class named like a callable, or a function
-    ROLE_CLASS,    // any other class
-    ROLE_ADAPTER,  // a class that only runs the one inside it: ParallelFor<F>
-    ROLE_SETTINGS, /* traits or a policy, whose values matter more than its name */
-    ROLE_CONTAINER, /* an iterator, tuple or pointer: only its arguments matter */
+    ROLE_LAMBDA,      /* named after its enclosing function */
+    ROLE_FUNCTOR,     /* a class named like a callable, or a function */
+    ROLE_CLASS,       /* any other class */
+    ROLE_ADAPTER,     /* a class that only runs the one inside it: ParallelFor<F> */
+    ROLE_SETTINGS,    /* traits or a policy, whose values matter more than its name */
+    ROLE_CONTAINER,   /* an iterator, tuple or pointer: only its arguments matter */
     ROLE_BOILERPLATE, /* an allocator, tag or helper: nothing in it matters */
-    ROLE_TYPE,     // a number type
-    ROLE_EXTENTS, /* a list of sizes, shown as "128x64x32" */
+    ROLE_TYPE,        /* a number type */
+    ROLE_EXTENTS,     /* a list of sizes, shown as "128x64x32" */
     ROLE_VALUE,
 };
 

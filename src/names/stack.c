@@ -1,3 +1,4 @@
+/* Switches to a temporary stack with makecontext, and tells AddressSanitizer about the switch. */
 #include "names/stack.h"
 
 #include <stdint.h>
@@ -18,79 +19,79 @@
 #include <sanitizer/asan_interface.h>
 #define announce_switch __sanitizer_start_switch_fiber
 #define confirm_switch __sanitizer_finish_switch_fiber
-#define forget_frames __asan_unpoison_memory_region
+#define unpoison_stack __asan_unpoison_memory_region
 #else
 #define announce_switch(...) ((void)0)
 #define confirm_switch(...) ((void)0)
-#define forget_frames(...) ((void)0)
+#define unpoison_stack(...) ((void)0)
 #endif
 
 enum {
-    BORROW_MAX = 24 << 10, // what a thread with 64 KiB can spare
-    HEAP_MAX = 2 << 20,    // malloc reuses its pages; a fresh mapping costs more than the job
-    HEADROOM = 64 << 10,   // for malloc, lazy binding and the host's signal handlers
+    BORROW_MAX = 24 << 10, /* up to this, the caller's stack is used: 64 KiB is enough */
+    HEAP_MAX = 2 << 20,    /* up to this, malloc is used: mmap is slower than the job */
+    HEADROOM = 64 << 10,   /* for malloc, lazy binding and the program's signal handlers */
 };
 
-struct excursion {
+struct stack_switch {
     void (*job)(void *);
     void *argument;
-    ucontext_t home;
-    ucontext_t away;
-    volatile bool left;
-    const void *home_stack;
-    size_t home_size;
-    void *home_fake_stack;
+    ucontext_t caller;
+    ucontext_t callee;
+    volatile bool has_switched;
+    const void *caller_stack;
+    size_t caller_size;
+    void *caller_fake_stack;
 };
 
-// makecontext passes only ints, so the pointer comes in halves.
+/* makecontext passes only ints, so the pointer comes in halves. */
 static void enter(unsigned high, unsigned low)
 {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    struct excursion *trip = (struct excursion *)(uintptr_t)((uint64_t)high << 32 | low);
-    confirm_switch(NULL, &trip->home_stack, &trip->home_size);
-    trip->job(trip->argument);
-    announce_switch(NULL, trip->home_stack, trip->home_size);
+    struct stack_switch *state = (struct stack_switch *)(uintptr_t)((uint64_t)high << 32 | low);
+    confirm_switch(NULL, &state->caller_stack, &state->caller_size);
+    state->job(state->argument);
+    announce_switch(NULL, state->caller_stack, state->caller_size);
 }
 
-// Avoids swapcontext, on which ASan prints a warning into the host's stderr.
-static bool run_on(void *stack, size_t size, struct excursion *trip)
+/* Does not use swapcontext, for which ASan prints a warning on the profiled program's stderr. */
+static bool run_on(void *stack, size_t size, struct stack_switch *state)
 {
-    if (getcontext(&trip->away) != 0)
+    if (getcontext(&state->callee) != 0)
         return false;
-    trip->away.uc_stack = (stack_t){.ss_sp = stack, .ss_size = size};
-    trip->away.uc_link = &trip->home;
-    uint64_t address = (uintptr_t)trip;
-    makecontext(&trip->away, (void (*)(void))enter, 2, (unsigned)(address >> 32),
+    state->callee.uc_stack = (stack_t){.ss_sp = stack, .ss_size = size};
+    state->callee.uc_link = &state->caller;
+    uint64_t address = (uintptr_t)state;
+    makecontext(&state->callee, (void (*)(void))enter, 2, (unsigned)(address >> 32),
                 (unsigned)address);
-    if (getcontext(&trip->home) != 0)
+    if (getcontext(&state->caller) != 0)
         return false;
-    if (!trip->left) {
-        trip->left = true;
-        announce_switch(&trip->home_fake_stack, stack, size);
-        setcontext(&trip->away);
+    if (!state->has_switched) {
+        state->has_switched = true;
+        announce_switch(&state->caller_fake_stack, stack, size);
+        setcontext(&state->callee);
         return false;
     }
-    confirm_switch(trip->home_fake_stack, NULL, NULL);
-    forget_frames(stack, size);
+    confirm_switch(state->caller_fake_stack, NULL, NULL);
+    unpoison_stack(stack, size);
     return true;
 }
 
-static bool run_on_heap(size_t size, struct excursion *trip)
+static bool run_on_heap(size_t size, struct stack_switch *state)
 {
     void *stack = malloc(size);
-    bool ran = stack && run_on(stack, size, trip);
+    bool ran = stack && run_on(stack, size, state);
     free(stack);
     return ran;
 }
 
-static bool run_on_mapping(size_t size, struct excursion *trip)
+static bool run_on_mapping(size_t size, struct stack_switch *state)
 {
     size_t guard = (size_t)sysconf(_SC_PAGESIZE);
     char *mapping = mmap(NULL, guard + size, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     if (mapping == MAP_FAILED)
         return false;
-    bool ran = mprotect(mapping, guard, PROT_NONE) == 0 && run_on(mapping + guard, size, trip);
+    bool ran = mprotect(mapping, guard, PROT_NONE) == 0 && run_on(mapping + guard, size, state);
     munmap(mapping, guard + size);
     return ran;
 }
@@ -102,7 +103,7 @@ bool stack_run(size_t need, void (*job)(void *), void *argument)
         job(argument);
         return true;
     }
-    struct excursion trip = {.job = job, .argument = argument};
+    struct stack_switch state = {.job = job, .argument = argument};
     size_t size = (need + HEADROOM) & ~(size_t)0xfff;
-    return size <= HEAP_MAX ? run_on_heap(size, &trip) : run_on_mapping(size, &trip);
+    return size <= HEAP_MAX ? run_on_heap(size, &state) : run_on_mapping(size, &state);
 }

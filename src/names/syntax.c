@@ -105,7 +105,7 @@ static bool is_operator_char(char c)
 
 static void parse_name(struct parser *parser, struct node *node, bool after_space)
 {
-    if (accept(parser, "$_")) { // Clang's lambda, counted from 0
+    if (accept(parser, "$_")) { /* Clang's lambda, counted from 0 */
         struct part *part = add_part(parser, node, span_of(""));
         if (part)
             part->lambda = read_number(parser) + 1;
@@ -127,7 +127,7 @@ static void parse_name(struct parser *parser, struct node *node, bool after_spac
             last->name.length += 1 + name.length;
             return;
         }
-        node->part = NULL; // that was a return type
+        node->part = NULL; /* that was a return type */
         node->pointers = 0;
     }
     add_part(parser, node, name);
@@ -156,7 +156,7 @@ static void parse_value(struct parser *parser, struct node *node)
     accept(parser, "-");
     read_while(parser, is_digit);
     node->value = span_between(start, parser->at);
-    read_while(parser, is_lower); // the suffix of "4ul"
+    read_while(parser, is_lower); /* the suffix of "4ul" */
 }
 
 static struct node *parse_list(struct parser *parser);
@@ -172,13 +172,13 @@ static void parse_parentheses(struct parser *parser, struct node *node, bool aft
     struct span inside = skip_brackets(parser, '(', ')');
     if (span_is(inside, "anonymous namespace")) {
         if (after_space)
-            node->part = NULL; // that was a return type
+            node->part = NULL; /* that was a return type */
     } else if (node->part && after_space) {
         node->is_function_type = true;
     } else if (node->part) {
         node->part->is_function = true;
         node->part->parameters = inside;
-    } else if (node->is_address) { // "&(void f<int>(int))"
+    } else if (node->is_address) { /* "&(void f<int>(int))" */
         struct node *function = parse_nested(parser, inside);
         node->part = function ? function->part : NULL;
     } else {
@@ -189,7 +189,7 @@ static void parse_parentheses(struct parser *parser, struct node *node, bool aft
 static void parse_arguments(struct parser *parser, struct node *node)
 {
     if (!node->part) {
-        parser->at++; // less-than, in an expression
+        parser->at++; /* less-than, in an expression */
     } else if (parser->depth >= DEPTH_MAX) {
         skip_brackets(parser, '<', '>');
     } else {
@@ -215,7 +215,7 @@ static void parse_node(struct parser *parser, struct node *node)
         } else if (c == '{') {
             parse_braces(parser, node);
         } else if (c == '[') {
-            skip_brackets(parser, '[', ']'); // an ABI tag or an array's extent
+            skip_brackets(parser, '[', ']'); /* an ABI tag or an array's extent */
         } else {
             node->pointers += c == '*';
             node->is_address |= c == '&' && !node->part;
@@ -239,7 +239,7 @@ static struct node *parse_list(struct parser *parser)
         if (!cell)
             break;
         parse_node(parser, &cell->node);
-        if (cell->node.source.length > 0) { // an empty pack leaves a gap
+        if (cell->node.source.length > 0) { /* an empty pack leaves a gap */
             *link = &cell->node;
             link = &cell->node.next;
         }

@@ -7,19 +7,19 @@
 struct part {
     struct span name;
     struct node *arguments;
-    struct span parameters; // unparsed, since few are ever needed
-    unsigned lambda; /* the lambda's number in its function, from 1; else 0 */
+    struct span parameters; /* unparsed, since few are ever needed */
+    unsigned lambda;        /* the lambda's number in its function, from 1; else 0 */
     bool is_function;
     bool is_const;
     struct part *outer;
 };
 
-// A type, a function or a value. With neither `part` nor `value` it is an expression.
+/* A type, a function or a value. With neither `part` nor `value` it is an expression. */
 struct node {
     struct span source;
     struct part *part; /* the last component of its qualified name */
     struct span value;
-    struct span cast; // the type in "(Mode)2"
+    struct span cast; /* the type in "(Mode)2" */
     unsigned pointers;
     bool is_address;
     bool is_function_type;
@@ -32,7 +32,7 @@ struct syntax {
     bool failed;
 };
 
-// Parses a comma-separated list. The nodes point into `source`.
+/* Parses a comma-separated list. The nodes point into `source`. */
 struct node *syntax_parse(struct syntax *syntax, struct span source);
 
 void syntax_free(struct syntax *syntax);

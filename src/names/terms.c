@@ -7,7 +7,7 @@
 
 static void add_node(struct terms *terms, const struct node *node, int parent);
 
-// Numba ends a name with "$" and a counter; other generators end it with a hash.
+/* Numba ends a name with "$" and a counter; other generators end it with a hash. */
 static struct span without_serial(struct span name)
 {
     const char *tail = span_end(name);
@@ -27,7 +27,7 @@ static struct span without_underscores(struct span name)
     return name;
 }
 
-// Returns the new term's index, or -1 when there is no room.
+/* Returns the new term's index, or -1 when there is no room. */
 static int add_term(struct terms *terms, enum role role, struct span name, int parent)
 {
     if (terms->count == TERMS_MAX)
@@ -155,7 +155,7 @@ static void add_class(struct terms *terms, const struct node *node, int parent)
         return;
     }
     if (words.generic && !part->arguments && part->outer && part->outer->arguments) {
-        part = part->outer; // less<int>::type
+        part = part->outer; /* less<int>::type */
         words = words_classify(part->name);
     }
 
@@ -176,11 +176,11 @@ static void add_class(struct terms *terms, const struct node *node, int parent)
     add_arguments(terms, part, index);
 }
 
-// A lambda, and the lambdas between it and its enclosing function.
+/* A lambda, and the lambdas between it and its enclosing function. */
 struct lambda {
-    const struct part *function; // NULL at namespace scope
+    const struct part *function; /* NULL at namespace scope */
     struct span parameters;
-    unsigned numbers[3]; // innermost first
+    unsigned numbers[3]; /* innermost first */
     unsigned count;
     unsigned bare_outer_count; /* outer lambdas with no parameters; dispatch macros make these */
 };
@@ -193,7 +193,7 @@ static struct lambda read_lambda(const struct part *part)
             lambda.bare_outer_count += lambda.count > 0 && part->parameters.length == 0;
             if (lambda.count < sizeof lambda.numbers / sizeof *lambda.numbers)
                 lambda.numbers[lambda.count++] = part->lambda;
-        } else if (!part->outer || !part->outer->lambda) { // not a lambda's own operator()
+        } else if (!part->outer || !part->outer->lambda) { /* not a lambda's own operator() */
             break;
         }
     }

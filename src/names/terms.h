@@ -14,12 +14,12 @@ struct term {
     struct span cast;
     struct span scope;
     struct span name;
-    char suffix[TERM_SUFFIX_SIZE]; // stars, or a lambda's number
-    char spelling[32];             // holds a name that is not in the source
+    char suffix[TERM_SUFFIX_SIZE]; /* stars, or a lambda's number */
+    char spelling[32];             /* holds a name that is not in the source */
     struct span source;
     bool needs_scope; /* the name is too generic without its scope */
-    int parent;       // -1 for the kernel
-    int end;          // its descendants are the terms after it, up to this index
+    int parent;       /* -1 for the kernel */
+    int end;          /* its descendants are the terms after it, up to this index */
     bool shown;
 };
 
@@ -28,8 +28,8 @@ struct terms {
     struct syntax *syntax;
     int count;
     bool has_generated_types; /* it has lambdas or tuning policies, so is unreadable as written */
-    bool forwarded;    // the operation came through a generic launcher's lambda
-    bool no_spaces; /* print no space after a comma */
+    bool forwarded;           /* the operation came through a generic launcher's lambda */
+    bool no_spaces;           /* print no space after a comma */
     struct term at[TERMS_MAX];
 };
 
@@ -48,7 +48,7 @@ static inline bool term_is_skipped(const struct term *term)
 
 /* True if `wanted` accepts any descendant of the term at `index`. */
 static inline bool terms_contain(const struct terms *terms, int index,
-                              bool (*wanted)(const struct term *))
+                                 bool (*wanted)(const struct term *))
 {
     for (int i = index + 1; i < terms->at[index].end; i++)
         if (wanted(&terms->at[i]))

@@ -40,7 +40,7 @@ static unsigned look_up(struct span word)
     return kinds;
 }
 
-// "CUDAFunctor_add2" has the words CUDA, Functor and add.
+/* "CUDAFunctor_add2" has the words CUDA, Functor and add. */
 static bool next_word(struct span *rest, struct span *word)
 {
     const char *at = rest->start;
@@ -104,7 +104,7 @@ bool words_is_build_detail(struct span scope)
     size_t digits = 0;
     for (size_t i = 0; i < scope.length; i++)
         digits += is_digit(scope.start[i]);
-    // "__fill" is only private; "__4", "__cxx11" and "cutlass__5x_cudnn" are versions.
+    /* "__fill" is only private; "__4", "__cxx11" and "cutlass__5x_cudnn" are versions. */
     bool versioned = span_contains(scope, "__") && (digits > 0 || span_end(scope)[-1] == '_');
     return digits >= 5 || versioned || span_starts_with(scope, "_GLOBAL__") ||
            span_starts_with(scope, "THRUST_") || span_starts_with(scope, "CUB_") ||

@@ -17,8 +17,8 @@ enum word_kind {
 /* Describes an identifier. `last`, `any` and `all` are sets of word_kind bits. */
 struct words {
     unsigned last; /* the kinds of the last word; a final "_t" does not count */
-    unsigned any; /* the kinds that some word has */
-    unsigned all; // the kinds that every word has
+    unsigned any;  /* the kinds that some word has */
+    unsigned all;  /* the kinds that every word has */
     unsigned count;
     bool generic; /* it has only filler and launch words */
 };
@@ -30,5 +30,5 @@ bool words_is_number_type(struct span name, struct words words);
 /* True for a word that looks like a hexadecimal hash, and not like a list of types: "f16f16f32". */
 bool words_is_hash(struct span word);
 
-// True for a namespace that encodes a version, an architecture or a translation unit.
+/* True for a namespace that encodes a version, an architecture or a translation unit. */
 bool words_is_build_detail(struct span scope);

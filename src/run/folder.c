@@ -1,3 +1,4 @@
+/* Implements the folder helpers. They use no heap, since they run inside the profiled program. */
 #include "run/folder.h"
 
 #include "base/descriptor.h"
@@ -14,13 +15,14 @@
 #include <unistd.h>
 
 enum {
-    MOST_LINKS = 40 /* the kernel follows no more */
+    LINKS_MAX = 40 /* the same limit as in Linux */
 };
 
-/* Puts a link's destination in its place. `path` is cut at `slash`, just after the link. */
+/* Replaces a link in `path` with its target. The caller has put a NUL at `slash`, after the
+ * link. */
 static bool replace_link(char path[PATH_MAX], const char *slash)
 {
-    static char rest[PATH_MAX]; /* the host's stack may be small */
+    static char rest[PATH_MAX]; /* static, since the program's stack may be small */
     ssize_t length = readlink(path, rest, sizeof rest);
     if (length <= 0)
         return false;
@@ -34,7 +36,8 @@ static bool replace_link(char path[PATH_MAX], const char *slash)
     return true;
 }
 
-/* The kernel's own rule for links in /tmp, but for every folder that others can write to. */
+/* This is Linux's protected_symlinks rule for /tmp, applied to every folder that others can
+ * write. */
 bool folder_has_foreign_link(const char *folder)
 {
     char path[PATH_MAX];
@@ -42,7 +45,7 @@ bool folder_has_foreign_link(const char *folder)
     struct stat parent;
     struct stat entry;
     char *slash = path;
-    for (int links = 0; links <= MOST_LINKS;) {
+    for (int links = 0; links <= LINKS_MAX;) {
         if (slash == path && stat(*path == '/' ? "/" : ".", &parent) != 0)
             return false;
         if (!(slash = strchr(slash + 1, '/')))
@@ -68,11 +71,11 @@ bool folder_has_foreign_link(const char *folder)
 
 const char *folder_error_text(int error)
 {
-    return error == FOLDER_FOREIGN_LINK ? "the way there leads through another user's link"
+    return error == FOLDER_FOREIGN_LINK ? "the path goes through another user's link"
                                         : strerror(error);
 }
 
-__attribute__((noinline)) static int make_each(const char *folder)
+__attribute__((noinline)) static int make_with_parents(const char *folder)
 {
     char path[PATH_MAX];
     if (snprintf(path, sizeof path, "%s", folder) >= PATH_MAX)
@@ -89,12 +92,12 @@ __attribute__((noinline)) static int make_each(const char *folder)
     return error ? error : errno;
 }
 
-/* Looks again afterwards, when a name that was free can no longer be taken. */
+/* Checks for links again afterwards, since another user may have created one in between. */
 int folder_make(const char *folder)
 {
     if (!folder[0])
         return ENOENT;
-    int error = folder_has_foreign_link(folder) ? 0 : make_each(folder);
+    int error = folder_has_foreign_link(folder) ? 0 : make_with_parents(folder);
     return folder_has_foreign_link(folder) ? FOLDER_FOREIGN_LINK : error;
 }
 
@@ -110,7 +113,7 @@ bool folder_is_remote(const char *folder)
         0x18031977, /* WekaFS */
         0x20030528, /* OrangeFS */
         0x5346414f, /* AFS */
-        0x6b414653, /* the kernel's AFS */
+        0x6b414653, /* kAFS */
         0xff534d42, /* CIFS */
         0xfe534d42, /* SMB2 */
         0x01021997, /* 9P */
@@ -139,7 +142,7 @@ bool folder_find(const char *folder, bool (*visit)(const char *name, const void 
     int fd = descriptor_open(folder, O_RDONLY | O_DIRECTORY);
     if (fd < 0)
         return false;
-    /* Not readdir, which allocates. */
+    /* readdir allocates, which is not safe in a signal handler. */
     _Alignas(struct dirent64) char entries[512];
     bool found = false;
     long size;

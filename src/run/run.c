@@ -1,7 +1,9 @@
+/* Chooses a run's id and folder, and passes them to child processes in the environment. */
 #include "run/run.h"
 
 #include "base/descriptor.h"
 #include "base/index.h"
+#include "base/span.h"
 #include "run/folder.h"
 #include "run/settings.h"
 
@@ -22,20 +24,20 @@ enum {
     NAME_SIZE = 128
 };
 
-static const char *asked_folder(void)
+static const char *out_setting(void)
 {
     long unused;
     const char *text = setting_text(SETTING_OUT);
     return setting_parse(SETTING_OUT, text, &unused) ? text : NULL;
 }
 
-static uint64_t asked_folder_digest(void)
+static uint64_t out_setting_digest(void)
 {
-    const char *asked = asked_folder();
+    const char *asked = out_setting();
     return asked ? digest_of_text(asked).high : 0;
 }
 
-static void make_file_name(char *name)
+static void replace_unsafe_characters(char *name)
 {
     static const char allowed[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
@@ -43,7 +45,8 @@ static void make_file_name(char *name)
         *name = '_';
 }
 
-/* torchrun's own process starts the run on each node, and only its arguments say of which job. */
+/* Returns torchrun's job id. The torchrun process itself starts the run on each node, and it has
+ * the id only in its arguments. */
 static const char *rendezvous_id(char **argv)
 {
     static const char *const flags[] = {"--rdzv-id", "--rdzv_id"};
@@ -57,8 +60,9 @@ static const char *rendezvous_id(char **argv)
     return variable_text("PET_RDZV_ID");
 }
 
-/* MPICH's mpirun puts no name of the job in the environment. But PMI_FD leads to its proxy on this
- * node, whose arguments say where mpirun itself listens. */
+/* Returns the address of MPICH's mpirun, which identifies the job. MPICH puts no job name in the
+ * environment. But PMI_FD is a socket to its proxy on this node, which has the address in its
+ * arguments. */
 static const char *hydra_address(void)
 {
     static const char flag[] = "--control-port";
@@ -80,7 +84,7 @@ static const char *hydra_address(void)
     return found ? found + sizeof flag : NULL;
 }
 
-/* The name that all ranks of a job agree on, if this process is one. */
+/* If a launcher started this process, writes a name that is the same on all ranks of the job. */
 static bool job_name(char name[NAME_SIZE], char **argv)
 {
     const char *slurm_job = variable_text("SLURM_JOB_ID");
@@ -88,13 +92,13 @@ static bool job_name(char name[NAME_SIZE], char **argv)
     const char *pmix = variable_text("PMIX_NAMESPACE");
     const char *hydra = hydra_address();
     const char *torchrun = variable_text("TORCHELASTIC_RUN_ID") ?: rendezvous_id(argv);
-    /* With no id, the workers of one torchrun still share its folder for logs. */
+    /* A torchrun with no id is identified by the log folder that its workers share. */
     const char *log = variable_text("TORCHELASTIC_ERROR_FILE");
     const char *attempt = log ? strstr(log, "/attempt_") : NULL;
 
-    /* Slurm numbers batch, extern and interactive steps from the top: those, and steps of one task,
-     * may be shells, in which each command is a run of its own. mpirun's step holds one namespace
-     * for all its nodes. */
+    /* Slurm's batch, extern and interactive steps have the highest step ids. They, and steps with
+     * one task, may be shells in which each command is its own run, so they give no name. PMIx
+     * comes first, since mpirun has one namespace on all its nodes. */
     const char *tasks = variable_text("SLURM_STEP_NUM_TASKS");
     if (tasks && strcmp(tasks, "1") == 0) {
         slurm_step = NULL;
@@ -114,7 +118,7 @@ static bool job_name(char name[NAME_SIZE], char **argv)
                  digest_of(log, (size_t)(attempt - log), 0).high);
     else
         return false;
-    make_file_name(name);
+    replace_unsafe_characters(name);
     return true;
 }
 
@@ -135,7 +139,8 @@ static void new_name(struct run *run, char name[NAME_SIZE])
     const void *entropy = (const void *)getauxval(AT_RANDOM);
     run->id = digest_of(entropy, entropy ? 16 : 0, (uint64_t)now.tv_nsec).high;
 
-    /* UTC, worked out by hand: gmtime would read the time zone before the host has set it. */
+    /* The UTC date is computed here, since gmtime would read the time zone before the program has
+     * set it. */
     long days = now.tv_sec / 86400;
     long second = now.tv_sec % 86400;
     int year = 1970;
@@ -156,7 +161,7 @@ static void new_name(struct run *run, char name[NAME_SIZE])
 
 static void set_folder(struct run *run, const char *name)
 {
-    const char *asked = asked_folder();
+    const char *asked = out_setting();
     size_t length = 0;
     /* guard: absolute-folder */
     if (!asked || *asked != '/') {
@@ -168,7 +173,7 @@ static void set_folder(struct run *run, const char *name)
         if (length > 1)
             run->folder[length++] = '/';
     }
-    /* Each part is shorter than half of the room. */
+    /* This fits, since each of the two parts is shorter than PATH_MAX / 2. */
     char *end = run->folder + length;
     stpcpy(asked ? end : stpcpy(end, RUN_PARENT_FOLDER "/"), asked ? asked : name);
 }
@@ -178,7 +183,7 @@ void run_start(struct run *run, char **argv)
     char name[NAME_SIZE];
     run->herald = getpid();
     run->cold = false;
-    run->asked_for = asked_folder_digest();
+    run->out_digest = out_setting_digest();
     new_name(run, name);
     run->start_id = run->id;
     if (job_name(name, argv)) {
@@ -202,13 +207,13 @@ bool run_inherit(struct run *run)
             return false;
         text = end + 1;
     }
-    /* Without KPROF_OUT of its own, a child stays in its parent's run. */
+    /* A child stays in its parent's run unless it has set a different KPROF_OUT. */
     if (*text != '/' || strlen(text) >= PATH_MAX ||
-        (asked_folder() && fields[2] != asked_folder_digest()))
+        (out_setting() && fields[2] != out_setting_digest()))
         return false;
     run->id = fields[0];
     run->herald = (pid_t)fields[1];
-    run->asked_for = fields[2];
+    run->out_digest = fields[2];
     run->cold = fields[3];
     run->start_id = fields[4];
     stpcpy(run->folder, text);
@@ -217,7 +222,7 @@ bool run_inherit(struct run *run)
 
 void run_describe(const struct run *run, char text[RUN_TEXT_MAX])
 {
-    const uint64_t fields[] = {run->id, (uint32_t)run->herald, run->asked_for, run->cold,
+    const uint64_t fields[] = {run->id, (uint32_t)run->herald, run->out_digest, run->cold,
                                run->start_id};
     for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
         text = put_number(text, fields[i], 16, 16, ':');
@@ -228,20 +233,19 @@ bool run_trace_path(const struct run *run, unsigned attempt, char path[PATH_MAX]
 {
     struct utsname system = {0};
     uname(&system);
-    make_file_name(system.nodename);
-    char again[16] = "";
+    replace_unsafe_characters(system.nodename);
+    char suffix[16] = "";
     if (attempt)
-        snprintf(again, sizeof again, ".%u", attempt);
+        snprintf(suffix, sizeof suffix, ".%u", attempt);
     return snprintf(path, PATH_MAX, "%s/%s-%d%s" TRACE_NAME_END, run->folder, system.nodename,
-                    getpid(), again, (uint32_t)run->id) < PATH_MAX;
+                    getpid(), suffix, (uint32_t)run->id) < PATH_MAX;
 }
 
 bool run_owns(const struct run *run, const char *file_name)
 {
     char end[32];
-    size_t end_length = (size_t)snprintf(end, sizeof end, TRACE_NAME_END, (uint32_t)run->id);
-    size_t length = strlen(file_name);
-    return length > end_length && strcmp(file_name + length - end_length, end) == 0;
+    snprintf(end, sizeof end, TRACE_NAME_END, (uint32_t)run->id);
+    return span_ends_with(span_of(file_name), end);
 }
 
 static bool is_own_trace(const char *file_name, const void *run)

@@ -1,4 +1,5 @@
-/* A run: one folder, shared by a process, its children and the other ranks of its job. */
+/* Names runs and their trace files. A run is one folder, which a process shares with its children
+ * and with the other ranks of its job. */
 #pragma once
 
 #include <limits.h>
@@ -17,25 +18,26 @@
 
 struct run {
     uint64_t id;
-    uint64_t start_id;  /* of the command that began it here; a job's ranks each have their own */
-    pid_t herald;       /* who prints the closing line; 0 when no preload does */
-    uint64_t asked_for; /* digest of KPROF_OUT, so that a child that sets its own starts anew */
-    bool cold;          /* started with empty compile caches */
-    char folder[PATH_MAX]; /* absolute, or empty when the working folder has no usable name */
+    uint64_t start_id;     /* identifies the command that started it; differs between ranks */
+    pid_t herald;          /* the process that prints RUN_CLOSING_LINE; 0 if no preload does */
+    uint64_t out_digest;   /* of KPROF_OUT; a child that changes the variable starts a new run */
+    bool cold;             /* it started with empty compile caches */
+    char folder[PATH_MAX]; /* absolute; empty if the working folder's path is unusable */
 };
 
-/* Takes over the run of the parent process, if there is one. */
+/* Reads the parent process's run from the environment. Returns false if there is none to join. */
 bool run_inherit(struct run *run);
-/* Names a new run, with this process as its herald. Creates nothing. `argv` may be NULL. */
+/* Names a new run, but creates no file. `argv` is the program's command line, or NULL. */
 void run_start(struct run *run, char **argv);
-/* The value of RUN_VARIABLE, for the environment of children. */
+/* Writes the value of RUN_VARIABLE, which children read with run_inherit. */
 void run_describe(const struct run *run, char text[RUN_TEXT_MAX]);
 
-/* `attempt` counts from 0, for as long as the name is taken. False when the path is too long. */
+/* Writes the path of this process's trace. Start with `attempt` 0, and increase it while the file
+ * exists. Returns false if the path is too long. */
 bool run_trace_path(const struct run *run, unsigned attempt, char path[PATH_MAX]);
-/* Whether a file of that name was written by this run. */
+/* True if this run wrote the file of that name. */
 bool run_owns(const struct run *run, const char *file_name);
-/* Safe in a signal handler. */
+/* True if any process of the run has written a trace. Safe in a signal handler. */
 bool run_has_trace(const struct run *run);
 
 /* This process's rank in its job, or -1. */

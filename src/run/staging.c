@@ -1,6 +1,8 @@
+/* Chooses a local folder for live traces, and moves finished traces from there into their run. */
 #include "run/staging.h"
 
 #include "base/descriptor.h"
+#include "base/span.h"
 #include "run/folder.h"
 #include "run/settings.h"
 
@@ -20,19 +22,20 @@
 #define OWN_FOLDER "/kprof-%u"
 
 enum {
-    LEAST_ROOM = 1 << 20
+    FREE_BYTES_MIN = 1 << 20
 };
 
-/* A tmpfs with no limit has no blocks at all. */
+/* A tmpfs with no size limit reports zero blocks, and is not full. */
 static bool is_full(const char *folder)
 {
     struct statfs system;
     return statfs(folder, &system) == 0 && system.f_blocks &&
-           system.f_bavail * (uint64_t)system.f_bsize < LEAST_ROOM;
+           system.f_bavail * (uint64_t)system.f_bsize < FREE_BYTES_MIN;
 }
 
-/* Anyone could have made a folder of that name in /tmp. */
-static bool take_folder(const char *parent, char folder[PATH_MAX])
+/* Creates this user's folder in `parent`. It checks the owner and the mode, since anyone could have
+ * created a folder of that name in /tmp. */
+static bool make_own_folder(const char *parent, char folder[PATH_MAX])
 {
     if (!realpath(parent, folder) || strlen(folder) > PATH_MAX / 2 || is_full(folder))
         return false;
@@ -45,19 +48,20 @@ static bool take_folder(const char *parent, char folder[PATH_MAX])
 
 bool staging_choose(const char *run_folder, char folder[PATH_MAX])
 {
-    const char *asked = setting_text(SETTING_LOCAL);
-    if (asked && folder_make(asked) == 0 && take_folder(asked, folder))
+    const char *requested = setting_text(SETTING_LOCAL);
+    if (requested && folder_make(requested) == 0 && make_own_folder(requested, folder))
         return true;
-    if (!asked && !folder_is_remote(run_folder))
+    if (!requested && !folder_is_remote(run_folder))
         return false;
-    const char *const usual[] = {variable_text("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
-    for (size_t i = 0; i < sizeof usual / sizeof *usual; i++)
-        if (usual[i] && !folder_is_remote(usual[i]) && take_folder(usual[i], folder))
+    const char *const defaults[] = {variable_text("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
+    for (size_t i = 0; i < sizeof defaults / sizeof *defaults; i++)
+        if (defaults[i] && !folder_is_remote(defaults[i]) && make_own_folder(defaults[i], folder))
             return true;
     return false;
 }
 
-/* From a mapping, which needs no buffer. The header goes first, so all that it counts is there. */
+/* Copies from a mapping, so that no buffer is needed. The header is copied first, so the copy has
+ * every record that its header counts. */
 static int copy(int from, int to)
 {
     struct stat status;
@@ -88,7 +92,7 @@ static int copy_to_new(const char *staged, const char *path)
     int from = descriptor_open(staged, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
     int to = from < 0 ? -1 : descriptor_open(path, O_WRONLY | O_CREAT | O_EXCL);
     int error = to < 0 ? errno : copy(from, to);
-    /* A network file system may tell of a full disk only now. */
+    /* A network file system may report a full disk only at close. */
     if (to >= 0 && close(to) != 0 && !error)
         error = errno;
     if (to >= 0 && error)
@@ -127,13 +131,13 @@ struct collection {
     struct collected *collected;
 };
 
-/* A link of someone else's must not make us move any other file. */
+/* True if `path` is in our staging folder, under the link's own name. Otherwise a link made by
+ * another user could make us move any of our files. */
 static bool is_staged_as(const char *path, const char *name)
 {
     static char end[PATH_MAX];
-    size_t end_length = (size_t)snprintf(end, sizeof end, OWN_FOLDER "/%s", geteuid(), name);
-    size_t length = strlen(path);
-    return length >= end_length && strcmp(path + length - end_length, end) == 0;
+    snprintf(end, sizeof end, OWN_FOLDER "/%s", geteuid(), name);
+    return span_ends_with(span_of(path), end);
 }
 
 static bool collect(const char *name, const void *data)
@@ -141,8 +145,7 @@ static bool collect(const char *name, const void *data)
     static char link[PATH_MAX], staged[PATH_MAX];
     const struct collection *collection = data;
     struct collected *collected = collection->collected;
-    const char *suffix = strrchr(name, '.');
-    if (!suffix || strcmp(suffix, TRACE_SUFFIX) != 0 ||
+    if (!span_ends_with(span_of(name), TRACE_SUFFIX) ||
         snprintf(link, sizeof link, "%s/%s", collection->folder, name) >= PATH_MAX ||
         !read_link(link, staged) || !is_staged_as(staged, name))
         return false;
@@ -153,10 +156,10 @@ static bool collect(const char *name, const void *data)
         status.st_uid != geteuid()) {
         collected->elsewhere++;
     } else if (!status.st_size || flock(fd, LOCK_SH | LOCK_NB) != 0) {
-        collected->running++; /* a writer takes its lock before the file has a size */
+        collected->running++; /* an empty file's writer may not have its lock yet */
     } else {
         int error = staging_move(staged, link);
-        /* Another rank's `kprof run` may have come first. */
+        /* It is no failure if another rank's `kprof run` has already moved it. */
         if (error && read_link(link, staged)) {
             collected->failed++;
             collected->error = error;

@@ -1,3 +1,4 @@
+/* Finds the wrapper libraries beside the preload, and interprets KPROF_CALLS. */
 #include "run/wrappers.h"
 
 #include <dirent.h>
@@ -15,7 +16,7 @@ static int is_wrapper(const struct dirent *entry)
            strlen(entry->d_name) < sizeof WRAPPER_FILE_START ".so" + WRAPPER_NAME_SIZE - 1;
 }
 
-/* The generator leaves NAME.txt, which starts with the soname. */
+/* The generator writes NAME.txt, whose first line is the soname. */
 static void read_soname(struct wrapper *wrapper, const char *folder)
 {
     char *path;
@@ -78,18 +79,18 @@ static bool word_is(const char *word, size_t length, const char *text)
     return strlen(text) == length && strncasecmp(word, text, length) == 0;
 }
 
-static bool word_names(const char *word, size_t length, const char *name)
+static bool word_selects(const char *word, size_t length, const char *name)
 {
-    /* Frameworks send a matrix product to cuBLAS or to cuBLASLt as they see fit. */
-    static const char *const also[][2] = {
+    /* "cublas" also selects cuBLASLt, since frameworks use either one for a matrix product. */
+    static const char *const aliases[][2] = {
         {"cublas", "cublaslt"}, {"cudart", "runtime"}, {"cuda", "driver"}};
-    for (size_t i = 0; i < sizeof also / sizeof *also; i++)
-        if (word_is(word, length, also[i][0]) && strcmp(name, also[i][1]) == 0)
+    for (size_t i = 0; i < sizeof aliases / sizeof *aliases; i++)
+        if (word_is(word, length, aliases[i][0]) && strcmp(name, aliases[i][1]) == 0)
             return true;
     return word_is(word, length, name) || word_is(word, length, "all");
 }
 
-/* Moves to the next word, past one of `length`, and gives its length; 0 at the end. */
+/* Skips the current word, which has `length`. Returns the next word's length, or 0 at the end. */
 static size_t next_word(const char **word, size_t length)
 {
     *word += length + strspn(*word + length, SEPARATORS);
@@ -99,7 +100,7 @@ static size_t next_word(const char **word, size_t length)
 bool wrappers_asked_for(const char *asked, const char *name)
 {
     for (size_t length = 0; (length = next_word(&asked, length));)
-        if (word_names(asked, length, name))
+        if (word_selects(asked, length, name))
             return true;
     return false;
 }
@@ -110,11 +111,11 @@ char *wrappers_complaint(const char *asked, const wrapper_list *wrappers)
     for (bool known = true; known && (length = next_word(&asked, length));) {
         known = false;
         vector_each(wrapper, wrappers)
-            known |= word_names(asked, length, wrapper->name);
+            known |= word_selects(asked, length, wrapper->name);
     }
-    char *complaint = NULL;
+    char *message = NULL;
     size_t size = 0;
-    FILE *text = length ? open_memstream(&complaint, &size) : NULL;
+    FILE *text = length ? open_memstream(&message, &size) : NULL;
     if (!text)
         return NULL;
     fprintf(text, "no wrappers for '%.*s' were built (each needs its library's headers); there %s",
@@ -123,14 +124,14 @@ char *wrappers_complaint(const char *asked, const wrapper_list *wrappers)
     vector_each(wrapper, wrappers)
         fprintf(text, ", %s", wrapper->name);
     fclose(text);
-    return complaint;
+    return message;
 }
 
 enum wrappers_fit wrappers_fit(const char *wrapped, const char *found)
 {
     const char *wanted = strstr(wrapped, ".so");
     size_t stem = wanted ? (size_t)(wanted - wrapped) : 0;
-    /* A wheel's copy has a hash in its name: libcudart-9335f6a2.so.12, libcudart.41118559.so.12. */
+    /* Wheels add a hash to the name: libcudart-9335f6a2.so.12, libcudart.41118559.so.12. */
     if (!stem || strncmp(found, wrapped, stem) != 0 || !found[stem] || !strchr(".-", found[stem]))
         return WRAPPERS_OTHER_LIBRARY;
     const char *version = found + stem;

@@ -1,4 +1,4 @@
-/* The libraries of wrappers that were built beside a preload, and which of them a setting names. */
+/* Lists the wrapper libraries for --calls, and matches them with names and sonames. */
 #pragma once
 
 #include "base/vector.h"
@@ -10,20 +10,20 @@ enum {
 };
 
 struct wrapper {
-    char name[WRAPPER_NAME_SIZE]; /* the word for --calls */
-    char soname[64];              /* of the library that it wraps, with the major version */
+    char name[WRAPPER_NAME_SIZE]; /* its name for --calls */
+    char soname[64];              /* of the wrapped library, with its major version */
     char *path;
 };
 
 typedef VECTOR(struct wrapper) wrapper_list;
 
-/* In the order of their names; empty when there are none. */
+/* Lists the wrappers that are installed with this preload, sorted by name. It may be empty. */
 wrapper_list wrappers_list(const char *preload_path);
 void wrappers_free(wrapper_list *wrappers);
 
-/* `asked` is the text of KPROF_CALLS. */
+/* True if `asked`, the value of KPROF_CALLS, selects the wrapper called `name`. */
 bool wrappers_asked_for(const char *asked, const char *name);
-/* Malloc'd: names the first word of `asked` that fits none of `wrappers`. NULL when all fit. */
+/* Returns a malloc'd message about the first word of `asked` that selects no wrapper, or NULL. */
 char *wrappers_complaint(const char *asked, const wrapper_list *wrappers);
 
 enum wrappers_fit {
@@ -32,5 +32,5 @@ enum wrappers_fit {
     WRAPPERS_FIT,
 };
 
-/* Of wrappers for `wrapped` and a library whose soname is `found`. */
+/* Says whether wrappers for the soname `wrapped` can be used with a library of soname `found`. */
 enum wrappers_fit wrappers_fit(const char *wrapped, const char *found);

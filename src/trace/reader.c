@@ -1,3 +1,4 @@
+/* Copies a trace into memory, validates its records, and links those of each kind into a list. */
 #include "trace/reader.h"
 
 #include <errno.h>
@@ -10,9 +11,9 @@
 
 enum {
     KINDS = sizeof(union trace_kind_limit),
-    FREE_HOLES = 64 << 20,
-    HOLES_PER_BYTE = 16,
-    OPENING_BYTES = 16 << 10 /* holds the process and its three texts */
+    HOLE_BYTES_ALLOWED = 64 << 20,
+    HOLE_BYTES_PER_DATA_BYTE = 16,
+    START_BYTES = 16 << 10 /* enough for the process record and its three strings */
 };
 
 static size_t fixed_size(uint32_t kind)
@@ -25,7 +26,7 @@ static size_t fixed_size(uint32_t kind)
     return kind < KINDS ? sizes[kind] : 0;
 }
 
-static bool is_sound(const struct trace_record *record)
+static bool is_valid(const struct trace_record *record)
 {
     size_t room = record->size - sizeof *record;
     if (room < fixed_size(record->kind))
@@ -52,7 +53,8 @@ static bool is_sound(const struct trace_record *record)
     }
 }
 
-/* Links the sound records, and ends the trace at the first whose size makes no sense. */
+/* Links the valid records. The trace ends at the first record with an impossible size. Returns
+ * false when out of memory. */
 static bool find_records(struct trace *trace)
 {
     size_t last[KINDS] = {0};
@@ -65,7 +67,7 @@ static bool find_records(struct trace *trace)
             break;
         trace_ref ref = offset / TRACE_ALIGN;
         offset += size;
-        if (!is_sound(record)) {
+        if (!is_valid(record)) {
             trace->damaged = true;
         } else if (fixed_size(kind)) {
             if (!vector_push(&trace->successors))
@@ -81,11 +83,12 @@ static bool find_records(struct trace *trace)
     return true;
 }
 
-/* A sparse file can claim gigabytes at no cost. A sparse copy of a real trace has small holes. */
-static size_t size_worth_reading(int fd, size_t size)
+/* Returns how much of the file to read. A sparse file can be gigabytes long and use no disk, and
+ * reading it would fill memory. A sparse copy of a real trace has only small holes. */
+static size_t size_without_large_holes(int fd, size_t size)
 {
     size_t data = 0;
-    for (off_t at = 0; size > FREE_HOLES && (size_t)at < size;) {
+    for (off_t at = 0; size > HOLE_BYTES_ALLOWED && (size_t)at < size;) {
         off_t hole = lseek(fd, at, SEEK_HOLE);
         if (hole < 0 || (size_t)hole >= size)
             break;
@@ -93,7 +96,7 @@ static size_t size_worth_reading(int fd, size_t size)
         at = lseek(fd, hole, SEEK_DATA);
         if (at <= hole || (size_t)at > size)
             at = (off_t)size;
-        if (at - data > FREE_HOLES + HOLES_PER_BYTE * data)
+        if (at - data > HOLE_BYTES_ALLOWED + HOLE_BYTES_PER_DATA_BYTE * data)
             return hole;
     }
     return size;
@@ -133,6 +136,7 @@ static const char *read_header(struct trace_header *header, int fd)
     return NULL;
 }
 
+/* The writer holds an exclusive lock for as long as its process lives. */
 static enum trace_liveness liveness_of(int fd)
 {
     if (flock(fd, LOCK_SH | LOCK_NB) == 0)
@@ -141,29 +145,30 @@ static enum trace_liveness liveness_of(int fd)
 }
 
 /* A copy, not a mapping: the file may change or shrink under us. */
-static const char *read_from(struct trace *trace, int fd, size_t most)
+static const char *read_from(struct trace *trace, int fd, size_t limit)
 {
     struct stat status;
     if (fstat(fd, &status) != 0)
         return strerror(errno);
     if (!S_ISREG(status.st_mode))
         return "not a regular file";
-    const char *refusal = read_header(&trace->header, fd);
-    if (refusal)
-        return refusal;
+    const char *error = read_header(&trace->header, fd);
+    if (error)
+        return error;
 
-    /* The writer took its lock before it wrote the header. If it has left since, read again. */
+    /* The writer locks the file before it writes the header, so the lock can be tested only now.
+     * The writer may have added records and exited since, so the header is read again. */
     trace->liveness = liveness_of(fd);
-    refusal = read_header(&trace->header, fd);
-    if (refusal)
-        return refusal;
+    error = read_header(&trace->header, fd);
+    if (error)
+        return error;
     if (fstat(fd, &status) != 0)
         return strerror(errno);
 
     size_t size = trace->header.used;
     if (size > (size_t)status.st_size)
         size = (size_t)status.st_size;
-    size = size_worth_reading(fd, size < most ? size : most);
+    size = size_without_large_holes(fd, size < limit ? size : limit);
     trace->bytes = malloc(size + 1);
     trace->starts = calloc(size / TRACE_ALIGN / 8 + 1, 1);
     ssize_t got = trace->bytes && trace->starts ? read_all(fd, trace->bytes, size) : -1;
@@ -177,22 +182,22 @@ static const char *why_not_opened(const char *path, int error)
 {
     struct stat status;
     if (error == ENOENT && lstat(path, &status) == 0 && S_ISLNK(status.st_mode))
-        return "a link to a trace that is still on the disk of its own node; `kprof collect` there "
-               "moves it into the run";
+        return "a link to a trace that is still on the disk of its own node; run `kprof collect` "
+               "there to move it into the run";
     return strerror(error);
 }
 
-static const char *read_up_to(struct trace *trace, const char *path, size_t most)
+static const char *read_up_to(struct trace *trace, const char *path, size_t limit)
 {
     *trace = (struct trace){0};
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return why_not_opened(path, errno);
-    const char *refusal = read_from(trace, fd, most);
+    const char *error = read_from(trace, fd, limit);
     close(fd);
-    if (refusal)
+    if (error)
         trace_free(trace);
-    return refusal;
+    return error;
 }
 
 const char *trace_read(struct trace *trace, const char *path)
@@ -203,7 +208,7 @@ const char *trace_read(struct trace *trace, const char *path)
 uint64_t trace_started_ns(const char *path)
 {
     struct trace trace;
-    read_up_to(&trace, path, OPENING_BYTES);
+    read_up_to(&trace, path, START_BYTES);
     const struct trace_process *process =
         trace_body(&trace, trace_next(&trace, 0, TRACE_PROCESS), TRACE_PROCESS);
     uint64_t started_ns = process ? process->started_ns : 0;

@@ -1,4 +1,4 @@
-/* Reads a trace, finished or still being written, and trusts nothing in it. */
+/* Reads a trace, which may still be growing. Every size and reference in it is checked. */
 #pragma once
 
 #include "base/vector.h"
@@ -13,7 +13,7 @@ enum trace_liveness {
     TRACE_WRITER_GONE,
 };
 
-/* As large as the highest kind that this reader knows, and one more. */
+/* The size of this union is the highest record kind that the reader knows, plus one. */
 union trace_kind_limit {
 #define X(kind, number, body) char body[(number) + 1];
     TRACE_KINDS(X)
@@ -24,25 +24,26 @@ struct trace {
     struct trace_header header;
     char *bytes;
     size_t size;     /* where the last whole record ends */
-    uint8_t *starts; /* one bit for each ref: whether a sound record starts there */
+    uint8_t *starts; /* a bit for each ref: whether a valid record starts there */
     trace_ref first[sizeof(union trace_kind_limit)];
-    VECTOR(trace_ref) successors; /* by position: the next record of the same kind */
+    VECTOR(trace_ref) successors; /* for each position, the next record of the same kind */
     enum trace_liveness liveness;
-    bool damaged; /* records were cut off or scrambled */
+    bool damaged; /* some records were cut off or invalid */
 };
 
-/* NULL on success; else why the file was refused. */
+/* Reads the file into memory. Returns NULL on success, or else the reason for the failure. */
 const char *trace_read(struct trace *trace, const char *path);
 void trace_free(struct trace *trace);
-/* When its process started, from the opening alone; 0 if that cannot be read. */
+/* Returns when the trace's process started, or 0 on failure. Reads only the start of the file. */
 uint64_t trace_started_ns(const char *path);
 
-/* In our copy, a sound record's position stands in the place of its size. */
+/* A valid record's header in our copy of the file. Its size is replaced by its position. */
 struct trace_read_record {
     uint32_t position, kind;
 };
 
-/* The body of the record at `ref` if it is of `kind`, with all its array within bounds. */
+/* Returns the body of the record at `ref`, or NULL if no valid record of `kind` is there. The whole
+ * array at the end of the body is within bounds. */
 static inline const void *trace_body(const struct trace *trace, trace_ref ref, enum trace_kind kind)
 {
     size_t offset = (size_t)ref * TRACE_ALIGN;
@@ -52,15 +53,15 @@ static inline const void *trace_body(const struct trace *trace, trace_ref ref, e
     return record->kind == kind ? record + 1 : NULL;
 }
 
-/* Numbers the records from 0 to below `successors.count`. */
+/* Returns a record's position: its number among all valid records, below `successors.count`. */
 static inline size_t trace_position(const void *body)
 {
     return ((const struct trace_read_record *)body)[-1].position;
 }
 
-/* The record of `kind` that follows the one at `ref`, or 0. Start from 0. */
+/* Returns the next record of `kind` after `ref`, or 0 at the end. Pass 0 to get the first. */
 trace_ref trace_next(const struct trace *trace, trace_ref ref, enum trace_kind kind);
-/* NULL when `ref` is no string. */
+/* Returns the text of the string record at `ref`, or NULL if there is none. */
 const char *trace_text(const struct trace *trace, trace_ref ref);
 
 #define trace_each(ref, trace, kind) \

@@ -1,3 +1,4 @@
+/* Creates, maps and grows a trace file, and appends records to it. */
 #include "trace/writer.h"
 
 #include "base/descriptor.h"
@@ -13,7 +14,7 @@
 #include <unistd.h>
 
 enum {
-    LEAST_GROWTH = 64 << 10
+    GROWTH_STEP = 64 << 10
 };
 
 static size_t round_up(size_t size, size_t unit)
@@ -31,7 +32,8 @@ static int allocate(int fd, size_t from, size_t to)
     return error;
 }
 
-/* A store into a page that the disk has not promised would be a SIGBUS in the host. */
+/* Allocates disk space before it is used. On a full disk, a store into a page with no space would
+ * kill the profiled program with SIGBUS. */
 static int reserve(struct trace_writer *writer, int fd, size_t needed)
 {
     size_t most = writer->cap;
@@ -42,7 +44,7 @@ static int reserve(struct trace_writer *writer, int fd, size_t needed)
     if (needed > most)
         return EFBIG;
 
-    size_t size = round_up(needed + needed / 16, LEAST_GROWTH);
+    size_t size = round_up(needed + needed / 16, GROWTH_STEP);
     if (size > most)
         size = most;
     int error = allocate(fd, writer->reserved, size);
@@ -55,7 +57,7 @@ static int reserve(struct trace_writer *writer, int fd, size_t needed)
     return error;
 }
 
-/* We keep no descriptor, since the host may close or reuse any. */
+/* Opens the file again each time, since the profiled program may close or reuse any descriptor. */
 static int grow(struct trace_writer *writer, size_t needed)
 {
     if (needed > writer->cap)
@@ -73,6 +75,7 @@ static int grow(struct trace_writer *writer, size_t needed)
     return error;
 }
 
+/* Lets readers see the first `used` bytes. */
 static void publish(struct trace_writer *writer, size_t used)
 {
     *(uint64_t *)((char *)writer->header + used) = TRACE_END_MARK;
@@ -92,7 +95,7 @@ static int map(struct trace_writer *writer, int fd)
     int error = reserve(writer, fd, sizeof(struct trace_header) + sizeof(uint64_t));
     if (error)
         return error;
-    /* Under a limit on address space, a smaller trace is better than none. */
+    /* If address space is limited, try smaller mappings: a small trace is better than none. */
     struct trace_header *header;
     while ((header = mmap(NULL, writer->cap, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)) ==
            MAP_FAILED) {

@@ -1,4 +1,4 @@
-/* Appends records to a trace through a shared mapping. The caller serialises all calls. */
+/* Appends records to a trace through a shared mapping. It is not thread-safe: the caller locks. */
 #pragma once
 
 #include "trace/format.h"
@@ -9,9 +9,9 @@
 struct trace_writer {
     struct trace_header *header; /* NULL until opened */
     size_t cap;                  /* bytes mapped */
-    size_t reserved;             /* bytes that the disk has promised */
+    size_t reserved;             /* bytes that are allocated on the disk */
     size_t pending;              /* size of the record between begin and commit */
-    int error;                   /* why it takes no more records: errno, or 0 */
+    int error;                   /* 0, or why appends fail: an errno or TRACE_ERROR_CAP */
     char *path;
     dev_t device;
     ino_t inode;
@@ -20,12 +20,14 @@ struct trace_writer {
 /* The error of a writer that has reached its size cap. */
 #define TRACE_ERROR_CAP (-1)
 
-/* Creates `path`, which must not exist, and marks it as running. Returns 0 or an errno. */
+/* Creates `path`, which must not exist, and locks it to show that its process is running. `cap` is
+ * the largest size in bytes. Returns 0 or an errno. */
 int trace_writer_open(struct trace_writer *writer, const char *path, size_t cap);
 
-/* A zeroed body for a record that starts on a multiple of `align`, or NULL when there is no room.
- * Readers see it after trace_commit. */
+/* Starts a record at a multiple of `align`, and returns its zeroed body of `size` bytes. Returns
+ * NULL if there is no room. */
 void *trace_begin(struct trace_writer *writer, enum trace_kind kind, size_t size, size_t align);
+/* Makes the record of the last trace_begin visible to readers, and returns its reference. */
 trace_ref trace_commit(struct trace_writer *writer);
 
 static inline void *trace_writer_body(const struct trace_writer *writer, trace_ref ref)
@@ -33,5 +35,6 @@ static inline void *trace_writer_body(const struct trace_writer *writer, trace_r
     return (char *)writer->header + (size_t)ref * TRACE_ALIGN + sizeof(struct trace_record);
 }
 
-/* For a forked child: lets go of the file, and leaves stale pointers into it harmless. */
+/* Releases the file in a forked child. Private memory replaces the mapping, so writes through old
+ * pointers do no harm. */
 void trace_writer_abandon(struct trace_writer *writer);

@@ -118,7 +118,7 @@ def spoil(path, how, content):
 
 
 CAUSES = {
-    "dangling": "still on the disk of its own node; `kprof collect` there moves it into the run",
+    "dangling": "still on the disk of its own node; run `kprof collect` there to move it",
     "folder": "not a regular file",
     "pipe": "not a regular file",
     "text": "not a kprof trace",

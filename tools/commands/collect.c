@@ -25,7 +25,8 @@ static bool collect(const char *run)
            collected.running, collected.elsewhere);
     free(name);
     if (collected.failed)
-        complain("%s: cannot move %u of the traces into the run: %s", folder, collected.failed, strerror(collected.error));
+        complain("%s: cannot move %u of the traces into the run: %s", folder, collected.failed,
+                 strerror(collected.error));
     inputs_free(&traces);
     return !collected.failed;
 }
@@ -34,8 +35,9 @@ int command_collect(int argc, char **argv)
 {
     static const struct argp parser = {
         .args_doc = "[RUN...]",
-        .doc = "Moves the traces that killed processes left on this node into their RUN, which is "
-               "on a network file system. The default is the newest run in ./" RUN_PARENT_FOLDER "."};
+        .doc =
+            "Moves the traces that killed processes left on this node into their RUN, which is "
+            "on a network file system. The default is the newest run in ./" RUN_PARENT_FOLDER "."};
     int first = argc;
     argp_parse(&parser, argc, argv, 0, &first, NULL);
     bool done = first < argc || collect(setting_text(SETTING_OUT) ?: RUN_PARENT_FOLDER);

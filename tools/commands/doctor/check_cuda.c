@@ -20,11 +20,11 @@ static void check_version(struct check *check, json_int_t version)
 {
     if (version < OLDEST_DRIVER) {
         check_problem(check, STATUS_FAILED, "the driver is older than CUDA 12",
-                    "Upgrade the driver to one for CUDA 12 or later.");
+                      "Upgrade the driver to one for CUDA 12 or later.");
     } else if (version / 1000 > NEWEST_KNOWN_DRIVER / 1000) {
         check_note(check, "kprof knows up to CUDA %d.%d", MAJOR_MINOR(NEWEST_KNOWN_DRIVER));
         check_problem(check, STATUS_WARNING, "newer launch functions are not counted",
-                    "Upgrade kprof. Until then, a report says so if it has missed calls.");
+                      "Upgrade kprof. Until then, a report says so if it has missed calls.");
     }
 }
 
@@ -38,8 +38,8 @@ static void check_library(struct diagnosis *diagnosis, const struct probe *probe
         const char *error = probe->failure ? probe->failure : text_at(probe->answer, "error");
         check_note(check, "%s%s", probe->failure ? "libcuda.so.1 " : "", error);
         check_problem(check, probe->failure ? STATUS_FAILED : STATUS_MISSING, "no CUDA driver",
-                    "Install NVIDIA's driver, or give the container a GPU. Traces from other "
-                    "machines can be read without one.");
+                      "Install NVIDIA's driver, or give the container a GPU. Traces from other "
+                      "machines can be read without one.");
         return;
     }
     check->found = version ? text_format("CUDA %d.%d", MAJOR_MINOR(version)) : NULL;
@@ -47,7 +47,7 @@ static void check_library(struct diagnosis *diagnosis, const struct probe *probe
     if (number_at(probe->answer, "result") == CUDA_ERROR_STUB_LIBRARY) {
         check_note(check, "it is the toolkit's stub");
         check_problem(check, STATUS_FAILED, "no CUDA driver",
-                    "Take the toolkit's stubs folder out of LD_LIBRARY_PATH.");
+                      "Take the toolkit's stubs folder out of LD_LIBRARY_PATH.");
     } else if (version) {
         check_version(check, version);
     }
@@ -84,12 +84,12 @@ static bool check_gpus(struct diagnosis *diagnosis, const struct probe *probe)
         else
             check_note(check, "cuInit returned %s (%d)", name ? name : "an error", (int)result);
         check_problem(check, STATUS_FAILED, "the driver does not start",
-                    "No CUDA program can run here. See what `nvidia-smi` says.");
+                      "No CUDA program can run here. See what `nvidia-smi` says.");
     } else if (!check->found) {
         check_note(check, "none");
         check_problem(check, STATUS_MISSING, "no GPU",
-                    visible ? "Unset CUDA_VISIBLE_DEVICES, or let it name a GPU."
-                            : "Run on a machine, or in a job or container, that has a GPU.");
+                      visible ? "Unset CUDA_VISIBLE_DEVICES, or let it name a GPU."
+                              : "Run on a machine, or in a job or container, that has a GPU.");
     }
     if (visible)
         check_note(check, "CUDA_VISIBLE_DEVICES=%s", visible);
@@ -120,7 +120,7 @@ static struct trial try_gpu_time(const char *runtime)
     char *folder = text_format("%s/kprof-doctor-XXXXXX", variable_text("TMPDIR") ?: "/tmp");
     if (mkdtemp(folder)) {
         trial.probe = probe_self(true, STRINGS("run", "--quiet", "--gpu-time", "-o", folder, "--",
-                                             own_command(), INSPECT("cupti", "--", runtime)));
+                                               own_command(), INSPECT("cupti", "--", runtime)));
         path_list traces = {0};
         inputs_add(&traces, folder, NULL, NULL);
         vector_each(path, &traces) {
@@ -153,28 +153,28 @@ static void judge_trial(struct check *check, const struct trial *trial)
     } else if (probe->failure) {
         check_note(check, "a program under --gpu-time %s", probe->failure);
         check_problem(check, STATUS_FAILED, "CUPTI does not start",
-                    "Leave --gpu-time off, or put a CUPTI that fits the driver first in "
-                    "LD_LIBRARY_PATH.");
+                      "Leave --gpu-time off, or put a CUPTI that fits the driver first in "
+                      "LD_LIBRARY_PATH.");
     } else if (!trial->has_trace) {
         check->features |= FOR(LAUNCHES);
         check_note(check, "a program that started the driver left no trace");
         check_problem(check, STATUS_FAILED, "a test program left no trace",
-                    "See whether TMPDIR has room, and try without the other preloads.");
+                      "See whether TMPDIR has room, and try without the other preloads.");
     } else if (trial->gaps & TRACE_GAP_CUPTI_TAKEN) {
         check_note(check, "another tool has it");
         check_problem(check, STATUS_FAILED, "another tool has CUPTI",
-                    "Only one tool can use CUPTI at a time. Run outside nsys and ncu, with "
-                    "CUDA_INJECTION64_PATH unset.");
+                      "Only one tool can use CUPTI at a time. Run outside nsys and ncu, with "
+                      "CUDA_INJECTION64_PATH unset.");
     } else if (trial->gaps & TRACE_GAP_CUPTI_MISSING) {
         check_note(check, path ? "it lacks functions" : "none that fits the driver");
         check_problem(check, STATUS_MISSING, "no CUPTI",
-                    "Install the toolkit's CUPTI, no newer than the driver, and add it to "
-                    "CUDA_HOME or LD_LIBRARY_PATH. A program that has one beside its own CUDA "
-                    "libraries needs none.");
+                      "Install the toolkit's CUPTI, no newer than the driver, and add it to "
+                      "CUDA_HOME or LD_LIBRARY_PATH. A program that has one beside its own CUDA "
+                      "libraries needs none.");
     } else if (trial->gaps & TRACE_GAP_CUPTI_FAILED) {
         check_note(check, "it has an unknown version, or failed to start");
         check_problem(check, STATUS_FAILED, "CUPTI does not start",
-                    "Use a CUPTI 12 or 13 that fits the driver and the GPU.");
+                      "Use a CUPTI 12 or 13 that fits the driver and the GPU.");
     }
 }
 
@@ -199,7 +199,8 @@ static enum status check_one_cupti(struct diagnosis *diagnosis, const char *name
     return check->status;
 }
 
-void check_cupti(struct diagnosis *diagnosis, const json_t *wheel_libraries, const char *skip_reason)
+void check_cupti(struct diagnosis *diagnosis, const json_t *wheel_libraries,
+                 const char *skip_reason)
 {
     if (skip_reason) {
         struct check *check = check_add(diagnosis, "cupti", FOR(GPU_TIME));
@@ -215,7 +216,6 @@ void check_cupti(struct diagnosis *diagnosis, const json_t *wheel_libraries, con
     struct check *failed = &diagnosis->checks.items[diagnosis->checks.count - (works ? 1 : 2)];
     if (failed->status > STATUS_UNKNOWN && failed->features == FOR(GPU_TIME)) {
         failed->status = STATUS_WARNING;
-        failed->effect =
-            works ? "not with Python's CUDA wheels" : "only with Python's CUDA wheels";
+        failed->effect = works ? "not with Python's CUDA wheels" : "only with Python's CUDA wheels";
     }
 }

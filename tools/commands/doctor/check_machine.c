@@ -28,7 +28,7 @@ char *check_preload(struct diagnosis *diagnosis)
         check->found = own ? own : text_format("no " PRELOAD_NAME);
         check_copy_facts(check, NULL, STRINGS("path"));
         check_problem(check, STATUS_MISSING, "no preload",
-                    "Install kprof again, and keep its bin and lib folders together.");
+                      "Install kprof again, and keep its bin and lib folders together.");
         probe_free(&path_probe);
         return NULL;
     }
@@ -44,19 +44,21 @@ char *check_preload(struct diagnosis *diagnosis)
             check_note(check, "a program under it %s", probe.failure);
         else
             check_note(check, "%s", linker_error ? linker_error : "not loaded");
-        check_problem(check, STATUS_FAILED, "the preload does not load",
-                    "Build or install kprof for this machine, in a folder that allows execution.");
+        check_problem(
+            check, STATUS_FAILED, "the preload does not load",
+            "Build or install kprof for this machine, in a folder that allows execution.");
         free(linker_error);
         free(own);
         own = NULL;
     } else if (strcmp(path, own) != 0) {
         check_note(check, "this command's own is %s", own);
         check_problem(check, STATUS_WARNING, "another copy of kprof records",
-                    "Take the other " PRELOAD_NAME " out of LD_PRELOAD, or use the kprof command that came with it.");
+                      "Take the other " PRELOAD_NAME
+                      " out of LD_PRELOAD, or use the kprof command that came with it.");
     } else if (strchr(own, ' ')) {
         check_problem(check, STATUS_WARNING,
-                    "a child that replaces LD_LIBRARY_PATH loses the preload",
-                    "Install kprof under a path with no space.");
+                      "a child that replaces LD_LIBRARY_PATH loses the preload",
+                      "Install kprof under a path with no space.");
     } else {
         text_join(&check->found, " ", text_format("loads"));
     }
@@ -70,7 +72,8 @@ char *check_preload(struct diagnosis *diagnosis)
 void check_glibc(struct diagnosis *diagnosis)
 {
     const char *version = gnu_get_libc_version();
-    struct check *check = check_add(diagnosis, "glibc", 0); check_note(check, "%s", version);
+    struct check *check = check_add(diagnosis, "glibc", 0);
+    check_note(check, "%s", version);
     json_object_set_new(check->facts, "version", json_string(version));
 }
 
@@ -79,17 +82,15 @@ static void check_other_preload(struct check *check, const char *name, bool is_b
     struct probe probe = probe_self(true, STRINGS(INSPECT("library", name)));
     bool hooks_dlsym = is_true_at(probe.answer, "hooks_dlsym");
     bool loads = !probe.failure && text_at(probe.answer, "path");
-    check_note(check, "%s%s", name,
-                                 !loads        ? " does not load"
-                                 : hooks_dlsym ? " hooks dlsym"
-                                               : "");
+    check_note(check, "%s%s", name, !loads ? " does not load" : hooks_dlsym ? " hooks dlsym" : "");
     json_array_append_new(json_object_get(check->facts, "libraries"),
                           json_take_text(text_valid(name)));
     if (hooks_dlsym && is_before_ours) {
         check_problem(check, STATUS_WARNING, "an earlier dlsym hook may hide calls",
-                    "Put " PRELOAD_NAME " first in LD_PRELOAD.");
+                      "Put " PRELOAD_NAME " first in LD_PRELOAD.");
     } else if (!loads) {
-        check_problem(check, STATUS_WARNING, NULL, "Remove the libraries that do not load from LD_PRELOAD.");
+        check_problem(check, STATUS_WARNING, NULL,
+                      "Remove the libraries that do not load from LD_PRELOAD.");
     }
     probe_free(&probe);
 }
@@ -158,16 +159,17 @@ static void check_free_space(struct check *check, const json_t *answer)
         text_join(&check->found, "; ", bytes_text(room));
         text_join(&check->found, " ", text_format("free"));
         if (room < cap)
-            check_problem(check, STATUS_WARNING, "a large trace would lose detail",
-                        "There is less room than one trace may take (KPROF_MAX_MB). Make room, or "
-                        "choose another folder with -o DIR or KPROF_OUT.");
+            check_problem(
+                check, STATUS_WARNING, "a large trace would lose detail",
+                "There is less room than one trace may take (KPROF_MAX_MB). Make room, or "
+                "choose another folder with -o DIR or KPROF_OUT.");
     }
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < cap) {
         check_note(check, "files are limited to");
         text_join(&check->found, " ", bytes_text(limit.rlim_cur));
         check_problem(check, STATUS_WARNING, "a large trace would lose detail",
-                    "Raise `ulimit -f` to what one trace may take (KPROF_MAX_MB).");
+                      "Raise `ulimit -f` to what one trace may take (KPROF_MAX_MB).");
     }
 }
 
@@ -175,28 +177,31 @@ void check_folder(struct diagnosis *diagnosis)
 {
     const char *folder = setting_text(SETTING_OUT) ?: RUN_PARENT_FOLDER;
     struct probe probe = probe_self(true, STRINGS(INSPECT("folder", "--", folder)));
-    struct check *check = check_add(diagnosis, "folder", FOR_RECORDING); check_note(check, "%s", folder);
+    struct check *check = check_add(diagnosis, "folder", FOR_RECORDING);
+    check_note(check, "%s", folder);
     json_object_set_new(check->facts, "path", json_take_text(text_valid(folder)));
     check_copy_facts(check, probe.answer, STRINGS("free_bytes", "remote"));
     const char *error = probe.failure ? probe.failure : text_at(probe.answer, "error");
     if (error) {
         text_join(&check->found, ": ", text_format("%s", error));
         check_problem(check, STATUS_FAILED, "traces cannot be written",
-                    "Choose another folder with -o DIR or KPROF_OUT.");
+                      "Choose another folder with -o DIR or KPROF_OUT.");
     } else {
         text_join(&check->found, " ", text_format("is writable"));
         check_free_space(check, probe.answer);
     }
     if (is_true_at(probe.answer, "remote")) {
         check_note(check, "on a network file system");
-        check_problem(check, STATUS_WARNING, NULL,
-                    "A live trace stays on its node, and is moved into the run when its process ends. "
-                    "For `kprof top`, choose a local folder with -o DIR or KPROF_OUT.");
+        check_problem(
+            check, STATUS_WARNING, NULL,
+            "A live trace stays on its node, and is moved into the run when its process ends. "
+            "For `kprof top`, choose a local folder with -o DIR or KPROF_OUT.");
     } else if (!error && !is_true_at(probe.answer, "has_locks")) {
         check_note(check, "no locks");
-        check_problem(check, STATUS_WARNING, NULL,
-                    "Reports cannot tell a running process from a killed one there. A local folder "
-                    "has no such limit.");
+        check_problem(
+            check, STATUS_WARNING, NULL,
+            "Reports cannot tell a running process from a killed one there. A local folder "
+            "has no such limit.");
     }
     probe_free(&probe);
 }
@@ -211,7 +216,7 @@ void check_unwinder(struct diagnosis *diagnosis)
     check_copy_facts(check, probe.answer, STRINGS("path"));
     if (error)
         check_problem(check, STATUS_WARNING, "glibc's much slower unwinder is used",
-                    "Install libunwind (on Debian and Ubuntu, libunwind8).");
+                      "Install libunwind (on Debian and Ubuntu, libunwind8).");
     probe_free(&probe);
 }
 
@@ -219,16 +224,16 @@ void check_nsys(struct diagnosis *diagnosis)
 {
     struct probe probe = probe_run(STRINGS("nsys", "--version"));
     char *line = probe.failure ? NULL : line_with(probe.output, "version ");
-    struct check *check = check_add(diagnosis, "nsys", FOR(NSYS)); check->found = line;
+    struct check *check = check_add(diagnosis, "nsys", FOR(NSYS));
+    check->found = line;
     json_object_set_new(check->facts, "version",
                         line ? json_take_text(text_valid(strrchr(line, ' ') + 1)) : json_null());
     if (probe.is_missing) {
         check_note(check, "not in PATH");
         check_problem(check, STATUS_MISSING, "no nsys",
-                    "Install Nsight Systems, or add the CUDA toolkit's bin folder to PATH.");
+                      "Install Nsight Systems, or add the CUDA toolkit's bin folder to PATH.");
     } else if (!line) {
-        check_note(check, "`nsys --version` %s",
-                                     probe.failure ? probe.failure : "gave no version");
+        check_note(check, "`nsys --version` %s", probe.failure ? probe.failure : "gave no version");
         check_problem(check, STATUS_FAILED, "nsys does not run", "Install Nsight Systems again.");
     } else if (!setting_value(SETTING_NVTX)) {
         check_note(check, "KPROF_NVTX is off");

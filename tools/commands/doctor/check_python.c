@@ -47,19 +47,18 @@ static void check_stacks(struct check *check, const json_t *answer)
     enum {
         LAST = sizeof cpython_layouts / sizeof *cpython_layouts - 1
     };
-    check_note(check, "%s %s%s, %s", text_at(answer, "implementation"),
-                                 text_at(answer, "version"),
-                                 is_true_at(answer, "free_threaded") ? " (free-threaded)" : "",
-                                 text_at(answer, "path"));
+    check_note(check, "%s %s%s, %s", text_at(answer, "implementation"), text_at(answer, "version"),
+               is_true_at(answer, "free_threaded") ? " (free-threaded)" : "",
+               text_at(answer, "path"));
     if (!has_known_layout(answer)) {
         check_note(check, "kprof reads the stacks of releases of CPython 3.%d to 3.%d",
-                                     cpython_layouts[0].minor, cpython_layouts[LAST].minor);
+                   cpython_layouts[0].minor, cpython_layouts[LAST].minor);
         check_problem(check, STATUS_FAILED, "this Python's frames cannot be read",
-                    "Use one of those, or name the program's interpreter with --python.");
+                      "Use one of those, or name the program's interpreter with --python.");
     } else if (json_is_false(json_object_get(answer, "exports_api"))) {
         check_note(check, "it exports no C API");
         check_problem(check, STATUS_FAILED, "this Python's frames cannot be read",
-                    "Use a build of Python that can load extension modules.");
+                      "Use a build of Python that can load extension modules.");
     }
 }
 
@@ -74,12 +73,13 @@ static void check_package(struct diagnosis *diagnosis, const char *interpreter)
         check_note(check, "%s", path);
     } else if (strstr(probe.output, "No module named 'kprof'")) {
         check_note(check, "not installed for this Python");
-        check_problem(check, STATUS_MISSING, "the package is not installed",
-                    "Install kprof with this Python's pip. Only programs that import it need it.");
+        check_problem(
+            check, STATUS_MISSING, "the package is not installed",
+            "Install kprof with this Python's pip. Only programs that import it need it.");
     } else {
         check_note(check, "the import %s", probe.failure ? probe.failure : "failed");
         check_problem(check, STATUS_FAILED, "the package does not import",
-                    "Install kprof again with this Python's pip.");
+                      "Install kprof again with this Python's pip.");
     }
     probe_free(&probe);
 }
@@ -100,7 +100,8 @@ json_t *check_python(struct diagnosis *diagnosis, const char *interpreter)
     probe_require_answer(&probe);
 
     struct check *check = check_add(diagnosis, "python", FOR(PYTHON_STACKS));
-    check_copy_facts(check, probe.answer, STRINGS("path", "version", "implementation", "free_threaded"));
+    check_copy_facts(check, probe.answer,
+                     STRINGS("path", "version", "implementation", "free_threaded"));
     if (probe.failure) {
         check->features |= FOR(PYTHON_PACKAGE);
         if (probe.is_missing && !interpreter)
@@ -108,7 +109,7 @@ json_t *check_python(struct diagnosis *diagnosis, const char *interpreter)
         else
             check_note(check, "%s %s", name, probe.failure);
         check_problem(check, probe.is_missing ? STATUS_MISSING : STATUS_FAILED, "no working Python",
-                    "Name the program's interpreter with --python. Other programs need none.");
+                      "Name the program's interpreter with --python. Other programs need none.");
         check = check_add(diagnosis, "python-package", FOR(PYTHON_PACKAGE));
         check_copy_facts(check, NULL, STRINGS("path"));
         check_skip(check, "no working Python", NULL);

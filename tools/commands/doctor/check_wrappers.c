@@ -85,10 +85,10 @@ static void check_fits(struct check *check, const wrapper_list *wrappers,
                                         wrapper->soname, "fitting", json_of_path(match.fitting),
                                         "other_major", json_of_path(match.other)));
         if (match.other) {
-            check_note(check, "%s is for %s, not %s", wrapper->name, wrapper->soname,
-                                         match.other);
-            check_problem(check, STATUS_WARNING, "calls into another major version are not recorded",
-                        "Build kprof against the headers of the version that the program uses.");
+            check_note(check, "%s is for %s, not %s", wrapper->name, wrapper->soname, match.other);
+            check_problem(check, STATUS_WARNING,
+                          "calls into another major version are not recorded",
+                          "Build kprof against the headers of the version that the program uses.");
         } else {
             text_join(match.fitting ? &fitting : &absent, ", ", text_format("%s", wrapper->name));
         }
@@ -135,7 +135,7 @@ void check_wrappers(struct diagnosis *diagnosis, const char *preload, const json
     } else {
         check_note(check, "none were built");
         check_problem(check, STATUS_MISSING, "no wrappers",
-                    "Build kprof where the headers of the libraries are installed.");
+                      "Build kprof where the headers of the libraries are installed.");
     }
 
     const char *asked = setting_text(SETTING_CALLS);
@@ -143,7 +143,7 @@ void check_wrappers(struct diagnosis *diagnosis, const char *preload, const json
     if (error) {
         check_note(check, "KPROF_CALLS: %s", error);
         check_problem(check, STATUS_FAILED, "`kprof run` rejects KPROF_CALLS",
-                    "Correct or unset KPROF_CALLS.");
+                      "Correct or unset KPROF_CALLS.");
     }
     free(error);
     wrappers_free(&wrappers);

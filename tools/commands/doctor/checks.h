@@ -21,7 +21,8 @@ json_t *check_python(struct diagnosis *diagnosis, const char *interpreter);
 /* Returns true if the driver starts and has a GPU. */
 bool check_driver(struct diagnosis *diagnosis);
 /* A `skip_reason` other than NULL says why CUPTI cannot be tried on this machine. */
-void check_cupti(struct diagnosis *diagnosis, const json_t *wheel_libraries, const char *skip_reason);
+void check_cupti(struct diagnosis *diagnosis, const json_t *wheel_libraries,
+                 const char *skip_reason);
 /* `preload` is the result of check_preload. */
 void check_wrappers(struct diagnosis *diagnosis, const char *preload,
                     const json_t *wheel_libraries);

@@ -71,8 +71,8 @@ static struct verdict verdict_on(const struct diagnosis *diagnosis, enum feature
     vector_each(check, &diagnosis->checks) {
         enum status status = check->status < STATUS_MISSING ? check->status : STATUS_MISSING;
         bool applies = check->features >> feature & 1 ||
-                     (features[feature].needs_launches && check->features & FOR(LAUNCHES) &&
-                      status > STATUS_WARNING);
+                       (features[feature].needs_launches && check->features & FOR(LAUNCHES) &&
+                        status > STATUS_WARNING);
         if (!applies || !check->effect || status < verdict.status)
             continue;
         if (status > verdict.status) {

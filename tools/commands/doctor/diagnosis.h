@@ -6,14 +6,14 @@
 #include <jansson.h>
 
 /* X(id, JSON key, title, whether it works only if launches can be counted) */
-#define FEATURES(X)                                              \
+#define FEATURES(X)                                               \
     X(LAUNCHES, "launches", "Launches, memcpys and syncs", false) \
-    X(COMPILES, "compiles", "NVRTC compiles", false)             \
-    X(GPU_TIME, "gpu-time", "--gpu-time", true)                  \
-    X(PYTHON_STACKS, "python-stacks", "--stacks python", true)   \
-    X(NATIVE_STACKS, "native-stacks", "--stacks native", true)   \
-    X(CALLS, "calls", "--calls", true)                           \
-    X(NSYS, "nsys", "Ranges in Nsight Systems", true)            \
+    X(COMPILES, "compiles", "NVRTC compiles", false)              \
+    X(GPU_TIME, "gpu-time", "--gpu-time", true)                   \
+    X(PYTHON_STACKS, "python-stacks", "--stacks python", true)    \
+    X(NATIVE_STACKS, "native-stacks", "--stacks native", true)    \
+    X(CALLS, "calls", "--calls", true)                            \
+    X(NSYS, "nsys", "Ranges in Nsight Systems", true)             \
     X(PYTHON_PACKAGE, "python-package", "import kprof", false)
 
 enum feature {
@@ -38,11 +38,11 @@ enum status {
 struct check {
     const char *name;
     enum status status;
-    unsigned features; /* FOR() bits: the features that depend on it */
-    char *found; /* what the check saw; malloc'd */
+    unsigned features;  /* FOR() bits: the features that depend on it */
+    char *found;        /* what the check saw; malloc'd */
     const char *effect; /* a phrase: how a problem limits those features; or NULL */
     const char *advice; /* sentences: how to fix the problem; or NULL */
-    json_t *facts; /* the same findings for --format json */
+    json_t *facts;      /* the same findings for --format json */
 };
 
 struct diagnosis {

@@ -1,5 +1,5 @@
-/* Runs probes. A probe is a child process that answers one question, so that a crash or a hang
- * there does not stop `kprof doctor`. */
+/* Runs the probes of `kprof doctor`. A probe is a child process that answers one question, so that
+ * a crash or a hang there does not stop the doctor. */
 #pragma once
 
 #include "commands/commands.h"
@@ -9,9 +9,9 @@
 #include <stdbool.h>
 
 struct probe {
-    char *output; /* stdout and stderr together */
+    char *output;    /* stdout and stderr together */
     json_t *answer;  /* its last line that is a JSON object, or NULL */
-    char *failure; /* NULL if it exited with 0; else a phrase such as "crashed (Aborted)" */
+    char *failure;   /* NULL if it exited with 0; else a phrase such as "crashed (Aborted)" */
     bool is_missing; /* there is no such program */
 };
 

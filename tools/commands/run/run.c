@@ -259,7 +259,8 @@ int command_run(int argc, char **argv)
     int error = errno;
     struct collected collected = staging_collect(run.folder);
     if (collected.failed)
-        complain("cannot move a trace from this node into %s: %s; run `kprof collect` on this node to try again",
+        complain("cannot move a trace from this node into %s: %s; run `kprof collect` on this node "
+                 "to try again",
                  run.folder, strerror(collected.error));
     if (caches)
         cold_caches_end(caches);
