@@ -74,4 +74,4 @@ def test_a_median_filter_equals_cupy_and_cuobjdump(tmp_path):
     }
     assert figures(kernels) == dumped_figures(*tmp_path.glob("*.cubin"))
     (median,) = (row for symbol, row in kernels.items() if "ndimage_rank" in symbol)
-    assert median["local_bytes"] > 0
+    assert median["local_bytes"] == 744
