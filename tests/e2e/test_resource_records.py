@@ -64,6 +64,12 @@ def test_a_kernel_is_asked_about_on_each_device_where_it_ran(lab, driver):
     assert [*limits] == bodies(content, SM_LIMITS, "<7I") == [(9, 0, 2048, 32, 65536, 233472, 1024)]
 
 
+@pytest.mark.parametrize("driver", ["", "old"])
+def test_a_thread_needs_no_current_context(lab, driver):
+    run = run_unchanged(lab, "without_current_context", driver=driver)
+    assert [row[:3] for row in recorded(run)] == [("heavy", 1, HEAVY), ("light", 1, LIGHT)]
+
+
 @pytest.mark.parametrize("change", ["update", "set"])
 def test_kernels_that_run_only_in_a_graph(lab, change):
     run = run_unchanged(lab, "in_graph", change)

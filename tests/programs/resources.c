@@ -62,6 +62,17 @@ static void two_devices(void)
     launch_on(on_second, light, 1);
 }
 
+static void without_current_context(void)
+{
+    use_device(1);
+    CUstream stream = new_stream();
+    CUfunction heavy = function_from(ptx, "heavy");
+    CUfunction light = kernel_named("light");
+    OK(cuCtxSetCurrent(NULL));
+    launch_on(stream, heavy, 1);
+    launch_on(stream, light, 1);
+}
+
 static CUgraph captured(CUstream stream, CUfunction function)
 {
     CUgraph graph;
@@ -138,5 +149,6 @@ static void reloaded(void)
     }
 }
 
-MAIN(SCENARIO(given), SCENARIO(both_handles), SCENARIO(two_devices), SCENARIO(in_graph),
-     SCENARIO(graph_on_second_device), SCENARIO(beside_a_capture), SCENARIO(reloaded))
+MAIN(SCENARIO(given), SCENARIO(both_handles), SCENARIO(two_devices),
+     SCENARIO(without_current_context), SCENARIO(in_graph), SCENARIO(graph_on_second_device),
+     SCENARIO(beside_a_capture), SCENARIO(reloaded))

@@ -38,7 +38,7 @@ static trace_ref sm_limits_of(int device)
     return ref;
 }
 
-/* The driver describes these four without loading a CUfunction. */
+/* cuda.h says that cuFuncGetAttribute answers these four without loading the function. */
 static bool ask_resources(struct trace_resources *resources, const void *handle)
 {
     const struct {

@@ -33,7 +33,6 @@ API cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction fu
 {
     ENTER();
     tally_question(__func__);
-    TRY(context_check());
     REQUIRE(handle_is(function, FUNCTION), CUDA_ERROR_INVALID_HANDLE);
     return get_attribute(value, attribute, function);
 }
@@ -45,6 +44,7 @@ API cuKernelGetAttribute(int *value, CUfunction_attribute attribute, CUkernel ke
     tally_question(__func__);
     REQUIRE(handle_is(kernel, KERNEL), CUDA_ERROR_INVALID_HANDLE);
     REQUIRE(device >= 0 && device < DEVICE_COUNT, CUDA_ERROR_INVALID_DEVICE);
+    /* Driver 580 answers without loading the kernel, but cuda.h does not promise that. */
     if (kernel_load((CUfunction)kernel, device))
         tally_call("load for cuKernelGetAttribute");
     return get_attribute(value, attribute, (CUfunction)kernel);
