@@ -29,6 +29,17 @@ configure() {
     log=$(meson setup "${again[@]}" "$@" "$folder" 2>&1) || die "meson setup failed:"$'\n'"$log"
 }
 
+# compile FOLDER [TARGET...]
+# Prints nothing unless the build fails.
+compile() {
+    local log
+    log=$(ninja -C "$@" 2>&1) || die "$(grep -v '^\[' <<<"$log")"
+}
+
+run_pytest() {
+    "$venv/bin/python" -m pytest -q "$@"
+}
+
 # need_build FILE
 # Builds unless the product and FILE are there. A ready build is left alone, since it may have
 # been copied to a machine that has no network and no compiler.

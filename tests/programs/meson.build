@@ -14,9 +14,11 @@ foreach name : ['annotated', 'graphs', 'kernels', 'launches', 'modules', 'proces
 endforeach
 
 executable('compiles_dlopen', 'compiles.c', dependencies: program_dependencies, kwargs: on_driver)
+# scripts/test --quick also builds where there are only CUDA's headers.
+nvrtc = cc.find_library('nvrtc', dirs: [cuda_root / 'lib64', cuda_root / 'lib'], required: false,
+                        disabler: true)
 executable('compiles_linked', 'compiles.c', c_args: '-DLINKED_NVRTC', kwargs: on_driver,
-           dependencies: [cuda_headers,
-                          cc.find_library('nvrtc', dirs: [cuda_root / 'lib64', cuda_root / 'lib'])])
+           dependencies: [cuda_headers, nvrtc])
 
 foreach name, runtime : standin_cudart + {'static': standin_cudart_static}
     on_runtime = {
