@@ -116,7 +116,7 @@ def test_a_recorded_run_shows_the_figures_of_its_report(lab, show):
         "GPU time": f"{whole['gpu_ns'] / 1e6:.1f} ms",
         "NVRTC compiles": str(whole["compiles"]),
         "Loads": str(whole["loads"]),
-        "Waits for the GPU": "20",
+        "Syncs": "20",
     }
 
     def launches(row):
@@ -145,11 +145,11 @@ def test_a_recorded_run_shows_the_figures_of_its_report(lab, show):
         ["made", "late", "compile"],
         ["made", "late", "load"],
     ]
-    page.locator("#compiles .lane").last.hover()
-    assert page.locator("#compiles .lane").last.get_attribute("title").startswith("made: ")
+    page.locator("#compiles .strip").last.hover()
+    assert page.locator("#compiles .strip").last.get_attribute("title").startswith("made: ")
 
     page.click('#kernels button:text-is("big")')
-    assert rows(page, "Shapes") == [["528", "256", "47.9 KiB", "200 100.0%"]]
+    assert rows(page, "Launch configurations") == [["528", "256", "47.9 KiB", "200 100.0%"]]
     assert rows(page, "Range") == [["step/layer", "10.0 ms 100.0%", "200 100.0%"]]
     assert names(page, "Line")[0] in groups(run, "line", "--filter", "big")
     page.click('#kernels button:text-is("made")')
@@ -317,8 +317,8 @@ def test_what_did_not_run_and_one_name_with_two_sources(lab, show):
     trace.cell(trace.kernel("recorded")[0], 2, outcome=2)
     page = show(trace.save(lab.folder / "a.kprof"))
     assert totals(page)["Launches"] == "1"
-    assert "4 launches that CUDA refused" in page.inner_text(".notes")
-    assert rows(page, "Refused") == [["twin", "CUDA_ERROR_INVALID_VALUE", "4"]]
+    assert "4 failed launches" in page.inner_text(".notes")
+    assert rows(page, "Failed launches") == [["twin", "CUDA_ERROR_INVALID_VALUE", "4"]]
     assert "Capturing 2 launches" in page.inner_text("#kernels")
 
     page.click('#kernels button:text-is("twin")')
@@ -354,7 +354,7 @@ def test_a_thousand_ranks(lab, show):
 
 def test_ranks_that_agree(lab, show):
     page = show(job(lab.folder / "job", 2, odd=None))
-    assert "All 2 ranks launched the same kernels as often." in page.inner_text("#ranks")
+    assert "All 2 ranks have the same launch counts." in page.inner_text("#ranks")
     assert rows(page, "Launches by rank") == [["a", "10", "10"], ["b", "5", "5"]]
 
 
@@ -364,7 +364,7 @@ def test_many_kernels_and_a_deep_stack_are_drawn_in_parts(lab, show):
     for number in range(1000):
         trace.launches(f"k{number}", 1)
     page = show(trace.save(lab.folder / "a.kprof"))
-    assert "Though it was asked for" in page.inner_text(".totals")
+    assert "Although it was requested" in page.inner_text(".totals")
     assert page.inner_text("#kernels [role=status]") == "15 of 1,001"
     page.click('#kernels :text("Show more")')
     assert (len(names(page)), focused(page)) == (115, names(page)[15])

@@ -1,14 +1,14 @@
-// Time spent on compiles, links and loads as it adds up, over a lane of marks for each.
+// Draws the total time of compiles, links and loads as it grows, with a strip of events for each.
 
-const PLOT = 1000; // a plot's width and height, and so the most marks that it draws
+const PLOT = 1000; // a plot's width and height; it has one column for each unit
 const EVENT_KINDS = { compile: "Compiles", link: "Links", load: "Loads" };
 
-// Round times from 0 that reach `most` in at most `steps`.
-function roundTicks(most, steps) {
-  const rough = Math.max(most / steps, 1);
+// Returns round tick values from 0 to at least `max`, in at most `steps` steps.
+function roundTicks(max, steps) {
+  const rough = Math.max(max / steps, 1);
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = [1, 2, 5, 10].find((factor) => factor * power >= rough) * power;
-  return Array.from({ length: Math.max(Math.ceil(most / step), 1) + 1 }, (_, i) => i * step);
+  return Array.from({ length: Math.max(Math.ceil(max / step), 1) + 1 }, (_, i) => i * step);
 }
 
 function axis(name, side, ticks) {
@@ -26,8 +26,7 @@ function plot(kind, ...paths) {
   );
 }
 
-// For each column of the plot, the time that events took in it, in columns: more than 1 where
-// they overlap.
+// Returns how much of each plot column the events fill. It is more than 1 where they overlap.
 function timeByColumn(events, columnNs) {
   const columns = new Float64Array(PLOT);
   for (const { at_ns, ns } of events) {
@@ -38,22 +37,22 @@ function timeByColumn(events, columnNs) {
   return [...columns];
 }
 
-// A mark wherever an event went on, with a gap before each long one. The pointer names the nearest.
-function lane(title, kind, events, columnNs) {
+// Draws a mark where an event ran, and a gap before each long event. A tooltip names the nearest.
+function eventStrip(title, kind, events, columnNs) {
   const bars = (xs) => [...xs].map((x) => `M${x} 0h1V${PLOT}h-1Z`).join("");
   const busy = timeByColumn(events, columnNs).flatMap((taken, x) => (taken ? [x] : []));
   const long = events.filter((event) => event.ns > 6 * columnNs);
   const gaps = new Set(long.map((event) => Math.floor(event.at_ns / columnNs)));
   const strip = plot(
-    "lane",
+    "strip",
     element(`path.marks.${kind}`, { d: bars(busy) }),
     element("path.gaps", { d: bars(gaps) }),
   );
   strip.addEventListener("pointermove", ({ clientX }) => {
     const { left, width } = strip.getBoundingClientRect();
     const ns = ((clientX - left) / width) * PLOT * columnNs;
-    const away = (event) => Math.max(event.at_ns - ns, ns - event.at_ns - event.ns);
-    const nearest = events.reduce((a, b) => (away(b) < away(a) ? b : a));
+    const distanceTo = (event) => Math.max(event.at_ns - ns, ns - event.at_ns - event.ns);
+    const nearest = events.reduce((a, b) => (distanceTo(b) < distanceTo(a) ? b : a));
     strip.title = `${shortened(eventName(nearest))}: ${durationText(nearest.ns)}, at ${durationText(nearest.at_ns)}`;
   });
   return [element("span", title), strip];
@@ -90,7 +89,7 @@ function compileChart(events) {
     d: amounts.map((ns) => `M0 ${height(ns)}H${PLOT}`).join(""),
   });
   const late = events.filter((event) => event.late);
-  const caption = ({ kind, own, ns }) => `${counted(own.length, kind)}, ${durationText(ns)}`;
+  const caption = ({ kind, own, ns }) => `${countWithNoun(own.length, kind)}, ${durationText(ns)}`;
   return [
     element(
       "p.legend",
@@ -103,8 +102,8 @@ function compileChart(events) {
       { role: "img", "aria-label": `Over time: ${series.map(caption).join("; ")}` },
       axis("y", "bottom", amounts),
       plot("growth", grid, series.map(growth)),
-      series.map(({ kind, own }) => lane(EVENT_KINDS[kind], kind, own, columnNs)),
-      late.length > 0 && lane("Late", "flagged", late, columnNs),
+      series.map(({ kind, own }) => eventStrip(EVENT_KINDS[kind], kind, own, columnNs)),
+      late.length > 0 && eventStrip("Late", "flagged", late, columnNs),
       element("span"),
       axis("x", "left", times),
     ),

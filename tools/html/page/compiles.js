@@ -1,4 +1,4 @@
-// The ledger of compiles, links and loads.
+// Shows the section that lists compiles, links and loads.
 
 const EVENT_FLAGS = {
   failed: "failed",
@@ -15,8 +15,8 @@ const flagsOf = (event) =>
     .map((flag) => EVENT_FLAGS[flag]);
 
 function sourceOf(compile) {
-  if ("source" in compile) return wholeText(details.texts[compile.source], "source");
-  if (compile.private) return muted("It came to NVRTC by a private route, and cannot be recorded.");
+  if ("source" in compile) return textBlock(details.texts[compile.source], "source");
+  if (compile.private) return muted("It reached NVRTC by a private API, and cannot be recorded.");
   return muted(
     withCode(
       "Not in the trace. Record with `kprof run --sources`, and a larger `--max-mb` if the cap was reached.",
@@ -29,7 +29,7 @@ function eventDetail(event) {
     [
       "Kernels",
       event.kernels.length > 0 &&
-        wholeText(event.kernels.map((position) => kernels[position].label).join("\n")),
+        textBlock(event.kernels.map((position) => kernels[position].label).join("\n")),
     ],
     ["Process", String(event.pid)],
     ["Phase", event.phase && code(event.phase)],
@@ -37,9 +37,9 @@ function eventDetail(event) {
     [
       "Options",
       event.options?.length > 0 &&
-        wholeText(event.options.map((text) => details.texts[text]).join(" ")),
+        textBlock(event.options.map((text) => details.texts[text]).join(" ")),
     ],
-    ["Log", "log" in event && wholeText(details.texts[event.log], "source")],
+    ["Log", "log" in event && textBlock(details.texts[event.log], "source")],
     ["Source", event.kind === "compile" && sourceOf(event)],
   );
 }

@@ -1,7 +1,7 @@
-// Elements and small controls. Text only ever enters the page as a text node or an attribute.
+// Creates elements and small controls. For safety, text is never parsed as HTML.
 
-// element("td.number", {title: "…", onclick: …, style: {…}}, child, …); the properties may be
-// left out, and so are children that are null or false.
+// Creates an element, as in element("td.number", {title, onclick, style: {…}}, child, …). The
+// properties are optional. Children that are null or false are skipped.
 function element(selector, ...content) {
   const [tag, ...classes] = selector.split(".");
   const node = ["svg", "path"].includes(tag)
@@ -14,18 +14,18 @@ function element(selector, ...content) {
     else if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
     else node.setAttribute(name, value);
   }
-  return filled(node, content);
+  return appendContent(node, content);
 }
 
-function filled(node, ...content) {
+function appendContent(node, ...content) {
   for (const child of content.flat(Infinity))
     if (child != null && child !== false) node.append(child);
   return node;
 }
 
-function refilled(node, ...content) {
+function replaceContent(node, ...content) {
   node.replaceChildren();
-  return filled(node, content);
+  return appendContent(node, content);
 }
 
 const percent = (part, whole) => `${whole ? (100 * part) / whole : 0}%`;
@@ -35,12 +35,12 @@ const tag = (text) => element("span.tag", text);
 const dot = (hue) => element(`span.dot.${hue}`);
 const action = (text, onclick) => element("button.action", { onclick }, text);
 
-// Whole, and reachable by keyboard since it may scroll.
-function wholeText(text, kind = "") {
+// Shows a text without shortening it. It can take the keyboard focus, since it may scroll.
+function textBlock(text, kind = "") {
   return element(`pre.${kind}`, { tabindex: 0 }, printable(text.replaceAll("\r\n", "\n")));
 }
 
-// Our own sentences set their commands in backticks.
+// Shows the parts of a text that are in backticks as code.
 const withCode = (text) => text.split("`").map((part, i) => (i % 2 ? code(part) : part));
 const hint = (text) => element("p.hint", withCode(text));
 
@@ -53,7 +53,7 @@ function facts(...pairs) {
   );
 }
 
-// One of several buttons, of which the first starts as chosen. Nothing where there is no choice.
+// Creates a group of buttons with the first one selected. Returns null if there is only one option.
 function choice(label, options, choose) {
   if (options.length < 2) return null;
   const buttons = options.map((option, i) => {

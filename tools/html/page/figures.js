@@ -1,15 +1,16 @@
-// Numbers and names as text, worded as the kprof command words them.
+// Formats numbers and names in the same way as the kprof command.
 
 const NOT_MEASURED = "–";
-const LONGEST_NAME = 240;
+const MAX_NAME_LENGTH = 240;
 const digits = new Intl.NumberFormat("en-US");
 
 const countText = (count) => digits.format(count);
-const counted = (count, one, many = `${one}s`) => `${countText(count)} ${count === 1 ? one : many}`;
-const launchesText = (count) => counted(count, "launch", "launches");
+const countWithNoun = (count, one, many = `${one}s`) =>
+  `${countText(count)} ${count === 1 ? one : many}`;
+const launchesText = (count) => countWithNoun(count, "launch", "launches");
 const sum = (rows, value) => rows.reduce((total, row) => total + value(row), 0);
 const largest = (rows, value) => rows.reduce((most, row) => Math.max(most, value(row)), 0);
-const listed = (...parts) => parts.filter(Boolean).join(" · ");
+const joinWithDots = (...parts) => parts.filter(Boolean).join(" · ");
 
 function durationText(ns) {
   if (ns < 1e3) return `${Math.round(ns)} ns`;
@@ -17,7 +18,7 @@ function durationText(ns) {
   return ns < 1e9 ? `${(ns / 1e6).toFixed(1)} ms` : `${(ns / 1e9).toFixed(2)} s`;
 }
 
-// A lower bound where some launches have no time.
+// Puts ">" before the time if some launches were not timed.
 function gpuTimeText({ gpu_ns, timed_launches, launches }) {
   return (timed_launches < launches ? ">" : "") + durationText(gpu_ns);
 }
@@ -38,11 +39,11 @@ function extentText(extent) {
   return extent.slice(0, extent[2] !== 1 ? 3 : extent[1] !== 1 ? 2 : 1).join("×");
 }
 
-function shapeText({ grid, block }) {
+function launchConfigText({ grid, block }) {
   return grid ? `${extentText(grid)} / ${extentText(block)}` : "other";
 }
 
-// Control characters, and marks that reorder a line, show as their bytes.
+// Escapes control characters, and the Unicode characters that reorder a line.
 function printable(text) {
   const escaped = (byte) => `\\x${byte.toString(16).padStart(2, "0")}`;
   return text.replace(/[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, (letter) =>
@@ -50,8 +51,8 @@ function printable(text) {
   );
 }
 
-// On one line, and of a length that fits. Names tend to differ at their ends, so both stay.
-function shortened(text, most = LONGEST_NAME) {
-  const kept = text.length > most ? `${text.slice(0, most / 2)}…${text.slice(-most / 2)}` : text;
+// Fits a text on one line. It removes the middle, since names usually differ at their ends.
+function shortened(text, limit = MAX_NAME_LENGTH) {
+  const kept = text.length > limit ? `${text.slice(0, limit / 2)}…${text.slice(-limit / 2)}` : text;
   return printable(kept).replaceAll("\n", "\\x0a");
 }

@@ -1,6 +1,6 @@
-// The flame graph, growing downwards, as a tree that the pointer and the arrow keys walk.
+// Draws the flame graph, with its root at the top. The mouse and the arrow keys move through it.
 
-const MOST_LEVELS = 40;
+const MAX_LEVELS = 40;
 const LEVELS_ABOVE = 3;
 const LEVELS = {
   range: { title: "Ranges", one: "range" },
@@ -8,16 +8,16 @@ const LEVELS = {
   call: { title: "Library calls", one: "library call" },
 };
 
-function flameReading(node) {
+function flameCaption(node) {
   const time =
     node.gpu_ns !== null && `${gpuTimeText(node)} (${shareText(node.gpu_ns, totals.gpu_ns)})`;
-  return listed(
+  return joinWithDots(
     time,
     `${launchesText(node.launches)} (${shareText(node.launches, totals.launches)})`,
   );
 }
 
-// Without what the boxes around it already say: a frame's module and folders, a layer's owner.
+// Drops what the nearby boxes already show: a frame's module and folders, or a layer's parent.
 function briefName({ name: whole, kind, parent }) {
   const name = shortened(whole);
   if (kind === "range" && parent && name.startsWith(`${parent.name}.`))
@@ -29,7 +29,7 @@ function briefName({ name: whole, kind, parent }) {
   return frame[1] === "<module>" ? frame[2] : `${frame[1]} ${frame[2]}`;
 }
 
-// A box for each node that shows when zoomed in on `top`, each before its children.
+// Returns a box for each node that is visible when zoomed in on `top`. Parents come first.
 function flameBoxes(top, weight) {
   const above = [];
   for (let node = top.parent; node; node = node.parent) above.unshift(node);
@@ -48,8 +48,8 @@ function flameBoxes(top, weight) {
     return boxes.at(-1);
   };
   const descend = (box) => {
-    if (box.width < NARROWEST || (box.node.kind === "rest" && box.node !== top)) return;
-    box.isCut = box.depth + 1 === MOST_LEVELS && box.node.children !== null;
+    if (box.width < MIN_BOX_WIDTH || (box.node.kind === "rest" && box.node !== top)) return;
+    box.isCut = box.depth + 1 === MAX_LEVELS && box.node.children !== null;
     if (box.isCut) return;
     let left = box.left;
     for (const child of visibleChildren(box.node, weight, whole)) {
@@ -61,25 +61,26 @@ function flameBoxes(top, weight) {
   return boxes;
 }
 
-// Gives the elements, and a function that shows a tree by some weight.
+// Returns the graph's elements, and a function that draws a tree in them with a given weight.
 function flameGraph() {
   const graph = element("div.flame", { role: "tree", "aria-label": "Flame graph", onkeydown });
-  const reading = element("p.reading");
+  const caption = element("p.caption");
   const cut = element("p.muted", "Deeper levels show when you zoom in on the last row.");
   let boxes, current, top, weight;
 
-  const read = ({ node }) => refilled(reading, flameReading(node), muted(" · "), code(node.name));
+  const showCaption = ({ node }) =>
+    replaceContent(caption, flameCaption(node), muted(" · "), code(node.name));
 
   function select(box) {
     if (current) current.element.tabIndex = -1;
     current = box;
     box.element.tabIndex = 0;
-    read(box);
+    showCaption(box);
   }
 
   function draw(box) {
     const { node } = box;
-    const label = `${shortened(node.name)}: ${flameReading(node)}`;
+    const label = `${shortened(node.name)}: ${flameCaption(node)}`;
     box.element = element(
       `div.frame.${box.isAbove ? "above" : node.kind}`,
       {
@@ -90,7 +91,7 @@ function flameGraph() {
         tabindex: -1,
         style: { left: percent(box.left, 1), width: percent(box.width, 1), "--depth": box.depth },
         onfocus: () => select(box),
-        onpointerenter: () => read(box),
+        onpointerenter: () => showCaption(box),
         onclick: () => zoom(node),
       },
       box.width > 0.025 && briefName(node),
@@ -101,7 +102,7 @@ function flameGraph() {
   function show(node, newWeight = weight) {
     [top, weight] = [node, newWeight];
     boxes = flameBoxes(top, weight);
-    refilled(graph, boxes.map(draw));
+    replaceContent(graph, boxes.map(draw));
     graph.style.setProperty("--levels", 1 + largest(boxes, (box) => box.depth));
     cut.hidden = !boxes.some((box) => box.isCut);
     select(boxes.find((box) => box.node === top));
@@ -129,7 +130,7 @@ function flameGraph() {
     act();
   }
 
-  return [[element("figure", graph), cut, reading], show];
+  return [[element("figure", graph), cut, caption], show];
 }
 
 function flameSection() {
@@ -147,28 +148,28 @@ function flameSection() {
   const views = keys.map((key) => ({ title: LEVELS[key].title, keys: [key] }));
   if (keys.length > 1) views.push({ title: "Together", keys });
   const [graph, show] = flameGraph();
-  const chosen = { view: views[0], weight: weights[0], withMachinery: false };
+  const chosen = { view: views[0], weight: weights[0], withFrameworkFrames: false };
   const toggle = element(
     "label",
     element("input", {
       type: "checkbox",
-      onchange: (event) => choose({ withMachinery: event.target.checked }),
+      onchange: (event) => choose({ withFrameworkFrames: event.target.checked }),
     }),
     "Framework frames",
   );
   const legend = element("p.legend");
 
   function choose(change) {
-    const { view, weight, withMachinery } = Object.assign(chosen, change);
+    const { view, weight, withFrameworkFrames } = Object.assign(chosen, change);
     toggle.hidden =
       !view.keys.includes("stack") || !details.places.some((place) => place.machinery);
-    refilled(
+    replaceContent(
       legend,
       view.keys.map((key) => element(`span.frame.${key}`, LEVELS[key].one)),
       origins.slice(0, HUES).map(({ key }) => element("span", dot(hueOf(key)), shortened(key, 24))),
       element("span.help", "Click or Enter zooms in, arrow keys move, Esc zooms out"),
     );
-    show(flameTree(view.keys, withMachinery), weight);
+    show(flameTree(view.keys, withFrameworkFrames), weight);
   }
 
   choose({});

@@ -1,4 +1,4 @@
-// What the program asked of CUDA besides launches: copies, waits and library calls.
+// Shows the CUDA calls that are not launches: memcpys, syncs and library calls.
 
 function hostTimeColumn(rows) {
   const whole = sum(rows, (row) => row.host_ns);
@@ -64,8 +64,8 @@ function hostSection() {
       ? operationsTable()
       : hint(
           details.filter
-            ? "Copies and waits are not listed under a filter."
-            : "No copy, memset, allocation or wait was recorded.",
+            ? "Memcpys and syncs are not listed under a filter."
+            : "No memcpy, memset, allocation or sync was recorded.",
         ),
     report.calls.length ? callsTable() : hint(noCalls),
   ];

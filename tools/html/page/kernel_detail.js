@@ -1,4 +1,4 @@
-// All that is known of one kernel.
+// Shows the details of one kernel, when its row is opened.
 
 const BUILT = {
   precompiled: "Precompiled",
@@ -6,29 +6,29 @@ const BUILT = {
   loaded: "Loaded at run time, with no compile seen",
 };
 
-function shapesTable(kernel) {
+function launchConfigsTable(kernel) {
   const extentColumn = (title, key) => ({
     title,
-    value: (shape) => shape[key]?.reduce((a, b) => a * b) ?? null,
-    cell: (shape) => extentText(shape[key]),
+    value: (config) => config[key]?.reduce((a, b) => a * b) ?? null,
+    cell: (config) => extentText(config[key]),
   });
   return table({
-    label: "Shapes",
+    label: "Launch configurations",
     rows: kernel.shapes,
     first: 5,
     columns: [
       extentColumn("Grid", "grid"),
       extentColumn("Block", "block"),
       {
-        ...countColumn("Dynamic shared memory", (shape) => shape.shared_bytes),
-        cell: (shape) => bytesText(shape.shared_bytes),
+        ...countColumn("Dynamic shared memory", (config) => config.shared_bytes),
+        cell: (config) => bytesText(config.shared_bytes),
       },
-      tallyColumns(kernel, () => hueOf(kernel.origin)).at(-1),
+      shareColumns(kernel, () => hueOf(kernel.origin)).at(-1),
     ],
   });
 }
 
-// Null where no site has that key.
+// Lists the kernel's launches by line, range or library call. Returns null if that is unknown.
 function sitesTable(kernel, sites, key, title) {
   if (!sites.some((site) => key in site)) return null;
   const nameOf = (row) =>
@@ -37,13 +37,13 @@ function sitesTable(kernel, sites, key, title) {
       .join("/") || `(no ${key})`;
   return table({
     label: title,
-    rows: talliesBy(sites, (site) => site[key]),
+    rows: countsBy(sites, (site) => site[key]),
     first: 5,
-    columns: [nameColumn(title, nameOf), ...tallyColumns(kernel, () => hueOf(kernel.origin))],
+    columns: [nameColumn(title, nameOf), ...shareColumns(kernel, () => hueOf(kernel.origin))],
   });
 }
 
-// One name may have been compiled from many sources.
+// Shows a table if kernels of this name were compiled from several sources.
 function kernelSource(kernel, position) {
   const compiles = details.events.filter(
     (event) => event.kind === "compile" && event.kernels.includes(position),
@@ -68,28 +68,29 @@ function kernelDetail(kernel) {
     (figure) => `${figure} ${durationText(kernel[`gpu_${figure}_ns`])}`,
   );
   return facts(
-    ["Name", wholeText(kernel.name)],
-    ["Symbol", kernel.symbol !== kernel.name && wholeText(kernel.symbol, "muted")],
+    ["Name", textBlock(kernel.name)],
+    ["Symbol", kernel.symbol !== kernel.name && textBlock(kernel.symbol, "muted")],
     [
       "Code",
-      listed(
+      joinWithDots(
         BUILT[kernel.built],
         kernel.library && shortened(kernel.library),
-        kernel.variants > 1 && counted(kernel.variants, "variant"),
+        kernel.variants > 1 && countWithNoun(kernel.variants, "variant"),
       ),
     ],
     [
       "Launches",
-      listed(
+      joinWithDots(
         countText(kernel.launches),
         kernel.from_graphs > 0 && `${countText(kernel.from_graphs)} from graphs`,
       ),
     ],
     [
       "GPU time",
-      kernel.gpu_ns !== null && listed(...times, `${launchesText(kernel.timed_launches)} timed`),
+      kernel.gpu_ns !== null &&
+        joinWithDots(...times, `${launchesText(kernel.timed_launches)} timed`),
     ],
-    ["Shapes", kernel.shapes.length > 0 && shapesTable(kernel)],
+    ["Launch configurations", kernel.shapes.length > 0 && launchConfigsTable(kernel)],
     [
       "Called from",
       sitesTable(kernel, sites, "line", "Line") ??

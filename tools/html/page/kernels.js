@@ -1,4 +1,4 @@
-// The table of kernels and its search.
+// Shows the table of kernels, and filters it by search words and by origin.
 
 const search = element("input", {
   type: "search",
@@ -10,7 +10,7 @@ const search = element("input", {
 const originFilter = element("span");
 let kernelTable, chosenOrigin, searchTexts;
 
-// Every word must occur, in any case.
+// Keeps the kernels that contain every search word. Case is ignored.
 function filterKernels() {
   const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
   searchTexts ??= new Map(
@@ -26,10 +26,10 @@ function filterKernels() {
   );
 }
 
-// Null stands for all origins.
+// Shows only the kernels of one origin, or all kernels for null.
 function showOrigin(origin) {
   chosenOrigin = origin;
-  refilled(
+  replaceContent(
     originFilter,
     origin !== null && [
       dot(hueOf(origin)),
@@ -62,9 +62,9 @@ function uncountedTables() {
   ];
   return [
     report.refused.length > 0 && [
-      element("h3", "Refused by CUDA, and not counted"),
+      element("h3", "Failed launches, which are not counted"),
       table({
-        label: "Refused",
+        label: "Failed launches",
         rows: report.refused,
         columns: columns({ title: "Error", kind: "code", value: (row) => row.error }),
       }),
@@ -103,13 +103,13 @@ function kernelsSection() {
         : {
             title: "Grid / block",
             kind: "minor",
-            value: ({ shapes }) => (shapes.length ? shapeText(shapes[0]) : null),
+            value: ({ shapes }) => (shapes.length ? launchConfigText(shapes[0]) : null),
             cell: ({ shapes }) => [
-              shapeText(shapes[0]),
+              launchConfigText(shapes[0]),
               shapes.length > 1 && muted(` +${shapes.length - 1}`),
             ],
           },
-      ...tallyColumns(totals, (kernel) => hueOf(kernel.origin)),
+      ...shareColumns(totals, (kernel) => hueOf(kernel.origin)),
     ],
   });
   search.addEventListener("input", filterKernels);

@@ -1,7 +1,7 @@
-// Fills the page.
+// Builds each section of the page. This script runs last.
 
-// The system's scheme holds until the button is used.
-function offerOtherTheme(button) {
+// The page follows the system's theme until the button is clicked.
+function setUpThemeButton(button) {
   const system = matchMedia("(prefers-color-scheme: dark)");
   const { dataset } = document.documentElement;
   const other = () =>
@@ -33,11 +33,11 @@ const sections = {
   ranks: ranksSection,
 };
 for (const [id, content] of Object.entries(sections))
-  filled(document.getElementById(id), content());
-filled(
+  appendContent(document.getElementById(id), content());
+appendContent(
   document.querySelector("footer"),
   `Made by kprof ${details.version}. `,
   action("Save the report as JSON", saveReport),
 );
-offerOtherTheme(document.getElementById("theme"));
+setUpThemeButton(document.getElementById("theme"));
 document.querySelector("main").setAttribute("aria-busy", false);

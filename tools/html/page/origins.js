@@ -1,4 +1,4 @@
-// Whose kernels these are.
+// Shows the origins of the kernels: the projects that wrote them.
 
 function originBar(weight) {
   const whole = weight.of(totals);
@@ -43,7 +43,7 @@ function originsSection() {
       columns: [
         { title: "Origin", kind: "wide", value: (origin) => origin.key, cell: link },
         countColumn("Kernels", (origin) => origin.rows),
-        ...tallyColumns(totals, (origin) => hueOf(origin.key)),
+        ...shareColumns(totals, (origin) => hueOf(origin.key)),
       ],
     }),
   ];

@@ -1,25 +1,25 @@
-// The ranks of a job side by side, and every process.
+// Compares the ranks of a job, and lists every process.
 
-const MOST_COMPARED = 8;
+const RANKS_SHOWN = 8;
 
 const distance = (rank) => rank.more + rank.fewer;
-const oddRanks = details.ranks
+const differingRanks = details.ranks
   .filter((rank) => rank.differs)
   .sort((a, b) => distance(b) - distance(a));
 
-// `runs` are pairs: launches, and how many ranks in a row had as many.
+// `runs` is run-length encoded: pairs of a launch count and how many ranks in a row have it.
 function launchesAt(runs, position) {
   return runs.find(([, length]) => (position -= length) < 0)[0];
 }
 
-// Null where all ranks agree.
+// Describes the rank that differs most. Returns null if all ranks agree.
 function rankFinding() {
-  if (!oddRanks.length) return null;
-  const [worst] = oddRanks;
+  if (!differingRanks.length) return null;
+  const [worst] = differingRanks;
   const { ranks } = details;
   const title =
-    oddRanks.length > 1
-      ? `${countText(oddRanks.length)} of ${countText(ranks.length)} ranks differ`
+    differingRanks.length > 1
+      ? `${countText(differingRanks.length)} of ${countText(ranks.length)} ranks differ`
       : `Rank ${worst.rank} differs`;
   const others =
     ranks.length === 2 ? `rank ${ranks[0].rank}` : `the median of ${countText(ranks.length)} ranks`;
@@ -27,7 +27,7 @@ function rankFinding() {
     .filter((way) => worst[way])
     .map((way) => `${launchesText(worst[way])} ${way}`);
   return {
-    evidence: `${title}: rank ${worst.rank} has ${amounts.join(" and ")} than ${others}, in ${counted(worst.differing_kernels, "kernel")}`,
+    evidence: `${title}: rank ${worst.rank} has ${amounts.join(" and ")} than ${others}, in ${countWithNoun(worst.differing_kernels, "kernel")}`,
     place: worst.largest_differences[0].label,
   };
 }
@@ -39,7 +39,7 @@ function rankMap(ranks) {
     });
   return element(
     "figure.rank-map",
-    { role: "img", "aria-label": `${oddRanks.length} of ${ranks.length} ranks differ` },
+    { role: "img", "aria-label": `${differingRanks.length} of ${ranks.length} ranks differ` },
     ranks.map(cell),
   );
 }
@@ -58,19 +58,19 @@ function ranksTable(ranks) {
   ];
   return table({
     label: "Ranks",
-    rows: [...oddRanks, ...ranks.filter((rank) => !rank.differs)],
-    first: MOST_COMPARED,
+    rows: [...differingRanks, ...ranks.filter((rank) => !rank.differs)],
+    first: RANKS_SHOWN,
     columns: [
       { title: "Rank", value: (rank) => rank.rank, cell: (rank) => String(rank.rank) },
-      texts("Host", "hosts", "wide"),
+      texts("Machine", "hosts", "wide"),
       texts("Device", "devices", "code.minor"),
-      oddRanks.length > 0 && { ...countColumn("Difference", distance), cell: difference },
-      tallyColumns(whole, (rank) => (rank.differs ? "flagged" : "")).at(-1),
+      differingRanks.length > 0 && { ...countColumn("Difference", distance), cell: difference },
+      shareColumns(whole, (rank) => (rank.differs ? "flagged" : "")).at(-1),
     ],
   });
 }
 
-// Launches of each kernel on each of `chosen`, marked where they differ from the first's.
+// Lists each kernel's launches on the `chosen` ranks, and marks differences from the first rank.
 function comparisonTable(ranks, chosen) {
   const positions = chosen.map((rank) => ranks.indexOf(rank));
   const rows = kernels.map((kernel, i) => {
@@ -79,7 +79,7 @@ function comparisonTable(ranks, chosen) {
   });
   const column = ({ rank }, i) => ({
     ...countColumn(`Rank ${rank}`, (row) => row.counts[i]),
-    isOdd: ({ counts }) => counts[i] !== counts[0],
+    differs: ({ counts }) => counts[i] !== counts[0],
   });
   return table({
     label: "Launches by rank",
@@ -88,10 +88,11 @@ function comparisonTable(ranks, chosen) {
   });
 }
 
-// Starts with a usual rank, then those that differ most.
+// At first it shows one typical rank, and the ranks that differ most.
 function sideBySide(ranks) {
-  const usual = ranks.filter((rank) => !rank.differs);
-  const first = [...usual.slice(0, 1), ...oddRanks, ...usual.slice(1)].slice(0, MOST_COMPARED);
+  const typical = ranks.filter((rank) => !rank.differs);
+  const ordered = [...typical.slice(0, 1), ...differingRanks, ...typical.slice(1)];
+  const first = ordered.slice(0, RANKS_SHOWN);
   const chosen = [first[0], ...first.slice(1).sort((a, b) => a.rank - b.rank)];
   const holder = element("div", comparisonTable(ranks, chosen));
   const problem = element("span.muted", { role: "status" });
@@ -100,11 +101,11 @@ function sideBySide(ranks) {
     const named = words.map((word) => ranks.find(({ rank }) => String(rank) === word));
     problem.textContent = named.includes(undefined)
       ? `There is no rank ${shortened(words[named.indexOf(undefined)], 20)}.`
-      : named.length > 4 * MOST_COMPARED
-        ? `Name at most ${4 * MOST_COMPARED} ranks.`
+      : named.length > 4 * RANKS_SHOWN
+        ? `Name at most ${4 * RANKS_SHOWN} ranks.`
         : "";
     if (!problem.textContent)
-      refilled(holder, comparisonTable(ranks, named.length ? named : chosen));
+      replaceContent(holder, comparisonTable(ranks, named.length ? named : chosen));
   };
   const input = element("input", {
     type: "text",
@@ -113,7 +114,7 @@ function sideBySide(ranks) {
   });
   return [
     element("h3", "Launches side by side"),
-    ranks.length > MOST_COMPARED &&
+    ranks.length > RANKS_SHOWN &&
       element("div.controls", element("label", "Ranks", input), problem),
     holder,
   ];
@@ -128,8 +129,8 @@ function processesTable() {
     first: 5,
     detail: (process) =>
       facts(
-        ["Command", wholeText(process.command)],
-        ["Devices", process.devices.length > 0 && wholeText(process.devices.join("\n"))],
+        ["Command", textBlock(process.command)],
+        ["Devices", process.devices.length > 0 && textBlock(process.devices.join("\n"))],
       ),
     columns: [
       nameColumn("Command", (process) => process.command),
@@ -139,14 +140,14 @@ function processesTable() {
         cell: ({ rank }) => String(rank),
       },
       {
-        title: "Host",
+        title: "Machine",
         kind: "minor",
         value: ({ host }) => host,
         cell: ({ host }) => shortened(host, 40),
       },
       { title: "PID", kind: "minor", value: ({ pid }) => pid, cell: ({ pid }) => String(pid) },
       { title: "Ended", value: ({ ended }) => ended, cell: ending },
-      tallyColumns(totals).at(-1),
+      shareColumns(totals).at(-1),
     ],
   });
 }
@@ -159,10 +160,10 @@ function ranksSection() {
       hint("Under `torchrun`, `mpirun` or `srun`, a job’s ranks are compared here."),
     ];
   return [
-    oddRanks.length
+    differingRanks.length
       ? findingCard(rankFinding())
-      : element("p", `All ${countText(ranks.length)} ranks launched the same kernels as often.`),
-    ranks.length > MOST_COMPARED && rankMap(ranks),
+      : element("p", `All ${countText(ranks.length)} ranks have the same launch counts.`),
+    ranks.length > RANKS_SHOWN && rankMap(ranks),
     ranksTable(ranks),
     kernels.length > 0 && sideBySide(ranks),
     element("h3", "Processes"),

@@ -1,11 +1,11 @@
-// What ran, its totals, how far to trust them, and the findings.
+// Shows the summary: the command, the totals, notes on how exact they are, and the findings.
 
 function runHeading() {
   const { processes } = report;
   const lead =
     processes.find((process) => process.rank === 0) ??
     processes.reduce((a, b) => (b.launches > a.launches ? b : a));
-  // The program's folder says little, and the table of processes has it.
+  // The program's folder is left out, since the table of processes shows it.
   const command = shortened(lead.command.replace(/^\S*\//, "")) || "(no command)";
   document.title = `${shortened(command, 80)} · kprof`;
 
@@ -22,11 +22,11 @@ function runHeading() {
     minute: "2-digit",
     timeZoneName: "short",
   });
-  const about = listed(
+  const about = joinWithDots(
     started,
-    hosts.size > 1 ? counted(hosts.size, "host") : shortened(lead.host),
-    details.ranks.length > 0 && counted(details.ranks.length, "rank"),
-    counted(processes.length, "process", "processes"),
+    hosts.size > 1 ? countWithNoun(hosts.size, "machine") : shortened(lead.host),
+    details.ranks.length > 0 && countWithNoun(details.ranks.length, "rank"),
+    countWithNoun(processes.length, "process", "processes"),
   );
   return element(
     "div",
@@ -49,7 +49,10 @@ function totalTiles() {
       element("dd.muted", remark),
     );
   const timeOf = (count, ns, failed) =>
-    listed(count + failed > 0 && durationText(ns), failed > 0 && `${countText(failed)} failed`);
+    joinWithDots(
+      count + failed > 0 && durationText(ns),
+      failed > 0 && `${countText(failed)} failed`,
+    );
   const atLeast = report.exact ? "" : "≥ ";
   return element(
     "dl.totals",
@@ -57,19 +60,19 @@ function totalTiles() {
       "Launches",
       atLeast + countText(totals.launches),
       totals.graph_launches > 0 &&
-        `${countText(totals.from_graphs)} from ${counted(totals.graph_launches, "graph launch", "graph launches")}`,
+        `${countText(totals.from_graphs)} from ${countWithNoun(totals.graph_launches, "graph launch", "graph launches")}`,
     ),
     tile(
       "Kernels",
       atLeast + countText(totals.kernels),
-      !details.filter && origins.length > 0 && `from ${counted(origins.length, "origin")}`,
+      !details.filter && origins.length > 0 && `from ${countWithNoun(origins.length, "origin")}`,
     ),
     isTimed
-      ? tile("GPU time", gpuTimeText(totals), `${durationText(totals.gpu_mean_ns)} a launch`)
+      ? tile("GPU time", gpuTimeText(totals), `${durationText(totals.gpu_mean_ns)} per launch`)
       : tile(
           "GPU time",
           null,
-          details.asked_for_gpu_time ? "Though it was asked for" : withCode("Needs `--gpu-time`"),
+          details.asked_for_gpu_time ? "Although it was requested" : withCode("Needs `--gpu-time`"),
         ),
     tile(
       "NVRTC compiles",
@@ -82,7 +85,7 @@ function totalTiles() {
       timeOf(totals.loads, totals.load_ns, totals.failed_loads),
     ),
     tile(
-      "Waits for the GPU",
+      "Syncs",
       countText(totals.waits.count),
       timeOf(totals.waits.count, totals.waits.host_ns, 0),
     ),
@@ -90,7 +93,7 @@ function totalTiles() {
 }
 
 function notesPanel() {
-  // The report's further notes are about its JSON.
+  // The notes after these are only about the JSON format.
   const notes = report.notes.slice(0, details.reader_notes);
   if (details.filter)
     notes.unshift(
@@ -98,7 +101,7 @@ function notesPanel() {
     );
   if (totals.refused)
     notes.push(
-      `${launchesText(totals.refused)} that CUDA refused ${totals.refused === 1 ? "is" : "are"} not counted; the list follows the kernels.`,
+      `${countWithNoun(totals.refused, "failed launch", "failed launches")} ${totals.refused === 1 ? "is" : "are"} not counted; the list follows the kernels.`,
     );
   if (report.exact && !notes.length) return null;
   return element(
@@ -111,7 +114,7 @@ function notesPanel() {
   );
 }
 
-// The evidence starts with a title.
+// The text of `evidence` starts with a title and a colon.
 function findingCard({ evidence, place, advice }) {
   const sentence = (text) => `${shortened(text[0].toUpperCase() + text.slice(1), 2000)}.`;
   const [, title, figures] = evidence.match(/^(?:(.*?): )?(.*)$/s);

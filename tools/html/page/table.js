@@ -1,14 +1,14 @@
-// A table that sorts, opens its rows, and draws only as many as were asked for.
+// Draws a sortable table whose rows can be opened. It draws more rows only on request.
 //
-// A column has a `title`; `value(row)`, by which it sorts and which is null when not measured;
-// `cell(row)`, by default the value; and a `kind`, its CSS classes. Columns that are false are
-// left out. Rows start in the order given, which `sortedBy` may name.
+// A column has a `title`; `value(row)`, which is the sort key, or null if not measured;
+// `cell(row)`, which defaults to the value; and `kind`, its CSS classes. Columns that are false are
+// skipped. Rows start in the given order, and `sortedBy` may name the column of that order.
 
 const MORE_ROWS = 100;
-const alphabet = new Intl.Collator("en", { numeric: true });
+const collator = new Intl.Collator("en", { numeric: true });
 
 function sortedRows(rows, column, direction) {
-  const compare = (a, b) => (typeof a === "string" ? alphabet.compare(a, b) : a - b);
+  const compare = (a, b) => (typeof a === "string" ? collator.compare(a, b) : a - b);
   return rows
     .map((row) => [column.value(row), row])
     .sort(([a], [b]) =>
@@ -27,7 +27,7 @@ function tableCell(column, row) {
         : typeof value === "string"
           ? shortened(value)
           : countText(value);
-  return element(`td.${column.kind ?? ""}.${column.isOdd?.(row) ? "odd" : ""}`, content);
+  return element(`td.${column.kind ?? ""}.${column.differs?.(row) ? "differs" : ""}`, content);
 }
 
 // The row's widest cell becomes the button that opens it.
@@ -48,7 +48,7 @@ function makeOpenable(line, detail) {
   });
 }
 
-// The element has a method `keepOnly(test)`, which filters its rows.
+// Returns an element with a method `keepOnly(test)`, which filters its rows.
 function table({ label, columns, rows, sortedBy, direction = -1, first = 10, detail }) {
   columns = columns.filter(Boolean);
   const body = element("tbody");
@@ -76,7 +76,7 @@ function table({ label, columns, rows, sortedBy, direction = -1, first = 10, det
       if (detail) makeOpenable(line, () => detail(row));
       return line;
     });
-    filled(body, lines);
+    appendContent(body, lines);
     drawn += lines.length;
     const found = kept.length < rows.length ? ` that match, out of ${countText(rows.length)}` : "";
     status.textContent = kept.length
@@ -87,7 +87,7 @@ function table({ label, columns, rows, sortedBy, direction = -1, first = 10, det
     return lines;
   }
 
-  // The button may go away, so the focus moves on to the new rows.
+  // The button may be hidden now, so the focus moves to the new rows.
   function showMore() {
     const [line] = drawRows(MORE_ROWS);
     line.tabIndex = -1;
@@ -128,7 +128,7 @@ function table({ label, columns, rows, sortedBy, direction = -1, first = 10, det
   return Object.assign(element("div", element("div.scroll", whole), foot), { keepOnly });
 }
 
-// Columns that several tables have.
+// These columns are used by several tables.
 
 const nameColumn = (title, value) => ({ title, kind: "wide.code", value });
 const countColumn = (title, value, kind = "") => ({ title, kind: `number.${kind}`, value });
@@ -145,8 +145,8 @@ function withShare(text, part, whole, hue = "") {
   return element("span.share", element("span", text), muted(shareText(part, whole)), bar);
 }
 
-// GPU time, where the run has any, and launches, each with its share of `whole`.
-function tallyColumns(whole, hue = () => "") {
+// Returns columns for GPU time, if the run has any, and launches. Each shows its share of `whole`.
+function shareColumns(whole, hue = () => "") {
   return [
     isTimed && {
       ...countColumn(GPU_TIME.title, (row) => row.gpu_ns, "shared"),
