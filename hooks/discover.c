@@ -1,13 +1,21 @@
-/* Finds the libraries that the recorder calls: the driver, Python and the unwinder. */
+/* Finds the libraries that the recorder calls: the driver, Python, the unwinder and CUPTI. */
 #include "discover.h"
 
 #include "linker/lookup.h"
+#include "linker/relocations.h"
 #include "linker/symbols.h"
 #include "record/core/process.h"
 #include "record/cuda/driver.h"
 #include "record/stacks/cpython.h"
 #include "record/stacks/unwinder.h"
+#include "record/timing/cupti.h"
 #include "wrappers.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 static void *find_unversioned(void *handle, const char *name)
 {
@@ -16,23 +24,26 @@ static void *find_unversioned(void *handle, const char *name)
 
 static void *find_in_object(void *object, const char *name)
 {
-    size_t position = ((const struct object *)object)->position;
-    return symbols_find(name, NULL, position, position).first;
+    return symbols_find_in(object, name, NULL);
 }
 
 static void find_driver(const void *function)
 {
     /* The function may be another preload's wrapper, or lie in a library behind the driver. */
     struct object object;
-    if (object_named("libcuda.so", &object) || object_at(function, &object))
+    static size_t bound = SIZE_MAX;
+    if ((object_named("libcuda.so", &object) || object_at(function, &object)) &&
+        object.position != __atomic_load_n(&bound, __ATOMIC_ACQUIRE)) {
         driver_bind(&object, find_in_object);
+        __atomic_store_n(&bound, object.position, __ATOMIC_RELEASE);
+    }
 }
 
 static void *interpreter;
 
 static void *find_python(const char *name)
 {
-    void *found = symbols_find(name, NULL, 0, SIZE_MAX).first;
+    void *found = symbols_find(name, NULL, 0).first;
     if (found)
         __atomic_store_n(&interpreter, found, __ATOMIC_RELAXED);
     return found;
@@ -55,5 +66,65 @@ void discover_libraries(const void *driver_function)
     wrappers_check_versions();
     cpython_bind(find_python);
     if (process_setting(SETTING_STACKS) & TRACE_STACKS_NATIVE)
-        unwinder_bind(&(struct unwinder_linker){find_unversioned, symbols_redirect});
+        unwinder_bind(&(struct unwinder_linker){find_unversioned, relocations_redirect});
+}
+
+/* A CUPTI newer than the driver does not work. */
+static int newest_major(void)
+{
+    int version = 0;
+    return ASK(version, &version) && version < 13000 ? 12 : 13;
+}
+
+static bool open_in(const char *folder, int folder_length, const char *below)
+{
+    bool opened = false;
+    for (int major = newest_major(); major >= 12 && !opened; major--) {
+        char *path;
+        if (asprintf(&path, "%.*s%slibcupti.so.%d", folder_length, folder, below, major) < 0)
+            return false;
+        opened = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+        if (!opened)
+            dlerror();
+        free(path);
+    }
+    return opened;
+}
+
+/* The copy beside the program's own CUDA comes first, even where a newer one is installed: it is
+ * the one that the program would open later, and a process should not hold two. */
+static void open_cupti(void)
+{
+    static const char *const neighbours[] = {"libcudart", "libnvrtc", "libcublas"};
+    static const char *const from_libraries[] = {"", "../../cuda_cupti/lib/",
+                                                 "../extras/CUPTI/lib64/"};
+    static const char *const from_toolkit[] = {"/lib64/", "/lib/", "/extras/CUPTI/lib64/"};
+    const char *toolkits[] = {secure_getenv("CUDA_HOME"), secure_getenv("CUDA_PATH"),
+                              "/usr/local/cuda"};
+    struct object object;
+    for (size_t i = 0; i < 9; i++)
+        if (object_named(neighbours[i / 3], &object) &&
+            open_in(object.path, (int)(basename(object.path) - object.path), from_libraries[i % 3]))
+            return;
+    if (open_in("", 0, ""))
+        return;
+    for (size_t i = 0; i < 9; i++)
+        if (toolkits[i / 3] && open_in(toolkits[i / 3], INT_MAX, from_toolkit[i % 3]))
+            return;
+}
+
+static void *find_in_cupti(const char *symbol)
+{
+    struct object object;
+    if (!object_named("libcupti", &object))
+        open_cupti();
+    if (!object_named("libcupti", &object))
+        return NULL;
+    linker_open_loaded(object.path); /* The program may close its own handle. */
+    return symbols_find_in(&object, symbol, NULL);
+}
+
+void start_gpu_time(void)
+{
+    cupti_start(find_in_cupti);
 }

@@ -1,7 +1,8 @@
 /* Answers dlsym for the names in the table, and leaves every other look-up untouched. */
-#include "catalog.h"
 #include "discover.h"
+#include "hook.h"
 #include "linker/lookup.h"
+#include "linker/relocations.h"
 #include "linker/symbols.h"
 #include "nvtx.h"
 #include "record/core/caller_state.h"
@@ -70,27 +71,26 @@ static void *find_default(const char *name, const struct object *caller)
     if (found)
         return found;
     dlerror();
-    return linker_find_from(caller, name, NULL);
+    return linker_find_from(caller->path, name, NULL);
 }
 
 static void *find_next(const char *name, const struct object *caller)
 {
-    struct object self;
     struct object object;
-    object_at(find_next, &self);
+    size_t own = linker_own_position();
     void *global = linker_find(RTLD_NEXT, name, NULL);
 
-    if (caller->position < self.position) {
-        for (size_t i = caller->position + 1; i < self.position && object_numbered(i, &object);
-             i++) {
-            void *found = linker_find_from(&object, name, NULL);
+    if (caller->position < own) {
+        for (size_t from = caller->position + 1;
+             object_from(from, &object) && object.position < own; from = object.position + 1) {
+            void *found = linker_find_from(object.path, name, NULL);
             if (object_holds(&object, found))
                 return found;
         }
         return global;
     }
     /* A later library that defines the name is an interposer, whose own callers we have seen. */
-    void *found = linker_find_from(caller, name, NULL);
+    void *found = linker_find_from(caller->path, name, NULL);
     return !object_holds(caller, found) && (!global || global == found) ? found : NULL;
 }
 
@@ -120,9 +120,8 @@ __attribute__((noinline)) static void *answer(const struct hook *hook, void *han
     }
     discover_libraries(hook_parts(hook).library == LIBRARY_DRIVER ? real : NULL);
     /* A linked caller may compare the answer with the address that it knows. */
-    if (hook_parts(hook).library == LIBRARY_DRIVER && !hook_wraps(hook, real) &&
-        hook_binds_only(hook, real) && real == linker_find(RTLD_NEXT, name, NULL) &&
-        !symbols_find_beside(caller, name))
+    if (hook_parts(hook).library == LIBRARY_DRIVER && hook_export_can_serve(hook, real) &&
+        real == linker_find(RTLD_NEXT, name, NULL) && !symbols_find_beside(caller, name))
         return hook_parts(hook).first_export;
     return hook_wrap(hook, real);
 }
@@ -142,11 +141,12 @@ answer_nvtx(void *handle, const char *name, const void *caller, void *(*stand_be
 __attribute__((noinline)) static void spare_variables_of(const void *caller)
 {
     KEEP_CALLER_STATE();
-    static THREAD_LOCAL uintptr_t last;
+    static THREAD_LOCAL size_t last; /* Position 0 is the program, which needs no repair. */
     struct object object;
-    if (object_at(caller, &object) && last != object.start + objects_unloaded()) {
-        last = object.start + objects_unloaded();
-        symbols_return_variables(&object);
+    if (object_at(caller, &object) && object.position != last) {
+        last = object.position;
+        if (object.position > linker_own_position())
+            relocations_restore_variables(&object, linker_is_export);
     }
 }
 
@@ -169,19 +169,19 @@ __attribute__((noinline)) static bool answer_past_exports(const char *name, cons
     struct object object;
     if (!linker_next_sees_exports() || !object_at(caller, &object))
         return false;
-    void *first = symbols_find(name, "KPROF", object.position + 1, SIZE_MAX).first;
-    if (!linker_is_ours(first) && !symbols_is_wrapper(first))
+    void *first = symbols_find(name, "KPROF", object.position + 1).first;
+    if (!linker_is_export(first))
         return false;
     *found = find_next(name, &object);
     if (!*found)
-        linker_fail_from(&object, name);
+        linker_fail_from(object.path, name);
     return true;
 }
 
 /* Until our constructor has run, a search of a whole scope may be a sanitizer's, as it starts. */
 EARLY static bool may_be_wrapped(void *handle)
 {
-    return wrappers_are_loaded() &&
+    return linker_has_wrappers() &&
            ((handle != RTLD_DEFAULT && handle != RTLD_NEXT) || wrappers_have_begun());
 }
 
@@ -220,6 +220,7 @@ __attribute__((visibility("default"))) int dlclose(void *handle)
         before = objects_unloaded();
     }
     int result = linker_close(handle);
+    objects_check_all();
     if (objects_unloaded() != before) {
         /* guard: drop-unloaded-bindings */
         hooks_drop_unloaded();

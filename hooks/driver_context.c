@@ -1,5 +1,5 @@
 /* The start of CUDA, changes of the current context, and the ends that free handles for reuse. */
-#include "cupti.h"
+#include "discover.h"
 #include "hook.h"
 #include "record/core/process.h"
 #include "record/cuda/streams.h"

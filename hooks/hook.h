@@ -14,6 +14,7 @@
 enum {
     HOOK_NAME_SIZE = 40,
     HOOK_THUNKS = 4,
+    FIRST_HOOKED_MAJOR = 12,
     HOOK_EXPORTS = 3 /* with no version, for CUDA 12, for CUDA 13 */
 };
 
@@ -87,19 +88,20 @@ struct call {
 #define HOT_HANDLER(handler) ALWAYS_INLINE int handler(struct call call, handler##_PARAMS)
 #define FORWARD(handler) ((int (*)(handler##_PARAMS))call.real)(handler##_ARGS)
 
-/* Never NULL: with nothing to reach, a function that reports an error. */
+const struct hook *hook_named(const char *name);
+/* Finds the variant that cuGetProcAddress means by a plain name, a version and its flag. */
+const struct hook *hook_for_query(const char *name, int version, bool per_thread);
+/* Tells whether `name` is a later _vN of a driver function that we hook. */
+bool hook_is_unknown_variant(const char *name);
+
+/* Returns a function that runs the handler with `real`. It is the same one each time. */
+void *hook_wrap(const struct hook *hook, void *real);
+/* Tells whether the first export can stand for `real`, so that no thunk is needed. */
+bool hook_export_can_serve(const struct hook *hook, const void *real);
+/* Finds the real function for a linked caller. With none, returns one that reports an error. */
 void *hook_bind(const struct hook *hook, struct binding *first, size_t export, const void *caller);
-
-/* Whether no linked caller reaches another function through the first export. */
-bool hook_binds_only(const struct hook *hook, const void *real);
-/* After a dlclose: other code may come to lie at the same addresses. */
-void hook_drop_unloaded(const struct hook *hook);
-
-ALWAYS_INLINE bool binding_serves(const struct binding *binding, const void *caller)
-{
-    uintptr_t size = __atomic_load_n(&binding->size, __ATOMIC_ACQUIRE);
-    return (uintptr_t)caller - __atomic_load_n(&binding->start, __ATOMIC_ACQUIRE) < size;
-}
+/* Call this after an unload, because other code may be loaded at the same addresses. */
+void hooks_drop_unloaded(void);
 
 ALWAYS_INLINE void *hook_real(const struct hook *hook, struct binding *first, size_t export,
                               const void *caller)

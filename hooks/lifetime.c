@@ -1,5 +1,4 @@
 /* The start and the ends of the host process. */
-#include "linker/loader.h"
 #include "linker/lookup.h"
 #include "record/core/process.h"
 #include "wrappers.h"
@@ -16,11 +15,9 @@ static void (*next_exit)(int);
 
 __attribute__((constructor)) static void begin(int argc, char **argv)
 {
-    /* guard: survey-loader */
-    loader_survey();
     next_exit = linker_find(RTLD_NEXT, "_exit", NULL);
     /* A child that dropped LD_PRELOAD still has the variable that makes NVTX open us. */
-    if (linker_find_global("kprof_api_phase"))
+    if (linker_find_from("", "kprof_api_phase", NULL))
         process_begin(argc, argv);
     else
         process_disable();

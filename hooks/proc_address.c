@@ -1,5 +1,5 @@
 /* cuGetProcAddress, by which the runtime and most libraries reach the driver. */
-#include "catalog.h"
+#include "hook.h"
 #include "record/core/caller_state.h"
 #include "record/core/define.h"
 #include "record/core/process.h"
@@ -31,7 +31,7 @@ static int wrap_answer(struct call call, get_address_v1_PARAMS, int result)
     const struct hook *hook =
         hook_for_query(symbol, version, /* guard: per-thread-flag */ flags &
                                             CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
-    if ((!hook && !wrappers_are_loaded()) || process_setting(SETTING_DISABLE))
+    if ((!hook && !linker_has_wrappers()) || process_setting(SETTING_DISABLE))
         return result;
 
     KEEP_CALLER_STATE();

@@ -1,6 +1,6 @@
 #include "wrappers.h"
 
-#include "bind.h"
+#include "binding.h"
 #include "linker/symbols.h"
 #include "record/core/caller_state.h"
 #include "record/core/process.h"
@@ -24,11 +24,11 @@ static void find_libraries(void)
                             ? NULL
                             : setting_text(SETTING_CALLS);
     struct object object;
-    for (size_t from = 0;; from = object.position + 1) {
-        struct wrapped_library *library =
-            symbols_find(WRAPPER_LIBRARY_SYMBOL, NULL, from, SIZE_MAX).first;
-        if (!library || !object_at(library, &object))
-            return;
+    objects_update();
+    for (size_t from = 0; object_from(from, &object); from = object.position + 1) {
+        struct wrapped_library *library = symbols_find_in(&object, WRAPPER_LIBRARY_SYMBOL, NULL);
+        if (!library)
+            continue;
         library->start = object.start;
         library->end = object.end;
         library->is_asked_for = asked && wrappers_asked_for(asked, library->name);
@@ -42,7 +42,7 @@ static void find_libraries(void)
 static struct wrapped_library *all_libraries(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (wrappers_are_loaded())
+    if (linker_has_wrappers())
         pthread_once(&once, find_libraries);
     return libraries;
 }
@@ -66,10 +66,10 @@ static bool is_loaded(const char *name)
 void wrappers_begin(void)
 {
     KEEP_CALLER_STATE();
-    struct object self;
-    if (process_setting(SETTING_CALLS) && !process_setting(SETTING_DISABLE) &&
-        object_at(wrappers_begin, &self))
-        note_missing_wrappers(self.path, is_loaded);
+    bool wants_calls = process_setting(SETTING_CALLS) && !process_setting(SETTING_DISABLE);
+    const char *self = wants_calls ? linker_own_path() : NULL;
+    if (self)
+        note_missing_wrappers(self, is_loaded);
     wrappers_check_versions();
     __atomic_store_n(&has_begun, true, __ATOMIC_RELEASE);
 }
@@ -82,7 +82,7 @@ EARLY bool wrappers_have_begun(void)
 /* Whether the object is the library in the wrappers' version. Another version is noted. */
 static bool fits(const struct wrapped_library *library, const struct object *object)
 {
-    const char *soname = symbols_soname(object);
+    const char *soname = symbols_soname(object, (char[OBJECT_NAME_SIZE]){0});
     enum wrappers_fit fit = wrappers_fit(library->soname, soname);
     if (fit == WRAPPERS_OTHER_MAJOR)
         note_wrappers(library->name, soname, TRACE_WRAPPERS_OTHER_MAJOR);
@@ -94,8 +94,8 @@ static bool has_own_versions(const struct wrapped_library *library, const struct
 {
     for (size_t i = 0; i < library->count; i++) {
         const char *name = library->functions[i].function.name;
-        if (symbols_find(name, NULL, object->position, object->position).count)
-            return !symbols_find(name, library->soname, object->position, object->position).count;
+        if (symbols_find_in(object, name, NULL))
+            return !symbols_find_in(object, name, library->soname);
     }
     return false;
 }
@@ -105,7 +105,7 @@ void wrappers_check_versions(void)
     static uint64_t last_loaded;
     if (!all_libraries())
         return;
-    uint64_t loaded = objects_loaded();
+    uint64_t loaded = objects_update();
     if (__atomic_exchange_n(&last_loaded, loaded, __ATOMIC_RELAXED) == loaded)
         return;
     struct object object;
@@ -129,7 +129,7 @@ static void *wrapper_for(const struct wrapped_library *library, struct wrapped_f
                                     __ATOMIC_SEQ_CST) ||
         served == real)
         return function->wrapper;
-    note_wrappers(library->name, basename(object.path), TRACE_WRAPPERS_SECOND_COPY);
+    note_wrappers(library->name, object.name, TRACE_WRAPPERS_SECOND_COPY);
     return NULL;
 }
 
@@ -230,11 +230,10 @@ void *wrappers_for_driver(const char *plain_name, void *real)
 
 void wrappers_drop_unloaded(void)
 {
-    struct object object;
     EACH_LIBRARY(library) {
         for (struct wrapped_function *function = library->functions;
              function < library->functions + library->count; function++) {
-            bool is_gone = LOAD(function->real) && !object_at(LOAD(function->real), &object);
+            bool is_gone = LOAD(function->real) && !object_exists_at(LOAD(function->real));
             for (size_t export = 0; export < WRAPPED_EXPORT_COUNT; export ++)
                 bindings_drop(__atomic_load_n(&function->bindings[export], __ATOMIC_ACQUIRE),
                               is_gone);

@@ -4,12 +4,6 @@
 #include "linker/lookup.h"
 #include "wrapper.h"
 
-/* The dynamic linker has answered this before any code runs. */
-EARLY static inline bool wrappers_are_loaded(void)
-{
-    return &kprof_wrapped_library;
-}
-
 /* From the constructor. */
 void wrappers_begin(void);
 bool wrappers_have_begun(void);

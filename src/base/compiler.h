@@ -7,3 +7,13 @@
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+/* Defines an exported function that the compiler adds nothing to. */
+#define ASSEMBLY_FUNCTION(name, body)                  \
+    __asm__(".pushsection .text\n"                     \
+            ".p2align 4\n"                             \
+            ".globl " #name "\n"                       \
+            ".type " #name ", %function\n" #name ":\n" \
+            ".cfi_startproc\n" body ".cfi_endproc\n"   \
+            ".size " #name ", . - " #name "\n"         \
+            ".popsection\n")

@@ -1,3 +1,4 @@
+/* Makes a fork wait until no thread is reading the list of objects or unwinding a stack. */
 #include "linker/fork_gate.h"
 
 #include "base/compiler.h"
@@ -13,8 +14,9 @@ enum {
     MOST_NAPS = 5000
 };
 
-/* nanosleep itself would be a cancellation point. */
-bool nap(unsigned *naps)
+/* Returns false once the sleeps add up to about half a second. nanosleep itself would be a
+ * cancellation point. */
+static bool nap(unsigned *naps)
 {
     int error = errno;
     syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NS}, NULL);
@@ -23,7 +25,7 @@ bool nap(unsigned *naps)
 }
 
 static uint32_t walkers, forkers;
-static bool is_stalled; /* a walk has waited in vain for the present fork, so no other does */
+static bool is_stalled; /* One thread gave up waiting for this fork, so the others do not wait. */
 static THREAD_LOCAL struct {
     uint32_t walks;
     bool is_forking;

@@ -1,17 +1,14 @@
-/* glibc's list of loaded objects has a lock that a forked child inherits as it is: had one of our
- * walks held it, the child's first dlopen would hang. So a fork waits for them, and they for it.
- * Neither waits for long, since another library's fork handler may be waiting too. */
+/* Keeps a fork apart from code that holds a lock, which the child would inherit in its locked
+ * state. Neither side waits for long, because another library's fork handler may be waiting too. */
 #pragma once
 
 #include <stdbool.h>
 
-/* Sleeps briefly. Returns false once the sleeps add up to about half a second. */
-bool nap(unsigned *naps);
-
+/* Call these around code that takes such a lock. They may be nested. */
 void fork_gate_enter(void);
 void fork_gate_leave(void);
 
-/* The three fork handlers. */
+/* Call `close` before a fork, `open` after it in the parent, and `reset` in the child. */
 void fork_gate_close(void);
 bool fork_gate_is_closed(void);
 void fork_gate_open(void);

@@ -1,7 +1,7 @@
+/* Calls the dynamic linker for our own look-ups. */
 #include "linker/lookup.h"
 
 #include "base/compiler.h"
-#include "linker/loader.h"
 #include "linker/symbols.h"
 
 #include <dlfcn.h>
@@ -19,16 +19,14 @@
 static dlsym_function *dlsym_in(const char *library)
 {
     struct object object;
-    return object_named(library, &object)
-               ? symbols_find("dlsym", FIRST_GLIBC, object.position, object.position).first
-               : NULL;
+    return object_named(library, &object) ? symbols_find_in(&object, "dlsym", FIRST_GLIBC) : NULL;
 }
 
 EARLY static dlsym_function *glibc_dlsym(void)
 {
     static dlsym_function *found;
     static THREAD_LOCAL volatile bool is_asking;
-    /* Another preload's dlvsym is looking for the real one, by our dlsym. */
+    /* Another preload's dlvsym is using our dlsym to find the real dlvsym. */
     if (is_asking)
         return dlsym_in("libc.so.6") ?: dlsym_in("libdl.so.2");
     if (!__atomic_load_n(&found, __ATOMIC_RELAXED)) {
@@ -61,22 +59,47 @@ bool linker_next_sees_exports(void)
     return strverscmp(gnu_get_libc_version(), "2.36") < 0;
 }
 
-static void *find_past_wrappers(const char *name)
+bool linker_is_ours(const void *address)
 {
-    struct object self;
-    struct object object;
-    object_at(find_past_wrappers, &self);
-    void *first = look_up(dlopen(NULL, RTLD_LAZY), name, NULL);
-    if (first && object_at(first, &object) && object.position < self.position)
-        return symbols_find(name, NULL, self.position + 1, SIZE_MAX).first;
-    return first;
+    extern HIDDEN const char own_start[] __asm__("__ehdr_start"), own_end[] __asm__("_end");
+    return (uintptr_t)address - (uintptr_t)own_start < (uintptr_t)own_end - (uintptr_t)own_start;
+}
+
+static bool is_wrapper(const void *address)
+{
+    return linker_has_wrappers() && symbols_find_beside(address, WRAPPER_LIBRARY_SYMBOL);
+}
+
+bool linker_is_export(const void *address)
+{
+    return linker_is_ours(address) || is_wrapper(address);
+}
+
+size_t linker_own_position(void)
+{
+    struct object self = {0};
+    object_at(linker_own_position, &self);
+    return self.position;
+}
+
+const char *linker_own_path(void)
+{
+    Dl_info self;
+    return dladdr(linker_own_path, &self) ? self.dli_fname : NULL;
 }
 
 void *linker_find(void *handle, const char *name, const char *version)
 {
     void *found = look_up(handle, name, version);
-    return handle == RTLD_NEXT && !version && symbols_is_wrapper(found) ? find_past_wrappers(name)
-                                                                        : found;
+    if (handle != RTLD_NEXT || version || !is_wrapper(found))
+        return found;
+    /* An older glibc has stopped at one of our wrappers. A search of the global scope does not. */
+    struct object object;
+    size_t own = linker_own_position();
+    found = look_up(dlopen(NULL, RTLD_LAZY), name, NULL);
+    return object_at(found, &object) && object.position < own
+               ? symbols_find(name, NULL, own + 1).first
+               : found;
 }
 
 int linker_close(void *handle)
@@ -84,10 +107,7 @@ int linker_close(void *handle)
     static int (*next)(void *);
     if (!LOAD(next))
         __atomic_store_n(&next, linker_find(RTLD_NEXT, "dlclose", NULL), __ATOMIC_RELAXED);
-    loader_close_begins();
-    int result = LOAD(next)(handle);
-    loader_close_ends();
-    return result;
+    return LOAD(next)(handle);
 }
 
 void *linker_open_loaded(const char *path)
@@ -98,9 +118,9 @@ void *linker_open_loaded(const char *path)
     return handle;
 }
 
-void *linker_find_from(const struct object *object, const char *name, const char *version)
+void *linker_find_from(const char *path, const char *name, const char *version)
 {
-    void *handle = linker_open_loaded(object->path);
+    void *handle = linker_open_loaded(path);
     if (!handle)
         return NULL;
     void *found = linker_find(handle, name, version);
@@ -108,21 +128,10 @@ void *linker_find_from(const struct object *object, const char *name, const char
     return found;
 }
 
-void linker_fail_from(const struct object *object, const char *name)
+void linker_fail_from(const char *path, const char *name)
 {
     /* The handle stays open, since dlclose would clear the error. */
-    void *handle = linker_open_loaded(object->path);
+    void *handle = linker_open_loaded(path);
     if (!handle || glibc_dlsym()(handle, name))
         dlvsym(RTLD_NEXT, name, "next");
-}
-
-void *linker_find_global(const char *name)
-{
-    return linker_find_from(&(struct object){.path = ""}, name, NULL);
-}
-
-bool linker_is_ours(const void *address)
-{
-    struct object self;
-    return object_at(linker_is_ours, &self) && object_holds(&self, address);
 }

@@ -1,22 +1,14 @@
-/* Look-ups of our own, by glibc's dlsym. They leave no error behind for dlerror. */
+/* Calls the dynamic linker for our own look-ups, and leaves no error behind for dlerror. These may
+ * wait for another thread's dlopen, so prefer linker/symbols.h. */
 #pragma once
 
-#include "linker/objects.h"
+#include <stdbool.h>
+#include <stddef.h>
 
-/* Code that may run before a sanitizer has started, since a sanitizer starts by calling dlsym. */
+/* Marks code that may run before a sanitizer is ready, because a sanitizer starts with dlsym. */
 #define EARLY __attribute__((no_sanitize("address", "thread", "undefined")))
 
-/* An exported function that the compiler adds nothing to. */
-#define ASSEMBLY_FUNCTION(name, body)                  \
-    __asm__(".pushsection .text\n"                     \
-            ".p2align 4\n"                             \
-            ".globl " #name "\n"                       \
-            ".type " #name ", %function\n" #name ":\n" \
-            ".cfi_startproc\n" body ".cfi_endproc\n"   \
-            ".size " #name ", . - " #name "\n"         \
-            ".popsection\n")
-
-/* Not strcmp, which a sanitizer intercepts. */
+/* A sanitizer would intercept strcmp. */
 EARLY static inline bool same_text(const char *a, const char *b)
 {
     while (*a && *a == *b) {
@@ -26,24 +18,36 @@ EARLY static inline bool same_text(const char *a, const char *b)
     return *a == *b;
 }
 
-typedef void *dlsym_function(void *handle, const char *name);
+/* Each of our generated libraries of wrappers defines this symbol. */
+#define WRAPPER_LIBRARY_SYMBOL "kprof_wrapped_library"
+extern struct wrapped_library kprof_wrapped_library __attribute__((weak, visibility("default")));
 
-/* Whoever's dlsym comes after ours: glibc's, or another preload's. */
-dlsym_function *linker_next_dlsym(void);
+EARLY static inline bool linker_has_wrappers(void)
+{
+    return &kprof_wrapped_library;
+}
 
-/* `version` may be NULL. RTLD_NEXT searches the global scope after this library. */
-void *linker_find(void *handle, const char *name, const char *version);
-/* Searches an object and what it depends on; for the program, the global scope. */
-void *linker_find_from(const struct object *object, const char *name, const char *version);
-void *linker_find_global(const char *name);
-/* Leaves the error of a failed look-up by that object, which must be one that is never unloaded. */
-void linker_fail_from(const struct object *object, const char *name);
-/* Before glibc 2.36, RTLD_NEXT also finds a first version that is no default, as our exports are.
- */
-bool linker_next_sees_exports(void);
-/* Opens an object that is already loaded, so that it stays. "" is the program. */
-void *linker_open_loaded(const char *path);
-/* The dlclose that comes after ours. */
-int linker_close(void *handle);
-
+/* Tells whether the address is in libkprof.so. */
 bool linker_is_ours(const void *address);
+/* Tells whether it is there or in one of our libraries of wrappers. */
+bool linker_is_export(const void *address);
+size_t linker_own_position(void);
+/* Call this only from the constructor. It may return NULL. */
+const char *linker_own_path(void);
+
+typedef void *dlsym_function(void *handle, const char *name);
+/* Returns the dlsym that comes after ours: glibc's, or another preload's. */
+dlsym_function *linker_next_dlsym(void);
+/* Calls the dlclose that comes after ours. */
+int linker_close(void *handle);
+/* Before glibc 2.36, RTLD_NEXT also finds our exports, although they are no default version. */
+bool linker_next_sees_exports(void);
+
+/* `version` may be NULL. RTLD_NEXT searches the global scope after libkprof.so. */
+void *linker_find(void *handle, const char *name, const char *version);
+/* Searches a loaded object and its dependencies. The path "" searches the global scope. */
+void *linker_find_from(const char *path, const char *name, const char *version);
+/* Leaves the dlerror of a failed look-up by that object. The object then stays loaded. */
+void linker_fail_from(const char *path, const char *name);
+/* Opens an object only if it is already loaded. */
+void *linker_open_loaded(const char *path);

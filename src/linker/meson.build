@@ -1,4 +1,5 @@
 linker_dep = declare_dependency(
     dependencies: [base_dep, threads, dl],
-    link_with: static_library('linker', 'fork_gate.c', 'loader.c', 'lookup.c', 'objects.c',
-                              'symbols.c', dependencies: base_dep, pic: true))
+    link_with: static_library('linker', 'elf_object.c', 'fork_gate.c', 'lookup.c', 'memory.c',
+                              'objects.c', 'relocations.c', 'symbols.c',
+                              dependencies: base_dep, pic: true))

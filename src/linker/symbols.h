@@ -1,29 +1,19 @@
-/* Reads the symbol tables of loaded objects itself. dlsym would wait for any dlopen under way,
- * whose constructors may be waiting for our caller, and it would clear the host's dlerror. */
+/* Finds symbols by reading the tables of loaded objects. dlsym would wait for any dlopen under way,
+ * whose constructors may be waiting for our caller. It would also clear the program's dlerror. */
 #pragma once
 
 #include "linker/objects.h"
 
 struct definitions {
-    void *first; /* in the order of loading */
+    void *first; /* This one was loaded first. It is NULL for an indirect function. */
     size_t count;
 };
 
-/* What a reference to `name` could bind to in the objects at positions `from` to `to`.
- * `version` may be NULL. */
-struct definitions symbols_find(const char *name, const char *version, size_t from, size_t to);
-/* In the object that holds `function`. */
-void *symbols_find_beside(const void *function, const char *name);
+/* Searches the objects at and after position `from`. `version` may be NULL, here and below. */
+struct definitions symbols_find(const char *name, const char *version, size_t from);
+void *symbols_find_in(const struct object *object, const char *name, const char *version);
+/* Searches the object that holds `address`. */
+void *symbols_find_beside(const void *address, const char *name);
 
-/* Each of our generated libraries of wrappers defines this symbol. */
-#define WRAPPER_LIBRARY_SYMBOL "kprof_wrapped_library"
-bool symbols_is_wrapper(const void *address);
-
-/* Its file name if it has none. */
-const char *symbols_soname(const struct object *object);
-
-/* Some loaders keep driver functions in global variables of the functions' own names. Our exports
- * win over those, and a store would hit our code; this gives the object its variables back. */
-void symbols_return_variables(const struct object *object);
-/* Sends the calls of `name` by the object that holds `inside` to `function`. */
-void symbols_redirect(const void *inside, const char *name, const void *function);
+/* Gives the object's soname, or its file name if it has none. */
+const char *symbols_soname(const struct object *object, char buffer[OBJECT_NAME_SIZE]);

@@ -1,4 +1,6 @@
-"""The host's own walks over its loaded objects never hold us up, and we still see the objects."""
+"""We see the loaded objects, and never wait or crash, whatever the program does with them."""
+
+import struct
 
 import pytest
 from guest_lab import LINKED, unchanged
@@ -26,6 +28,42 @@ static int release(void)
     return pthread_join(walker, NULL);
 }
 """
+
+# glibc's own dlclose, which a program gets through ctypes or RTLD_DEEPBIND.
+UNSEEN_DLCLOSE = """
+static int unseen_dlclose(void *handle)
+{
+    void *libc = dlopen("libdl.so.2", RTLD_NOW);
+    return ((int (*)(void *))dlsym(libc, "dlclose"))(handle);
+}
+"""
+
+# `forbid` gives a system call a seccomp action, as a container may. Status 77 means no seccomp.
+SECCOMP = """
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+static void forbid(int call, unsigned action)
+{
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, action), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, code}))
+        _exit(77);
+}
+"""
+
+
+@pytest.fixture
+def seccomp(lab, build):
+    main = "int main(void) { forbid(SYS_getpid, SECCOMP_RET_ALLOW); }"
+    with lab.start(build("probe", SECCOMP + main), preload=[]) as process:
+        if process.wait() == 77:
+            pytest.skip("not applicable: an emulator has no seccomp")
+    return SECCOMP
 
 
 @pytest.mark.parametrize("opens", [0, 1], ids=["alone", "with_dlopen"])
@@ -72,22 +110,19 @@ def test_a_child_forked_during_a_walk(lab, build, libcuda):
     assert run.kernels["k"]["built"] == "precompiled"
 
 
-def test_no_walk_without_a_lock_beside_a_dlclose(lab, build, libcuda):
+def test_a_walk_that_waits_for_the_caller_with_a_dlclose_behind_it(lab, build, libcuda):
     source = """
-        static volatile int has_launched;
-        static void *work(void *unused) { usleep(500000); has_launched = !launch(); }
         int main(int argc, char **argv)
         {
-            pthread_t closer, worker;
+            pthread_t closer;
             void *library = dlopen(argv[1], RTLD_NOW);
             hold();
-            pthread_create(&worker, NULL, work, NULL);
             pthread_create(&closer, NULL, dlclose, library);
-            usleep(2500000);
-            return has_launched || release() || pthread_join(worker, NULL);
+            usleep(100000);
+            return launch() || release() || pthread_join(closer, NULL);
         }
     """
-    run = lab.run(build("app", LINKED + WALKER + source, libcuda), build("empty.so", ""))
+    run = unchanged(lab, build("app", LINKED + WALKER + source, libcuda), build("empty.so", ""))
     assert run.launches == {"k": 1}
 
 
@@ -162,3 +197,156 @@ def test_threads_that_load_beside_walks_and_unloads(lab, build, libcuda):
     run = lab.run(build("app", LINKED + source, libcuda), build("empty.so", ""))
     assert run.launches == run.executed == {"k": 1500}
     assert run.kernels["k"]["built"] == "precompiled"
+
+
+def test_threads_that_load_beside_failing_dlopens_and_unseen_unloads(lab, build, libcuda):
+    """A dlopen that fails late has put its object on the list, and then frees it."""
+    source = """
+        static void *fail(void *path) { while (!dlopen(path, RTLD_NOW)) continue; _exit(1); }
+        static void *churn(void *path) { for (;;) unseen_dlclose(dlopen(path, RTLD_NOW)); }
+        static void *work(void *unused)
+        {
+            for (int i = 0; i < 2000; i++)
+                if (launch()) _exit(2);
+        }
+        int main(int argc, char **argv)
+        {
+            pthread_t threads[4];
+            void *(*jobs[])(void *) = {fail, churn, work, work};
+            alarm(60);
+            for (int i = 0; i < 4; i++) pthread_create(&threads[i], NULL, jobs[i], argv[1 + i % 2]);
+            _exit(pthread_join(threads[2], NULL) || pthread_join(threads[3], NULL));
+        }
+    """
+    broken = build("broken.so", "int absent(void); int call(void) { return absent(); }")
+    app = build("app", LINKED + UNSEEN_DLCLOSE + source, libcuda)
+    run = lab.run(app, broken, build("empty.so", ""))
+    assert run.launches == run.executed == {"k": 4000}
+    assert run.kernels["k"]["built"] == "precompiled"
+
+
+# Launches the kernel `copied` from an image that is first copied to `place`.
+COPIED = r"""
+static int launch_copy(char *place)
+{
+    void *module, *kernel;
+    __builtin_strcpy(place, ".version 7.0\n.target sm_52\n.visible .entry copied(){ret;}");
+    return cuModuleLoadData(&module, place) || cuModuleGetFunction(&kernel, module, "copied") ||
+           cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL);
+}
+"""
+
+
+def test_memory_in_the_place_of_a_library_that_was_closed_unseen(lab, build, libcuda):
+    source = """
+        #include <sys/mman.h>
+        int main(int argc, char **argv)
+        {
+            void *library = dlopen(argv[1], RTLD_NOW);
+            char *page = (char *)((long)dlsym(library, "text") & -4096L);
+            return !dlopen(argv[2], RTLD_NOW) || launch() || unseen_dlclose(library) ||
+                   mmap(page, 4096, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != page ||
+                   launch_copy(page);
+        }
+    """
+    app = build("app", LINKED + COPIED + UNSEEN_DLCLOSE + source, libcuda)
+    run = lab.run(app, build("gone.so", "const char text[] = {1};"), build("empty.so", ""))
+    assert run.kernels["copied"]["built"] == "loaded"
+
+
+def test_a_native_stack_through_a_library_in_the_place_of_one_closed_unseen(lab, build, libcuda):
+    source = """
+        static void *kernel;
+        static int fire(void) { return cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, 0L, 0L, 0L); }
+        int main(int argc, char **argv)
+        {
+            void *module;
+            launch();
+            cuModuleLoadData(&module, ".version 7.0\\n.target sm_52\\n.visible .entry j(){ret;}");
+            cuModuleGetFunction(&kernel, module, "j");
+            for (int i = 1; i < argc; i++) {
+                void *library = dlopen(argv[i], RTLD_NOW);
+                int (*call)(void *) = dlsym(library, "call");
+                if (call(fire) || unseen_dlclose(library)) return 1;
+            }
+        }
+    """
+    library = """
+        char padding[SIZE];
+        static int NAME(int (*fire)(void)) { return fire(); }
+        int call(void *fire) { return NAME(fire); }
+    """
+    first = build("first.so", library, "-g", "-DNAME=first", "-DSIZE=8")
+    other = build("other.so", library, "-g", "-DNAME=other", "-DSIZE=800")
+    app = build("app", LINKED + UNSEEN_DLCLOSE + source, libcuda, "-g")
+    stacks = lab.run(app, first, other, KPROF_STACKS="native").by("stack")
+    assert [sum(name in stack for stack in stacks) for name in ("first", "other")] == [1, 1]
+
+
+def test_a_library_whose_program_headers_are_at_the_end_of_its_file(lab, build, libcuda):
+    """patchelf makes these. Only the headers say that `zeros` is not from the file."""
+    library = build("moved.so", "char zeros[1000];")
+    data = bytearray(library.read_bytes())
+    (offset,), (size, count) = struct.unpack_from("Q", data, 32), struct.unpack_from("HH", data, 54)
+    data += bytes(-len(data) % 8)
+    struct.pack_into("Q", data, 32, len(data))
+    library.write_bytes(data + data[offset : offset + size * count])
+    source = """
+        int main(int argc, char **argv)
+        {
+            return launch() || launch_copy(dlsym(dlopen(argv[1], RTLD_NOW), "zeros"));
+        }
+    """
+    run = lab.run(build("app", LINKED + COPIED + source, libcuda), library)
+    assert run.kernels["copied"]["built"] == "loaded"
+
+
+def test_after_the_main_thread_has_ended(lab, build, libcuda):
+    source = """
+        static void *work(void *first) { pthread_join((pthread_t)first, NULL); _exit(launch()); }
+        int main(void)
+        {
+            pthread_create(&(pthread_t){0}, NULL, work, (void *)pthread_self());
+            pthread_exit(NULL);
+        }
+    """
+    assert lab.run(build("app", LINKED + source, libcuda)).kernels["k"]["built"] == "precompiled"
+
+
+def test_where_process_vm_readv_is_refused(lab, build, libcuda, seccomp):
+    source = """
+        int main(void)
+        {
+            forbid(SYS_process_vm_readv, SECCOMP_RET_ERRNO | EPERM);
+            hold();
+            return launch() || release();
+        }
+    """
+    run = unchanged(lab, build("app", LINKED + WALKER + seccomp + source, libcuda))
+    assert run.launches == {"k": 1}
+    assert run.kernels["k"]["built"] == "precompiled"
+
+
+def test_where_the_list_cannot_be_read_at_all(lab, build, libcuda, seccomp):
+    source = """
+        int main(void)
+        {
+            forbid(SYS_process_vm_readv, SECCOMP_RET_ERRNO | EPERM);
+            forbid(SYS_pread64, SECCOMP_RET_ERRNO | EPERM);
+            return launch();
+        }
+    """
+    assert unchanged(lab, build("app", LINKED + seccomp + source, libcuda)).launches == {"k": 1}
+
+
+def test_a_program_without_cuda_needs_no_process_vm_readv(lab, build, seccomp):
+    source = """
+        int main(int argc, char **argv)
+        {
+            forbid(SYS_process_vm_readv, SECCOMP_RET_KILL_PROCESS);
+            if (argc > 1) execl(argv[0], argv[0], NULL);
+            return argc > 1 || dlclose(dlopen("libm.so.6", RTLD_NOW));
+        }
+    """
+    unchanged(lab, build("app", seccomp + source), "again")

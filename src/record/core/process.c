@@ -2,7 +2,7 @@
 
 #include "base/descriptor.h"
 #include "linker/fork_gate.h"
-#include "linker/loader.h"
+#include "linker/lookup.h"
 #include "linker/objects.h"
 #include "record/core/caller_state.h"
 #include "record/core/counters.h"
@@ -79,8 +79,7 @@ static void start_over_in_child(void)
     KEEP_CALLER_STATE();
     forking_pid = 0;
     fork_gate_reset();
-    /* guard: objects-after-fork */
-    loader_notice_fork();
+    objects_after_fork();
     definitions_forget();
     counters_forget();
     epoch_advance();
@@ -182,10 +181,9 @@ bool process_records_ranges(void)
 
 static void offer_to_hear_ranges(void)
 {
-    struct object self;
-    if (process_records_ranges() && !variable_text(NVTX_TOOL_VARIABLE) &&
-        object_at(process_begin, &self))
-        environment_put(NVTX_TOOL_VARIABLE, self.path);
+    const char *self = linker_own_path();
+    if (process_records_ranges() && !variable_text(NVTX_TOOL_VARIABLE) && self)
+        environment_put(NVTX_TOOL_VARIABLE, self);
 }
 
 void process_disable(void)

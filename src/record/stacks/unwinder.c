@@ -35,7 +35,7 @@ static THREAD_LOCAL struct {
 
 static struct watched {
     uintptr_t start;
-    uint64_t identity;
+    uint64_t identity, fingerprint;
 } watched[MOST_WATCHED];
 static size_t watched_count;
 static uint64_t unloads_checked, present_era;
@@ -116,17 +116,11 @@ void unwinder_bind(const struct unwinder_linker *linker)
                                 __ATOMIC_RELAXED);
 }
 
-static uint64_t identity_of(const struct object *object)
-{
-    uint64_t seed = digest_mix(digest_of_text(object->path).low, object->base);
-    return object->build_id ? digest_of(object->build_id, object->build_id_size, seed).low : seed;
-}
-
 void unwinder_watch(const struct object *object)
 {
-    struct watched entry = {object->start, identity_of(object)};
+    struct watched entry = {object->start, object->identity, object_fingerprint(object->start)};
     for (size_t i = 0; i < watched_count; i++)
-        if (memcmp(&watched[i], &entry, sizeof entry) == 0)
+        if (watched[i].start == entry.start && watched[i].identity == entry.identity)
             return;
     if (watched_count < MOST_WATCHED) {
         watched[watched_count] = entry;
@@ -137,18 +131,25 @@ void unwinder_watch(const struct object *object)
 static bool is_still_there(const struct watched *entry)
 {
     struct object object;
-    return object_at((const void *)entry->start, &object) &&
-           identity_of(&object) == entry->identity;
+    return object_at((const void *)entry->start, &object) && object.identity == entry->identity;
 }
 
 /* libunwind remembers each address's frame for good. If code on our stacks has been unloaded,
  * other code may be there now, and its walk would follow wild pointers. */
 static void check_unloads(void)
 {
+    size_t count = __atomic_load_n(&watched_count, __ATOMIC_ACQUIRE);
+    /* Our dlclose hook does not see every unload. The fingerprints usually save a slower check. */
+    size_t same = 0;
+    while (same < count && watched[same].fingerprint &&
+           watched[same].fingerprint == object_fingerprint(watched[same].start))
+        same++;
+    /* guard: unwinder-notices-unseen-dlclose */
+    if (same < count || count == MOST_WATCHED)
+        objects_update();
     uint64_t unloads = objects_unloaded();
     if (likely(unloads == __atomic_load_n(&unloads_checked, __ATOMIC_ACQUIRE)))
         return;
-    size_t count = __atomic_load_n(&watched_count, __ATOMIC_ACQUIRE);
     bool any_gone = count == MOST_WATCHED;
     for (size_t i = 0; i < count && !any_gone; i++)
         any_gone = !is_still_there(&watched[i]);

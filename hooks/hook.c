@@ -1,8 +1,14 @@
-#include "catalog.h"
+/* Finds hooks by name, and keeps track of the real functions behind each hook. */
+#include "hook.h"
 
+#include "discover.h"
 #include "linker/lookup.h"
+#include "linker/objects.h"
+#include "record/core/caller_state.h"
 #include "record/core/define.h"
 
+#include <cuda.h>
+#include <stdio.h>
 #include <string.h>
 
 #define EACH_HOOK(hook) for (const struct hook *hook = hooks; hook < hooks + HOOK_COUNT; hook++)
@@ -82,14 +88,6 @@ EARLY bool hook_is_unknown_variant(const char *name)
     return false;
 }
 
-bool hook_wraps(const struct hook *hook, const void *real)
-{
-    for (size_t i = 0; i < HOOK_THUNKS; i++)
-        if (LOAD(hook_parts(hook).state->reals[i]) == real)
-            return true;
-    return false;
-}
-
 static void *take_thunk(const struct hook *hook, void *real)
 {
     LOCKED();
@@ -118,8 +116,57 @@ void *hook_wrap(const struct hook *hook, void *real)
     return thunk ? thunk : real;
 }
 
+#define X(id, stem) [LIBRARY_##id] = (stem),
+static const char *const stems[] = {LIBRARIES(X)};
+#undef X
+
+/* Only a weak reference can call a hook whose library is not loaded. */
+static int missing_function(void)
+{
+    return CUDA_ERROR_NOT_FOUND;
+}
+
+void *hook_bind(const struct hook *hook, struct binding *first, size_t export, const void *caller)
+{
+    EACH_BINDING(known, first)
+        if (binding_serves(known, caller))
+            return LOAD(known->real);
+
+    KEEP_CALLER_STATE();
+    enum library library = hook_parts(hook).library;
+    char version[32];
+    if (export)
+        snprintf(version, sizeof version, "%s.so.%zu", stems[library],
+                 /* guard: major-of-the-export */ FIRST_HOOKED_MAJOR + export - 1);
+    struct binding binding = binding_resolve(
+        &(struct reference){hook->name, stems[library], export ? version : NULL, hook}, caller);
+    if (!binding.real)
+        return missing_function;
+    discover_libraries(library == LIBRARY_DRIVER ? binding.real : NULL);
+    binding_publish(&first, binding);
+    return binding.real;
+}
+
+bool hook_export_can_serve(const struct hook *hook, const void *real)
+{
+    struct hook_state *state = hook_parts(hook).state;
+    for (size_t i = 0; i < HOOK_THUNKS; i++)
+        if (LOAD(state->reals[i]) == real)
+            return false;
+    EACH_BINDING(binding, state->bindings)
+        if (LOAD(binding->size) && LOAD(binding->real) != real)
+            return false;
+    return true;
+}
+
 void hooks_drop_unloaded(void)
 {
-    EACH_HOOK(hook)
-        hook_drop_unloaded(hook);
+    EACH_HOOK(hook) {
+        struct hook_state *state = hook_parts(hook).state;
+        for (size_t i = 0; i < HOOK_EXPORTS; i++)
+            bindings_drop(&state->bindings[i], false);
+        for (size_t i = 0; i < HOOK_THUNKS; i++)
+            if (LOAD(state->reals[i]) && !object_exists_at(LOAD(state->reals[i])))
+                __atomic_store_n(&state->thunk_is_stale[i], true, __ATOMIC_RELAXED);
+    }
 }

@@ -1,0 +1,57 @@
+/* Reads memory that another thread may unmap at any time. The reads go through syscall(), so that
+ * no sanitizer or other preload sees them. */
+#include "linker/memory.h"
+
+#include "base/descriptor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+bool memory_read_file(void *to, const char *path, uint64_t offset, size_t size)
+{
+    int error = errno;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    int fd = descriptor_open(path, O_RDONLY | O_NONBLOCK);
+    bool is_read = fd >= 0 && syscall(SYS_pread64, fd, to, size, offset) == (long)size;
+    if (fd >= 0)
+        close(fd);
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = error;
+    return is_read;
+}
+
+bool memory_read(void *to, uintptr_t from, size_t size)
+{
+    /* guard: kernel-copies */
+    int error = errno;
+    /* The process id stops working here when the main thread has ended. */
+    long copied = syscall(SYS_process_vm_readv, syscall(SYS_gettid), &(struct iovec){to, size}, 1L,
+                          &(struct iovec){(void *)from, size}, 1L, 0L);
+    /* Emulators and some containers do not have this system call. */
+    /* guard: read-through-proc */
+    bool is_unavailable = copied < 0 && errno != EFAULT;
+    errno = error;
+    return is_unavailable ? memory_read_file(to, "/proc/thread-self/mem", from, size)
+                          : copied == (long)size;
+}
+
+bool memory_read_text(char *to, uintptr_t from, size_t size)
+{
+    const size_t block = 256; /* An aligned block never reaches into the next page. */
+    to[size - 1] = '\0';
+    for (size_t done = 0, step; done < size - 1; done += step) {
+        step = MIN(block - (from + done) % block, size - 1 - done);
+        if (!memory_read(to + done, from + done, step))
+            return false;
+        if (memchr(to + done, '\0', step))
+            break;
+    }
+    return true;
+}
