@@ -3,7 +3,7 @@
 from pathlib import Path
 from statistics import median
 
-from bench import measure
+from bench import baseline, measure
 from gpu import machine, markdown
 
 TITLE = "Cost of a wrapped call"
@@ -14,13 +14,17 @@ ROUTES = {"linked": "Linked", "proc-address": "Through a pointer that was looked
 HEADER = ["Call", "Added", "95% interval", "Of that, two ticks", f"At most {TARGET_NS} ns"]
 
 
+def counted(report: dict) -> int:
+    return {call["name"]: call["count"] for call in report["calls"]}["cuDriverGetVersion"]
+
+
 def row(folder: Path, route: str, rounds: int) -> list:
     env = machine.preload(folder, calls="driver")
     env["LD_LIBRARY_PATH"] = str(machine.built("tests/standin"))
     output = machine.run(machine.built("tests/bench/calls"), route, rounds, env=env)
     (real, wrapped, ticks), made = measure.columns(output)
-    counts = {call["name"]: call["count"] for call in machine.report(folder)["calls"]}
-    assert counts["cuDriverGetVersion"] == made, f"{counts} of {made}"
+    count = counted(machine.report(folder))
+    assert count == made, f"kprof counted {count} of {made} wrapped calls"
     added, low, high = measure.added(real, wrapped)
     figures = [f"{added:.1f}", f"{low:.1f} to {high:.1f}", f"{median(ticks):.1f}"]
     return [ROUTES[route], *figures, measure.verdict(added <= TARGET_NS)]
@@ -48,3 +52,11 @@ def run(scratch: Path, quick: bool) -> str:
         "the processor's counter that host time needs. kprof counted exactly the wrapped calls.\n\n"
         f"{markdown.table(header, coverage())}"
     )
+
+
+def compare(scratch: Path, quick: bool, other: Path) -> str:
+    cases = [
+        baseline.Case(title, "calls", [route], counted, calls="driver")
+        for route, title in ROUTES.items()
+    ]
+    return baseline.compare(cases, scratch, quick, other)

@@ -5,9 +5,11 @@ import json
 import os
 import random
 import sys
+import tempfile
 from pathlib import Path
+from statistics import median
 
-from bench import measure
+from bench import baseline, measure
 from gpu import machine, markdown
 
 TITLE = "Cost of ranges and stacks on the stand-in driver"
@@ -49,7 +51,14 @@ def take_samples(rounds: int, python_frames: int, native_frames: int) -> None:
     print(json.dumps(samples))
 
 
-def sample(folder: Path | None, rounds: int, stacks="", python_frames=0, native_frames=0) -> list:
+def sample(
+    folder: Path | None,
+    rounds: int,
+    stacks="",
+    python_frames=0,
+    native_frames=0,
+    build=machine.BUILD,
+) -> list:
     libraries = [str(machine.built("tests/standin")), os.environ.get("LD_LIBRARY_PATH")]
     env = {
         "LD_LIBRARY_PATH": ":".join(filter(None, libraries)),
@@ -57,7 +66,7 @@ def sample(folder: Path | None, rounds: int, stacks="", python_frames=0, native_
         "KPROF_BUILD": str(machine.BUILD),
     }
     if folder:
-        env |= machine.preload(folder) | {"KPROF_STACKS": stacks}
+        env |= machine.preload(folder, build=build) | {"KPROF_STACKS": stacks}
     code = f"import {__name__} as b; b.take_samples({rounds}, {python_frames}, {native_frames})"
     samples = json.loads(machine.run(PYTHON, "-c", code, env=env))
     if folder:
@@ -85,4 +94,23 @@ def run(scratch: Path, quick: bool) -> str:
         f"{machine.run(PYTHON, '--version').strip()}. Each round times a batch through kprof and "
         "one straight to the driver, in random order. The caches are warm, so a real program "
         "pays more: see the transformer.\n"
+    )
+
+
+def compare(scratch: Path, quick: bool, other: Path) -> str:
+    pairs, rounds = (2, 5) if quick else (20, 50)
+
+    def compared(title: str, case: tuple, figure) -> list:
+        def one_process(build: Path) -> float:
+            return figure(*sample(Path(tempfile.mkdtemp(dir=scratch)), rounds, *case, build=build))
+
+        return [title, *baseline.paired_figures(baseline.take_pairs(one_process, other, pairs))]
+
+    rows = [compared("Push and pop", (), lambda _real, _hooked, ranges: median(ranges))]
+    for title, case in LAUNCHES.items():
+        rows.append(compared(title, case, lambda real, hooked, _: measure.added(real, hooked)[0]))
+    return (
+        f"{markdown.table(['Work', *baseline.HEADER], rows)}\n"
+        f"Nanoseconds, on {measure.cpu()}. Each row has {pairs} pairs of processes, one for each "
+        f"build, in random order. A process runs {rounds} rounds of {BATCH} calls.\n"
     )

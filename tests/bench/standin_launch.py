@@ -4,7 +4,7 @@ import itertools
 from pathlib import Path
 from statistics import median
 
-from bench import measure
+from bench import baseline, measure
 from gpu import machine, markdown
 
 TITLE = "Cost of a launch on the stand-in driver"
@@ -38,3 +38,15 @@ def run(scratch: Path, quick: bool) -> str:
         "the median of the rounds' differences. The target is less than one `clock_gettime`, "
         "timed in the same rounds. In every row kprof counted exactly the hooked launches.\n"
     )
+
+
+def compare(scratch: Path, quick: bool, other: Path) -> str:
+    def case(title: str, work: str, route="proc-address", **settings: str) -> baseline.Case:
+        return baseline.Case(title, "standin_launch", [work, route, 1], settings=settings)
+
+    cases = [
+        *(case(f"{WORK[w]}, {ROUTES[r]}", w, r) for w, r in itertools.product(WORK, ROUTES)),
+        case("One kernel, `--timeline`", "one", KPROF_TIMELINE="1"),
+        case("One kernel, `--stacks native`", "one", KPROF_STACKS="native"),
+    ]
+    return baseline.compare(cases, scratch, quick, other)

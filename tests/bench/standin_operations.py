@@ -3,7 +3,7 @@
 from pathlib import Path
 from statistics import median
 
-from bench import measure
+from bench import baseline, measure
 from gpu import machine, markdown
 
 TITLE = "Cost of a copy, a memset and a wait on the stand-in driver"
@@ -42,3 +42,13 @@ def run(scratch: Path, quick: bool) -> str:
         "of the processor's counter that host time needs. For `cuMemcpyAsync` kprof also asks the "
         "driver about both addresses. In every row kprof counted exactly the hooked calls.\n"
     )
+
+
+def compare(scratch: Path, quick: bool, other: Path) -> str:
+    def case(function: str) -> baseline.Case:
+        def counted(report: dict) -> int:
+            return report["totals"][CALLS[function]]["count"]
+
+        return baseline.Case(f"`{function}`", "standin_operations", [function], counted)
+
+    return baseline.compare([case(function) for function in CALLS], scratch, quick, other)

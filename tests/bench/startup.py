@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
-from bench import measure
+from bench import baseline, measure
 from gpu import machine, markdown
 
 TITLE = "Cost at start-up"
@@ -80,4 +80,23 @@ def run(scratch: Path, quick: bool) -> str:
         f"{many:,} for `true`, {few} for `import torch`, {at_once} at a time. "
         "Added is the median of the differences.\n"
         + ("" if has_torch else "SKIPPED: `import torch`, since KPROF_PYTHON has no PyTorch.\n")
+    )
+
+
+def compare(scratch: Path, quick: bool, other: Path) -> str:
+    command, count = [shutil.which("true")], 5 if quick else 1500
+    variables = {
+        build: machine.preload(scratch, build=build) | {"KPROF_QUIET": "1"}
+        for build in (other, machine.BUILD)
+    }
+
+    def added_ms(build: Path) -> float:
+        bare = spawn_ms(command, {})
+        return spawn_ms(command, variables[build]) - bare
+
+    figures = baseline.paired_figures(baseline.take_pairs(added_ms, other, count), digits=3)
+    return (
+        f"{markdown.table(['What', *baseline.HEADER], [['`true`', *figures]])}\n"
+        f"Milliseconds that the preload adds to a bare process run just before, on "
+        f"{measure.cpu()}. {count:,} pairs, one for each build, in random order.\n"
     )

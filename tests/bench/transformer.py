@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, median, variance
 
-from bench import measure
+from bench import baseline, measure
 from gpu import activity, machine, markdown
 
 TITLE = "Cost in a transformer's forward pass"
@@ -20,6 +20,7 @@ NEEDS_GPU = True
 
 PYTHON = os.environ.get("KPROF_PYTHON", sys.executable)
 WORKER = Path(__file__).with_name("transformer_worker.py")
+NO_TORCH = f"SKIPPED: {PYTHON} lacks torch or transformers. KPROF_PYTHON names another.\n"
 HEADER = ["Tool", "On / off", "95% interval", "ns a launch", "Against bare processes", "Target"]
 
 
@@ -31,12 +32,14 @@ class Setting:
     target: float | None = None
     rounds: int = 20  # in each turn
     processes: int = 1
+    build: Path = machine.BUILD
 
 
 CONTROL = Setting("Nothing (control)", "nothing", rounds=40, processes=4)
+COUNTING = Setting("kprof", target=1.005, rounds=200, processes=4)
 SETTINGS = [
     CONTROL,
-    Setting("kprof", target=1.005, rounds=200, processes=4),
+    COUNTING,
     Setting("kprof `--stacks python`", stacks="python", target=1.05),
     Setting("kprof `--stacks native`", stacks="native", target=1.10),
     Setting("CUPTI kernel activity", "cupti", rounds=10),
@@ -54,8 +57,10 @@ class Worker:
         env["PYTHONHASHSEED"] = "0"
         command = [PYTHON, WORKER, setting.tool]
         if setting.tool == "kprof":
-            env |= machine.preload(folder) | {"KPROF_STACKS": setting.stacks, "KPROF_QUIET": "1"}
-            command.append(machine.built("tests/bench/libunhook.so"))
+            env |= machine.preload(folder, build=setting.build)
+            env |= {"KPROF_STACKS": setting.stacks, "KPROF_QUIET": "1"}
+            # The helper knows the hook table of its own build.
+            command.append(machine.built("tests/bench/libunhook.so", setting.build))
         elif setting.tool == "cupti":
             env |= activity.environment(folder / "truth") | {"ACTIVITY_RECORDS_ONLY": "1"}
             command.append(env["CUDA_INJECTION64_PATH"])
@@ -96,6 +101,8 @@ def levels(setting: Setting, workers: list[Worker], arm: int) -> list[float]:
 
 def against_bare(setting: Setting, workers: list[Worker]) -> str:
     own, bare = levels(setting, workers, 1), levels(CONTROL, workers, 0)
+    if not bare:
+        return "not measured"
     text = f"{fmean(own) / fmean(bare):.3f}"
     if setting == CONTROL or len(own) < CONTROL.processes:
         return "" if setting == CONTROL else text
@@ -122,13 +129,8 @@ def row(setting: Setting, workers: list[Worker], launches: int) -> list:
     ]
 
 
-def run(scratch: Path, quick: bool) -> str:
-    if not machine.has_modules(PYTHON, "torch", "transformers"):
-        return f"SKIPPED: {PYTHON} lacks torch or transformers. KPROF_PYTHON names another.\n"
-
-    turns = 1 if quick else 10
-    settings = [setting for setting in SETTINGS if machine.NSYS or setting.tool != "nsys"]
-    wanted = [each for each in settings for _ in range(1 if quick else each.processes)]
+def take_turns(wanted: list[Setting], scratch: Path, turns: int) -> list[Worker]:
+    """Runs one process for each of `wanted`, and gives them back with their samples."""
     with ExitStack() as stack:
         workers = []
         for number, setting in enumerate(random.sample(wanted, len(wanted))):
@@ -144,7 +146,17 @@ def run(scratch: Path, quick: bool) -> str:
             worker.process.stdin.close()
         for worker in workers:
             worker.finish()
+    return workers
 
+
+def run(scratch: Path, quick: bool) -> str:
+    if not machine.has_modules(PYTHON, "torch", "transformers"):
+        return NO_TORCH
+
+    turns = 1 if quick else 10
+    settings = [setting for setting in SETTINGS if machine.NSYS or setting.tool != "nsys"]
+    wanted = [each for each in settings for _ in range(1 if quick else each.processes)]
+    workers = take_turns(wanted, scratch, turns)
     (launches,) = {each.launches_a_pass() for each in workers if each.setting.tool == "kprof"}
     return (
         f"{markdown.table(HEADER, [row(setting, workers, launches) for setting in settings])}\n"
@@ -156,4 +168,33 @@ def run(scratch: Path, quick: bool) -> str:
         "hook is swapped for the real function; a pass with the preload's code barred proves "
         "that none is left. The next column compares the means of processes' medians, with a "
         "95% interval where there are four of each. It includes what a peer costs while off.\n"
+    )
+
+
+def compare(scratch: Path, quick: bool, other: Path) -> str:
+    if not machine.has_modules(PYTHON, "torch", "transformers"):
+        return NO_TORCH
+
+    # With fewer than six pairs, not even their whole range is a 95% interval.
+    turns, pairs = (1, 1) if quick else (10, 6)
+    sides = [
+        Setting("Baseline", rounds=200, build=other),
+        Setting("This build", target=COUNTING.target, rounds=200),
+    ]
+    workers = take_turns(sides * pairs, scratch, turns)
+    (launches,) = {each.launches_a_pass() for each in workers}
+
+    def added_ns(side: Setting) -> list[float]:
+        own = (zip(*each.samples, strict=True) for each in workers if each.setting == side)
+        return [measure.added(off, on)[0] / launches for off, on in own]
+
+    rows = [row(side, workers, launches) for side in sides]
+    figures = baseline.paired_figures(list(zip(*map(added_ns, sides), strict=True)))
+    return (
+        f"{markdown.table(HEADER, rows)}\n{markdown.table(baseline.HEADER, [figures])}\n"
+        f"GPT-2 small, {launches} launches a pass, on {machine.gpu()}; {measure.cpu()}. Each build "
+        f"has {pairs} processes, which take {turns} turns in random order on one core and the GPU. "
+        "A round is one pass with the hooks in place and one without, in one process. The first "
+        "table pools each build's rounds. The second has the nanoseconds added to a launch, for "
+        "pairs of processes.\n"
     )

@@ -14,8 +14,8 @@ NVCC = shutil.which("nvcc") or shutil.which(
 )
 
 
-def built(name: str) -> Path:
-    path = BUILD / name
+def built(name: str, build: Path = BUILD) -> Path:
+    path = build / name
     assert path.exists(), f"{path} is missing: build with -Dtests=true"
     return path
 
@@ -49,11 +49,11 @@ def has_modules(python, *names: str) -> bool:
     return run(python, "-c", probe, *names).strip() == "True"
 
 
-def preload(run_folder: Path, calls: str = "") -> dict[str, str]:
+def preload(run_folder: Path, calls: str = "", build: Path = BUILD) -> dict[str, str]:
     """The variables that put a program under kprof, and the wrappers that `calls` names."""
     names = calls.replace("all", "").split(",") if calls else []
-    wrappers = (path for name in names for path in BUILD.glob(f"hooks/kprof/libkprof-{name}*.so"))
-    preloads = ":".join(map(str, [built("hooks/libkprof.so"), *wrappers]))
+    wrappers = (path for name in names for path in build.glob(f"hooks/kprof/libkprof-{name}*.so"))
+    preloads = ":".join(map(str, [built("hooks/libkprof.so", build), *wrappers]))
     return {"LD_PRELOAD": preloads, "KPROF_OUT": str(run_folder)} | (
         {"KPROF_CALLS": calls} if calls else {}
     )
