@@ -9,7 +9,8 @@
 
 void kprof_api_phase(const char *name)
 {
-    record_phase(name);
+    if (!process_setting(SETTING_DISABLE))
+        record_phase(name);
 }
 
 void kprof_api_pause(int paused)

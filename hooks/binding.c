@@ -3,7 +3,7 @@
 
 #include "linker/lookup.h"
 #include "linker/symbols.h"
-#include "record/core/define.h"
+#include "record/core/lock.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

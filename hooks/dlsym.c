@@ -6,8 +6,8 @@
 #include "linker/symbols.h"
 #include "nvtx.h"
 #include "record/core/caller_state.h"
-#include "record/core/define.h"
 #include "record/core/process.h"
+#include "record/cuda/notes.h"
 #include "wrappers.h"
 
 #include <dlfcn.h>

@@ -7,15 +7,15 @@
 #define launch_cooperative_ARGS \
     function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, stream, params
 LAUNCH_HANDLER(launch_cooperative, function, stream,
-               .shape = {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared})
+               .config = {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared})
 
 #define launch_kernel_PARAMS launch_cooperative_PARAMS, void **extra
 #define launch_kernel_ARGS launch_cooperative_ARGS, extra
 LAUNCH_HANDLER(launch_kernel, function, stream,
-               .shape = {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared})
+               .config = {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared})
 
 /* CUlaunchConfig and CUDA_LAUNCH_PARAMS name these alike. */
-#define SHAPE_IN(config)                                                     \
+#define CONFIG_IN(config)                                                    \
     {                                                                        \
         {(config)->gridDimX, (config)->gridDimY, (config)->gridDimZ},        \
             {(config)->blockDimX, (config)->blockDimY, (config)->blockDimZ}, \
@@ -27,7 +27,7 @@ LAUNCH_HANDLER(launch_kernel, function, stream,
 #define launch_configured_ARGS config, function, params, extra
 static const CUlaunchConfig none;
 #define KNOWN (config ? config : &none)
-LAUNCH_HANDLER(launch_configured, function, KNOWN->hStream, .shape = SHAPE_IN(KNOWN))
+LAUNCH_HANDLER(launch_configured, function, KNOWN->hStream, .config = CONFIG_IN(KNOWN))
 
 #define launch_graph_PARAMS CUgraphExec graph, CUstream stream
 #define launch_graph_ARGS graph, stream
@@ -49,22 +49,22 @@ HANDLER(launch_multi_device)
     if (call_is_innermost(FAMILY_LAUNCH, under_way.ticket))
         for (const CUDA_LAUNCH_PARAMS *one = list; one < list + count; one++)
             launch_count(&(struct launch){one->function, stream_resolved(one->hStream, false),
-                                          .shape = SHAPE_IN(one)},
+                                          .config = CONFIG_IN(one)},
                          result);
     return result;
 }
 
 #define launch_one_block_PARAMS CUfunction function
 #define launch_one_block_ARGS function
-LAUNCH_HANDLER(launch_one_block, function, .shape.grid = {1, 1, 1})
+LAUNCH_HANDLER(launch_one_block, function, .config.grid = {1, 1, 1})
 
 #define launch_grid_PARAMS CUfunction function, int width, int height
 #define launch_grid_ARGS function, width, height
-LAUNCH_HANDLER(launch_grid, function, .shape.grid = {width, height, 1})
+LAUNCH_HANDLER(launch_grid, function, .config.grid = {width, height, 1})
 
 #define launch_grid_async_PARAMS launch_grid_PARAMS, CUstream stream
 #define launch_grid_async_ARGS launch_grid_ARGS, stream
-LAUNCH_HANDLER(launch_grid_async, function, stream, .shape.grid = {width, height, 1})
+LAUNCH_HANDLER(launch_grid_async, function, stream, .config.grid = {width, height, 1})
 
 __asm__(".pushsection kprof_busy_code, \"ax\"\n.p2align 12\n.popsection");
 BUSY_THUNK(cuLaunchKernel, launch_kernel)

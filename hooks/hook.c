@@ -5,7 +5,8 @@
 #include "linker/lookup.h"
 #include "linker/objects.h"
 #include "record/core/caller_state.h"
-#include "record/core/define.h"
+#include "record/core/lock.h"
+#include "record/cuda/notes.h"
 
 #include <cuda.h>
 #include <stdio.h>

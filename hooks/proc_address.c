@@ -1,8 +1,8 @@
 /* cuGetProcAddress, by which the runtime and most libraries reach the driver. */
 #include "hook.h"
 #include "record/core/caller_state.h"
-#include "record/core/define.h"
 #include "record/core/process.h"
+#include "record/cuda/notes.h"
 #include "wrappers.h"
 
 #include <cuda.h>

@@ -23,6 +23,7 @@ ROOMS = [
     ["src/census/tables"],
     ["src/census/load"],
     ["hooks"],
+    ["src/record/features.c"],
     ["src/record/cuda", "src/record/stacks", "src/record/ranges", "src/record/timing"],
     ["src/record/core"],
     ["src/linker"],

@@ -4,7 +4,7 @@
  * Prints a line for each round: nanoseconds a call for the real arm, the wrapped arm, and two
  * readings of the processor's counter. The last line is the number of wrapped calls.
  */
-#include "record/timing/ticks.h"
+#include "record/core/clock.h"
 #include "rig.h"
 
 #include <stdio.h>

@@ -185,7 +185,7 @@ def test_a_failure_on_the_node_names_the_nodes_folder(lab, cluster):
 
 def test_a_file_system_with_no_links(lab, cluster):
     run = lab.run(launcher(lab, "return 0"), NO_LINKS=1, **cluster)
-    assert "takes no link" in run.stderr
+    assert "allows no symbolic links" in run.stderr
     assert run.launches == {"k": 5}
     assert is_home(lab, run)
 

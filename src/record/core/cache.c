@@ -1,3 +1,4 @@
+/* Adds entries to a thread's launch cache, and grows, empties and frees it. */
 #include "record/core/cache.h"
 
 #include "record/core/context.h"
@@ -11,7 +12,7 @@ enum {
     FIRST_ENTRIES = 64,
     MOST_ENTRIES = 1 << 16,
     MOST_TRANSIENT = 2048,
-    ROOMY_ENTRIES = 4096, /* up to here the table stays an eighth full, and probes are rare */
+    SPARSE_ENTRIES = 4096, /* up to this size the table is at most an eighth full */
 };
 
 static bool resize(struct launch_cache *cache, uint32_t capacity)
@@ -30,14 +31,22 @@ static bool resize(struct launch_cache *cache, uint32_t capacity)
     return true;
 }
 
+static void free_cache(void)
+{
+    /* guard: free-thread-cache */
+    free(this_thread.cache.entries);
+    this_thread.cache = (struct launch_cache){0};
+}
+
 static bool make_room(struct launch_cache *cache)
 {
     if (!cache->entries) {
-        thread_watch();
+        static THREAD_LOCAL struct thread_cleanup cleanup;
+        thread_at_exit(&cleanup, free_cache);
         return resize(cache, FIRST_ENTRIES);
     }
     uint32_t capacity = cache->mask + 1;
-    bool full = cache->used >= capacity / (capacity < ROOMY_ENTRIES ? 8 : 2);
+    bool full = cache->used >= capacity / (capacity < SPARSE_ENTRIES ? 8 : 2);
     if (cache->transient >= MOST_TRANSIENT || (full && capacity == MOST_ENTRIES)) {
         memset(cache->entries, 0, capacity * sizeof *cache->entries);
         cache->used = cache->transient = 0;
@@ -74,10 +83,4 @@ struct counter cache_define(const struct launch_key *key, enum trace_kind kind, 
     if (counter.count)
         cache_add(key, counter, epoch, false);
     return counter;
-}
-
-void cache_free(void)
-{
-    free(this_thread.cache.entries);
-    this_thread.cache = (struct launch_cache){0};
 }

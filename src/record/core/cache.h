@@ -1,4 +1,4 @@
-/* Each thread's table from a launch's arguments to its counter: the whole of the fast path. */
+/* Maps a launch's arguments to its counter, in a hash table for each thread that needs no lock. */
 #pragma once
 
 #include "record/core/counters.h"
@@ -7,8 +7,8 @@
 
 struct launch_key {
     uintptr_t handle;
-    uintptr_t place; /* a created stream, or a default stream's number plus the CUDA context */
-    struct trace_shape shape;
+    uintptr_t stream; /* from stream_key() */
+    struct trace_shape config;
     trace_ref context;
 };
 
@@ -19,7 +19,7 @@ struct cache_entry {
     bool shared;
 } __attribute__((aligned(64)));
 
-/* What else the table remembers. */
+/* The table also holds these other kinds of keys. */
 enum key_kind {
     KEY_RANGE = 1,
     KEY_STACK,
@@ -29,34 +29,34 @@ enum key_kind {
     KEY_ALIAS
 };
 
-/* No accepted launch has a grid of 0 and a block. */
+/* No successful launch has a grid of 0 and a block, so these keys never equal a launch's. */
 ALWAYS_INLINE struct launch_key key_for(enum key_kind kind, uintptr_t what, uint32_t detail,
                                         trace_ref context)
 {
     return (struct launch_key){what, 0, {.block = {kind}, .shared_bytes = detail}, context};
 }
 
-/* Inside a framework a launch costs by its lines of code, which have left the caches since the
- * last one. Hence one multiplication, and comparisons that need no packing. */
+/* Inside a framework this code has left the CPU caches since the last launch, so it must be short.
+ * That is why the hash has one multiplication, and why keys are compared field by field. */
 ALWAYS_INLINE uint32_t launch_key_hash(const struct launch_key *key)
 {
-    const struct trace_shape *shape = &key->shape;
-    uint32_t size = shape->grid[0] + shape->block[0] + shape->block[1] + shape->shared_bytes +
-                    (((shape->grid[2] << 11) + shape->grid[1]) << 11);
-    uint64_t sum = key->handle + key->place + size + ((uint64_t)key->context << 20);
+    const struct trace_shape *config = &key->config;
+    uint32_t size = config->grid[0] + config->block[0] + config->block[1] + config->shared_bytes +
+                    (((config->grid[2] << 11) + config->grid[1]) << 11);
+    uint64_t sum = key->handle + key->stream + size + ((uint64_t)key->context << 20);
     return (uint32_t)(sum * 0x9e3779b97f4a7c15U >> 40);
 }
 
 ALWAYS_INLINE bool launch_keys_equal(const struct launch_key *a, const struct launch_key *b)
 {
 #define SAME(field) likely(a->field == b->field)
-    return SAME(handle) && SAME(place) && SAME(context) && SAME(shape.grid[0]) &&
-           SAME(shape.grid[1]) && SAME(shape.grid[2]) && SAME(shape.block[0]) &&
-           SAME(shape.block[1]) && SAME(shape.block[2]) && SAME(shape.shared_bytes);
+    return SAME(handle) && SAME(stream) && SAME(context) && SAME(config.grid[0]) &&
+           SAME(config.grid[1]) && SAME(config.grid[2]) && SAME(config.block[0]) &&
+           SAME(config.block[1]) && SAME(config.block[2]) && SAME(config.shared_bytes);
 #undef SAME
 }
 
-/* The entry for `key`, or the empty one where it belongs. */
+/* Gives the entry for `key`, or the empty one where it belongs. */
 ALWAYS_INLINE struct cache_entry *cache_probe(const struct launch_cache *cache,
                                               const struct launch_key *key, uint32_t epoch)
 {
@@ -76,7 +76,12 @@ ALWAYS_INLINE const struct cache_entry *cache_find(const struct launch_key *key)
     return likely(entry->epoch == epoch) ? entry : NULL;
 }
 
-/* Counts one launch if this thread has seen its like, and gives the counter; else NULL. */
+ALWAYS_INLINE struct counter entry_counter(const struct cache_entry *entry)
+{
+    return (struct counter){entry->count, entry->shared};
+}
+
+/* If `key` is in the table, adds one to its counter and gives that. Otherwise it gives NULL. */
 ALWAYS_INLINE const uint64_t *cache_count(const struct launch_key *key)
 {
     const struct cache_entry *entry = cache_find(key);
@@ -87,10 +92,10 @@ ALWAYS_INLINE const uint64_t *cache_count(const struct launch_key *key)
     return count;
 }
 
-/* `epoch` is from before the counter was chosen. Of `transient` keys there may be no end. */
+/* Read `epoch` before choosing the counter. `transient` marks keys that can grow without limit, so
+ * that they may be evicted. */
 void cache_add(const struct launch_key *key, struct counter counter, uint32_t epoch,
                bool transient);
-/* Defines a subject that is no kernel, and remembers its counter in the context of `key`. */
+/* Defines a subject other than a kernel, and caches its counter in the context of `key`. */
 struct counter cache_define(const struct launch_key *key, enum trace_kind kind, const void *subject,
                             size_t size, enum trace_outcome outcome);
-void cache_free(void);

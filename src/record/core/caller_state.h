@@ -1,26 +1,29 @@
-/* Manners in someone else's process. */
+/* Keeps our own system calls from changing the caller's errno, or from cancelling its thread. */
 #pragma once
 
-#include <stdbool.h>
+#include <errno.h>
+#include <pthread.h>
 
-struct host_state {
+struct caller_state {
     int error_number, cancel_state;
 };
 
-struct host_state host_state_save(void);
-void host_state_restore(const struct host_state *saved);
+static inline struct caller_state caller_state_save(void)
+{
+    struct caller_state saved = {.error_number = errno};
+    pthread_setcancelstate(/* guard: no-cancellation */ PTHREAD_CANCEL_DISABLE,
+                           &saved.cancel_state);
+    return saved;
+}
 
-/* Until the end of the block: the thread cannot be cancelled, and errno will be put back. */
-#define KEEP_CALLER_STATE()                                                                    \
-    __attribute__((cleanup(host_state_restore), unused)) const struct host_state host_state_ = \
-        host_state_save()
+static inline void caller_state_restore(const struct caller_state *saved)
+{
+    pthread_setcancelstate(saved->cancel_state, NULL);
+    /* guard: restore-errno */
+    errno = saved->error_number;
+}
 
-/* Remembers which file standard error is, before the host can put one of its own there. */
-void message_prepare(void);
-/* One line on standard error. Raises no signal and does not wait for a stalled reader. */
-__attribute__((format(printf, 1, 2))) void message(const char *format, ...);
-/* The same, once in a process. Fits on a signal handler's stack of SIGSTKSZ. */
-__attribute__((format(printf, 1, 2))) void last_message(const char *format, ...);
-
-/* With no value, removes the variable. Only for a constructor. */
-void environment_put(const char *name, const char *value);
+/* Disables cancellation now. At the end of the block, restores it and errno. */
+#define KEEP_CALLER_STATE()                                \
+    __attribute__((cleanup(caller_state_restore), unused)) \
+    const struct caller_state caller_state_ = caller_state_save()

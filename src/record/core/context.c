@@ -1,8 +1,8 @@
+/* Builds the context tree, and keeps the phase and pause that the program has set. */
 #include "record/core/context.h"
 
 #include "record/core/caller_state.h"
 #include "record/core/define.h"
-#include "record/core/process.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,20 +14,22 @@ enum {
 
 #define STEADY_PHASE "steady"
 
-/* Held as text, since a phase starts no trace and a forked child carries it into its own. */
+/* This is text and not a trace_ref, since it may be set before the trace opens or before a fork. */
 static char *phase;
 static bool steady;
 
-static uint32_t nodes, nodes_generation;
+static uint32_t nodes;
 static uint64_t pauses;
+
+void context_after_fork(void)
+{
+    nodes = 0;
+    this_thread.context = this_thread.call = 0;
+}
 
 /* Half of the trace stays free for the counters of kernels yet to come. */
 double context_fullness(void)
 {
-    if (nodes_generation != process_generation()) {
-        nodes_generation = process_generation();
-        nodes = 0;
-    }
     double by_count = (double)nodes / MOST_NODES;
     double by_size = 2 * record_fullness();
     return by_count > by_size ? by_count : by_size;
@@ -82,15 +84,13 @@ uint64_t record_pause_count(void)
 
 void record_phase(const char *name)
 {
-    if (process_setting(SETTING_DISABLE))
-        return;
     KEEP_CALLER_STATE();
     LOCKED();
     char *next = name && *name ? strndup(name, PHASE_NAME_MAX) : NULL;
     free(__atomic_exchange_n(&phase, next, __ATOMIC_RELEASE));
     steady |= phase && strcmp(phase, STEADY_PHASE) == 0;
     epoch_advance();
-    /* The node itself tells a reader that "late" has a meaning in this run. */
+    /* Write the node now: it tells readers that later loads and compiles are late ones. */
     if (steady && record_header())
         context_in_phase(0);
 }
@@ -98,10 +98,10 @@ void record_phase(const char *name)
 void record_pause(bool paused)
 {
     if (paused) {
-        __atomic_fetch_or(&shared_state.detour, DETOUR_PAUSED, __ATOMIC_SEQ_CST);
+        slow_path_add(SLOW_PAUSED);
         __atomic_fetch_add(&pauses, 1, __ATOMIC_RELAXED);
         note_gap(TRACE_GAP_PAUSED);
     } else {
-        __atomic_fetch_and(&shared_state.detour, ~(uint32_t)DETOUR_PAUSED, __ATOMIC_SEQ_CST);
+        slow_path_remove(SLOW_PAUSED);
     }
 }

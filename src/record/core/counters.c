@@ -1,3 +1,4 @@
+/* Chooses the cell of the trace that counts a call, and drops detail to keep the trace small. */
 #include "record/core/counters.h"
 
 #include "record/core/context.h"
@@ -5,25 +6,22 @@
 #include "record/core/thread.h"
 
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-/* Together with the share of graphs, these keep 64 kernels under 1 MiB whatever they do. */
+/* With the limit in graphs.c, these keep the trace of any 64 kernels under 1 MiB. */
 enum {
     NAMED_THREADS = 64,
-    SPARE_LANES = 64,
+    SPARE_POOLS = 64,
     NAMED_STREAMS = 256,
-    SHAPES_PER_KERNEL = 32,
+    CONFIGS_PER_KERNEL = 32,
     OWN_CELLS_PER_SITE = 128,
-    SHAPED_CELLS_PER_SITE = OWN_CELLS_PER_SITE + 48,
+    CONFIG_CELLS_PER_SITE = OWN_CELLS_PER_SITE + 48,
     FIRST_BLOCK_CELLS = 3, /* with its head, a block fills whole cache lines */
     LARGEST_BLOCK_CELLS = 31,
     CACHE_LINE = 64,
 };
 
-/* Cells that one thread at a time writes to. */
-struct lane {
+/* A supply of cells. Only one thread at a time uses it, so its cells need no atomic add. */
+struct cell_pool {
     trace_ref thread;
     uint32_t block_cells, free_cells;
     struct trace_cell *next_cell;
@@ -31,88 +29,88 @@ struct lane {
 };
 
 static struct {
-    struct lane lanes[NAMED_THREADS + SPARE_LANES];
-    struct lane common;
+    struct cell_pool pools[NAMED_THREADS + SPARE_POOLS];
+    struct cell_pool common; /* except this one, which all other threads share */
     uint32_t threads, streams;
 } all;
 
-void counters_forget(void)
+void counters_after_fork(void)
 {
     memset(&all, 0, sizeof all);
-    this_thread.lane = NULL;
+    this_thread.pool = NULL;
 }
 
-void counters_end_thread(void)
+static void release_pool(void)
 {
-    if (this_thread.lane)
-        this_thread.lane->taken = false;
+    LOCKED();
+    if (this_thread.pool)
+        this_thread.pool->taken = false;
     /* Destructors that run after ours may still launch. */
-    this_thread.lane = &all.common;
+    this_thread.pool = &all.common;
 }
 
-static struct lane *take_lane(void)
+static struct cell_pool *take_pool(void)
 {
-    thread_watch();
+    static THREAD_LOCAL struct thread_cleanup cleanup;
+    thread_at_exit(&cleanup, release_pool);
     if (all.threads < NAMED_THREADS) {
-        char name[16] = "";
-        prctl(PR_GET_NAME, name);
-        struct trace_thread thread = {(uint32_t)syscall(SYS_gettid), define_text(name)};
-        struct lane *lane = &all.lanes[all.threads++];
-        lane->thread = append(TRACE_THREAD, &thread, sizeof thread);
-        return lane;
+        struct trace_thread thread = thread_describe();
+        struct cell_pool *pool = &all.pools[all.threads++];
+        pool->thread = append(TRACE_THREAD, &thread, sizeof thread);
+        return pool;
     }
-    for (size_t i = NAMED_THREADS; i < NAMED_THREADS + SPARE_LANES; i++) {
-        if (!all.lanes[i].taken) {
-            all.lanes[i].taken = true;
-            return &all.lanes[i];
+    for (size_t i = NAMED_THREADS; i < NAMED_THREADS + SPARE_POOLS; i++) {
+        if (!all.pools[i].taken) {
+            all.pools[i].taken = true;
+            return &all.pools[i];
         }
     }
     return &all.common;
 }
 
-static struct trace_cell *new_cells(struct lane *lane, uint32_t count)
+static struct trace_cell *new_cells(struct cell_pool *pool, uint32_t count)
 {
-    if (lane->free_cells < count) {
-        uint32_t cells = lane->block_cells ? 2 * lane->block_cells + 1 : FIRST_BLOCK_CELLS;
+    if (pool->free_cells < count) {
+        uint32_t cells = pool->block_cells ? 2 * pool->block_cells + 1 : FIRST_BLOCK_CELLS;
         struct trace_counters head = {.count = cells < LARGEST_BLOCK_CELLS ? cells
                                                                            : LARGEST_BLOCK_CELLS};
         trace_ref block = append_parts(TRACE_COUNTERS, &head, sizeof head, NULL, 0,
                                        sizeof head + head.count * sizeof *head.cells, CACHE_LINE);
         if (!block)
             return NULL;
-        lane->block_cells = lane->free_cells = head.count;
-        lane->next_cell = ((struct trace_counters *)record_body(block))->cells;
+        pool->block_cells = pool->free_cells = head.count;
+        pool->next_cell = ((struct trace_counters *)record_body(block))->cells;
     }
-    lane->free_cells -= count;
-    lane->next_cell += count;
-    return lane->next_cell - count;
+    pool->free_cells -= count;
+    pool->next_cell += count;
+    return pool->next_cell - count;
 }
 
-/* Makes the cell only while its site, a subject in one context, has fewer than `limit`. */
-static struct counter lane_counter(struct lane *lane, struct trace_cell key, uint64_t limit)
+/* A site is a subject in one context. A new cell is made only while its site has under `limit`. */
+static struct counter pool_counter(struct cell_pool *pool, struct trace_cell key, uint64_t limit)
 {
-    key.thread = lane->thread;
-    key.count = (uintptr_t)lane;
+    key.thread = pool->thread;
+    key.count = (uintptr_t)pool;
     struct counter counter = {(uint64_t *)memo_get(MEMO_CELL, &key, sizeof key),
-                              lane == &all.common};
+                              pool == &all.common};
     if (counter.count)
         return counter;
 
     const trace_ref site[] = {key.subject, key.context};
     uint64_t cells = memo_get(MEMO_CELLS_OF_SITE, site, sizeof site);
     struct trace_cell *cell =
-        cells < limit ? new_cells(lane, trace_has_amounts(key.outcome) ? 2 : 1) : NULL;
+        cells < limit ? new_cells(pool, trace_has_amounts(key.outcome) ? 2 : 1) : NULL;
     if (!cell || !memo_set(MEMO_CELL, &key, sizeof key, (uintptr_t)&cell->count))
         return counter;
     memo_set(MEMO_CELLS_OF_SITE, site, sizeof site, cells + 1);
 
-    /* Field by field: readers take no lock, and may be looking at `subject`. */
+    /* Readers take no lock, and use the cell once `subject` is set. So that comes last. */
     cell->context = key.context;
     cell->shape = key.shape;
     cell->stream = key.stream;
     cell->thread = key.thread;
     cell->outcome = key.outcome;
-    __atomic_store_n(&cell->subject, key.subject, __ATOMIC_RELEASE);
+    STORE_RELEASE(cell->subject, key.subject);
     counter.count = &cell->count;
     return counter;
 }
@@ -124,34 +122,34 @@ static trace_ref other_stream(struct trace_stream other)
     return define(TRACE_STREAM, &other, sizeof other);
 }
 
-static struct lane *own_lane(void)
+static struct cell_pool *own_pool(void)
 {
-    if (!this_thread.lane)
-        this_thread.lane = take_lane();
-    return this_thread.lane;
+    if (!this_thread.pool)
+        this_thread.pool = take_pool();
+    return this_thread.pool;
 }
 
 struct counter counter_if_any(struct trace_cell key)
 {
-    return lane_counter(own_lane(), key, 0);
+    return pool_counter(own_pool(), key, 0);
 }
 
 struct counter counter_for(struct trace_cell key)
 {
     if (!key.subject)
         return (struct counter){0};
-    struct counter counter = lane_counter(own_lane(), key, OWN_CELLS_PER_SITE);
+    struct counter counter = pool_counter(own_pool(), key, OWN_CELLS_PER_SITE);
     if (counter.count)
         return counter;
 
     if (key.stream)
         key.stream = other_stream(*(struct trace_stream *)record_body(key.stream));
-    counter = lane_counter(&all.common, key, SHAPED_CELLS_PER_SITE);
+    counter = pool_counter(&all.common, key, CONFIG_CELLS_PER_SITE);
     if (counter.count)
         return counter;
 
     key.shape = 0;
-    return lane_counter(&all.common, key, UINT64_MAX);
+    return pool_counter(&all.common, key, UINT64_MAX);
 }
 
 struct counter counter_in_context(struct trace_cell key)
@@ -176,23 +174,23 @@ struct counter kernel_counter(struct trace_cell key)
         key.outcome == TRACE_RAN_IN_GRAPH ? &kernel->spilled_in_graphs : &kernel->spilled, true};
 }
 
-trace_ref shape_of(trace_ref kernel, const struct trace_shape *shape)
+trace_ref launch_config_of(trace_ref kernel, const struct trace_shape *config)
 {
     if (!kernel)
         return 0;
     struct {
         trace_ref kernel;
-        struct trace_shape shape;
-    } key = {kernel, *shape};
-    trace_ref ref = memo_get(MEMO_SHAPE_OF_KERNEL, &key, sizeof key);
+        struct trace_shape config;
+    } key = {kernel, *config};
+    trace_ref ref = memo_get(MEMO_CONFIG_OF_KERNEL, &key, sizeof key);
     if (ref)
         return ref;
 
-    uint64_t shapes = memo_get(MEMO_SHAPES_OF_KERNEL, &kernel, sizeof kernel);
-    if (shapes < SHAPES_PER_KERNEL)
-        ref = define(TRACE_SHAPE, shape, sizeof *shape);
-    if (ref && memo_set(MEMO_SHAPE_OF_KERNEL, &key, sizeof key, ref))
-        memo_set(MEMO_SHAPES_OF_KERNEL, &kernel, sizeof kernel, shapes + 1);
+    uint64_t count = memo_get(MEMO_CONFIGS_OF_KERNEL, &kernel, sizeof kernel);
+    if (count < CONFIGS_PER_KERNEL)
+        ref = define(TRACE_SHAPE, config, sizeof *config);
+    if (ref && memo_set(MEMO_CONFIG_OF_KERNEL, &key, sizeof key, ref))
+        memo_set(MEMO_CONFIGS_OF_KERNEL, &kernel, sizeof kernel, count + 1);
     return ref;
 }
 

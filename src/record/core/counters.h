@@ -1,10 +1,11 @@
-/* Which cell counts a launch, and how detail folds to keep the trace small. Needs the lock. */
+/* Chooses the cell of the trace that counts a call, and drops detail to keep the trace small.
+ * All but counter_add need the lock. */
 #pragma once
 
 #include "record/core/state.h"
 
 struct counter {
-    uint64_t *count; /* NULL when the trace takes no more */
+    uint64_t *count; /* NULL when the trace is full */
     bool shared;     /* other threads add to it too */
 };
 
@@ -16,18 +17,17 @@ ALWAYS_INLINE void counter_add(struct counter counter, uint64_t count)
         __atomic_store_n(counter.count, LOAD(*counter.count) + count, __ATOMIC_RELAXED);
 }
 
-/* The calling thread's counter for `key`, whose count and thread are left 0. */
+/* Gives the calling thread's counter for `key`. Leave `key.count` and `key.thread` 0. */
 struct counter counter_for(struct trace_cell key);
-/* The same, but NULL rather than a new cell. */
+/* The same, but it never makes a new cell. */
 struct counter counter_if_any(struct trace_cell key);
-/* The same, but in a crowded trace new contexts fold, so that new kernels still find room. */
+/* As counter_for, but in a half-full trace new contexts share a cell, to keep room for kernels. */
 struct counter counter_in_context(struct trace_cell key);
-/* For a key whose subject is a kernel or 0. Always gives a counter: a coarser one if need be. */
+/* For a key whose subject is a kernel or 0. It always gives a counter, if only a general one. */
 struct counter kernel_counter(struct trace_cell key);
 
-/* 0 once the kernel has its share of shapes. */
-trace_ref shape_of(trace_ref kernel, const struct trace_shape *shape);
+/* Gives 0 for a new launch configuration of a kernel that has too many. */
+trace_ref launch_config_of(trace_ref kernel, const struct trace_shape *config);
 trace_ref stream_of(struct trace_stream stream);
 
-void counters_end_thread(void);
-void counters_forget(void);
+void counters_after_fork(void);

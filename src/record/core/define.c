@@ -1,57 +1,16 @@
+/* Appends records to the trace, and remembers them so that equal ones are written only once. */
 #include "record/core/define.h"
 
-#include "record/core/caller_state.h"
-#include "record/core/process.h"
-#include "record/core/state.h"
+#include "record/core/message.h"
 #include "trace/writer.h"
 
-#include <pthread.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 
-enum {
-    UNHOOKED_MAX = 8
-};
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct trace_writer writer;
 static size_t timeline_bytes, timeline_limit;
 TABLE static struct index known;
-
-/* These outlive a fork, and may come before the trace does. */
-static uint32_t early_gaps;
-static struct {
-    char name[60];
-    uint32_t version;
-} unhooked[UNHOOKED_MAX];
-static size_t unhooked_count;
-
-/* A signal handler that calls exit brings CUDA's own clean-up to our hooks, perhaps on top of a
- * frame that holds the lock and will never go on. */
-static THREAD_LOCAL uint32_t lock_depth;
-
-bool record_lock_is_ours(void)
-{
-    return lock_depth;
-}
-
-void record_lock(void)
-{
-    if (lock_depth++)
-        return;
-    /* Another library's fork handler may call us in the child before our own handler has run. */
-    process_notice_fork();
-    /* guard: take-the-lock */
-    pthread_mutex_lock(&lock);
-}
-
-void record_unlock(void)
-{
-    if (lock_depth == 1)
-        pthread_mutex_unlock(&lock);
-    lock_depth--;
-}
+static uint32_t early_gaps; /* noted before the trace was open; a forked child keeps them */
 
 void note_gap(enum trace_gap gap)
 {
@@ -64,45 +23,21 @@ void tally(enum trace_tally which, uint64_t count)
     __atomic_fetch_add(&record_header()->tallies[which], count, __ATOMIC_RELAXED);
 }
 
-static void define_unhooked(void)
-{
-    for (size_t i = 0; writer.header && i < unhooked_count; i++) {
-        struct trace_unhooked entry = {define_text(unhooked[i].name), unhooked[i].version};
-        note_gap(TRACE_GAP_UNHOOKED);
-        define(TRACE_UNHOOKED, &entry, sizeof entry);
-    }
-}
-
-void note_unhooked(const char *name, uint32_t version)
-{
-    KEEP_CALLER_STATE();
-    LOCKED();
-    for (size_t i = 0; i < unhooked_count; i++)
-        if (strcmp(unhooked[i].name, name) == 0)
-            return;
-    if (unhooked_count < UNHOOKED_MAX) {
-        snprintf(unhooked[unhooked_count].name, sizeof unhooked->name, "%s", name);
-        unhooked[unhooked_count++].version = version;
-        define_unhooked();
-    }
-}
-
-int definitions_open(const char *path, size_t cap)
+int record_open(const char *path, size_t cap)
 {
     int error = trace_writer_open(&writer, path, cap);
     if (!error) {
-        __atomic_store_n(&shared_state.header, writer.header, __ATOMIC_RELEASE);
+        STORE_RELEASE(shared_state.header, writer.header);
         struct rlimit limit;
         bool is_limited = getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < writer.cap;
         timeline_limit = (is_limited ? limit.rlim_cur : writer.cap) / 4 * 3;
         note_gap(LOAD(early_gaps));
-        define_unhooked();
     }
     return error;
 }
 
-/* Links the block to a list by its first word, where a leak checker finds it. */
-static void leave_behind(void *block)
+/* Keeps a block that cannot be freed in a list, so that a leak checker does not report it. */
+static void keep_reachable(void *block)
 {
     static void *last;
     if (block) {
@@ -113,22 +48,15 @@ static void leave_behind(void *block)
 
 void index_forget(struct index *index)
 {
-    leave_behind(index->slots);
+    keep_reachable(index->slots);
     *index = (struct index){0};
 }
 
-void definitions_forget(void)
+void record_after_fork(void)
 {
-    extern HIDDEN char __start_kprof_tables[], __stop_kprof_tables[];
-    if (pthread_mutex_trylock(&lock) != 0) {
-        memset(__start_kprof_tables, 0,
-               (uintptr_t)__stop_kprof_tables - (uintptr_t)__start_kprof_tables);
-    } else {
-        leave_behind(writer.path);
-    }
+    if (!record_lock_after_fork())
+        keep_reachable(writer.path);
     writer.path = NULL;
-    /* guard: child-frees-lock */
-    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     shared_state.header = NULL;
     trace_writer_abandon(&writer);
     timeline_bytes = 0;
@@ -190,6 +118,11 @@ bool remember_number(struct index *index, struct digest key, uint64_t number)
     else
         note_gap(TRACE_GAP_NO_MEMORY);
     return value;
+}
+
+bool remember_pointer(struct index *index, struct digest key, const void *pointer)
+{
+    return remember_number(index, key, (uintptr_t)pointer);
 }
 
 trace_ref defined(enum trace_kind kind, const void *body, size_t size)

@@ -1,4 +1,4 @@
-/* The little that a launch reads: one line of shared state, and the thread's own. */
+/* Declares the state that every launch reads: a cache line that is shared, and the thread's own. */
 #pragma once
 
 #include "base/compiler.h"
@@ -6,27 +6,28 @@
 
 #include <stdbool.h>
 
-/* Reasons why an accepted launch needs more than its cached counter. */
-enum detour {
-    DETOUR_PAUSED = 1,
-    DETOUR_STACKS = 2,
-    DETOUR_TIMELINE = 4,
-    DETOUR_GPU_TIME = 8,
-    DETOUR_CALLS = 16,
-    DETOUR_RANGES = 32,  /* until it is known that no NVTX tool wants them */
-    DETOUR_CAPTURE = 64, /* added once for each open capture */
+/* Reasons why a successful launch needs more work than adding to its cached counter. */
+enum slow_path_reason {
+    SLOW_PAUSED = 1,
+    SLOW_STACKS = 2,
+    SLOW_TIMELINE = 4,
+    SLOW_GPU_TIME = 8,
+    SLOW_CALLS = 16,
+    SLOW_RANGES = 32,  /* until it is known that no NVTX tool wants them */
+    SLOW_CAPTURE = 64, /* added once for each open capture */
 };
 
 struct shared_state {
-    uint32_t epoch;       /* moves whenever a cached counter may have become the wrong one */
-    uint32_t graph_epoch; /* moves whenever a graph's kernels may have changed */
-    uint32_t detour;
-    uint32_t generation; /* counts forks: a ref means something only in the one that made it */
+    uint32_t epoch;       /* increases whenever a cached counter may have become the wrong one */
+    uint32_t graph_epoch; /* increases whenever a graph's kernels may have changed */
+    uint32_t slow_path;   /* a sum of enum slow_path_reason */
+    uint32_t
+        generation; /* counts forks: a trace_ref is valid only in the generation that made it */
     struct trace_header *header; /* NULL with no trace */
 } __attribute__((aligned(64)));
 
-/* Between two launches a framework's own code empties the caches and the TLB, so a hook costs by
- * the pages that it touches. What a training step runs, and what that reads, lies together. */
+/* A framework's own code empties the CPU caches and the TLB between two launches, so a hook's time
+ * depends on the pages that it touches. These put the launch path's code and data on few pages. */
 #define BUSY_CODE __attribute__((section("kprof_busy_code")))
 #define BUSY_DATA __attribute__((section("kprof_busy_data")))
 
@@ -38,7 +39,7 @@ struct launch_cache {
     uint32_t epoch, used, transient;
 };
 
-/* Calls that may reach us twice: through the runtime, or a driver that forwards to another. */
+/* Kinds of calls that may pass two hooks: the runtime's and the driver's, or two drivers'. */
 enum call_family {
     FAMILY_LAUNCH,
     FAMILY_LOAD,
@@ -56,7 +57,7 @@ struct thread_state {
     trace_ref call;    /* the innermost library call under way */
     uint32_t recorded[FAMILY_COUNT];
     bool in_range[FAMILY_COUNT];
-    struct lane *lane;
+    struct cell_pool *pool;
     uint64_t launch_start; /* in ticks, for the timeline */
     uint32_t correlation;  /* CUPTI's id for the last launch */
     uint8_t call_depth;
@@ -65,7 +66,8 @@ struct thread_state {
 
 extern HIDDEN THREAD_LOCAL struct thread_state this_thread;
 
-/* Of nested hooks the innermost records. Unlike a depth, a ticket survives longjmp. */
+/* When hooks nest, only the innermost records the call. A hook reads this count before the real
+ * call, and is innermost if it is unchanged after it. A depth would be wrong after longjmp. */
 ALWAYS_INLINE uint32_t call_ticket(enum call_family family)
 {
     return this_thread.recorded[family];
@@ -77,7 +79,27 @@ ALWAYS_INLINE bool call_is_innermost(enum call_family family, uint32_t ticket)
     return this_thread.recorded[family]++ == ticket;
 }
 
-/* Sends every thread's next launches down the slow path. Epoch 0 marks an unused cache entry. */
+ALWAYS_INLINE uint32_t slow_path_reasons(void)
+{
+    return LOAD(shared_state.slow_path);
+}
+
+static inline void slow_path_add(enum slow_path_reason reason)
+{
+    __atomic_fetch_or(&shared_state.slow_path, reason, __ATOMIC_SEQ_CST);
+}
+
+static inline void slow_path_remove(enum slow_path_reason reason)
+{
+    __atomic_fetch_and(&shared_state.slow_path, ~(uint32_t)reason, __ATOMIC_SEQ_CST);
+}
+
+static inline uint32_t fork_generation(void)
+{
+    return shared_state.generation;
+}
+
+/* Empties every thread's launch cache. Epoch 0 marks an unused cache entry. */
 static inline void epoch_advance(void)
 {
     /* guard: advance-epoch */

@@ -1,7 +1,7 @@
+/* Adds up the launches, compiles and loads in this process's own trace. */
 #include "record/core/totals.h"
 
 #include "record/core/define.h"
-#include "record/core/state.h"
 
 enum {
     LOWER_BOUND_GAPS = TRACE_GAP_UNHOOKED | TRACE_GAP_DEVICE_GRAPHS | TRACE_GAP_PARTIAL_GRAPHS,
@@ -29,7 +29,7 @@ static void add_launches(struct walk *walk, trace_ref kernel, uint64_t launches)
 
 static void add_cell(struct walk *walk, const struct trace_cell *cell)
 {
-    trace_ref subject = __atomic_load_n(&cell->subject, __ATOMIC_ACQUIRE);
+    trace_ref subject = LOAD_ACQUIRE(cell->subject);
     if (!subject || (cell->outcome != TRACE_RAN && cell->outcome != TRACE_RAN_IN_GRAPH))
         return;
     uint64_t count = LOAD(cell->count);
@@ -82,7 +82,7 @@ static struct totals walk_trace(void (*visit)(const char *symbol, long long laun
                          LOAD(header->tallies[TRACE_TALLY_LOST_LOADS]),
                          .exact = !(LOAD(header->gaps) & LOWER_BOUND_GAPS)},
                         visit};
-    uint64_t used = __atomic_load_n(&header->used, __ATOMIC_ACQUIRE);
+    uint64_t used = LOAD_ACQUIRE(header->used);
     for (trace_ref ref = sizeof *header / TRACE_ALIGN; ref < used / TRACE_ALIGN;
          ref += record_at(ref)->size / TRACE_ALIGN)
         add_record(&walk, ref);

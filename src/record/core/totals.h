@@ -1,5 +1,5 @@
-/* What this process has recorded up to now, for the program's own questions. These take no lock:
- * records never move, and each is whole once the header counts it. */
+/* Counts what this process has recorded so far, for kprof.h and the Python package.
+ * These take no lock: records never move, and each is complete once the header counts it. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,7 +8,7 @@
 struct totals {
     uint64_t launches, compiles, loads;
     bool exact;
-    uint64_t kernelless_compiles; /* of `compiles` */
+    uint64_t kernelless_compiles; /* those of `compiles` that have no kernel */
 };
 
 struct totals totals_so_far(void);

@@ -1,7 +1,8 @@
+/* Creates this process's trace file: in the run's folder, or on a local disk until exit. */
 #include "record/core/trace_file.h"
 
-#include "record/core/caller_state.h"
 #include "record/core/define.h"
+#include "record/core/message.h"
 #include "run/folder.h"
 #include "run/staging.h"
 
@@ -14,21 +15,22 @@ enum {
     NAME_ATTEMPTS = 100000
 };
 
-/* The host's stack may be small. `staged` is empty when the trace is in the run. */
+/* These are static since a thread's stack may be small. `staged` is the local path, or empty. */
 static char path[PATH_MAX], staged[PATH_MAX];
 
-/* If the node is at fault, `*place` becomes its folder. */
+/* Links `path` to a new local file. If that file fails, `*place` becomes the local folder. */
 static int open_staged(size_t folder_length, size_t cap, const char **place)
 {
     snprintf(staged + folder_length, PATH_MAX - folder_length, "/%s", basename(path));
     bool is_linked = symlink(staged, path) == 0;
     if (!is_linked && errno != EPERM && errno != ENOTSUP && errno != ENOSYS)
         return errno;
-    int error = definitions_open(staged, cap);
+    int error = record_open(staged, cap);
     if (error && is_linked)
         unlink(path);
     else if (!error && !is_linked)
-        message("the run's folder takes no link, so a kill would leave the trace at %s", staged);
+        message("the run's folder allows no symbolic links, so a kill would leave the trace at %s",
+                staged);
     if (error && error != EEXIST) {
         unlink(staged);
         staged[folder_length] = '\0';
@@ -48,7 +50,7 @@ bool trace_file_open(const struct run *run, size_t cap)
          attempt++)
         error = !run_trace_path(run, attempt, path) ? ENAMETOOLONG
                 : staging                           ? open_staged(staging, cap, &place)
-                                                    : definitions_open(path, cap);
+                                                    : record_open(path, cap);
     if (error)
         message("cannot write a trace in %s: %s; not recording", place, folder_error_text(error));
     return !error;

@@ -1,9 +1,9 @@
-/* Where this process's trace lies: in the run, or on the node until the process ends. */
+/* Creates this process's trace file: in the run's folder, or on a local disk until exit. */
 #pragma once
 
 #include "run/run.h"
 
-/* Needs the lock. False, with a message, when there can be none. */
+/* Needs the lock. On failure it prints a message and returns false. */
 bool trace_file_open(const struct run *run, size_t cap);
-/* At the very end. Safe in a signal handler. */
+/* Moves the trace from the local disk into the run's folder. It is safe in a signal handler. */
 void trace_file_move_in(void);

@@ -1,3 +1,4 @@
+/* Counts and times calls into wrapped libraries, for --calls. */
 #include "record/cuda/calls.h"
 
 #include "record/core/cache.h"
@@ -18,11 +19,11 @@ static trace_ref text_ref(const char *text)
 __attribute__((noinline)) static struct counter
 new_counter(const struct launch_key *key, const struct library_function *function, trace_ref outer)
 {
-    /* A neighbour may call a library from inside something that we call. */
+    /* Another preload may call a wrapped library from inside a function that we call. */
     if (record_lock_is_ours() || !process_record())
         return (struct counter){0};
     KEEP_CALLER_STATE();
-    __atomic_fetch_or(&shared_state.detour, DETOUR_CALLS, __ATOMIC_SEQ_CST);
+    slow_path_add(SLOW_CALLS);
     struct trace_call call = {outer, text_ref(function->name), text_ref(function->library)};
     struct counter counter = cache_define(key, TRACE_CALL, &call, sizeof call, TRACE_CALLED);
     if (!counter.count)
@@ -35,14 +36,14 @@ ALWAYS_INLINE struct launch_key key_of(const struct library_function *function, 
     return key_for(KEY_CALL, (uintptr_t)function, parent, LOAD(this_thread.context));
 }
 
-/* Counted on the way in, so that a call that never returns is in the trace. */
+/* The call is counted before it runs, so that a call that never returns is in the trace. */
 ALWAYS_INLINE void open_frame(struct call_frame *frame, const struct library_function *function,
                               struct counter counter, uint8_t depth)
 {
     counter_add(counter, 1);
     frame->count = counter.count;
     frame->function = function;
-    frame->generation = process_generation();
+    frame->generation = fork_generation();
     this_thread.call = ((const struct trace_cell *)counter.count)->subject;
     this_thread.call_frame = frame;
     this_thread.call_depth = depth;
@@ -51,25 +52,24 @@ ALWAYS_INLINE void open_frame(struct call_frame *frame, const struct library_fun
 __attribute__((noinline)) static void enter_slowly(struct call_frame *frame,
                                                    const struct library_function *function)
 {
-    frame->way = CALL_UNRECORDED;
+    frame->path = CALL_UNRECORDED;
     if (context_is_paused())
         return;
-    /* An inner call is deeper in the stack, so longjmp has left the open one. */
+    /* A nested call would be deeper in the stack. This one is not, so longjmp left the last one. */
     if ((uintptr_t)frame >= (uintptr_t)this_thread.call_frame)
         this_thread.call = 0;
     trace_ref outer = this_thread.call;
     uint8_t outer_depth = outer ? this_thread.call_depth : 0;
-    /* Past the deepest level, calls stand side by side. */
+    /* Calls below the deepest level are recorded at that level. */
     bool is_too_deep = outer_depth == TRACE_DEEPEST_CALL;
     trace_ref parent = is_too_deep ? ((const struct trace_call *)record_body(outer))->outer : outer;
 
     struct launch_key key = key_of(function, parent);
     const struct cache_entry *entry = cache_find(&key);
-    struct counter counter =
-        entry ? (struct counter){entry->count, entry->shared} : new_counter(&key, function, parent);
+    struct counter counter = entry ? entry_counter(entry) : new_counter(&key, function, parent);
     if (!counter.count)
         return;
-    frame->way = CALL_UNUSUAL;
+    frame->path = CALL_SLOW;
     frame->is_shared = counter.shared;
     frame->outer = outer;
     frame->outer_depth = outer_depth;
@@ -87,18 +87,17 @@ void record_call_enter(struct call_frame *frame, const struct library_function *
     frame->failed = false;
     struct launch_key key = key_of(function, 0);
     const struct cache_entry *entry = cache_find(&key);
-    if (unlikely((LOAD(shared_state.detour) & (DETOUR_PAUSED | DETOUR_TIMELINE)) |
-                 this_thread.call) ||
+    if (unlikely((slow_path_reasons() & (SLOW_PAUSED | SLOW_TIMELINE)) | this_thread.call) ||
         unlikely(annotate_may_have_tool() || !entry || entry->shared)) {
         enter_slowly(frame, function);
         return;
     }
-    frame->way = CALL_USUAL;
+    frame->path = CALL_FAST;
     open_frame(frame, function, (struct counter){entry->count, false}, 1);
     frame->start = ticks_now();
 }
 
-/* Polling fails over and over, so this is cached too. */
+/* A program that polls gets the same failure many times, so failures are cached too. */
 __attribute__((noinline)) static void count_failure(const struct call_frame *frame,
                                                     status_namer *name_of)
 {
@@ -127,19 +126,19 @@ ALWAYS_INLINE void add_time(const struct call_frame *frame, bool is_shared, uint
 __attribute__((noinline)) static void leave_slowly(const struct call_frame *frame, uint64_t end,
                                                    status_namer *name_of)
 {
-    bool is_unusual = frame->way == CALL_UNUSUAL;
-    if (is_unusual && frame->in_range)
+    bool is_slow = frame->path == CALL_SLOW;
+    if (is_slow && frame->in_range)
         annotate_close_call();
-    /* In a child that was forked inside the call, the frame is about its parent's trace. */
-    if (frame->way == CALL_UNRECORDED || frame->generation != process_generation())
+    /* In a child that was forked inside the call, the frame refers to the parent's trace. */
+    if (frame->path == CALL_UNRECORDED || frame->generation != fork_generation())
         return;
-    this_thread.call = is_unusual ? frame->outer : 0;
-    if (is_unusual) {
+    this_thread.call = is_slow ? frame->outer : 0;
+    if (is_slow) {
         this_thread.call_frame = frame->outer_frame;
         this_thread.call_depth = frame->outer_depth;
         timeline_close((struct timeline_span){frame->event, frame->start});
     }
-    add_time(frame, is_unusual && frame->is_shared, end);
+    add_time(frame, is_slow && frame->is_shared, end);
     if (frame->failed)
         count_failure(frame, name_of);
 }
@@ -147,8 +146,8 @@ __attribute__((noinline)) static void leave_slowly(const struct call_frame *fram
 void record_call_leave(const struct call_frame *frame, status_namer *name_of)
 {
     uint64_t end = ticks_now();
-    if (unlikely(frame->way != CALL_USUAL || frame->failed ||
-                 frame->generation != process_generation())) {
+    if (unlikely(frame->path != CALL_FAST || frame->failed ||
+                 frame->generation != fork_generation())) {
         leave_slowly(frame, end, name_of);
         return;
     }

@@ -1,4 +1,5 @@
-/* Calls into wrapped libraries. Generated code includes this beside a library's own headers. */
+/* Counts and times calls into wrapped libraries. Generated wrappers include this beside a library's
+ * own headers, so it includes almost nothing. */
 #pragma once
 
 #include <stdint.h>
@@ -7,20 +8,20 @@ struct library_function {
     const char *name, *library;
 };
 
-/* Lives on the wrapper's stack while the call is under way. */
+/* This is on the wrapper's stack during the call. */
 struct call_frame {
-    int status; /* these two are the wrapper's to set */
+    int status; /* the wrapper sets this and `failed` */
     _Bool failed;
     enum {
-        CALL_USUAL,
-        CALL_UNUSUAL,
+        CALL_FAST,
+        CALL_SLOW,
         CALL_UNRECORDED
-    } way : 8;
+    } path : 8;
     uint32_t generation;
     const struct library_function *function;
     uint64_t *count;
     uint64_t start;
-    /* Only on the unusual way. */
+    /* Only the slow path sets the rest. */
     _Bool is_shared, in_range;
     uint8_t outer_depth;
     uint32_t outer;

@@ -1,12 +1,11 @@
+/* Remembers the context (ranges and stack) in which each kernel node of a graph was captured. */
 #include "record/cuda/captures.h"
 
 #include "record/core/caller_state.h"
 #include "record/core/define.h"
-#include "record/core/state.h"
 #include "record/cuda/driver.h"
-#include "record/cuda/graph_nodes.h"
 
-/* From a node's handle to its kernel, and above that its context. */
+/* Maps a node's handle to its kernel in the low 32 bits, and its context in the high ones. */
 TABLE static struct index captured;
 static bool any;
 
@@ -15,13 +14,13 @@ static void remember(CUgraphNode node, trace_ref kernel, trace_ref context)
     union index_value *value = context ? index_add(&captured, digest_of_pointer(node)) : NULL;
     if (value) {
         value->number = kernel | (uint64_t)context << 32;
-        __atomic_store_n(&any, true, __ATOMIC_RELAXED);
+        STORE(any, true);
     } else {
         index_remove(&captured, digest_of_pointer(node));
     }
 }
 
-/* Right after a launch, its node is all that the stream's next one would depend on. */
+/* Right after a captured launch, its node is the stream's only dependency. */
 void capture_remember(CUstream stream, trace_ref kernel, trace_ref context)
 {
     CUstreamCaptureStatus status;
@@ -37,10 +36,13 @@ void capture_remember(CUstream stream, trace_ref kernel, trace_ref context)
     }
 }
 
-trace_ref capture_context(CUgraphNode node, trace_ref kernel)
+void captures_add_contexts(struct graph_listing *listing)
 {
-    uint64_t entry = index_number(&captured, digest_of_pointer(node));
-    return (trace_ref)entry == kernel ? entry >> 32 : 0;
+    vector_each(node, &listing->nodes) {
+        uint64_t entry = index_number(&captured, digest_of_pointer(node->handle));
+        if (node->is_kernel && (trace_ref)entry == node->runs.kernel)
+            node->runs.context = entry >> 32;
+    }
 }
 
 bool captures_have_contexts(void)
@@ -48,7 +50,7 @@ bool captures_have_contexts(void)
     return LOAD(any);
 }
 
-void captures_forget(void)
+void captures_after_fork(void)
 {
     index_forget(&captured);
     any = false;
@@ -66,6 +68,7 @@ void record_graph_copied(CUgraph copy, CUgraph original)
         graph_list(&from, original, false);
     graph_list(&to, copy, false);
     LOCKED();
+    captures_add_contexts(&from);
     for (size_t i = 0; i < to.nodes.count; i++)
         remember(to.nodes.items[i].handle, to.nodes.items[i].runs.kernel,
                  from.nodes.count == to.nodes.count ? from.nodes.items[i].runs.context : 0);

@@ -1,10 +1,7 @@
-/* The context in which each kernel node of a graph was captured. */
+/* Remembers the context (ranges and stack) in which each kernel node of a graph was captured. */
 #pragma once
 
-#include "trace/format.h"
-
-#include <cuda.h>
-#include <stdbool.h>
+#include "record/cuda/graph_nodes.h"
 
 /* Call these without the lock. */
 void capture_remember(CUstream stream, trace_ref kernel, trace_ref context);
@@ -13,6 +10,6 @@ void record_child_added(CUgraphNode node, CUgraph original);
 void record_graph_destroying(CUgraph graph);
 
 /* These need the lock. */
-trace_ref capture_context(CUgraphNode node, trace_ref kernel);
+void captures_add_contexts(struct graph_listing *listing);
 bool captures_have_contexts(void);
-void captures_forget(void);
+void captures_after_fork(void);

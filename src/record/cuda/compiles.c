@@ -1,3 +1,4 @@
+/* Records run-time compiles and links, with their options, inputs and outputs. */
 #include "record/cuda/compiles.h"
 
 #include "base/vector.h"
@@ -75,12 +76,10 @@ struct build *build_start(const void *handle, enum trace_compiler compiler, cons
     build_end(handle);
     struct build *build = calloc(1, sizeof *build);
     LOCKED();
-    union index_value *value = build ? index_add(&builds, digest_of_pointer(handle)) : NULL;
-    if (!value) {
+    if (!build || !remember_pointer(&builds, digest_of_pointer(handle), build)) {
         free(build);
         return NULL;
     }
-    value->pointer = build;
     build->name = name ? strdup(name) : NULL;
     snprintf(build->range_name, sizeof build->range_name, "%s%s%s", verb_of(compiler),
              name ? " " : "", name ? basename(name) : "");
@@ -184,7 +183,7 @@ static void identify(const struct build *build, struct trace_compile *compile)
         if (part->role == TRACE_PART_HEADER && part->name)
             *digest = chain(*digest, digest_of_text(part->name));
     }
-    /* What we did not see cannot be called a repeat. */
+    /* A compile with an unknown part must not be reported as a repeat. */
     if (!has_gap)
         compile->request = chain(compile->source, options);
 }
@@ -251,7 +250,7 @@ void record_output(trace_ref compile, const void *image, size_t size, bool list_
         .compile = compile, .role = TRACE_PART_OUTPUT, .image = image_identify(image, size)};
     LOCKED();
     if (part.image.size > largest_output)
-        __atomic_store_n(&largest_output, part.image.size, __ATOMIC_RELAXED);
+        STORE(largest_output, part.image.size);
     append(TRACE_PART, &part, sizeof part);
     if (list_kernels)
         image_each_kernel(image, size, append_entry, &compile);

@@ -1,6 +1,5 @@
+/* Asks the driver about kernels, streams and devices. */
 #include "record/cuda/driver.h"
-
-#include "record/core/state.h"
 
 struct driver driver;
 

@@ -1,6 +1,7 @@
-/* The questions that we ask the driver. None changes its state, and any may be missing. */
+/* Lists the driver functions that we call. Any of them may be missing, and none does GPU work. */
 #pragma once
 
+#include "base/compiler.h"
 #include "trace/format.h"
 
 #include <cuda.h>
@@ -55,20 +56,19 @@ struct driver {
 extern struct driver driver;
 
 /* True when the driver has the function and it succeeds. */
-#define ASK(field, ...)                                                                     \
-    __extension__({                                                                         \
-        __typeof__(driver.field) query_ = __atomic_load_n(&driver.field, __ATOMIC_RELAXED); \
-        /* guard: driver-function-missing */ query_ &&query_(__VA_ARGS__) == CUDA_SUCCESS;  \
+#define ASK(field, ...)                                                                    \
+    __extension__({                                                                        \
+        __typeof__(driver.field) query_ = LOAD(driver.field);                              \
+        /* guard: driver-function-missing */ query_ &&query_(__VA_ARGS__) == CUDA_SUCCESS; \
     })
 
 void driver_bind(void *library, void *(*look_up)(void *library, const char *symbol));
 
-/* For a CUfunction or a CUkernel; NULL when it has none. */
+/* Both take a CUfunction or a CUkernel, and give NULL when the driver does not say. */
 const char *driver_kernel_name(const void *handle);
-/* Its module or library; NULL when the driver will not say. */
-const void *driver_kernel_owner(const void *handle);
+const void *driver_kernel_owner(const void *handle); /* its module or library */
 /* NULL means the current context. Gives -1 when the driver will not say. */
 int driver_context_device(CUcontext context);
-/* Null streams have been replaced with CU_STREAM_LEGACY or CU_STREAM_PER_THREAD by now. */
+/* Both take a stream from stream_resolved(), which is never NULL. */
 struct trace_stream driver_describe_stream(CUstream stream);
 bool driver_is_capturing(CUstream stream);

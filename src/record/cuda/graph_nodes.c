@@ -1,8 +1,8 @@
+/* Lists the kernel nodes of a graph and of its child graphs, by asking the driver. */
 #include "record/cuda/graph_nodes.h"
 
 #include "record/core/counters.h"
 #include "record/core/define.h"
-#include "record/cuda/captures.h"
 #include "record/cuda/driver.h"
 #include "record/cuda/kernels.h"
 #include "record/cuda/resources.h"
@@ -25,18 +25,15 @@ struct topology {
 
 static void list_graph(struct graph_listing *listing, CUgraph graph, unsigned depth);
 
-struct trace_graph_entry graph_entry_of(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v2 *params)
+struct trace_graph_entry graph_entry_of(const CUDA_KERNEL_NODE_PARAMS_v2 *params)
 {
-    struct trace_shape shape = {{params->gridDimX, params->gridDimY, params->gridDimZ},
-                                {params->blockDimX, params->blockDimY, params->blockDimZ},
-                                params->sharedMemBytes};
+    struct trace_shape config = {{params->gridDimX, params->gridDimY, params->gridDimZ},
+                                 {params->blockDimX, params->blockDimY, params->blockDimZ},
+                                 params->sharedMemBytes};
     LOCKED();
     trace_ref kernel = params->func ? kernel_of(params->func, DRIVER_HANDLE, params->kern)
                                     : kernel_of(params->kern, DRIVER_HANDLE, NULL);
-    return (struct trace_graph_entry){.kernel = kernel,
-                                      .shape = shape_of(kernel, &shape),
-                                      .context = capture_context(node, kernel),
-                                      .times = 1};
+    return (struct trace_graph_entry){kernel, launch_config_of(kernel, &config), .times = 1};
 }
 
 static bool list_node(struct graph_listing *listing, CUgraphNode handle, unsigned depth)
@@ -59,7 +56,7 @@ static bool list_node(struct graph_listing *listing, CUgraphNode handle, unsigne
         CUDA_KERNEL_NODE_PARAMS_v2 params = {0};
         node->is_kernel = ASK(node_kernel, handle, &params) || ASK(node_kernel_v1, handle, &params);
         if (node->is_kernel)
-            node->runs = graph_entry_of(handle, &params);
+            node->runs = graph_entry_of(&params);
         if (node->is_kernel && listing->is_loaded)
             resources_record_node(node->runs.kernel, &params, params.ctx);
         return node->is_kernel;
@@ -114,9 +111,7 @@ static bool read_topology(struct topology *topology, CUgraph graph)
 
     struct index vertex_of_handle = {0};
     for (size_t i = 0; whole && i < count; i++) {
-        union index_value *value = index_add(&vertex_of_handle, digest_of_pointer(handles[i]));
-        if (value)
-            value->pointer = &topology->vertices[i];
+        remember_pointer(&vertex_of_handle, digest_of_pointer(handles[i]), &topology->vertices[i]);
         topology->vertices[topology->count++].handle = handles[i];
     }
     for (size_t i = 0; i < topology->count; i++)
@@ -126,8 +121,8 @@ static bool read_topology(struct topology *topology, CUgraph graph)
     return whole;
 }
 
-/* cuGraphExecUpdate pairs nodes by the order of the sinks and of each node's dependencies, not by
- * the order in which they were added. So does this walk. */
+/* cuGraphExecUpdate pairs nodes by the order of the last nodes and of each node's dependencies, not
+ * by the order in which they were added. This lists them in that order too. */
 static bool list_topology(struct graph_listing *listing, struct topology *topology, unsigned depth)
 {
     size_t *stack = calloc(topology->count + topology->inputs.count + 1, sizeof *stack);

@@ -20,6 +20,6 @@ struct graph_listing {
     bool is_loaded; /* the driver has loaded its kernels, to instantiate or update a graph */
 };
 
-/* Graphs that may update one another are listed in the same order. */
+/* Graphs that may update one another are listed in the same order. Contexts are left 0. */
 void graph_list(struct graph_listing *listing, CUgraph graph, bool is_loaded);
-struct trace_graph_entry graph_entry_of(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v2 *params);
+struct trace_graph_entry graph_entry_of(const CUDA_KERNEL_NODE_PARAMS_v2 *params);

@@ -1,3 +1,4 @@
+/* Tracks which kernels each executable graph runs, and counts its replays. */
 #include "record/cuda/graphs.h"
 
 #include "record/core/caller_state.h"
@@ -8,8 +9,8 @@
 #include "record/cuda/graph_nodes.h"
 #include "record/cuda/resources.h"
 
-/* A graph that is updated with new shapes all the time would fill the trace with its versions.
- * Past this share, a replay of a new version adds to its kernels' counters instead. */
+/* A graph that keeps getting new launch configurations would fill the trace with its versions.
+ * Past these sizes, a replay of a new version adds to its kernels' counters instead. */
 enum {
     GRAPH_BYTES = 160 << 10,
     GRAPH_BYTES_WITH_CONTEXTS = 16 << 20
@@ -17,7 +18,7 @@ enum {
 
 struct exec {
     struct graph_listing listing;
-    struct index position_of_node; /* from 1; built when first needed */
+    struct index position_of_node; /* counts from 1, and is built when first needed */
     struct trace_graph *content;   /* NULL after a change */
     uint32_t generation;
 };
@@ -29,10 +30,10 @@ static uint64_t bytes_spent;
 static struct exec *exec_of(const void *handle)
 {
     struct exec *exec = index_pointer(&execs, digest_of_pointer(handle));
-    return exec && exec->generation == process_generation() ? exec : NULL;
+    return exec && exec->generation == fork_generation() ? exec : NULL;
 }
 
-static void outdate_replays(void)
+static void invalidate_replays(void)
 {
     __atomic_fetch_add(&shared_state.graph_epoch, 1, __ATOMIC_SEQ_CST);
 }
@@ -41,7 +42,7 @@ static void changed(struct exec *exec)
 {
     free(exec->content);
     exec->content = NULL;
-    outdate_replays();
+    invalidate_replays();
 }
 
 static void forget(CUgraphExec handle)
@@ -53,7 +54,7 @@ static void forget(CUgraphExec handle)
         free(exec->listing.nodes.items);
         free(exec);
     }
-    outdate_replays();
+    invalidate_replays();
 }
 
 void record_graph_ending(CUgraphExec exec)
@@ -75,18 +76,17 @@ void record_graph_instantiated(CUgraphExec handle, CUgraph graph, unsigned long 
 
     LOCKED();
     forget(handle);
+    captures_add_contexts(&listing);
     struct exec *exec = calloc(1, sizeof *exec);
-    union index_value *value = exec ? index_add(&execs, digest_of_pointer(handle)) : NULL;
-    if (value) {
-        *exec = (struct exec){.listing = listing, .generation = process_generation()};
-        value->pointer = exec;
+    if (exec && remember_pointer(&execs, digest_of_pointer(handle), exec)) {
+        *exec = (struct exec){.listing = listing, .generation = fork_generation()};
     } else {
         free(exec);
         free(listing.nodes.items);
     }
 }
 
-static void lose_track(struct exec *exec)
+static void mark_unlisted(struct exec *exec)
 {
     exec->listing.flags |= TRACE_GRAPH_UNLISTED;
     changed(exec);
@@ -96,13 +96,11 @@ static void lose_track(struct exec *exec)
 static struct graph_node *node_of(struct exec *exec, CUgraphNode handle)
 {
     for (size_t i = exec->position_of_node.count; i < exec->listing.nodes.count; i++) {
-        union index_value *value = index_add(
-            &exec->position_of_node, digest_of_pointer(exec->listing.nodes.items[i].handle));
-        if (!value) {
-            lose_track(exec);
+        struct digest key = digest_of_pointer(exec->listing.nodes.items[i].handle);
+        if (!remember_number(&exec->position_of_node, key, i + 1)) {
+            mark_unlisted(exec);
             break;
         }
-        value->number = i + 1;
     }
     uint64_t position = index_number(&exec->position_of_node, digest_of_pointer(handle));
     return position ? &exec->listing.nodes.items[position - 1] : NULL;
@@ -127,7 +125,7 @@ static void update(struct exec *exec, CUgraphNode child, const struct graph_list
         count = parent ? parent->nested : 0;
     }
     if (count != listing->nodes.count || listing->flags & TRACE_GRAPH_UNLISTED) {
-        lose_track(exec);
+        mark_unlisted(exec);
         return;
     }
     for (size_t i = 0; i < count; i++) {
@@ -144,6 +142,7 @@ void record_graph_updated(CUgraphExec handle, CUgraphNode child, CUgraph graph)
     struct graph_listing listing;
     graph_list(&listing, graph, true);
     LOCKED();
+    captures_add_contexts(&listing);
     struct exec *exec = exec_of(handle);
     if (exec)
         update(exec, child, &listing);
@@ -156,13 +155,13 @@ void record_graph_kernel_set(CUgraphExec handle, CUgraphNode node_handle,
     if (!process_record())
         return;
     KEEP_CALLER_STATE();
-    struct trace_graph_entry entry = graph_entry_of(NULL, params);
+    struct trace_graph_entry entry = graph_entry_of(params);
     /* The driver ignores `ctx` when `func` is set, so it may then hold anything. */
     resources_record_node(entry.kernel, params, params->func ? NULL : params->ctx);
     LOCKED();
     struct exec *exec = exec_of(handle);
     struct graph_node *node = exec ? node_of(exec, node_handle) : NULL;
-    /* A node that we do not know lies under a conditional one, which is a lower bound already. */
+    /* An unknown node is inside a conditional node, so the count is a lower bound already. */
     if (node) {
         entry.context = node->runs.context;
         set_entry(exec, node, entry);
@@ -186,7 +185,7 @@ static int compare_entries(const void *a, const void *b)
     return memcmp(a, b, offsetof(struct trace_graph_entry, times));
 }
 
-/* Sorted and merged, so that graphs that run the same share one record. */
+/* Entries are sorted and merged, so that graphs that run the same kernels share one record. */
 static const struct trace_graph *content_of(struct exec *exec)
 {
     if (!exec || exec->content)

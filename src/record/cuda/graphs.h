@@ -1,4 +1,4 @@
-/* Executable graphs: what a replay of each runs, as instantiated and updated since. */
+/* Tracks which kernels each executable graph runs, from its instantiation through its updates. */
 #pragma once
 
 #include "record/core/counters.h"
@@ -13,9 +13,9 @@ void record_graph_kernel_set(CUgraphExec exec, CUgraphNode node,
 void record_graph_node_enabled(CUgraphExec exec, CUgraphNode node, bool enabled);
 void record_graph_ending(CUgraphExec exec);
 
-/* -1 when unknown. */
+/* Gives -1 for a graph that we do not know. */
 long graph_kernel_count(const void *exec);
 
-/* The counter for replays in the place and context of `cell`. Where it gives none, it has counted
- * this replay itself. Needs the lock. */
+/* Gives the counter for replays in the stream and context of `cell`. If it gives none, it has
+ * counted this replay itself. Needs the lock. */
 struct counter graph_replay(const void *exec, struct trace_cell cell);

@@ -1,3 +1,4 @@
+/* Reads code images (PTX, cubins and fat binaries): their format, size, digest and kernels. */
 #include "record/cuda/image.h"
 
 #include "base/index.h"
@@ -34,7 +35,7 @@ struct bytes {
     size_t size;
 };
 
-/* Copies, since an image need not be aligned. */
+/* This makes a copy, since an image need not be aligned. */
 static bool take(struct bytes image, uint64_t offset, void *out, size_t size)
 {
     if (offset > image.size || size > image.size - offset)
@@ -77,8 +78,8 @@ static bool section_of(struct bytes image, const Elf64_Ehdr *elf, size_t index, 
            take(image, elf->e_shoff + index * sizeof *section, section, sizeof *section);
 }
 
-/* The header tables come last in a cubin. Sections are no guide: some that claim a size in the
- * file, such as shared memory in relocatable code, have none. */
+/* The header tables come last in a cubin. Only PROGBITS sections count, since others (such as
+ * shared memory in relocatable code) have a size but no bytes in the file. */
 static uint64_t cubin_size(struct bytes image)
 {
     Elf64_Ehdr elf;

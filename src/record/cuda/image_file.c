@@ -1,3 +1,4 @@
+/* Computes the format, size and digest of a code image in a file. */
 #include "record/cuda/image_file.h"
 
 #include "base/descriptor.h"
@@ -9,8 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A larger file, or a fat binary that is not small, is taken for a precompiled library and known by
- * its start, size and age. */
+/* A larger file, or a fat binary over IMAGE_SMALL, is most likely a precompiled library. Its digest
+ * covers only its first bytes, its size and its modification time. */
 enum {
     WHOLE_FILE_MAX = 8 << 20,
     LARGE_FILE_SAMPLE = 16 << 10
@@ -23,7 +24,7 @@ static bool is_fat_binary(int fd)
            image_format(magic, sizeof magic) == TRACE_IMAGE_FATBIN;
 }
 
-/* Read, not mapped: a mapped file that someone shortens would be a SIGBUS. */
+/* We read the file, since a mapped file that someone shortens would raise SIGBUS. */
 static struct trace_image identify(int fd, const struct stat *status)
 {
     struct trace_image image = {0};

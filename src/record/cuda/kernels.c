@@ -1,10 +1,10 @@
+/* Keeps the name and module of each kernel handle, and writes kernels to the trace. */
 #include "record/cuda/kernels.h"
 
 #include "record/core/cache.h"
 #include "record/core/caller_state.h"
 #include "record/core/define.h"
 #include "record/core/process.h"
-#include "record/core/state.h"
 #include "record/cuda/driver.h"
 #include "record/cuda/modules.h"
 #include "record/cuda/stubs.h"
@@ -39,15 +39,13 @@ static struct function *remember(const void *handle, module_id module, const cha
 
     size_t size = strlen(name) + 1;
     struct function *function = malloc(sizeof *function + size);
-    union index_value *value = function ? index_add(&functions, digest_of_pointer(handle)) : NULL;
-    if (!value) {
+    if (!function || !remember_pointer(&functions, digest_of_pointer(handle), function)) {
         free(function);
         free(index_remove(&functions, digest_of_pointer(handle)).pointer);
         return NULL;
     }
     *function = (struct function){.module = module, .epoch = *name ? LOAD(shared_state.epoch) : 0};
     memcpy(function->name, name, size);
-    value->pointer = function;
     free(old);
     return function;
 }
@@ -77,7 +75,7 @@ void record_functions(void *const *handles, unsigned room, const void *module, b
 ALWAYS_INLINE struct launch_key alias_key(const void *handle, const void *original)
 {
     struct launch_key key = key_for(KEY_ALIAS, (uintptr_t)handle, 0, 0);
-    key.place = (uintptr_t)original;
+    key.stream = (uintptr_t)original;
     return key;
 }
 
@@ -99,7 +97,7 @@ __attribute__((noinline)) static void remember_alias(const void *handle, const v
         cache_add(&key, (struct counter){0}, epoch, false);
 }
 
-/* cuBLAS asks again before each launch of some kernels, so the thread's cache spares the lock. */
+/* cuBLAS asks again before each launch of some kernels, so the thread's cache avoids the lock. */
 BUSY_CODE void record_function_alias(const void *handle, const void *original)
 {
     struct launch_key key = alias_key(handle, original);
@@ -107,7 +105,7 @@ BUSY_CODE void record_function_alias(const void *handle, const void *original)
         remember_alias(handle, original);
 }
 
-/* Handles may also change hands by routes that we do not see, so the driver has the last word. */
+/* A handle can be reused without any hook seeing it, so we ask the driver again in each epoch. */
 static struct function *verified(const void *handle, bool may_ask)
 {
     uint32_t epoch = LOAD(shared_state.epoch);
@@ -119,11 +117,11 @@ static struct function *verified(const void *handle, bool may_ask)
     const char *name = NULL;
     const void *owner = NULL;
     if (may_ask) {
-        /* cuFFT gets its functions by a private route. */
-        bool is_stray = !function || !module_is_loaded(function->module);
+        /* cuFFT gets its functions through a private interface, so no hook saw their module. */
+        bool needs_owner = !function || !module_is_loaded(function->module);
         record_unlock();
         name = driver_kernel_name(handle);
-        owner = name && is_stray ? driver_kernel_owner(handle) : NULL;
+        owner = name && needs_owner ? driver_kernel_owner(handle) : NULL;
         record_lock();
         function = find(handle);
     }
@@ -161,25 +159,25 @@ static trace_ref define_kernel(const char *name, module_id module)
     return ref;
 }
 
-trace_ref kernel_of(const void *handle, enum handle_kind kind, const void *twin)
+trace_ref kernel_of(const void *handle, enum handle_kind kind, const void *cukernel)
 {
     const char *name = kind == RUNTIME_HANDLE ? stub_name(handle) : NULL;
     if (name)
         return define_kernel(name, 0);
 
     struct function *function = verified(handle, kind == DRIVER_HANDLE);
-    /* A graph node's CUfunction is the driver's own making; its CUkernel leads to the load. */
-    const struct function *other = twin ? find(twin) : NULL;
+    /* The driver makes a graph node's CUfunction itself, so only the CUkernel has a known load. */
+    const struct function *other = cukernel ? find(cukernel) : NULL;
     if (other && module_is_loaded(other->module) &&
         (!function || (!function->module && strcmp(function->name, other->name) == 0)) &&
         *other->name)
         function = remember(handle, other->module, other->name);
 
     if (!function) {
-        char stand_in[48];
-        snprintf(stand_in, sizeof stand_in, "unnamed kernel %p", handle);
+        char placeholder[48];
+        snprintf(placeholder, sizeof placeholder, "unnamed kernel %p", handle);
         note_gap(TRACE_GAP_UNNAMED_KERNEL);
-        return define_kernel(stand_in, 0);
+        return define_kernel(placeholder, 0);
     }
     if (!function->kernel)
         function->kernel = define_kernel(function->name, function->module);

@@ -1,3 +1,4 @@
+/* Counts the launches that miss the fast path: new, failed, captured, timed or with a stack. */
 #include "record/cuda/launch.h"
 
 #include "record/core/caller_state.h"
@@ -39,7 +40,7 @@ static bool open_kernel_range(const void *handle, unsigned flags)
     const char *name = kernel_name(handle, handle_kind_of(flags));
     char *symbol = name ? strdup(name) : NULL;
     record_unlock();
-    /* With no name at the runtime, the driver hook has its turn. */
+    /* If a runtime hook does not know the name, the driver hook opens the range instead. */
     bool opened = symbol && annotate_open_kernel(symbol);
     free(symbol);
     return opened;
@@ -56,10 +57,10 @@ __attribute__((noinline)) static bool open_range(const void *handle, CUstream st
 
 bool launch_prepare(const void *handle, CUstream stream, unsigned flags)
 {
+    process_record(); /* This starts the features, which may need to time this very launch. */
     if (annotate_has_tool())
         return open_range(handle, stream, flags);
-    process_setting(SETTING_TIMELINE); /* the settings bring their own detours */
-    __atomic_fetch_and(&shared_state.detour, ~(uint32_t)DETOUR_RANGES, __ATOMIC_SEQ_CST);
+    slow_path_remove(SLOW_RANGES);
     return false;
 }
 
@@ -68,8 +69,8 @@ void launch_close_range(void)
     annotate_close(FAMILY_LAUNCH);
 }
 
-/* For launches that did not run. They keep no shape, stream or context. */
-static void count_apart(trace_ref subject, enum trace_outcome outcome, enum trace_tally lost)
+/* Launches that did not run are counted without a launch configuration, stream or context. */
+static void count_not_run(trace_ref subject, enum trace_outcome outcome, enum trace_tally lost)
 {
     struct counter counter =
         counter_for((struct trace_cell){.subject = subject, .outcome = outcome});
@@ -79,21 +80,21 @@ static void count_apart(trace_ref subject, enum trace_outcome outcome, enum trac
         tally(lost, 1);
 }
 
-static void count_refusal(const struct launch *launch, int result)
+static void count_failed_launch(const struct launch *launch, int result)
 {
     KEEP_CALLER_STATE();
     LOCKED();
-    struct trace_refusal refusal = {
+    struct trace_refusal failure = {
         .code = result, .flags = launch->flags & LAUNCH_AT_RUNTIME ? TRACE_REFUSED_BY_RUNTIME : 0};
     enum handle_kind kind = handle_kind_of(launch->flags);
     if (kind == DRIVER_HANDLE && result != CUDA_ERROR_INVALID_VALUE)
-        kind = SUSPECT_HANDLE;
+        kind = REJECTED_HANDLE;
     if (launch->flags & LAUNCH_GRAPH)
-        refusal.flags |= TRACE_REFUSED_GRAPH;
+        failure.flags |= TRACE_REFUSED_GRAPH;
     else
-        refusal.symbol = define_text(kernel_name(launch->handle, kind));
-    count_apart(define(TRACE_REFUSAL, &refusal, sizeof refusal), TRACE_REFUSED,
-                TRACE_TALLY_LOST_REFUSALS);
+        failure.symbol = define_text(kernel_name(launch->handle, kind));
+    count_not_run(define(TRACE_REFUSAL, &failure, sizeof failure), TRACE_REFUSED,
+                  TRACE_TALLY_LOST_REFUSALS);
 }
 
 static void count_capture(const struct launch *launch, trace_ref context)
@@ -104,7 +105,7 @@ static void count_capture(const struct launch *launch, trace_ref context)
     record_lock();
     trace_ref kernel = kernel_of(launch->handle, handle_kind_of(launch->flags), NULL);
     if (!context_is_paused())
-        count_apart(kernel, TRACE_CAPTURED, TRACE_TALLY_LOST_CAPTURES);
+        count_not_run(kernel, TRACE_CAPTURED, TRACE_TALLY_LOST_CAPTURES);
     record_unlock();
     capture_remember(launch->stream, kernel, context);
 }
@@ -125,7 +126,7 @@ static const uint64_t *count_and_cache(const struct launch *launch, const struct
         counter = graph_replay(launch->handle, cell);
     } else {
         cell.subject = kernel_of(launch->handle, handle_kind_of(launch->flags), NULL);
-        cell.shape = shape_of(cell.subject, &launch->shape);
+        cell.shape = launch_config_of(cell.subject, &launch->config);
         counter = kernel_counter(cell);
         /* The runtime's handles mean nothing to the driver. */
         if (!(launch->flags & LAUNCH_AT_RUNTIME))
@@ -162,16 +163,16 @@ static void count_with_context(const struct launch *launch, uint64_t end)
 }
 
 __attribute__((noinline)) static void count_uncached(const struct launch *launch, int result,
-                                                     uint32_t detour, uint64_t end)
+                                                     uint32_t reasons, uint64_t end)
 {
-    bool paused = detour & DETOUR_PAUSED;
+    bool paused = reasons & SLOW_PAUSED;
     if (paused && result == 0 && gpu_time_is_on())
         gpu_time_ignore(launch->flags & LAUNCH_GRAPH);
     /* A graph that is captured during a pause may be replayed after it. */
-    if ((paused && (result != 0 || detour < DETOUR_CAPTURE)) || !process_record())
+    if ((paused && (result != 0 || reasons < SLOW_CAPTURE)) || !process_record())
         return;
     if (result != 0)
-        count_refusal(launch, result);
+        count_failed_launch(launch, result);
     else
         count_with_context(launch, end);
 }
@@ -179,10 +180,9 @@ __attribute__((noinline)) static void count_uncached(const struct launch *launch
 void launch_count(const struct launch *launch, int result)
 {
     uint64_t end = timeline_is_on() ? ticks_now() : 0;
-    uint32_t detour = LOAD(shared_state.detour);
+    uint32_t reasons = slow_path_reasons();
     const uint64_t *count = NULL;
-    if (result == 0 &&
-        !(detour & ~(DETOUR_TIMELINE | DETOUR_GPU_TIME | DETOUR_CALLS | DETOUR_RANGES))) {
+    if (result == 0 && !(reasons & ~(SLOW_TIMELINE | SLOW_GPU_TIME | SLOW_CALLS | SLOW_RANGES))) {
         trace_ref context = LOAD(this_thread.context);
         struct launch_key key =
             launch_key_of(launch, this_thread.call ? stack_context(0) : context);
@@ -191,5 +191,5 @@ void launch_count(const struct launch *launch, int result)
     if (count)
         add_times(launch, count, end);
     else
-        count_uncached(launch, result, detour, end);
+        count_uncached(launch, result, reasons, end);
 }

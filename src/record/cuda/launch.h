@@ -1,4 +1,4 @@
-/* Counts one launch of a kernel or graph. The usual case is inline: no call, lock or clock. */
+/* Counts one launch of a kernel or graph. The fast path is inline, with no call, lock or clock. */
 #pragma once
 
 #include "record/core/cache.h"
@@ -13,32 +13,32 @@ enum launch_flag {
 struct launch {
     const void *handle;
     CUstream stream;
-    struct trace_shape shape;
+    struct trace_shape config;
     unsigned flags;
 };
 
-/* The work before a launch under DETOUR_RANGES. True if it opened a range. */
+/* Runs before a launch while SLOW_RANGES is set. Returns true if it opened an NVTX range. */
 bool launch_prepare(const void *handle, CUstream stream, unsigned flags);
 void launch_close_range(void);
 void launch_count(const struct launch *launch, int result);
 
 ALWAYS_INLINE struct launch_key launch_key_of(const struct launch *launch, trace_ref context)
 {
-    struct launch_key key = {(uintptr_t)launch->handle, stream_place(launch->stream), launch->shape,
+    struct launch_key key = {(uintptr_t)launch->handle, stream_key(launch->stream), launch->config,
                              context};
-    /* No accepted kernel has a grid of 0, so graphs cannot be taken for kernels. */
+    /* No successful launch has a grid of 0, so a graph's key never equals a kernel's. */
     if (launch->flags & LAUNCH_GRAPH)
-        key.shape.shared_bytes = LOAD(shared_state.graph_epoch);
+        key.config.shared_bytes = LOAD(shared_state.graph_epoch);
     return key;
 }
 
-/* Whether it needs no more than one added to `*count`; at the runtime, not even that. The counter
- * is found before the call, so that the wait for its memory passes inside the driver. */
+/* Whether the launch only needs one added to `*count`, or in a runtime hook nothing at all. The
+ * counter is prefetched before the real call, so that the CPU loads it while the driver works. */
 ALWAYS_INLINE bool launch_is_fast(struct launch launch, uint64_t **count)
 {
     if (launch.flags & LAUNCH_AT_RUNTIME)
-        return !(LOAD(shared_state.detour) & (DETOUR_RANGES | DETOUR_TIMELINE));
-    if (unlikely(LOAD(shared_state.detour)))
+        return !(slow_path_reasons() & (SLOW_RANGES | SLOW_TIMELINE));
+    if (unlikely(slow_path_reasons()))
         return false;
     struct launch_key key = launch_key_of(&launch, LOAD(this_thread.context));
     const struct cache_entry *entry = cache_find(&key);
@@ -74,9 +74,9 @@ struct launch_call {
 
 ALWAYS_INLINE struct launch_call launch_begin(struct launch launch)
 {
-    bool in_range = LOAD(shared_state.detour) & DETOUR_RANGES &&
+    bool in_range = slow_path_reasons() & SLOW_RANGES &&
                     launch_prepare(launch.handle, launch.stream, launch.flags);
-    if (LOAD(shared_state.detour) & DETOUR_TIMELINE)
+    if (slow_path_reasons() & SLOW_TIMELINE)
         this_thread.launch_start = ticks_now();
     return (struct launch_call){call_ticket(FAMILY_LAUNCH), in_range};
 }

@@ -1,3 +1,4 @@
+/* Records loads and unloads of modules and libraries. */
 #include "record/cuda/modules.h"
 
 #include "linker/objects.h"
@@ -18,8 +19,8 @@ enum {
 };
 
 TABLE static struct index id_of_handle;
-TABLE static struct index
-    load_of_id; /* holds the loaded ones: a ref, and its generation above it */
+/* Maps each loaded module to its load's record, with the fork generation in the high 32 bits. */
+TABLE static struct index load_of_id;
 static module_id last_id;
 
 module_id module_of(const void *handle)
@@ -36,7 +37,7 @@ bool module_is_loaded(module_id module)
 trace_ref module_load(module_id module)
 {
     uint64_t load = index_number(&load_of_id, digest_of_number(module));
-    return load >> 32 == process_generation() ? (trace_ref)load : 0;
+    return load >> 32 == fork_generation() ? (trace_ref)load : 0;
 }
 
 /* NVIDIA's libraries unpack megabytes to the heap, which would take as long to hash as to load. */
@@ -49,7 +50,7 @@ static struct trace_image identify_on_heap(const void *image, const void *caller
     return image_identify(image, IMAGE_UNBOUNDED);
 }
 
-/* An image that is part of a loaded object is known by its place there, and is not read. */
+/* An image inside a shared library is identified by its offset there, without being read. */
 static struct trace_image identify(const void *image, const void *caller, const char **holder)
 {
     image = image_unwrap(image);
@@ -98,13 +99,13 @@ void record_load(const struct timed_call *call, const char *function, const void
         tally(TRACE_TALLY_LOST_LOADS, 1);
     if (module) {
         ref = load_for_kernels(ref, load.image);
-        /* A module that had this handle went with its context. Its kernels' names stay where the
-         * driver could not give them again. */
+        /* An earlier module with this handle ended with its context. We keep it if the driver has
+         * no cuFuncGetName, since its kernels' names could not be found again. */
         if (LOAD(driver.function_name))
             index_remove(&load_of_id, digest_of_number(module_of(module)));
         remember_number(&id_of_handle, digest_of_pointer(module), ++last_id);
         remember_number(&load_of_id, digest_of_number(last_id),
-                        ref | (uint64_t)process_generation() << 32);
+                        ref | (uint64_t)fork_generation() << 32);
     }
 }
 

@@ -1,9 +1,9 @@
-/* Loads and unloads of modules and libraries. */
+/* Records loads and unloads of modules and libraries. */
 #pragma once
 
 #include "record/cuda/timed_call.h"
 
-/* Never reused, unlike a handle. 0 is a module whose load we did not see. */
+/* Unlike a handle, an id is never reused. 0 is a module whose load we did not see. */
 typedef uint64_t module_id;
 
 /* Exactly one of `image` and `file` is set. `module` is NULL when the load failed. */
@@ -16,7 +16,7 @@ struct unload {
     uint32_t ticket;
 };
 
-/* In two steps, since another thread may be given the handle before our hook goes on. */
+/* This takes two steps, since another thread may get the handle as soon as the driver frees it. */
 struct unload record_unload_begin(const void *module);
 void record_unload_end(struct unload unload, const void *module, int result);
 

@@ -1,59 +1,80 @@
+/* Tells the trace and the user about functions with no hook, and libraries with no wrappers. */
 #include "record/cuda/notes.h"
 
 #include "record/core/caller_state.h"
 #include "record/core/define.h"
+#include "record/core/message.h"
 #include "record/core/process.h"
 #include "run/wrappers.h"
 
 #include <stdio.h>
 
 enum {
-    MOST_NOTES = 64
+    MOST_UNHOOKED = 8,
+    MOST_WRAPPER_NOTES = 64
 };
 
-/* These outlive a fork, and may come before the trace does. */
 static struct note {
-    char library[WRAPPER_NAME_SIZE], detail[92];
-    uint32_t state;
-} notes[MOST_NOTES];
-static size_t note_count;
+    enum trace_kind kind; /* TRACE_UNHOOKED or TRACE_WRAPPERS */
+    char name[60], detail[92];
+    uint32_t number; /* the function's version, or the state of the wrappers */
+} notes[MOST_UNHOOKED + MOST_WRAPPER_NOTES];
+static size_t note_count, unhooked_count;
 
-void wrapper_notes_define(void)
+/* Writes all notes that are not in the trace yet. */
+void notes_start(void)
 {
     for (const struct note *note = notes; record_header() && note < notes + note_count; note++) {
-        struct trace_wrappers record = {define_text(note->library), define_text(note->detail),
-                                        note->state};
-        define(TRACE_WRAPPERS, &record, sizeof record);
+        trace_ref name = define_text(note->name);
+        if (note->kind == TRACE_UNHOOKED) {
+            note_gap(TRACE_GAP_UNHOOKED);
+            define(note->kind, &(struct trace_unhooked){name, note->number},
+                   sizeof(struct trace_unhooked));
+        } else {
+            struct trace_wrappers record = {name, define_text(note->detail), note->number};
+            define(note->kind, &record, sizeof record);
+        }
     }
 }
 
-static bool is_new(const char *library, const char *detail, enum trace_wrapper_state state)
+/* Returns false if the note is a repeat, or if there is no room for it. */
+static bool add_note(enum trace_kind kind, const char *name, const char *detail, uint32_t number)
 {
-    struct note note = {.state = state};
-    snprintf(note.library, sizeof note.library, "%s", library);
+    struct note note = {.kind = kind, .number = number};
+    snprintf(note.name, sizeof note.name, "%s", name);
     snprintf(note.detail, sizeof note.detail, "%s", detail);
+    /* A function is noted once, however many of its versions the program asks for. */
+    size_t compared = kind == TRACE_UNHOOKED ? offsetof(struct note, number) : sizeof note;
     LOCKED();
     for (size_t i = 0; i < note_count; i++)
-        if (memcmp(&notes[i], &note, sizeof note) == 0)
+        if (memcmp(&notes[i], &note, compared) == 0)
             return false;
-    if (note_count == MOST_NOTES)
+    if (kind == TRACE_UNHOOKED ? unhooked_count == MOST_UNHOOKED
+                               : note_count - unhooked_count == MOST_WRAPPER_NOTES)
         return false;
+    unhooked_count += kind == TRACE_UNHOOKED;
     notes[note_count++] = note;
-    wrapper_notes_define();
+    notes_start();
     return true;
+}
+
+void note_unhooked(const char *name, uint32_t version)
+{
+    KEEP_CALLER_STATE();
+    add_note(TRACE_UNHOOKED, name, "", version);
 }
 
 void note_wrappers(const char *library, const char *detail, enum trace_wrapper_state state)
 {
     KEEP_CALLER_STATE();
-    /* Without us, the lack of a function would have ended the program with a message. */
-    if (is_new(library, detail, state) && state != TRACE_WRAPPERS_READY &&
+    /* A missing function is always reported, since without us it would have ended the program. */
+    if (add_note(TRACE_WRAPPERS, library, detail, state) && state != TRACE_WRAPPERS_READY &&
         (state == TRACE_WRAPPERS_LACKING || !process_setting(SETTING_QUIET)))
         message("%s: %s %s", library, detail, trace_wrappers_words(state));
 }
 
-/* The program's other preloads stay in it. */
-static void say_preload_line(const char *preload, const wrapper_list *missing)
+/* Prints the LD_PRELOAD that the user needs, which keeps the program's other preloads. */
+static void print_preload_line(const char *preload, const wrapper_list *missing)
 {
     char *line = NULL;
     size_t size = 0;
@@ -90,11 +111,12 @@ void note_missing_wrappers(const char *preload, bool (*is_loaded)(const char *na
                 : NULL;
         if (place) {
             *place = *wrapper;
-            is_new(wrapper->name, basename(wrapper->path), TRACE_WRAPPERS_NOT_PRELOADED);
+            add_note(TRACE_WRAPPERS, wrapper->name, basename(wrapper->path),
+                     TRACE_WRAPPERS_NOT_PRELOADED);
         }
     }
     if (missing.count && process_began_run())
-        say_preload_line(preload, &missing);
+        print_preload_line(preload, &missing);
     free(missing.items);
     wrappers_free(&wrappers);
 }

@@ -1,3 +1,4 @@
+/* Records memcpys, memsets, allocations and syncs: their count, bytes and time on the CPU. */
 #include "record/cuda/operations.h"
 
 #include "record/core/cache.h"
@@ -7,20 +8,20 @@
 #include "record/cuda/driver.h"
 #include "record/cuda/streams.h"
 #include "record/stacks/stack.h"
+#include "record/timing/ticks.h"
 #include "record/timing/timeline.h"
 
-#include <errno.h>
-
-/* Tells a wait in a loop from those of a program that copies its weights in or out, one by one. */
+/* Whether the thread launched anything since its last such call. This separates the syncs of a
+ * training loop from those of a program that copies its weights one by one. */
 ALWAYS_INLINE bool follows_launches(enum trace_operation_kind kind)
 {
     static THREAD_LOCAL uint32_t launches_at_last[2];
-    bool is_wait =
+    bool is_sync =
         kind == TRACE_WAIT_STREAM || kind == TRACE_WAIT_EVENT || kind == TRACE_WAIT_DEVICE;
     uint32_t launches = call_ticket(FAMILY_LAUNCH);
-    if ((!is_wait && kind != TRACE_COPY_TO_HOST) || launches_at_last[is_wait] == launches)
+    if ((!is_sync && kind != TRACE_COPY_TO_HOST) || launches_at_last[is_sync] == launches)
         return false;
-    launches_at_last[is_wait] = launches;
+    launches_at_last[is_sync] = launches;
     return true;
 }
 
@@ -42,7 +43,7 @@ static struct counter counter_of(enum trace_operation_kind kind, trace_ref conte
     struct launch_key key = key_for(KEY_OPERATION, kind, 0, context);
     const struct cache_entry *entry = cache_find(&key);
     if (entry)
-        return (struct counter){entry->count, entry->shared};
+        return entry_counter(entry);
     struct trace_operation operation = {kind};
     return cache_define(&key, TRACE_OPERATION, &operation, sizeof operation, TRACE_OPERATED);
 }
@@ -67,21 +68,21 @@ BUSY_CODE void record_operation(enum trace_operation_kind kind, uint64_t bytes, 
 {
     struct launch_key key = key_for(KEY_OPERATION, kind, 0, LOAD(this_thread.context));
     const struct cache_entry *entry =
-        LOAD(shared_state.detour) & ~(DETOUR_GPU_TIME | DETOUR_RANGES) ? NULL : cache_find(&key);
+        slow_path_reasons() & ~(SLOW_GPU_TIME | SLOW_RANGES) ? NULL : cache_find(&key);
     if (likely(entry))
-        add((struct counter){entry->count, entry->shared}, kind, bytes, start, end);
+        add(entry_counter(entry), kind, bytes, start, end);
     else
         record_slowly(kind, bytes, stream, start, end);
 }
 
-/* 1 for the device, 0 for the host, -1 when the driver will not say. */
-static int is_on_device(struct memcpy_side end)
+/* Gives 1 for device memory, 0 for host memory, and -1 when the driver does not say. */
+static int is_on_device(struct memcpy_side side)
 {
-    /* The plural function takes plain host memory for no error, and gives its type as 0. */
+    /* Unlike cuPointerGetAttribute, this does not fail on plain host memory: it gives type 0. */
     CUpointer_attribute wanted = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-    unsigned type = end.type == CU_MEMORYTYPE_UNIFIED ? 0 : end.type;
-    if (end.type == CU_MEMORYTYPE_UNIFIED &&
-        !ASK(pointer_attributes, 1, &wanted, &(void *){&type}, end.address))
+    unsigned type = side.type == CU_MEMORYTYPE_UNIFIED ? 0 : side.type;
+    if (side.type == CU_MEMORYTYPE_UNIFIED &&
+        !ASK(pointer_attributes, 1, &wanted, &(void *){&type}, side.address))
         return -1;
     return type != 0 && type != CU_MEMORYTYPE_HOST;
 }

@@ -1,7 +1,8 @@
-/* Copies, memsets, allocations and waits: how many, how many bytes, and how long the host stood. */
+/* Records memcpys, memsets, allocations and syncs: their count, bytes and time on the CPU. */
 #pragma once
 
-#include "record/timing/ticks.h"
+#include "record/core/clock.h"
+#include "record/core/state.h"
 
 #include <cuda.h>
 
@@ -15,17 +16,17 @@ ALWAYS_INLINE struct operation_call operation_begin(void)
     return (struct operation_call){ticks_now(), call_ticket(FAMILY_OPERATION)};
 }
 
-/* True when this hook is to record the call. */
+/* Returns true when this hook must record the call. */
 ALWAYS_INLINE bool operation_end(struct operation_call call, int result)
 {
     return call_is_innermost(FAMILY_OPERATION, call.ticket) && result == CUDA_SUCCESS;
 }
 
-/* `stream` is NULL for a call that no capture can take. */
+/* `stream` is NULL for a call that cannot be captured in a graph. */
 void record_operation(enum trace_operation_kind kind, uint64_t bytes, CUstream stream,
                       uint64_t start, uint64_t end);
 
-/* One end of a copy. With CU_MEMORYTYPE_UNIFIED, the driver is asked what the address is. */
+/* The source or target of a memcpy. For CU_MEMORYTYPE_UNIFIED we ask the driver where it is. */
 struct memcpy_side {
     CUmemorytype type;
     CUdeviceptr address;

@@ -1,3 +1,4 @@
+/* Tracks streams, graph captures on them, and each thread's current CUDA context. */
 #include "record/cuda/streams.h"
 
 #include "record/core/define.h"
@@ -19,16 +20,16 @@ static void define_device(int number)
 struct trace_stream stream_describe(CUstream stream)
 {
     static THREAD_LOCAL struct {
-        uintptr_t place;
+        uintptr_t key;
         uint32_t epoch;
         struct trace_stream description;
     } last;
 
     uint32_t epoch = LOAD(shared_state.epoch);
-    if (last.epoch != epoch || last.place != stream_place(stream)) {
+    if (last.epoch != epoch || last.key != stream_key(stream)) {
         last.description = driver_describe_stream(stream);
         define_device(last.description.device);
-        last.place = stream_place(stream);
+        last.key = stream_key(stream);
         last.epoch = epoch;
     }
     return last.description;
@@ -37,19 +38,19 @@ struct trace_stream stream_describe(CUstream stream)
 /* Streams also join a capture by waiting for its events, so only the driver knows. */
 bool stream_is_capturing(CUstream stream)
 {
-    return LOAD(shared_state.detour) >= DETOUR_CAPTURE && driver_is_capturing(stream);
+    return slow_path_reasons() >= SLOW_CAPTURE && driver_is_capturing(stream);
 }
 
 void record_capture_opening(void)
 {
-    __atomic_fetch_add(&shared_state.detour, DETOUR_CAPTURE, __ATOMIC_SEQ_CST);
+    __atomic_fetch_add(&shared_state.slow_path, SLOW_CAPTURE, __ATOMIC_SEQ_CST);
 }
 
 void record_capture_closed(void)
 {
-    uint32_t detour = LOAD(shared_state.detour);
-    while (detour >= DETOUR_CAPTURE &&
-           !__atomic_compare_exchange_n(&shared_state.detour, &detour, detour - DETOUR_CAPTURE,
+    uint32_t reasons = slow_path_reasons();
+    while (reasons >= SLOW_CAPTURE &&
+           !__atomic_compare_exchange_n(&shared_state.slow_path, &reasons, reasons - SLOW_CAPTURE,
                                         true, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
         continue;
 }

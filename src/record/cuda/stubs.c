@@ -1,3 +1,4 @@
+/* Keeps the kernel names that a program registers with the CUDA runtime. */
 #include "record/cuda/stubs.h"
 
 #include "base/vector.h"
@@ -5,7 +6,8 @@
 #include "record/core/define.h"
 #include "record/core/process.h"
 
-/* With no handle, the end of `owner`. With no name, `handle` stands for the stub `owner`. */
+/* The fat binary `owner` registers `handle` as `name`. With no handle, `owner` is unregistered.
+ * With no name, `handle` is another handle for the stub `owner`. */
 struct stub_event {
     const void *handle;
     const char *name;
@@ -37,7 +39,7 @@ static void log_event(struct stub_event event)
     if (last)
         *last = event;
     else
-        indexed = SIZE_MAX; /* having missed an end, we could read a name that is gone */
+        indexed = SIZE_MAX; /* If this was an unload, names could now be freed memory. */
 }
 
 void record_stub(const void *stub, const char *name, const void *fat_binary)
@@ -57,7 +59,8 @@ void record_stubs_gone(const void *fat_binary)
     log_event((struct stub_event){.owner = fat_binary});
 }
 
-static bool catch_up(void)
+/* Adds the new events to the indexes. Returns false if any event is missing from them. */
+static bool update_indexes(void)
 {
     for (; indexed < events.count; indexed++) {
         const struct stub_event *event = &events.items[indexed];
@@ -77,7 +80,7 @@ static bool catch_up(void)
 const char *stub_name(const void *handle)
 {
     uint64_t position =
-        catch_up() ? index_number(&registration_of_handle, digest_of_pointer(handle)) : 0;
+        update_indexes() ? index_number(&registration_of_handle, digest_of_pointer(handle)) : 0;
     if (!position)
         return NULL;
     const struct stub_event *event = &events.items[position - 1];

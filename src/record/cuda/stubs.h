@@ -1,5 +1,5 @@
-/* Names of the runtime's kernel handles. Programs register tens of thousands at start-up, and
- * most runs never ask for one, so registering only appends to a list. It starts no trace. */
+/* Keeps the kernel names that a program registers with the CUDA runtime. Programs register tens of
+ * thousands at start-up and most runs never need one, so registering only appends to a list. */
 #pragma once
 
 void record_stub(const void *stub, const char *name, const void *fat_binary);

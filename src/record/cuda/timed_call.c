@@ -1,3 +1,4 @@
+/* Times a module load or a compile, and notes who called it. */
 #include "record/cuda/timed_call.h"
 
 #include "linker/objects.h"
@@ -12,14 +13,14 @@ struct timed_call timed_call_begin(enum call_family family, const char *range, c
     struct timed_call call = {.caller = caller, .family = family};
     call.in_range = annotate_open(family, range);
     call.ticket = call_ticket(family);
-    call.event.at_ns = clock_now_ns();
-    call.event.ns = clock_steady_ns();
+    call.event.at_ns = clock_ns(CLOCK_REALTIME);
+    call.event.ns = clock_ns(CLOCK_MONOTONIC);
     return call;
 }
 
 bool timed_call_end(struct timed_call *call, int result)
 {
-    call->event.ns = clock_steady_ns() - call->event.ns;
+    call->event.ns = clock_ns(CLOCK_MONOTONIC) - call->event.ns;
     call->event.result = result;
     call->event.paused = context_is_paused();
     if (call->in_range)

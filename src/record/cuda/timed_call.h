@@ -1,4 +1,4 @@
-/* A timed call, a load or a compile, between its hook's first and last step. */
+/* Times a module load or a compile, and notes who called it. */
 #pragma once
 
 #include "record/core/state.h"
@@ -12,7 +12,7 @@ struct timed_call {
 };
 
 struct timed_call timed_call_begin(enum call_family family, const char *range, const void *caller);
-/* True when the call is this hook's to record: `event` then has all that needs no lock. */
+/* Returns true when this hook must record the call. */
 bool timed_call_end(struct timed_call *call, int result);
-/* Fills in the rest. Call it without the lock. */
+/* Gives the event, with its caller and context. Call it without the lock. */
 struct trace_event timed_call_event(const struct timed_call *call);

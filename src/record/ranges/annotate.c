@@ -1,3 +1,4 @@
+/* Emits kprof's own NVTX ranges around launches, loads, compiles and library calls. */
 #include "record/ranges/annotate.h"
 
 #include "names/demangle.h"
@@ -36,21 +37,21 @@ bool annotate_is_due(enum call_family family)
     return annotate_has_tool() && !this_thread.in_range[family] && !context_is_paused();
 }
 
-/* Threads may race here: a tool gives one domain for one name. */
+/* A race between threads is harmless here, since a tool gives the same domain for a name. */
 static nvtxDomainHandle_t our_domain(void)
 {
-    if (__atomic_load_n(&annotate_tool, __ATOMIC_ACQUIRE) != TOOL_READY) {
+    if (LOAD_ACQUIRE(annotate_tool) != TOOL_READY) {
         /* guard: own-nvtx-domain */
         nvtxDomainHandle_t created = nvtxDomainCreateA("kprof");
         LOCKED();
         if (LOAD(annotate_tool) != TOOL_READY)
             domain = created;
-        __atomic_store_n(&annotate_tool, TOOL_READY, __ATOMIC_RELEASE);
+        STORE_RELEASE(annotate_tool, TOOL_READY);
     }
     return domain;
 }
 
-static nvtxStringHandle_t register_name(const char *text, bool is_symbol, const char *maker)
+static nvtxStringHandle_t register_name(const char *text, bool is_symbol, const char *caller)
 {
     char *name = NULL;
     if (is_symbol)
@@ -59,7 +60,7 @@ static nvtxStringHandle_t register_name(const char *text, bool is_symbol, const 
     if (name)
         text = name;
     char *longer = NULL;
-    if (maker && asprintf(&longer, "%s [%s]", text, maker) < 0)
+    if (caller && asprintf(&longer, "%s [%s]", text, caller) < 0)
         longer = NULL;
     nvtxStringHandle_t handle = nvtxDomainRegisterStringA(our_domain(), longer ? longer : text);
     free(longer);
@@ -67,11 +68,11 @@ static nvtxStringHandle_t register_name(const char *text, bool is_symbol, const 
     return handle;
 }
 
-static nvtxStringHandle_t registered_name(const char *text, bool is_symbol, const char *maker)
+static nvtxStringHandle_t registered_name(const char *text, bool is_symbol, const char *caller)
 {
     /* A forked child is a new process to the tool. */
     struct digest key = digest_of(text, strlen(text),
-                                  process_generation() + (maker ? digest_of_text(maker).high : 0));
+                                  fork_generation() + (caller ? digest_of_text(caller).high : 0));
     record_lock();
     const union index_value *known = index_find(&registered, key);
     nvtxStringHandle_t handle = known ? known->pointer : NULL;
@@ -79,11 +80,9 @@ static nvtxStringHandle_t registered_name(const char *text, bool is_symbol, cons
     if (known)
         return handle;
 
-    handle = register_name(text, is_symbol, maker);
+    handle = register_name(text, is_symbol, caller);
     LOCKED();
-    union index_value *value = index_add(&registered, key);
-    if (value)
-        value->pointer = handle;
+    remember_pointer(&registered, key, handle);
     return handle;
 }
 
@@ -93,12 +92,12 @@ static bool open_range(enum call_family family, const char *text, bool is_symbol
         return false;
     KEEP_CALLER_STATE();
     this_thread.in_range[family] = true;
-    char *maker = process_setting(SETTING_NVTX_CALLER) ? stack_maker() : NULL;
+    char *caller = process_setting(SETTING_NVTX_CALLER) ? stack_python_caller() : NULL;
     nvtxEventAttributes_t range = {.version = NVTX_VERSION,
                                    .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,
                                    .messageType = NVTX_MESSAGE_TYPE_REGISTERED,
-                                   .message.registered = registered_name(text, is_symbol, maker)};
-    free(maker);
+                                   .message.registered = registered_name(text, is_symbol, caller)};
+    free(caller);
     /* guard: registered-strings */
     if (!range.message.registered) {
         range.messageType = NVTX_MESSAGE_TYPE_ASCII;
@@ -125,8 +124,8 @@ void annotate_close(enum call_family family)
     this_thread.in_range[family] = false;
 }
 
-/* Calls nest, so the family is only busy while the tool is, which may itself call a library.
- * Inside a launch's range nsys would take the call's for the launch's. */
+/* Library calls nest, so `in_range` is set only while we call the tool, which may itself call a
+ * library. No range opens inside a launch's range, since nsys would name the kernel after it. */
 bool annotate_open_call(const char *name)
 {
     for (enum call_family family = 0; family < FAMILY_COUNT; family++)

@@ -1,4 +1,4 @@
-/* Our own NVTX ranges, in the domain "kprof". They go to a real tool, or are never made. */
+/* Emits kprof's own NVTX ranges, in the domain "kprof", when a tool such as nsys listens. */
 #pragma once
 
 #include "record/core/state.h"
@@ -21,11 +21,11 @@ bool annotate_has_tool(void);
 /* Whether a call of this family would get a range now: only its outermost hook opens one. */
 bool annotate_is_due(enum call_family family);
 
-/* Both are true if they opened a range. */
+/* Both return true if they opened a range. */
 bool annotate_open(enum call_family family, const char *name);
 bool annotate_open_kernel(const char *symbol);
 void annotate_close(enum call_family family);
 
-/* For a call into a wrapped library. */
+/* These are for a call into a wrapped library. */
 bool annotate_open_call(const char *name);
 void annotate_close_call(void);

@@ -1,3 +1,4 @@
+/* Turns the name of an NVTX range or mark into its node in the context tree. */
 #include "record/ranges/range_nodes.h"
 
 #include "record/core/cache.h"
@@ -18,7 +19,7 @@ enum {
     MOST_HANDLES = 1 << 16
 };
 
-/* No TABLE: a forked child needs these names, and no change leaves a freed pointer in sight. */
+/* This is no TABLE: a forked child needs the names, and it never points to freed memory. */
 static struct index text_of_handle;
 static bool dropped_handles;
 
@@ -28,7 +29,7 @@ void record_nvtx_handle(const void *handle, const char *text)
         return;
     KEEP_CALLER_STATE();
     LOCKED();
-    /* Names that count up must leave room for others. */
+    /* Numbered names, such as "step 17", must leave room for others. */
     size_t room = strpbrk(text, DIGITS) ? MOST_HANDLES / 2 : MOST_HANDLES;
     struct digest key = digest_of_pointer(handle);
     union index_value *value = text_of_handle.count < room ? index_add(&text_of_handle, key)
@@ -46,7 +47,7 @@ static const char *text_of(const void *handle)
     return handle ? index_pointer(&text_of_handle, digest_of_pointer(handle)) : NULL;
 }
 
-/* "step 17" gives "step #". False when there is no number in it. */
+/* Turns "step 17" into "step #". Returns false when the text has no number. */
 static bool blank_numbers(const char *text, size_t length, char pattern[RANGE_NAME_MAX + 1])
 {
     const char *end = text + length;
@@ -67,24 +68,24 @@ static trace_ref existing(struct trace_context node, const char *text, size_t le
     return node.name ? defined(TRACE_CONTEXT, &node, sizeof node) : 0;
 }
 
-/* Of the names below `parent` that fit `pattern`; "" stands for all. */
-static uint64_t places_taken(trace_ref parent, const char *pattern)
+/* Counts the names below `parent` that match `pattern`. "" matches all. */
+static uint64_t sibling_count(trace_ref parent, const char *pattern)
 {
     struct digest key = digest_of(pattern, strlen(pattern), parent);
     return memo_get(MEMO_SIBLINGS, &key, sizeof key);
 }
 
-static bool take_place(trace_ref parent, const char *pattern, uint64_t limit)
+static bool add_sibling(trace_ref parent, const char *pattern, uint64_t limit)
 {
     struct digest key = digest_of(pattern, strlen(pattern), parent);
-    uint64_t taken = places_taken(parent, pattern);
+    uint64_t taken = sibling_count(parent, pattern);
     return taken < limit && memo_set(MEMO_SIBLINGS, &key, sizeof key, taken + 1);
 }
 
 static trace_ref named(struct trace_context node, const char *text, size_t length)
 {
     trace_ref ref = existing(node, text, length);
-    if (ref || context_fullness() >= 1 || !take_place(node.parent, "", SIBLINGS))
+    if (ref || context_fullness() >= 1 || !add_sibling(node.parent, "", SIBLINGS))
         return ref;
     node.name = define_string(text, length);
     return node.name ? context_node(node) : 0;
@@ -95,13 +96,13 @@ static trace_ref other(struct trace_context node)
     note_gap(TRACE_GAP_FOLDED_CONTEXTS);
     if (node.kind != TRACE_CONTEXT_MARK)
         return context_folded(node.parent);
-    /* A folded node would pass for a range. */
+    /* Readers would take a folded node for a range. */
     node.name = define_text("other");
     return context_node(node);
 }
 
-/* Names that count up fold into their pattern, and do so early while the tree still has room for
- * what lies below that. */
+/* Too many numbered names are merged into their pattern. That starts well before the tree is full,
+ * to keep room for the ranges inside them. */
 static trace_ref node_for(struct trace_context node, const char *text, bool *folded)
 {
     static char pattern[RANGE_NAME_MAX + 1];
@@ -112,8 +113,8 @@ static trace_ref node_for(struct trace_context node, const char *text, bool *fol
     /* Nothing new is remembered of a parent that is full, or memory would grow with each name. */
     double fullness = context_fullness();
     *folded = blank_numbers(text, length, pattern) &&
-              (fullness >= 1 || places_taken(node.parent, "") >= SIBLINGS ||
-               !take_place(node.parent, pattern, fullness < 0.5 ? NUMBERED_SIBLINGS : 1));
+              (fullness >= 1 || sibling_count(node.parent, "") >= SIBLINGS ||
+               !add_sibling(node.parent, pattern, fullness < 0.5 ? NUMBERED_SIBLINGS : 1));
     ref = *folded ? named(node, pattern, strlen(pattern)) : named(node, text, length);
     *folded |= !ref;
     if (*folded)
@@ -164,12 +165,12 @@ trace_ref range_node_enter(trace_ref parent, enum trace_context_kind kind, const
     if (name.text)
         digest = digest_of(name.text, strnlen(name.text, RANGE_NAME_MAX), 0);
     struct launch_key key = key_for(KEY_RANGE, digest.low, kind, parent);
-    key.place = digest.high;
-    key.shape.block[1] = (uint32_t)(uintptr_t)domain;
-    key.shape.block[2] = (uint32_t)((uintptr_t)domain >> 32);
+    key.stream = digest.high;
+    key.config.block[1] = (uint32_t)(uintptr_t)domain;
+    key.config.block[2] = (uint32_t)((uintptr_t)domain >> 32);
     const struct cache_entry *entry = cache_find(&key);
     if (!entry)
         return enter_slowly(&key, (struct trace_context){parent, kind, 0, 0}, domain, name, span);
-    count_instance((struct counter){entry->count, entry->shared}, span);
+    count_instance(entry_counter(entry), span);
     return ((const struct trace_cell *)entry->count)->subject;
 }

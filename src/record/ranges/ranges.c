@@ -1,4 +1,4 @@
-/* Each thread's open ranges. */
+/* Keeps each thread's stack of open NVTX ranges. */
 #include "record/ranges/ranges.h"
 
 #include "record/core/caller_state.h"
@@ -6,7 +6,6 @@
 #include "record/core/define.h"
 #include "record/core/process.h"
 #include "record/core/thread.h"
-#include "record/ranges/range_nodes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,12 +19,12 @@ struct open_range {
     const void *domain;
     uint64_t id;
     struct timeline_span span;
-    trace_ref node; /* 0 for one that we do not hold */
-    bool was_started;
-    size_t pushes_below; /* that were too deep, and are to be popped after this one */
+    trace_ref node;      /* 0 if it is not in the trace */
+    bool was_started;    /* by nvtxRangeStart, not by a push */
+    size_t pushes_below; /* pushes that were too deep to keep, and are popped after this one */
 };
 
-/* Another thread may end a started range, so while there can be one, all work here is locked. */
+/* Another thread may end a started range, so a stack that may hold one is used under the lock. */
 struct range_stack {
     trace_ref *context;
     bool is_shared;
@@ -45,17 +44,34 @@ void record_nvtx_domain(const void *handle, const char *name)
     record_nvtx_handle(handle, name);
     for (size_t i = 0; name && i < LIBRARY_DOMAINS; i++)
         if (strcmp(name, library_domains[i]) == 0)
-            __atomic_store_n(&library_domain_handles[i], handle, __ATOMIC_RELAXED);
+            STORE(library_domain_handles[i], handle);
+}
+
+static void free_own_stack(void)
+{
+    LOCKED();
+    struct range_stack *stack = own;
+    for (size_t i = 0; stack && i < stack->count; i++) {
+        struct digest key = digest_of_number(stack->open[i].id);
+        if (stack->open[i].was_started && index_pointer(&stack_of_id, key) == stack) {
+            index_remove(&stack_of_id, key);
+            timeline_keep_orphan(key, stack->open[i].span);
+        }
+    }
+    free(stack);
+    own = NULL;
+    this_thread.context = 0;
 }
 
 static struct range_stack *own_stack(void)
 {
+    static THREAD_LOCAL struct thread_cleanup cleanup;
     if (unlikely(!own)) {
         KEEP_CALLER_STATE();
         own = calloc(1, sizeof *own);
         if (own)
             own->context = &this_thread.context;
-        thread_watch();
+        thread_at_exit(&cleanup, free_own_stack);
     }
     return own;
 }
@@ -67,8 +83,8 @@ static trace_ref node_below(const struct range_stack *stack, size_t position)
     return position ? stack->open[position - 1].node : 0;
 }
 
-/* Started ranges that keep ending out of order run side by side, as an engine's operators do.
- * Nested in one another, a few names would make paths without end. */
+/* Started ranges that keep ending out of order are concurrent, like the operators of an inference
+ * engine. We do not nest them, since a few names would then make an endless number of paths. */
 static trace_ref parent_at(const struct range_stack *stack, size_t position, bool was_started)
 {
     if (was_started && stack->overlaps >= OVERLAPS_TOLERATED)
@@ -77,8 +93,8 @@ static trace_ref parent_at(const struct range_stack *stack, size_t position, boo
     return node_below(stack, position);
 }
 
-/* Gives the ranges from `position` on their present parents. Needs the lock if there are any. */
-static void rehang(struct range_stack *stack, size_t position)
+/* Gives the ranges from `position` on their current parents. Needs the lock if there are any. */
+static void update_parents(struct range_stack *stack, size_t position)
 {
     for (; position < stack->count; position++) {
         struct open_range *range = &stack->open[position];
@@ -101,12 +117,12 @@ static void close_range(struct range_stack *stack, size_t position)
         stack->pushes_too_deep += range->pushes_below;
     else if (position + 1 < stack->count && range[1].was_started &&
              stack->overlaps < OVERLAPS_TOLERATED)
-        __atomic_store_n(&stack->overlaps, stack->overlaps + 1, __ATOMIC_RELAXED);
-    __atomic_store_n(&stack->count, stack->count - 1, __ATOMIC_RELAXED);
+        STORE(stack->overlaps, stack->overlaps + 1);
+    STORE(stack->count, stack->count - 1);
     if (position < stack->count)
         memmove(&stack->open[position], &stack->open[position + 1],
                 (stack->count - position) * sizeof *stack->open);
-    rehang(stack, position);
+    update_parents(stack, position);
 }
 
 static bool holds_started(const struct range_stack *stack)
@@ -121,17 +137,13 @@ static void open_shared(struct range_stack *stack, struct open_range range, trac
 {
     KEEP_CALLER_STATE();
     LOCKED();
-    union index_value *value =
-        range.was_started ? index_add(&stack_of_id, digest_of_number(range.id)) : NULL;
-    if (value)
-        value->pointer = stack;
-    else if (range.was_started)
+    if (range.was_started && !remember_pointer(&stack_of_id, digest_of_number(range.id), stack))
         return;
     stack->open[stack->count++] = range;
     stack->is_shared = holds_started(stack);
     /* The parent may have ended since the node was chosen. */
-    bool holds = parent == parent_at(stack, stack->count - 1, range.was_started);
-    rehang(stack, holds ? stack->count : stack->count - 1);
+    bool is_same = parent == parent_at(stack, stack->count - 1, range.was_started);
+    update_parents(stack, is_same ? stack->count : stack->count - 1);
 }
 
 static void open_range(struct open_range range, struct range_name name)
@@ -202,7 +214,7 @@ void record_range_pop(const void *domain)
         tally(TRACE_TALLY_UNBALANCED_POPS, 1);
 }
 
-/* From 1; 0 when it is not there. */
+/* Counts from 1, and gives 0 when the range is not in the stack. */
 static size_t position_of(const struct range_stack *stack, uint64_t id)
 {
     size_t position = stack ? stack->count : 0;
@@ -234,23 +246,8 @@ void record_mark(const void *domain, struct range_name name)
                          &(struct timeline_span){0});
 }
 
-void ranges_end_thread(void)
-{
-    struct range_stack *stack = own;
-    for (size_t i = 0; stack && i < stack->count; i++) {
-        struct digest key = digest_of_number(stack->open[i].id);
-        if (stack->open[i].was_started && index_pointer(&stack_of_id, key) == stack) {
-            index_remove(&stack_of_id, key);
-            timeline_keep_orphan(key, stack->open[i].span);
-        }
-    }
-    free(stack);
-    own = NULL;
-    this_thread.context = 0;
-}
-
-/* A forked child keeps its pushes, nameless, so that its pops still balance. */
-void ranges_forget(void)
+/* A forked child keeps its pushes without their names, so that its pops still balance. */
+void ranges_after_fork(void)
 {
     index_forget(&stack_of_id);
     size_t kept = 0;
@@ -260,5 +257,4 @@ void ranges_forget(void)
                                                     .pushes_below = own->open[i].pushes_below};
     if (own)
         own->count = kept;
-    this_thread.context = 0;
 }

@@ -1,8 +1,9 @@
+/* Finds the CPython interpreter, and reads its threads, frames, strings and line numbers. */
 #include "record/stacks/cpython.h"
 
+#include "base/compiler.h"
 #include "base/index.h"
 #include "base/utf8.h"
-#include "record/core/state.h"
 #include "record/stacks/cpython_layout.h"
 #include "record/stacks/line_table.h"
 
@@ -27,15 +28,15 @@ static struct {
 } api;
 
 static const struct cpython_layout *layout;
-static enum {
+static enum status {
     NOT_FOUND,
     BINDING,
     UNKNOWN,
     UNPROVEN,
     PROVEN
-} standing;
+} status;
 
-/* Such as "3.13.0 experimental free-threading build (main, ...". */
+/* `version` is a text such as "3.13.0 experimental free-threading build (main, ...". */
 static const struct cpython_layout *layout_for(const char *version)
 {
     char *end;
@@ -53,9 +54,9 @@ static const struct cpython_layout *layout_for(const char *version)
 
 void cpython_bind(void *(*look_up)(const char *symbol))
 {
-    __typeof__(standing) expected = NOT_FOUND;
-    const char *(*version)(void) = LOAD(standing) == NOT_FOUND ? look_up("Py_GetVersion") : NULL;
-    if (!version || !__atomic_compare_exchange_n(&standing, &expected, BINDING, false,
+    enum status expected = NOT_FOUND;
+    const char *(*version)(void) = LOAD(status) == NOT_FOUND ? look_up("Py_GetVersion") : NULL;
+    if (!version || !__atomic_compare_exchange_n(&status, &expected, BINDING, false,
                                                  __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
         return;
     layout = layout_for(version());
@@ -68,7 +69,7 @@ void cpython_bind(void *(*look_up)(const char *symbol))
     bool known = layout && api.is_initialized && api.own_thread && api.main_interpreter &&
                  api.first_thread && api.code_type &&
                  (layout->minor > 12 || !look_up("_Py_ForgetReference"));
-    __atomic_store_n(&standing, known ? UNPROVEN : UNKNOWN, __ATOMIC_RELEASE);
+    STORE_RELEASE(status, known ? UNPROVEN : UNKNOWN);
 }
 
 static bool read_through_kernel(uintptr_t address, void *out, size_t size)
@@ -147,7 +148,7 @@ static bool frame_at(struct python_reader *reader, uintptr_t address, struct pyt
 bool cpython_first_frame(struct python_reader *reader, uintptr_t thread, struct python_frame *frame)
 {
     uintptr_t address = thread ? peek_word(reader, thread + layout->thread_frame) : 0;
-    /* Finalisation frees the states of daemon threads under their feet, though not their frames. */
+    /* At exit Python frees the states of daemon threads that still run, but not their frames. */
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
     if (!address || !api.is_initialized())
         return false;
@@ -168,7 +169,7 @@ ALWAYS_INLINE uint64_t word_at(uintptr_t address)
     return word;
 }
 
-/* So many of its first bytes can be read from `ascii_data` on, whatever their width. */
+/* Gives how many bytes of a string can safely be read at `ascii_data`. */
 ALWAYS_INLINE size_t text_size(uintptr_t text)
 {
     uint64_t state = word_at(text + layout->text_state) >> layout->text_state_shift;
@@ -191,8 +192,7 @@ uint64_t cpython_code_identity(uintptr_t code)
     uintptr_t lines = word_at(code + layout->code_lines);
     uint64_t identity = *(const uint32_t *)(code + layout->code_first_line);
     uintptr_t path = file + layout->ascii_data;
-    /* A function in a file mostly stays, and the end of the file's name tells generated ones apart.
-     */
+    /* Code from a file is rarely freed, and generated files differ in the end of their name. */
     if (*(const uint32_t *)(code + layout->code_flags) & CPYTHON_IS_FUNCTION &&
         *(const char *)path != '<')
         return (word_at(path + text_size(file) - sizeof(uint64_t)) ^ name) * 31 + lines * 17 +
@@ -214,7 +214,7 @@ static char *text_at(struct python_reader *reader, uintptr_t object)
     size_t length = peek_word(reader, object + layout->text_length);
     if (width == 0 || width > sizeof(uint32_t))
         return NULL;
-    /* An instance of a subclass of str keeps its letters elsewhere, and points to them. */
+    /* An instance of a subclass of str keeps its characters elsewhere, and points to them. */
     uintptr_t data = object + (state & CPYTHON_TEXT_ASCII ? layout->ascii_data : layout->wide_data);
     if (!(state & CPYTHON_TEXT_COMPACT))
         data = peek_word(reader, object + layout->wide_data);
@@ -261,68 +261,68 @@ static int line_of(struct python_reader *reader, const struct python_frame *fram
     return line;
 }
 
-void python_place_free(struct python_place *place)
+void python_location_free(struct python_location *location)
 {
-    free(place->file);
-    free(place->function);
-    *place = (struct python_place){0};
+    free(location->file);
+    free(location->function);
+    *location = (struct python_location){0};
 }
 
-bool cpython_place(struct python_reader *reader, const struct python_frame *frame,
-                   struct python_place *place)
+bool cpython_locate(struct python_reader *reader, const struct python_frame *frame,
+                    struct python_location *location)
 {
-    *place = (struct python_place){0};
+    *location = (struct python_location){0};
     if (peek_word(reader, frame->code + layout->object_type) != api.code_type)
         return false;
     /* The interpreter's own trampolines have no line. */
-    place->line = line_of(reader, frame);
-    if (place->line >= 0) {
-        place->file = text_at(reader, peek_word(reader, frame->code + layout->code_file));
-        place->function = text_at(reader, peek_word(reader, frame->code + layout->code_name));
+    location->line = line_of(reader, frame);
+    if (location->line >= 0) {
+        location->file = text_at(reader, peek_word(reader, frame->code + layout->code_file));
+        location->function = text_at(reader, peek_word(reader, frame->code + layout->code_name));
     }
-    if (!place->file || !place->function)
-        python_place_free(place);
-    return place->file;
+    if (!location->file || !location->function)
+        python_location_free(location);
+    return location->file;
 }
 
-/* Before any direct read, one walk through the kernel shows that the layout fits this build. */
-static __typeof__(standing) prove_layout(void)
+/* Checks that the layout fits this build, with reads through the kernel that cannot crash. */
+static enum status prove_layout(void)
 {
     struct python_reader reader = {.through_kernel = true};
     struct python_frame frame;
-    struct python_place place;
+    struct python_location location;
     if (!PEEK(&reader, (uintptr_t)&layout, frame.code) && (errno == EPERM || errno == ENOSYS))
-        return PROVEN; /* a sandbox forbids the call; the version has to do */
+        return PROVEN; /* A sandbox forbids the call, so we trust the version. */
     if (!cpython_first_frame(&reader, api.own_thread(), &frame))
         return reader.met_bad_address ? UNKNOWN : UNPROVEN;
 
-    bool placed = false;
+    bool located = false;
     size_t depth = 0;
     do {
         if (peek_word(&reader, frame.code + layout->object_type) != api.code_type)
             return UNKNOWN;
-        placed |= cpython_place(&reader, &frame, &place);
-        python_place_free(&place);
+        located |= cpython_locate(&reader, &frame, &location);
+        python_location_free(&location);
     } while (++depth < PYTHON_DEEPEST && cpython_next_frame(&reader, &frame));
-    return placed ? PROVEN : UNKNOWN;
+    return located ? PROVEN : UNKNOWN;
 }
 
 bool cpython_is_readable(void)
 {
-    __typeof__(standing) now = __atomic_load_n(&standing, __ATOMIC_ACQUIRE);
+    enum status now = LOAD_ACQUIRE(status);
     if (now < UNPROVEN || !api.is_initialized())
         return false;
     if (now == UNPROVEN && (now = prove_layout()) != UNPROVEN)
-        __atomic_store_n(&standing, now, __ATOMIC_RELEASE);
+        STORE_RELEASE(status, now);
     return now != UNKNOWN;
 }
 
 bool cpython_is_proven(void)
 {
-    return LOAD(standing) == PROVEN;
+    return LOAD(status) == PROVEN;
 }
 
 bool cpython_is_unknown(void)
 {
-    return LOAD(standing) == UNKNOWN;
+    return LOAD(status) == UNKNOWN;
 }

@@ -1,5 +1,4 @@
-/* Reads CPython's frames without the GIL. It never writes to the interpreter, and calls only
- * functions that do not either. */
+/* Reads CPython's frames without the GIL. Nothing here changes the interpreter's state. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,7 +10,7 @@ enum {
     PYTHON_DEEPEST = 256
 };
 
-/* A thread's own frames hold still while it is in our hook. Another thread's may be freed at any
+/* A thread's own frames do not change while it is in our hook. Another thread's may be freed at any
  * time, so those are read through the kernel, which reports a bad address instead of faulting. */
 struct python_reader {
     bool through_kernel, met_bad_address;
@@ -24,7 +23,7 @@ struct python_frame {
     uintptr_t position; /* of the running instruction */
 };
 
-struct python_place {
+struct python_location {
     char *file, *function; /* malloc'd UTF-8 */
     int line;
 };
@@ -32,23 +31,24 @@ struct python_place {
 /* Finds the interpreter, if it is not found yet. Call it where the dynamic linker may be used. */
 void cpython_bind(void *(*look_up)(const char *symbol));
 
-/* False with no interpreter running, or with one that we do not know. */
+/* This is false when no interpreter is running, or when we do not know its version. */
 bool cpython_is_readable(void);
-/* Until then, even the thread's own frames must not be read directly. */
+/* Until the layout is proven to fit, even the thread's own frames must not be read directly. */
 bool cpython_is_proven(void);
 bool cpython_is_unknown(void);
 
 uintptr_t cpython_own_thread(void);
-/* Starts from 0 and ends with 0. */
+/* Pass 0 for the first thread. It gives 0 after the last. */
 uintptr_t cpython_next_thread(struct python_reader *reader, uintptr_t thread);
 
-/* The innermost frame, and then each one's caller. */
+/* These give the innermost frame, and then each one's caller. */
 bool cpython_first_frame(struct python_reader *reader, uintptr_t thread,
                          struct python_frame *frame);
 bool cpython_next_frame(struct python_reader *reader, struct python_frame *frame);
 
-/* Tells a code object from an earlier one at the same address. Only for the thread's own frames. */
+/* Gives a number that differs between two code objects that had the same address. Use it only for
+ * the thread's own frames. */
 uint64_t cpython_code_identity(uintptr_t code);
-bool cpython_place(struct python_reader *reader, const struct python_frame *frame,
-                   struct python_place *place);
-void python_place_free(struct python_place *place);
+bool cpython_locate(struct python_reader *reader, const struct python_frame *frame,
+                    struct python_location *location);
+void python_location_free(struct python_location *location);

@@ -1,4 +1,4 @@
-/* Where each CPython keeps what we read: offsets in bytes on 64-bit Linux, from its own headers.
+/* Lists the offsets of the CPython fields that we read, in bytes, from its headers on 64-bit Linux.
  * They hold for all releases of one minor version. A field that we do not use there is 0. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* Decodes CPython's line tables: the format of 3.10, and that of 3.11 and later. */
 #include "record/stacks/line_table.h"
 
 #include <limits.h>
@@ -17,7 +18,7 @@ static int checked(int64_t line)
     return line >= 0 && line <= INT_MAX ? (int)line : -1;
 }
 
-/* Pairs: so many bytes of code, so many lines on. */
+/* Each entry is two bytes: the size of a piece of code, and the change of its line number. */
 int line_in_table_3_10(const uint8_t *table, size_t size, int first_line, size_t offset)
 {
     int64_t line = first_line;
@@ -32,7 +33,7 @@ int line_in_table_3_10(const uint8_t *table, size_t size, int first_line, size_t
     return -1;
 }
 
-/* Least digit first; the lowest bit is the sign. */
+/* The lowest digit comes first, and the lowest bit is the sign. */
 static int64_t signed_number(const uint8_t *at, const uint8_t *end)
 {
     int64_t number = 0;
@@ -44,8 +45,7 @@ static int64_t signed_number(const uint8_t *at, const uint8_t *end)
     return number & 1 ? -(number >> 1) : number >> 1;
 }
 
-/* Each entry opens with the bits 1ffffnnn: its form, and how many code units it covers, less one.
- */
+/* Each entry starts with the bits 1ffffnnn: its form, and its number of code units minus one. */
 int line_in_table_3_11(const uint8_t *table, size_t size, int first_line, size_t offset)
 {
     int64_t line = first_line;

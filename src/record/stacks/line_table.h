@@ -1,4 +1,4 @@
-/* CPython's tables from a position in bytecode to a line. Both give -1 for "no line". */
+/* Finds the line of a bytecode offset in CPython's line tables. Both give -1 for "no line". */
 #pragma once
 
 #include <stddef.h>

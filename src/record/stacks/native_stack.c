@@ -1,3 +1,4 @@
+/* Records the C and C++ stack of the current call, as offsets into the loaded objects. */
 #include "record/stacks/native_stack.h"
 
 #include "record/core/context.h"
@@ -33,12 +34,13 @@ static trace_ref define_object(const struct object *object)
     return define(TRACE_OBJECT, &record, sizeof record);
 }
 
-trace_ref native_stack_define(const struct native_stack *stack, trace_ref parent)
+trace_ref native_stack_define(const void *native_stack, trace_ref parent)
 {
+    const struct native_stack *stack = native_stack;
     struct object object = {0};
     trace_ref object_ref = 0;
     for (size_t i = stack->depth; i-- > 0;) {
-        /* One back from the return address is inside the call. */
+        /* The byte before the return address is part of the call instruction. */
         uintptr_t address = (uintptr_t)stack->addresses[i] - 1;
         if (!object.path || !object_holds(&object, (const void *)address)) {
             object_ref = 0;

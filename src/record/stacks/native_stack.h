@@ -1,4 +1,4 @@
-/* The machine's frames behind the current call: addresses here, names in the command. */
+/* Records the C and C++ stack of the current call as addresses. The report finds their names. */
 #pragma once
 
 #include "trace/format.h"
@@ -16,5 +16,5 @@ struct native_stack {
 };
 
 void native_stack_find(struct native_stack *stack);
-/* Adds its frames below `parent`; 0 when the tree is full. Call it without the lock. */
-trace_ref native_stack_define(const struct native_stack *stack, trace_ref parent);
+/* Adds a native_stack below `parent`. Gives 0 when the tree is full. Call it without the lock. */
+trace_ref native_stack_define(const void *native_stack, trace_ref parent);

@@ -1,3 +1,5 @@
+/* Records the Python stack of the current call. PyTorch's autograd threads have none of their own,
+ * so they get the stack of the "waiter": the thread that waits for them in backward(). */
 #include "record/stacks/python_stack.h"
 
 #include "names/python.h"
@@ -16,10 +18,10 @@
 
 enum {
     MOST_THREADS = 4096,
-    LONGEST_REST = 1024
+    MOST_SKIPPED_SEARCHES = 1024
 };
 
-/* Whom the calling thread works for. */
+/* What the calling thread knows about its waiter. */
 static THREAD_LOCAL struct {
     enum {
         ROLE_UNKNOWN,
@@ -27,7 +29,7 @@ static THREAD_LOCAL struct {
         ROLE_OTHER
     } role;
     uintptr_t waiter, code, position; /* the last waiter, and the call in which it waited */
-    uint32_t rest, resting;           /* searches to skip, which doubles while none succeeds */
+    uint32_t backoff, skips_left;     /* searches to skip, which doubles while none succeeds */
 } worker;
 
 static uint64_t digest_frames(struct python_reader *reader, uintptr_t thread, uint64_t digest)
@@ -45,18 +47,19 @@ static uint64_t digest_frames(struct python_reader *reader, uintptr_t thread, ui
 static bool is_in_backward(struct python_reader *reader, const struct python_frame *frame)
 {
     static const char *const calls[] = {"_engine_run_backward", "backward", "grad"};
-    struct python_place place;
+    struct python_location location;
     bool found = false;
-    if (cpython_place(reader, frame, &place)) {
-        const char *dot = strrchr(place.function, '.');
+    if (cpython_locate(reader, frame, &location)) {
+        const char *dot = strrchr(location.function, '.');
         for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
-            found |= strcmp(dot ? dot + 1 : place.function, calls[i]) == 0;
+            found |= strcmp(dot ? dot + 1 : location.function, calls[i]) == 0;
     }
-    python_place_free(&place);
+    python_location_free(&location);
     return found;
 }
 
-/* The thread that is in a backward call; for an autograd thread, else the only one with frames. */
+/* Finds the thread that is in a backward call. If there is none, an autograd thread takes the only
+ * thread that has frames. */
 static uintptr_t search_waiter(struct python_reader *reader, uintptr_t own)
 {
     uintptr_t only = 0;
@@ -85,16 +88,16 @@ static uintptr_t find_waiter(struct python_reader *reader, uintptr_t own)
     if (worker.waiter && cpython_first_frame(reader, worker.waiter, &frame) &&
         frame.code == worker.code && frame.position == worker.position)
         return worker.waiter;
-    if (worker.resting) {
-        worker.resting--;
+    if (worker.skips_left) {
+        worker.skips_left--;
         return 0;
     }
     uintptr_t waiter = search_waiter(reader, own);
     if (waiter || worker.role == ROLE_AUTOGRAD)
-        worker.rest = 0;
-    else if (worker.rest < LONGEST_REST)
-        worker.rest = 2 * worker.rest + 1;
-    worker.resting = worker.rest;
+        worker.backoff = 0;
+    else if (worker.backoff < MOST_SKIPPED_SEARCHES)
+        worker.backoff = 2 * worker.backoff + 1;
+    worker.skips_left = worker.backoff;
     return waiter;
 }
 
@@ -132,7 +135,7 @@ struct python_stack python_stack_find(void)
     return stack;
 }
 
-/* Where in `file` the module's dotted name starts: below the outermost folder that is a package. */
+/* Finds where the module's name starts in `file`: at the outermost folder that is a package. */
 static size_t module_start(const char *file)
 {
     const char *installed = names_python_installed_path(file);
@@ -151,7 +154,7 @@ static size_t module_start(const char *file)
     return start - file;
 }
 
-/* Changes `file`. */
+/* This overwrites `file`. */
 static trace_ref define_module(trace_ref file_ref, char *file)
 {
     trace_ref module = memo_get(MEMO_MODULE_OF_FILE, &file_ref, sizeof file_ref);
@@ -188,14 +191,14 @@ static bool define_frames(uintptr_t thread, bool inferred, trace_ref *context)
 
     bool whole = true;
     while (whole && depth--) {
-        struct python_place place;
-        if (!cpython_place(&work->reader, &work->frames[depth], &place))
+        struct python_location location;
+        if (!cpython_locate(&work->reader, &work->frames[depth], &location))
             continue;
-        struct trace_frame record = {.file = define_text(place.file),
-                                     .function = define_text(place.function),
-                                     .line = place.line};
-        record.module = define_module(record.file, place.file);
-        python_place_free(&place);
+        struct trace_frame record = {.file = define_text(location.file),
+                                     .function = define_text(location.function),
+                                     .line = location.line};
+        record.module = define_module(record.file, location.file);
+        python_location_free(&location);
         *context = context_node((struct trace_context){*context, TRACE_CONTEXT_PYTHON,
                                                        define(TRACE_FRAME, &record, sizeof record),
                                                        inferred ? TRACE_FRAME_INFERRED : 0});
@@ -205,9 +208,11 @@ static bool define_frames(uintptr_t thread, bool inferred, trace_ref *context)
     return whole;
 }
 
-trace_ref python_stack_define(const struct python_stack *stack, trace_ref parent)
+trace_ref python_stack_define(const void *python_stack, trace_ref parent)
 {
-    return define_frames(stack->waiter, true, &parent) && define_frames(stack->own, false, &parent)
-               ? parent
-               : 0;
+    const struct python_stack *stack = python_stack;
+    LOCKED();
+    bool whole =
+        define_frames(stack->waiter, true, &parent) && define_frames(stack->own, false, &parent);
+    return whole ? parent : 0;
 }

@@ -1,3 +1,4 @@
+/* Finds the calling thread's whole context, and caches it by the digest of each stack. */
 #include "record/stacks/stack.h"
 
 #include "names/python.h"
@@ -11,7 +12,7 @@
 
 #include <stdio.h>
 
-/* Beside the kinds of stacks. */
+/* This is one more kind of key, next to those of enum trace_stacks. */
 enum {
     LIBRARY_CALL = 1 << 8
 };
@@ -22,7 +23,13 @@ struct stack_key {
     uint32_t kind;
 };
 
-/* The thread's launch cache spares the lock. The entry holds the context in place of a counter. */
+void stack_start(void)
+{
+    if (process_setting(SETTING_STACKS))
+        slow_path_add(SLOW_STACKS);
+}
+
+/* The thread's launch cache avoids the lock. The entry holds the context in place of a counter. */
 static struct launch_key cache_key(const struct stack_key *key)
 {
     return key_for(KEY_STACK, key->digest, key->kind, key->parent);
@@ -62,38 +69,27 @@ static trace_ref context_for(struct stack_key key, stack_definer *define_stack, 
     return entry ? (trace_ref)(uintptr_t)entry->count : context_slowly(&key, define_stack, stack);
 }
 
-static trace_ref define_python(const void *stack, trace_ref parent)
-{
-    LOCKED();
-    return python_stack_define(stack, parent);
-}
-
-static trace_ref define_native(const void *stack, trace_ref parent)
-{
-    return native_stack_define(stack, parent);
-}
-
 static trace_ref with_python(trace_ref parent)
 {
     struct python_stack stack = python_stack_find();
     struct stack_key key = {stack.digest, parent, TRACE_STACKS_PYTHON};
-    return stack.digest ? context_for(key, define_python, &stack) : parent;
+    return stack.digest ? context_for(key, python_stack_define, &stack) : parent;
 }
 
-/* Apart, so that its large frame is not everyone's. */
+/* This is not inlined, so that only native stacks need its large stack frame. */
 __attribute__((noinline)) static trace_ref with_native(trace_ref parent)
 {
     struct native_stack stack;
     native_stack_find(&stack);
     struct stack_key key = {stack.digest, parent, TRACE_STACKS_NATIVE};
-    return stack.depth ? context_for(key, define_native, &stack) : parent;
+    return stack.depth ? context_for(key, native_stack_define, &stack) : parent;
 }
 
-static trace_ref define_call(const void *unused, trace_ref parent)
+static trace_ref define_call(const void *call, trace_ref parent)
 {
-    (void)unused;
     LOCKED();
-    return context_node((struct trace_context){parent, TRACE_CONTEXT_CALL, this_thread.call, 0});
+    return context_node(
+        (struct trace_context){parent, TRACE_CONTEXT_CALL, *(const trace_ref *)call, 0});
 }
 
 trace_ref stack_context(unsigned kinds)
@@ -104,7 +100,7 @@ trace_ref stack_context(unsigned kinds)
     if (kinds & TRACE_STACKS_NATIVE)
         context = with_native(context);
     struct stack_key call = {this_thread.call, context, LIBRARY_CALL};
-    return this_thread.call ? context_for(call, define_call, NULL) : context;
+    return this_thread.call ? context_for(call, define_call, &this_thread.call) : context;
 }
 
 static const char *text_at(trace_ref ref)
@@ -112,10 +108,10 @@ static const char *text_at(trace_ref ref)
     return ref ? ((const struct trace_string *)record_body(ref))->text : "";
 }
 
-char *stack_maker(void)
+char *stack_python_caller(void)
 {
     trace_ref context = process_record() ? with_python(0) : 0;
-    const struct trace_frame *maker = NULL;
+    const struct trace_frame *caller = NULL;
     for (const struct trace_context *node; context; context = node->parent) {
         node = record_body(context);
         if (node->kind != TRACE_CONTEXT_PYTHON || !node->name)
@@ -123,13 +119,14 @@ char *stack_maker(void)
         const struct trace_frame *frame = record_body(node->name);
         bool is_machinery =
             names_python_code(text_at(frame->file), text_at(frame->module)) == PYTHON_MACHINERY;
-        if (!maker || !is_machinery)
-            maker = frame;
+        if (!caller || !is_machinery)
+            caller = frame;
         if (!is_machinery)
             break;
     }
     char *text;
-    return maker && asprintf(&text, "%s.%s", text_at(maker->module), text_at(maker->function)) >= 0
+    return caller &&
+                   asprintf(&text, "%s.%s", text_at(caller->module), text_at(caller->function)) >= 0
                ? text
                : NULL;
 }

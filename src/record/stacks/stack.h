@@ -1,10 +1,10 @@
-/* The calling thread's whole context: its open ranges, then its stacks. Call without the lock. */
+/* Finds the calling thread's whole context: its open ranges, its stacks and its library call. */
 #pragma once
 
 #include "trace/format.h"
 
-/* `kinds` is a set of enum trace_stacks. */
+void stack_start(void);
+/* `kinds` is a set of enum trace_stacks. Call this and the next function without the lock. */
 trace_ref stack_context(unsigned kinds);
-
-/* The malloc'd "module.function" of the Python code that makes the current call, or NULL. */
-char *stack_maker(void);
+/* Gives the malloc'd "module.function" of the Python code that makes the current call, or NULL. */
+char *stack_python_caller(void);

@@ -1,8 +1,8 @@
+/* Loads libunwind, and makes it safe to use inside the profiled program. */
 #include "record/stacks/unwinder.h"
 
 #include "linker/fork_gate.h"
 #include "record/core/define.h"
-#include "record/core/state.h"
 
 #define UNW_LOCAL_ONLY
 #include <dlfcn.h>
@@ -38,9 +38,9 @@ static struct watched {
     uint64_t identity, fingerprint;
 } watched[MOST_WATCHED];
 static size_t watched_count;
-static uint64_t unloads_checked, present_era;
+static uint64_t unloads_checked, code_version;
 
-/* The kernel reads the new mask before it refuses the bad operation, so nothing changes. */
+/* Linux reads the signal mask before it rejects the invalid operation, so this changes nothing. */
 static bool is_readable(uintptr_t address)
 {
     uintptr_t page = address / PAGE * PAGE;
@@ -54,8 +54,8 @@ static bool is_readable(uintptr_t address)
     return true;
 }
 
-/* libunwind tests an address by writing it to a pipe that it keeps. Once the host has closed and
- * reused those descriptors, it would read, write and close the host's files. */
+/* libunwind tests an address by writing it to a pipe that it keeps. If the program closed and
+ * reused those descriptors, libunwind would read, write and close the program's files. */
 static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
                          void *cursor)
 {
@@ -79,7 +79,7 @@ static walker *open_libunwind(const struct unwinder_linker *linker)
     /* libunwind takes a lock at the very end of a thread, which crashes ThreadSanitizer. */
     if (linker->look_up(RTLD_DEFAULT, "__tsan_init"))
         return NULL;
-    /* In the global scope it would take over the host's C++ exceptions. */
+    /* In the global scope it would take over the program's C++ exceptions. */
     void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
     if (!library)
         return NULL;
@@ -94,7 +94,7 @@ static walker *open_libunwind(const struct unwinder_linker *linker)
     LOCKED();
     if (accessors->access_mem != access_memory) {
         libunwind_access = accessors->access_mem;
-        __atomic_store_n(&accessors->access_mem, access_memory, __ATOMIC_RELEASE);
+        STORE_RELEASE(accessors->access_mem, access_memory);
     }
     return found;
 }
@@ -124,7 +124,7 @@ void unwinder_watch(const struct object *object)
             return;
     if (watched_count < MOST_WATCHED) {
         watched[watched_count] = entry;
-        __atomic_store_n(&watched_count, watched_count + 1, __ATOMIC_RELEASE);
+        STORE_RELEASE(watched_count, watched_count + 1);
     }
 }
 
@@ -134,11 +134,11 @@ static bool is_still_there(const struct watched *entry)
     return object_at((const void *)entry->start, &object) && object.identity == entry->identity;
 }
 
-/* libunwind remembers each address's frame for good. If code on our stacks has been unloaded,
- * other code may be there now, and its walk would follow wild pointers. */
+/* libunwind remembers each address's frame forever. If code on our stacks has been unloaded,
+ * other code may be there now, and libunwind would follow invalid pointers. */
 static void check_unloads(void)
 {
-    size_t count = __atomic_load_n(&watched_count, __ATOMIC_ACQUIRE);
+    size_t count = LOAD_ACQUIRE(watched_count);
     /* Our dlclose hook does not see every unload. The fingerprints usually save a slower check. */
     size_t same = 0;
     while (same < count && watched[same].fingerprint &&
@@ -148,24 +148,24 @@ static void check_unloads(void)
     if (same < count || count == MOST_WATCHED)
         objects_update();
     uint64_t unloads = objects_unloaded();
-    if (likely(unloads == __atomic_load_n(&unloads_checked, __ATOMIC_ACQUIRE)))
+    if (likely(unloads == LOAD_ACQUIRE(unloads_checked)))
         return;
     bool any_gone = count == MOST_WATCHED;
     for (size_t i = 0; i < count && !any_gone; i++)
         any_gone = !is_still_there(&watched[i]);
     if (any_gone) {
-        __atomic_store_n(&walk, backtrace, __ATOMIC_RELAXED);
-        __atomic_store_n(&present_era, unloads, __ATOMIC_RELAXED);
+        STORE(walk, backtrace);
+        STORE(code_version, unloads);
     }
-    __atomic_store_n(&unloads_checked, unloads, __ATOMIC_RELEASE);
+    STORE_RELEASE(unloads_checked, unloads);
 }
 
-size_t unwinder_walk(void **addresses, size_t room, uint64_t *era)
+size_t unwinder_walk(void **addresses, size_t room, uint64_t *version)
 {
     fork_gate_enter(); /* an unwinder walks the list of objects too */
     check_unloads();
-    *era = LOAD(present_era);
-    walker *function = __atomic_load_n(&walk, __ATOMIC_ACQUIRE);
+    *version = LOAD(code_version);
+    walker *function = LOAD_ACQUIRE(walk);
     walks.is_walking = true;
     int depth = function ? function(addresses, (int)room) : 0;
     walks.is_walking = false;

@@ -1,4 +1,4 @@
-/* Return addresses of the calling thread: from libunwind, made safe for a guest, or from glibc. */
+/* Gets the calling thread's return addresses from libunwind, or from glibc if that is missing. */
 #pragma once
 
 #include "linker/objects.h"
@@ -11,8 +11,8 @@ struct unwinder_linker {
 /* Call it where the dynamic linker may be used. */
 void unwinder_bind(const struct unwinder_linker *linker);
 
-/* Innermost first. Addresses of different `era`s may mean different code. */
-size_t unwinder_walk(void **addresses, size_t room, uint64_t *era);
+/* The innermost address comes first. `*version` changes when an address may mean other code. */
+size_t unwinder_walk(void **addresses, size_t room, uint64_t *version);
 
-/* For each object that a stack ran through. Needs the lock. */
+/* Call it for each object on a stack, so that we notice its unloading. Needs the lock. */
 void unwinder_watch(const struct object *object);

@@ -1,16 +1,16 @@
+/* Subscribes to CUPTI, passes its kernel records on, and gives it up for another client. */
 #include "record/timing/cupti.h"
 
 #include "record/core/caller_state.h"
 #include "record/core/define.h"
 #include "record/core/process.h"
-#include "record/core/state.h"
 #include "record/timing/cupti_abi.h"
 #include "record/timing/gpu_time.h"
 
 #include <sched.h>
 #include <stdlib.h>
 
-/* About 5,000 kernels: a kill loses what is in it. */
+/* A buffer holds about 5,000 kernels, whose times are lost if the process is killed. */
 enum {
     BUFFER_BYTES = 1 << 20
 };
@@ -22,28 +22,27 @@ static struct {
 #undef X
 } cupti;
 
-static enum turn {
-    NOT_YET,
+static enum state {
+    NOT_STARTED,
     CHANGING,
-    OURS,
-    OVER
-} turn;
+    RUNNING,
+    STOPPED
+} state;
 static THREAD_LOCAL bool is_changing; /* CUPTI may call its own functions through our hooks */
 static void *subscriber;
 
-static bool change_turn(enum turn from, enum turn to)
+static bool change_state(enum state from, enum state to)
 {
-    return __atomic_compare_exchange_n(&turn, &from, to, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+    return __atomic_compare_exchange_n(&state, &from, to, false, __ATOMIC_ACQ_REL,
+                                       __ATOMIC_ACQUIRE);
 }
 
-static void on_callback(void *user, uint32_t domain, uint32_t id, const void *data)
+static void on_callback(UNUSED void *user, uint32_t domain, UNUSED uint32_t id, const void *data)
 {
-    (void)user;
-    (void)id;
     if (domain == ABI_DOMAIN_DRIVER)
         this_thread.correlation = ((const struct abi_callback *)data)->correlation;
     else if (gpu_time_can_take_records())
-        cupti.flush(0); /* records that are still on the device would go with their context */
+        cupti.flush(0); /* Records still on the device would be lost with their context. */
 }
 
 static void give_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
@@ -54,16 +53,14 @@ static void give_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
     *most_records = 0;
 }
 
-static void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t size, size_t used)
+static void take_buffer(UNUSED void *context, UNUSED uint32_t stream, uint8_t *buffer,
+                        UNUSED size_t size, size_t used)
 {
-    (void)context;
-    (void)stream;
-    (void)size;
     KEEP_CALLER_STATE();
     for (void *record = NULL; used && cupti.next_record(buffer, used, &record) == 0;)
         if (((const struct abi_kernel *)record)->kind == ABI_KIND_CONCURRENT_KERNEL)
             gpu_time_add(record);
-    gpu_time_settle(false);
+    gpu_time_add_early(false);
     free(buffer);
 }
 
@@ -77,20 +74,20 @@ static void enable_callbacks(void)
     cupti.enable_callback(1, subscriber, ABI_DOMAIN_RESOURCE, ABI_CONTEXT_DESTROY_STARTING);
 }
 
-/* Takes in the times of finished kernels, and the rest as untimed. */
+/* Records the times of finished kernels at exit, and counts the others as unfinished. */
 static void finish(void)
 {
     KEEP_CALLER_STATE();
-    if (__atomic_load_n(&turn, __ATOMIC_ACQUIRE) != OURS || !gpu_time_can_take_records())
+    if (LOAD_ACQUIRE(state) != RUNNING || !gpu_time_can_take_records())
         return;
     cupti.flush(ABI_FLUSH_FORCED);
-    gpu_time_settle(true);
+    gpu_time_add_early(true);
 }
 
 /* Both give 0, or why there will be no GPU time. */
 static enum trace_gap find_functions(cupti_finder *find)
 {
-    /* nsys and ncu come in this way, with a CUPTI of their own. */
+    /* nsys and ncu set this variable, and bring their own CUPTI. */
     if (variable_text("CUDA_INJECTION64_PATH"))
         return TRACE_GAP_CUPTI_TAKEN;
     bool found = true;
@@ -100,7 +97,7 @@ static enum trace_gap find_functions(cupti_finder *find)
     return found ? 0 : TRACE_GAP_CUPTI_MISSING;
 }
 
-static enum trace_gap claim(void)
+static enum trace_gap subscribe(void)
 {
     uint32_t version = 0;
     if (cupti.version(&version) != 0 || version < ABI_OLDEST_VERSION ||
@@ -113,7 +110,7 @@ static enum trace_gap claim(void)
         return result == ABI_ERROR_MULTIPLE_SUBSCRIBERS ? TRACE_GAP_CUPTI_TAKEN
                                                         : TRACE_GAP_CUPTI_FAILED;
     uint64_t its_time = 0;
-    gpu_time_begin(cupti.timestamp(&its_time) == 0 ? clock_now_ns() - its_time : 0);
+    gpu_time_begin(cupti.timestamp(&its_time) == 0 ? clock_ns(CLOCK_REALTIME) - its_time : 0);
     enable_callbacks();
     if (cupti.offer_buffers(give_buffer, take_buffer) != 0 ||
         cupti.enable(ABI_KIND_CONCURRENT_KERNEL) != 0) {
@@ -129,20 +126,20 @@ static enum trace_gap claim(void)
 void cupti_start(cupti_finder *find)
 {
     if (is_changing || !process_setting(SETTING_GPU_TIME) || !process_record() ||
-        LOAD(turn) != NOT_YET)
+        LOAD(state) != NOT_STARTED)
         return;
     KEEP_CALLER_STATE();
     is_changing = true;
-    /* Before the turn changes: this may wait for a library whose constructor waits for the turn. */
+    /* This comes before CHANGING, since dlopen may wait for a constructor in cupti_yield. */
     enum trace_gap gap = find_functions(find);
-    bool is_our_try = change_turn(NOT_YET, CHANGING);
+    bool is_our_try = change_state(NOT_STARTED, CHANGING);
     if (is_our_try && !gap)
-        gap = claim();
+        gap = subscribe();
     is_changing = false;
     if (!is_our_try)
         return;
     note_gap(gap);
-    change_turn(CHANGING, gap ? OVER : OURS);
+    change_state(CHANGING, gap ? STOPPED : RUNNING);
 }
 
 void cupti_yield(void)
@@ -150,20 +147,20 @@ void cupti_yield(void)
     if (is_changing || !process_setting(SETTING_GPU_TIME))
         return;
     KEEP_CALLER_STATE();
-    while (__atomic_load_n(&turn, __ATOMIC_ACQUIRE) != OVER) {
-        if (change_turn(NOT_YET, OVER)) {
+    while (LOAD_ACQUIRE(state) != STOPPED) {
+        if (change_state(NOT_STARTED, STOPPED)) {
             note_gap(TRACE_GAP_CUPTI_TAKEN);
-        } else if (change_turn(OURS, CHANGING)) {
+        } else if (change_state(RUNNING, CHANGING)) {
             is_changing = true;
             cupti.disable(ABI_KIND_CONCURRENT_KERNEL);
             /* Every buffer of ours must be back before the next client gets it. */
             cupti.flush(ABI_FLUSH_FORCED);
-            gpu_time_settle(true);
+            gpu_time_add_early(true);
             cupti.unsubscribe(subscriber);
             gpu_time_end();
             is_changing = false;
             note_gap(TRACE_GAP_CUPTI_YIELDED);
-            change_turn(CHANGING, OVER);
+            change_state(CHANGING, STOPPED);
         } else {
             sched_yield();
         }
@@ -171,10 +168,10 @@ void cupti_yield(void)
 }
 
 /* CUPTI's thread is not in a forked child. */
-void cupti_forget(void)
+void cupti_after_fork(void)
 {
-    if (turn != NOT_YET) {
-        turn = OVER;
+    if (state != NOT_STARTED) {
+        state = STOPPED;
         gpu_time_end();
     }
 }

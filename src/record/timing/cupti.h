@@ -1,13 +1,11 @@
-/* --gpu-time: our turn as CUPTI's one client, which ends as soon as anyone else wants it. */
+/* Runs CUPTI for --gpu-time. CUPTI takes one client, so we stop as soon as another one wants it. */
 #pragma once
-
-#include <stdbool.h>
 
 /* Gives a function of the CUPTI copy to use, or NULL when there is none. */
 typedef void *cupti_finder(const char *symbol);
 
-/* Once CUDA is initialised. Calls after the first do nothing. */
+/* Call it once CUDA is initialised. Calls after the first do nothing. */
 void cupti_start(cupti_finder *find);
-/* Before any call of the program's own that would set CUPTI up. */
+/* Call it before the program makes any call that sets CUPTI up. */
 void cupti_yield(void);
-void cupti_forget(void);
+void cupti_after_fork(void);

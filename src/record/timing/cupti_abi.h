@@ -1,5 +1,5 @@
-/* The little of CUPTI 12 and 13 that we use. Its headers lie outside many toolkits' include folder,
- * so it is spelled out here, and a test holds it against both versions' headers. */
+/* Declares the parts of CUPTI 12 and 13 that we use. Many toolkits keep its headers outside their
+ * include folder, so we do not include them. A test compares this file with both versions. */
 #pragma once
 
 #include <stddef.h>

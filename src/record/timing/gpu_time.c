@@ -1,3 +1,4 @@
+/* Matches CUPTI's kernel records with counted launches, and adds their times to the trace. */
 #include "record/timing/gpu_time.h"
 
 #include "base/vector.h"
@@ -7,35 +8,35 @@
 #include <errno.h>
 #include <pthread.h>
 
-/* Old expectations are dropped: those of replays, since we do not know how many records one gives,
- * and, much later, those whose record CUPTI lost. */
+/* Old pending launches are dropped: graph replays, since we do not know how many records one gives,
+ * and much later the kernel launches whose record CUPTI lost. */
 enum {
     REPLAYS_KEPT = 1 << 17,
     LAUNCHES_KEPT = 1 << 22,
-    MOST_ARRIVALS = 1 << 16,
+    MOST_QUEUED = 1 << 16,
     MOST_EARLY = 256,
     IGNORED = 1
 };
 
-struct expectation {
+struct pending_launch {
     uint32_t correlation;
     trace_ref cell;
     uint32_t event;
     bool is_graph;
 };
 
-typedef VECTOR(struct expectation) expectation_list;
+typedef VECTOR(struct pending_launch) launch_queue;
 
-/* Launching threads only append here, so that they never wait for a buffer to be worked through. */
-static pthread_mutex_t arrivals_lock = PTHREAD_MUTEX_INITIALIZER;
-static expectation_list arrivals;
-static THREAD_LOCAL volatile bool is_arriving;
+/* Launching threads only append here, so that they never wait while a buffer is processed. */
+static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
+static launch_queue queue;
+static THREAD_LOCAL volatile bool is_queueing;
 
-/* Under the recorder's lock: from a correlation id to its event, and below that its cell. */
+/* These map a correlation id to its event (high 32 bits) and cell, under the recorder's lock. */
 TABLE static struct index launches[2], replays[2]; /* the newer, and the older */
 static uint64_t to_epoch;
 
-/* A record can overtake the thread that launched it, and then waits here. Under the same lock. */
+/* A record that arrives before its launch is counted waits here, under the same lock. */
 static struct early {
     struct abi_kernel kernel;
     trace_ref symbol;
@@ -46,17 +47,17 @@ static bool is_ending;
 void gpu_time_begin(uint64_t to_epoch_ns)
 {
     to_epoch = to_epoch_ns;
-    __atomic_fetch_or(&shared_state.detour, DETOUR_GPU_TIME, __ATOMIC_SEQ_CST);
+    slow_path_add(SLOW_GPU_TIME);
 }
 
 bool gpu_time_can_take_records(void)
 {
-    return !is_arriving && !record_lock_is_ours();
+    return !is_queueing && !record_lock_is_ours();
 }
 
 void gpu_time_end(void)
 {
-    __atomic_fetch_and(&shared_state.detour, ~(uint32_t)DETOUR_GPU_TIME, __ATOMIC_SEQ_CST);
+    slow_path_remove(SLOW_GPU_TIME);
 }
 
 static struct digest key_of(uint32_t correlation)
@@ -65,12 +66,12 @@ static struct digest key_of(uint32_t correlation)
 }
 
 /* Needs the recorder's lock. */
-static void take_in_arrivals(void)
+static void drain_queue(void)
 {
-    pthread_mutex_lock(&arrivals_lock);
-    expectation_list taken = arrivals;
-    arrivals = (expectation_list){0};
-    pthread_mutex_unlock(&arrivals_lock);
+    pthread_mutex_lock(&queue_lock);
+    launch_queue taken = queue;
+    queue = (launch_queue){0};
+    pthread_mutex_unlock(&queue_lock);
 
     vector_each(each, &taken) {
         struct index *waiting = each->is_graph ? replays : launches;
@@ -79,31 +80,30 @@ static void take_in_arrivals(void)
             waiting[1] = waiting[0];
             waiting[0] = (struct index){0};
         }
-        union index_value *value = index_add(waiting, key_of(each->correlation));
-        if (value)
-            value->number = (uint64_t)each->event << 32 | each->cell;
+        remember_number(waiting, key_of(each->correlation),
+                        (uint64_t)each->event << 32 | each->cell);
     }
     free(taken.items);
 }
 
 static void expect(trace_ref cell, uint32_t event, bool is_graph)
 {
-    struct expectation expectation = {this_thread.correlation, cell, event, is_graph};
-    if (!expectation.correlation)
+    struct pending_launch launch = {this_thread.correlation, cell, event, is_graph};
+    if (!launch.correlation)
         return;
     this_thread.correlation = 0;
     int error_number = errno;
-    is_arriving = true;
-    pthread_mutex_lock(&arrivals_lock);
-    struct expectation *last = vector_push(&arrivals);
+    is_queueing = true;
+    pthread_mutex_lock(&queue_lock);
+    struct pending_launch *last = vector_push(&queue);
     if (last)
-        *last = expectation;
-    bool is_long = arrivals.count >= MOST_ARRIVALS;
-    pthread_mutex_unlock(&arrivals_lock);
-    is_arriving = false;
+        *last = launch;
+    bool is_long = queue.count >= MOST_QUEUED;
+    pthread_mutex_unlock(&queue_lock);
+    is_queueing = false;
     if (unlikely(is_long)) {
         LOCKED();
-        take_in_arrivals();
+        drain_queue();
     }
     errno = error_number;
 }
@@ -119,51 +119,44 @@ void gpu_time_ignore(bool is_graph)
     expect(IGNORED, 0, is_graph);
 }
 
-static bool find_expectation(struct expectation *expectation)
+/* Looks among the known launches first, and then among the queued ones. Gives zeros for neither. */
+static struct pending_launch find_launch(uint32_t correlation)
 {
-    struct digest key = key_of(expectation->correlation);
-    for (size_t i = 0; i < 4; i++) {
-        bool is_graph = i % 2;
-        struct index *holder = &(is_graph ? replays : launches)[i / 2];
-        const union index_value *value = index_find(holder, key);
-        if (!value)
-            continue;
-        *expectation = (struct expectation){expectation->correlation, (trace_ref)value->number,
-                                            value->number >> 32, is_graph};
-        if (!is_graph)
-            index_remove(holder, key);
-        return true;
+    struct digest key = key_of(correlation);
+    for (int attempt = 0; attempt < 2; attempt++) {
+        if (attempt)
+            drain_queue();
+        for (size_t i = 0; i < 4; i++) {
+            bool is_graph = i % 2;
+            struct index *holder = &(is_graph ? replays : launches)[i / 2];
+            const union index_value *found = index_find(holder, key);
+            if (!found)
+                continue;
+            uint64_t value = is_graph ? found->number : index_remove(holder, key).number;
+            return (struct pending_launch){correlation, (trace_ref)value, value >> 32, is_graph};
+        }
     }
-    return false;
+    return (struct pending_launch){0};
 }
 
-static struct expectation expectation_of(uint32_t correlation)
+/* A replay's kernels share one cell, so their launch configurations help to tell them apart. */
+static trace_ref config_in_graph(const struct abi_kernel *kernel)
 {
-    struct expectation expectation = {.correlation = correlation};
-    if (!find_expectation(&expectation)) {
-        take_in_arrivals();
-        find_expectation(&expectation);
-    }
-    return expectation;
+    struct trace_shape config = {.shared_bytes = kernel->dynamic_shared};
+    memcpy(config.grid, kernel->grid, sizeof config.grid);
+    memcpy(config.block, kernel->block, sizeof config.block);
+    return defined(TRACE_SHAPE, &config, sizeof config);
 }
 
-/* A replay's kernels share one cell, so their shapes help to tell its entries apart. */
-static trace_ref shape_in_graph(const struct abi_kernel *kernel)
+static void add_time(const struct abi_kernel *kernel, trace_ref symbol,
+                     struct pending_launch launch)
 {
-    struct trace_shape shape = {.shared_bytes = kernel->dynamic_shared};
-    memcpy(shape.grid, kernel->grid, sizeof shape.grid);
-    memcpy(shape.block, kernel->block, sizeof shape.block);
-    return defined(TRACE_SHAPE, &shape, sizeof shape);
-}
-
-static void add_time(const struct abi_kernel *kernel, trace_ref symbol, struct expectation expected)
-{
-    if (expected.cell == IGNORED)
+    if (launch.cell == IGNORED)
         return;
-    /* A record's first body stays its key, while its sums change. */
-    struct trace_gpu_time fresh = {.cell = expected.cell,
+    /* define() finds a record by the content that it first had, so the sums may change later. */
+    struct trace_gpu_time fresh = {.cell = launch.cell,
                                    .symbol = symbol,
-                                   .shape = expected.is_graph ? shape_in_graph(kernel) : 0,
+                                   .shape = launch.is_graph ? config_in_graph(kernel) : 0,
                                    .min_ns = UINT64_MAX};
     trace_ref ref = define(TRACE_GPU_TIME, &fresh, sizeof fresh);
     if (!ref)
@@ -178,23 +171,23 @@ static void add_time(const struct abi_kernel *kernel, trace_ref symbol, struct e
     time->min_ns = ns < time->min_ns ? ns : time->min_ns;
     time->max_ns = ns > time->max_ns ? ns : time->max_ns;
     time->total_ns += ns;
-    __atomic_store_n(&time->count, time->count + 1, __ATOMIC_RELEASE);
+    STORE_RELEASE(time->count, time->count + 1);
     if (timeline_is_on())
         timeline_add_gpu((struct trace_gpu_event){.time = ref,
-                                                  .launch = expected.event,
+                                                  .launch = launch.event,
                                                   .start_ns = kernel->start + to_epoch,
                                                   .duration_ns = (float)ns,
                                                   .stream = kernel->stream & 0xffffff,
                                                   .device = kernel->device & 0xff});
 }
 
-static void settle_early(bool for_good)
+static void add_early(bool is_last_try)
 {
     size_t kept = 0;
     for (const struct early *each = early; each < early + early_count; each++) {
-        struct expectation expected = expectation_of(each->kernel.correlation);
-        if (expected.cell || for_good)
-            add_time(&each->kernel, each->symbol, expected);
+        struct pending_launch launch = find_launch(each->kernel.correlation);
+        if (launch.cell || is_last_try)
+            add_time(&each->kernel, each->symbol, launch);
         else
             early[kept++] = *each;
     }
@@ -204,22 +197,22 @@ static void settle_early(bool for_good)
 void gpu_time_add(const struct abi_kernel *kernel)
 {
     LOCKED();
-    struct expectation expected = expectation_of(kernel->correlation);
-    if (expected.cell == IGNORED)
+    struct pending_launch launch = find_launch(kernel->correlation);
+    if (launch.cell == IGNORED)
         return;
     trace_ref symbol = define_text(kernel->name);
-    if (expected.cell || is_ending) {
-        add_time(kernel, symbol, expected);
+    if (launch.cell || is_ending) {
+        add_time(kernel, symbol, launch);
         return;
     }
     if (early_count == MOST_EARLY)
-        settle_early(true);
+        add_early(true);
     early[early_count++] = (struct early){*kernel, symbol};
 }
 
-void gpu_time_settle(bool is_last)
+void gpu_time_add_early(bool is_last)
 {
     LOCKED();
     is_ending |= is_last;
-    settle_early(is_ending);
+    add_early(is_ending);
 }

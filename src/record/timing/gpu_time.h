@@ -10,17 +10,17 @@ void gpu_time_end(void);
 
 static inline bool gpu_time_is_on(void)
 {
-    return LOAD(shared_state.detour) & DETOUR_GPU_TIME;
+    return slow_path_reasons() & SLOW_GPU_TIME;
 }
 
-/* For the launch that this thread has just made. `count` is its counter and `event` its timeline
+/* Expects a record for this thread's last launch. `count` is its counter and `event` its timeline
  * event; either may be NULL. Takes a lock of its own. */
 void gpu_time_expect(const uint64_t *count, const void *event, bool is_graph);
-/* The same for one that is not to be timed. */
+/* The same, but the record will be dropped. */
 void gpu_time_ignore(bool is_graph);
 
-/* False in a signal handler that has interrupted us with a lock held. */
+/* This is false in a signal handler that has interrupted us with a lock held. */
 bool gpu_time_can_take_records(void);
 void gpu_time_add(const struct abi_kernel *kernel);
-/* After each buffer, and after the last: adds the records that came before their launch. */
-void gpu_time_settle(bool is_last);
+/* Call it after each buffer. It adds the records that arrived before their launch was counted. */
+void gpu_time_add_early(bool is_last);

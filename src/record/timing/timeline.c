@@ -1,21 +1,22 @@
+/* Writes every event with its time for --timeline, into blocks that each belong to one thread. */
 #include "record/timing/timeline.h"
 
 #include "record/core/caller_state.h"
 #include "record/core/define.h"
+#include "record/core/process.h"
+#include "record/core/thread.h"
 #include "record/timing/ticks.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
 #endif
 
-/* Small at first, since a thread that ends leaves the rest of its block unused. */
+/* Blocks are small at first, since a thread that ends leaves the rest of its block unused. */
 enum {
     FIRST_BLOCK = 16,
     LARGEST_BLOCK = 4096,
@@ -33,7 +34,13 @@ static THREAD_LOCAL struct {
 static struct trace_gpu_event *next_gpu, *gpu_end;
 TABLE static struct index orphans;
 
-void timeline_forget(void)
+void timeline_start(void)
+{
+    if (process_setting(SETTING_TIMELINE))
+        slow_path_add(SLOW_TIMELINE);
+}
+
+void timeline_after_fork(void)
 {
     memset(&own, 0, sizeof own);
     next_gpu = gpu_end = NULL;
@@ -42,20 +49,19 @@ void timeline_forget(void)
 
 static struct trace_events *append_block(uint32_t count)
 {
-    char name[16] = "";
-    prctl(PR_GET_NAME, name);
     LOCKED();
-    /* Threads that all saw room could together take what is left for the counters. */
+    /* Check again under the lock, or several threads could take the counters' room. */
     if (!record_has_timeline_room())
         return NULL;
-    struct trace_events head = {(uint32_t)syscall(SYS_gettid), define_text(name), count};
+    struct trace_thread thread = thread_describe();
+    struct trace_events head = {thread.tid, thread.name, count};
     trace_ref block = append_timeline(TRACE_EVENTS, &head, sizeof head,
                                       sizeof head + count * sizeof *head.events);
     return block ? record_body(block) : NULL;
 }
 
-/* All at once, the pages cost less than a fault for each. A kernel that cannot do it says so. */
-static void bring_in(void *start, void *end)
+/* This is faster than a page fault for each page. On an older Linux it fails harmlessly. */
+static void prefault(void *start, void *end)
 {
     char *page = (char *)start - (uintptr_t)start % (uintptr_t)getpagesize();
     madvise(page, (char *)end - page, MADV_WILLNEED);
@@ -76,17 +82,17 @@ __attribute__((noinline)) static bool take_block(void)
     own.end = own.next + own.block_events;
     own.base = 0;
     if (own.block_events == LARGEST_BLOCK)
-        bring_in(own.next, own.end);
+        prefault(own.next, own.end);
     return true;
 }
 
-/* The first word is stored last, and says that the event is whole. */
+/* The first word is stored last, and tells readers that the event is complete. */
 static struct trace_tick_event *put(trace_ref cell, uint32_t offset, uint32_t duration_bits)
 {
     struct trace_tick_event *event = own.next++;
     event->offset = offset;
     event->duration_bits = duration_bits;
-    __atomic_store_n(&event->cell, cell, __ATOMIC_RELEASE);
+    STORE_RELEASE(event->cell, cell);
     return event;
 }
 
@@ -115,7 +121,7 @@ ALWAYS_INLINE struct trace_tick_event *add(const uint64_t *count, uint64_t start
 struct trace_tick_event *timeline_add(const uint64_t *count, uint64_t start, uint64_t end)
 {
     struct trace_tick_event *event = add(count, start, bits_of(start, end));
-    /* Rounded, a long event would reach into the next one. */
+    /* A long event's rounded duration could overlap the next event, so we store its exact end. */
     if (unlikely((int64_t)(end - start) > EXACT_TICKS) && event)
         put(TRACE_EXACT_END, (uint32_t)end, end >> 32);
     ticks_keep_rate(end);
@@ -139,7 +145,7 @@ void timeline_close(struct timeline_span span)
     uint64_t end = ticks_now();
     span.event[1].offset = (uint32_t)end;
     span.event[1].duration_bits = end >> 32;
-    __atomic_store_n(&span.event->duration_bits, bits_of(span.start, end), __ATOMIC_RELEASE);
+    STORE_RELEASE(span.event->duration_bits, bits_of(span.start, end));
     ticks_keep_rate(end);
 }
 
@@ -176,5 +182,5 @@ void timeline_add_gpu(struct trace_gpu_event event)
     trace_ref time = event.time;
     event.time = 0;
     *next_gpu = event;
-    __atomic_store_n(&next_gpu++->time, time, __ATOMIC_RELEASE);
+    STORE_RELEASE(next_gpu++->time, time);
 }

@@ -1,17 +1,18 @@
-/* --timeline: every event with its time, in blocks that one thread fills. */
+/* Writes every event with its time for --timeline, into blocks that each belong to one thread. */
 #pragma once
 
 #include "record/core/state.h"
 
-#include <stddef.h>
+void timeline_start(void);
+void timeline_after_fork(void);
 
 static inline bool timeline_is_on(void)
 {
-    return LOAD(shared_state.detour) & DETOUR_TIMELINE;
+    return slow_path_reasons() & SLOW_TIMELINE;
 }
 
-/* `count` is the event's counter, which says what it was. NULL when there is no room. These take
- * the lock only for a new block. */
+/* `count` is the event's counter, which says what it was. Gives NULL when there is no room. This
+ * and the next two take the lock only for a new block. */
 struct trace_tick_event *timeline_add(const uint64_t *count, uint64_t start, uint64_t end);
 
 /* A range, whose end is written in later; one that never ends stays in the timeline. */
@@ -27,4 +28,3 @@ void timeline_close(struct timeline_span span);
 void timeline_keep_orphan(struct digest id, struct timeline_span span);
 void timeline_close_orphan(struct digest id);
 void timeline_add_gpu(struct trace_gpu_event event);
-void timeline_forget(void);

@@ -1,4 +1,5 @@
-#include "record/core/caller_state.h"
+/* Prints the preload's messages to stderr, without raising a signal or blocking for long. */
+#include "record/core/message.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -6,8 +7,8 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -20,21 +21,6 @@ enum {
 static dev_t stderr_device;
 static ino_t stderr_inode;
 static bool had_stderr;
-
-struct host_state host_state_save(void)
-{
-    struct host_state saved = {.error_number = errno};
-    pthread_setcancelstate(/* guard: no-cancellation */ PTHREAD_CANCEL_DISABLE,
-                           &saved.cancel_state);
-    return saved;
-}
-
-void host_state_restore(const struct host_state *saved)
-{
-    pthread_setcancelstate(saved->cancel_state, NULL);
-    /* guard: restore-errno */
-    errno = saved->error_number;
-}
 
 void message_prepare(void)
 {
@@ -108,35 +94,4 @@ void last_message(const char *format, ...)
     va_start(arguments, format);
     say(line, format, arguments);
     va_end(arguments);
-}
-
-/* Not setenv: bash defines its own, which does not work before its main. */
-void environment_put(const char *name, const char *value)
-{
-    size_t name_length = strlen(name);
-    size_t count = 0;
-    while (environ && environ[count])
-        count++;
-
-    size_t table_size = (count + 2) * sizeof(char *);
-    size_t text_size = value ? name_length + strlen(value) + sizeof "=" : 0;
-    /* Kept for good, and reachable for a leak checker when the host has moved on to another. */
-    static void **blocks;
-    void **block = malloc(sizeof *block + table_size + text_size);
-    if (!block)
-        return;
-    *block = blocks;
-    blocks = block;
-
-    char **table = (char **)(block + 1);
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++)
-        if (strncmp(environ[i], name, name_length) != 0 || environ[i][name_length] != '=')
-            table[kept++] = environ[i];
-    if (value) {
-        table[kept] = (char *)table + table_size;
-        stpcpy(stpcpy(stpcpy(table[kept++], name), "="), value);
-    }
-    table[kept] = NULL;
-    environ = table;
 }

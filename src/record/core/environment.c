@@ -1,0 +1,89 @@
+/* Sets the variables that the profiled program and its children see. */
+#include "record/core/environment.h"
+
+#include "linker/lookup.h"
+#include "run/settings.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Sets a variable, or removes it if `value` is NULL. We cannot use setenv: bash defines its own,
+ * which does not work before its main. */
+static void put_variable(const char *name, const char *value)
+{
+    size_t name_length = strlen(name);
+    size_t count = 0;
+    while (environ && environ[count])
+        count++;
+
+    size_t table_size = (count + 2) * sizeof(char *);
+    size_t text_size = value ? name_length + strlen(value) + sizeof "=" : 0;
+    /* Blocks are never freed. This list keeps a leak checker from reporting them. */
+    static void **volatile blocks;
+    void **block = malloc(sizeof *block + table_size + text_size);
+    if (!block)
+        return;
+    *block = blocks;
+    blocks = block;
+
+    char **table = (char **)(block + 1);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(environ[i], name, name_length) != 0 || environ[i][name_length] != '=')
+            table[kept++] = environ[i];
+    if (value) {
+        table[kept] = (char *)table + table_size;
+        stpcpy(stpcpy(stpcpy(table[kept++], name), "="), value);
+    }
+    table[kept] = NULL;
+    environ = table;
+}
+
+static bool program_is_one_of(int argc, char **argv, const char *names)
+{
+    const char *name = argc > 0 ? basename(argv[0]) : "";
+    name += *name == '-'; /* The name of a login shell starts with a dash. */
+    return word_position(names, name, strlen(name)) >= 0;
+}
+
+static bool is_interactive_shell(int argc, char **argv)
+{
+    if (!program_is_one_of(argc, argv, "ash|bash|csh|dash|fish|ksh|mksh|nu|sh|tcsh|zsh"))
+        return false;
+    for (int i = 1; i < argc; i++) {
+        const char *word = argv[i];
+        if (strcmp(word, "--rcfile") == 0 || strcmp(word, "--init-file") == 0)
+            i++;
+        else if (word[0] != '-')
+            return false;
+        else if (word[1] != '-' && strchr(word, 'i'))
+            return true;
+    }
+    return isatty(STDIN_FILENO);
+}
+
+void environment_share_run(struct run *run, int argc, char **argv)
+{
+    bool prints_line = run->herald == getpid() || run->herald == RUN_HERALD_WANTED;
+    /* These programs close stderr before exit, so their child prints the closing line instead. */
+    if (prints_line)
+        run->herald = program_is_one_of(argc, argv, "timeout|xargs|find|flock") ? RUN_HERALD_WANTED
+                                                                                : getpid();
+
+    /* Each command typed into a shell is a run of its own, unless `kprof run` started the shell. */
+    if (run->herald && is_interactive_shell(argc, argv)) {
+        put_variable(RUN_VARIABLE, NULL);
+    } else if (prints_line || !secure_getenv(RUN_VARIABLE)) {
+        char description[RUN_TEXT_MAX];
+        run_describe(run, description);
+        put_variable(RUN_VARIABLE, description);
+    }
+}
+
+void environment_become_nvtx_tool(void)
+{
+    const char *self = linker_own_path();
+    if (self && !variable_text(NVTX_TOOL_VARIABLE))
+        put_variable(NVTX_TOOL_VARIABLE, self);
+}

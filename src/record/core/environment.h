@@ -1,0 +1,10 @@
+/* Sets the variables that the profiled program and its children see. Call these only from the
+ * constructor, before the program has threads. */
+#pragma once
+
+#include "run/run.h"
+
+/* Lets child processes join `run`, and decides which process prints the closing line. */
+void environment_share_run(struct run *run, int argc, char **argv);
+/* Makes NVTX send its ranges to the preload, unless another tool has asked for them. */
+void environment_become_nvtx_tool(void);
