@@ -11,8 +11,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-# From the prefix of an installed wheel. Not beside the preload, whose folder may come to be on a
-# program's library path.
+# This is relative to the prefix of an installed wheel. It is not the preload's folder, because
+# that may be on the profiled program's library path.
 CARRIED = "libexec/kprof/carried"
 
 
@@ -21,7 +21,7 @@ def patchelf(*arguments: str | Path) -> list[str]:
 
 
 def needed(file: Path, prefix: Path) -> set[str]:
-    """The prefix's libraries that `file` loads, directly or not."""
+    """Returns the prefix's libraries that `file` loads, directly or not."""
     names = {name for name in patchelf("--print-needed", file) if (prefix / "lib" / name).exists()}
     return names.union(*(needed(prefix / "lib" / name, prefix) for name in names))
 
@@ -40,7 +40,7 @@ def carry(prefix: Path, wheel: Path) -> None:
         shutil.copy(prefix / "lib" / name, folder / name)
         subprocess.run(["strip", "--strip-unneeded", folder / name], check=True)
         package = package_of(name, prefix)
-        if not package.startswith("libsqlite"):  # which is in the public domain
+        if not package.startswith("libsqlite"):  # SQLite is in the public domain.
             licenses = Path("licenses", package)
             shutil.copytree(prefix / licenses, info / licenses, dirs_exist_ok=True)
     # An RPATH, unlike a RUNPATH, comes before the LD_LIBRARY_PATH that a cluster's modules set.

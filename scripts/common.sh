@@ -1,9 +1,9 @@
 # shellcheck shell=bash disable=SC2034
-# What the scripts share. Sourcing it moves to the top of the checkout.
+# Defines the paths and functions that all scripts use, and changes to the top of the checkout.
 
 set -euo pipefail
 
-# A relative KPROF_BUILD means what it meant where the script was called.
+# A relative KPROF_BUILD must be resolved before the folder changes.
 [[ -z ${KPROF_BUILD:-} ]] || KPROF_BUILD=$(realpath -m "$KPROF_BUILD")
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
@@ -41,8 +41,8 @@ run_pytest() {
 }
 
 # need_build FILE
-# Builds unless the product and FILE are there. A ready build is left alone, since it may have
-# been copied to a machine that has no network and no compiler.
+# Builds only if kprof or FILE is missing, because a finished build may have been copied to a
+# machine that has no network and no compiler.
 need_build() {
     [[ -f $build/hooks/libkprof.so && -x $build/tools/kprof && -f $build/$1 ]] && return
     scripts/setup test
@@ -71,7 +71,7 @@ have_gpu() {
     gpu_driver_major >/dev/null
 }
 
-# Prints KPROF_NSYS, else the copy that scripts/setup fetched, else the one on PATH, else nothing.
+# Prints the first nsys of these, if any: KPROF_NSYS, the one from scripts/setup, the one on PATH.
 find_nsys() {
     local fetched=$cache/nsys/target-linux-x64/nsys
     if [[ -n ${KPROF_NSYS:-} ]]; then

@@ -45,5 +45,5 @@ async def fetch(specs: list[str], folder: Path, solve: bool) -> None:
 if __name__ == "__main__":
     *specs, folder = (word for word in sys.argv[1:] if word != "--solve")
     asyncio.run(fetch(specs, Path(folder), "--solve" in sys.argv))
-    # Python aborts if it shuts down while one of Rattler's threads is still leaving it.
+    # Python aborts if it shuts down while one of Rattler's threads still runs Python code.
     os._exit(0)

@@ -1,11 +1,11 @@
 # shellcheck shell=bash disable=SC2034
-# How the scripts install what they need: from apt, or into the cache.
+# Defines the functions that install packages with apt and pip, and download into the cache.
 # shellcheck source=scripts/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 conda_client=py-rattler==0.30.0
 
-# Checkouts share the cache, so they take turns.
+# All checkouts share the cache, so only one may change it at a time.
 lock_cache() {
     mkdir -p "$cache"
     exec 9>"$cache/.lock"
@@ -37,7 +37,7 @@ apt_install() {
         install --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# A venv cannot be renamed into place, so a list of what was finished stands in for that.
+# A venv cannot be made elsewhere and then moved, so .pins lists the installs that finished.
 need_venv() {
     [[ -f $venv/.pins ]] && "$venv/bin/python" -c '' 2>/dev/null && return
     python3 -m venv --clear "$venv"
@@ -61,8 +61,8 @@ pip_install() {
 }
 
 # fetch NAME FILLER PIN...
-# FILLER makes the folder out of sight, and one rename publishes it: a download that was cut
-# short never counts as done.
+# FILLER writes into a temporary folder, which is then renamed to NAME. So an interrupted download
+# never counts as done.
 fetch() {
     local name=$1 filler=$2 work=$cache/.partial
     shift 2

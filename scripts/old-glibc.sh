@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# Building for glibc 2.28 with this machine's compiler: conda-forge has that glibc, and libraries
-# that need no later one.
+# Sets up a build for glibc 2.28 with this machine's compiler. That glibc, and libraries that work
+# with it, come from conda-forge.
 # shellcheck source=scripts/installing.sh
 source "$(dirname "${BASH_SOURCE[0]}")/installing.sh"
 
@@ -24,8 +24,8 @@ fill_old_glibc() {
     for package in "$download"/packages/*/info/licenses; do
         mv "$package" "$ready/licenses/$(basename "${package%/info/*}")"
     done
-    # From this machine, to link statically: conda-forge has no libiberty, and its ncurses cannot
-    # read a system's descriptions of terminals.
+    # These are linked statically from this machine: conda-forge has no libiberty, and its ncurses
+    # cannot read the system's terminfo files.
     for library in iberty ncursesw tinfo; do
         cp "$(cc -print-file-name=lib$library.a)" "$ready/lib"
     done
@@ -36,7 +36,7 @@ fill_old_glibc() {
     done
 }
 
-# Fetches them, and points the compiler and pkg-config there.
+# Downloads the old libraries, and makes the compiler and pkg-config use them.
 use_old_glibc() {
     scripts/setup build
     lock_cache
@@ -45,7 +45,7 @@ use_old_glibc() {
     unlock_cache
     # Debian's gcc looks in this machine's folders before a sysroot's, unless -B says otherwise.
     export CFLAGS="--sysroot=${old_root@Q} -B${old_root@Q}/usr/lib64 -isystem ${old@Q}/include"
-    # Last, for the two static libraries and for CUDA's that a package put there.
+    # /usr/include is searched last, for the static libraries' headers and for a packaged CUDA.
     CFLAGS+=" -idirafter /usr/include -idirafter /usr/include/$(cc -print-multiarch)"
     export LDFLAGS="$CFLAGS -L${old_root@Q}/usr/lib64 -L${old@Q}/lib"
     export CXXFLAGS=$CFLAGS PKG_CONFIG_LIBDIR=$old/lib/pkgconfig

@@ -1,3 +1,4 @@
+/* Sets up a driver with empty kernels for the timing programs, with or without kprof. */
 #include "rig.h"
 
 #include <dlfcn.h>

@@ -1,4 +1,4 @@
-"""The `lab` fixture: runs tests/programs on the stand-in driver, in a folder of the test's own.
+"""Defines the `lab` fixture, which runs programs on the stand-in driver in a temporary folder.
 
     def test_something(lab):
         run = lab.run("graphs", "captured", KPROF_NVTX="0")
@@ -53,7 +53,7 @@ def build_option(name):
 
 @cache
 def sanitizer_runtime():
-    """What must come first in LD_PRELOAD: ASan's library, or nothing."""
+    """Returns what must come first in LD_PRELOAD: ASan's library, or nothing."""
     if "address" not in build_option("b_sanitize"):
         return []
     target = next(target for target in meson_info("targets") if target["type"] == "executable")
@@ -63,7 +63,7 @@ def sanitizer_runtime():
 
 @cache
 def find_nvrtc(major=None):
-    """The NVRTC of the build's toolkit, or of one with that major version."""
+    """Returns the NVRTC of the build's toolkit, or of a toolkit with that major version."""
     wanted = ["--major", str(major)] if major else [build_option("toolkit")]
     toolkit = output_of(ROOT / "scripts/find-cuda", *wanted)
     pattern = f"libnvrtc.so.{major or '[0-9][0-9]'}"
@@ -74,7 +74,7 @@ def find_nvrtc(major=None):
 
 
 def read_tally(path):
-    """The stand-in driver's counts by name; tests/standin/driver/tally.c has the format."""
+    """Returns the stand-in driver's counts by name. tests/standin/driver/tally.c has the format."""
     counts = Counter()
     if path.exists():
         with path.open("rb") as file:
@@ -167,7 +167,7 @@ class Lab:
         return find_nvrtc(major) or pytest.skip(f"no NVRTC {major}: scripts/setup fetches one")
 
     def environment(self, preload=(library,), driver="", **variables):
-        """A clean environment. `driver` is a stand-in's sub-folder; None unsets a variable."""
+        """Returns a clean environment. `driver` names a stand-in, and None unsets a variable."""
         nvrtcs = filter(None, [find_nvrtc(), find_nvrtc(12), find_nvrtc(13)])
         libraries = [self.standin / driver, self.standin, *(path.parent for path in nvrtcs)]
         environment = {
@@ -213,7 +213,7 @@ class Lab:
         return self.run(*command, preload=[], **options)
 
     def kprof(self, *arguments, **options):
-        """Runs the kprof command; its leaks count, unless it starts a test program."""
+        """Runs the kprof command. ASan checks it for leaks, unless it starts a test program."""
         if "run" not in arguments[:1]:
             options = {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS")} | options
         return self.bare(self.command, *arguments, **options)

@@ -1,4 +1,4 @@
-"""What the tests of `kprof diff` and --since share."""
+"""Records runs and saves reports, for the tests of `kprof diff` and --since."""
 
 import json
 import textwrap
@@ -31,7 +31,7 @@ def variables(lab):
 
 
 def record(lab, body, **options):
-    """Runs a script on top of tests/programs/moments.py, and gives the run's folder."""
+    """Runs a script on top of tests/programs/moments.py, and returns the run's folder."""
     command = jit_lab.python(PRELUDE + textwrap.dedent(body))
     return lab.run(*command, **variables(lab) | options).folder
 
@@ -51,7 +51,7 @@ class Server:
 
 @contextmanager
 def serving(lab, **options):
-    """A program that runs what it is told to, and exits with the block."""
+    """Starts a program that runs the code sent to it, and exits when the `with` block ends."""
     options = variables(lab) | {"KPROF_OUT": "served"} | options
     with lab.start(*jit_lab.python(PRELUDE + SERVER), **options) as process:
         yield Server(process, lab.folder / options["KPROF_OUT"])
@@ -79,7 +79,7 @@ def changes(rows, key="label"):
 
 
 def refusal(lab, *arguments):
-    """The message of a call that must print nothing else."""
+    """Returns the error message of a command that must fail and print nothing else."""
     result = lab.kprof(*arguments, status=2)
     assert result.stdout == ""
     return result.stderr

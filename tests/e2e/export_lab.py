@@ -1,4 +1,4 @@
-"""What the tests of the timeline and the exports share."""
+"""Records and writes traces with a timeline, for the tests of the timeline and the exports."""
 
 import os
 import sqlite3
@@ -39,7 +39,7 @@ def select(file, sql):
 
 
 def events_of(run):
-    """In the order in which they were recorded."""
+    """Returns the CPU events in the order in which they were recorded."""
     rows = select(
         export(run.lab, run.folder, "sqlite"),
         """SELECT kind, name, pid, tid, start_ns, start_ns + host_ns FROM host_events e
@@ -72,7 +72,7 @@ class Trace:
         return self.record(2, f"I{len(text) + 1}s", len(text), text)
 
     def kernel(self, name):
-        """Its record and its symbol."""
+        """Returns the refs of the kernel's record and of its symbol."""
         symbol = self.text(name)
         return self.record(5, "IIQQ", symbol, 0, 0, 0), symbol
 
@@ -91,7 +91,7 @@ class Trace:
         return self.record(20, "4I4Q", cell, symbol, 0, 0, *sums)
 
     def events(self, tid, *events):
-        """Takes (cell, start, duration), and gives their ids."""
+        """Takes (cell, start, duration), and returns their ids."""
         words = [word for event in [(1, 0, 0), *events] for word in event]
         count = 1 + len(events)
         ref = self.record(21, "III" + count * "IIf", tid, self.text("main"), count, *words)

@@ -1,4 +1,4 @@
-"""What the tests of the preload's manners share."""
+"""Helps to test that the preload does not change the profiled program."""
 
 import subprocess
 
@@ -8,7 +8,7 @@ from conftest import BUILD
 HOSTS = BUILD / "tests/guest"
 CROWDS, HARDSHIPS = HOSTS / "crowds", HOSTS / "hardships"
 
-# The default, and all that makes the preload do more without printing.
+# These settings make the preload do the most work without printing anything.
 DETAILED = {"KPROF_TIMELINE": 1, "KPROF_STACKS": "python,native"}
 in_both_modes = pytest.mark.parametrize("mode", [{}, DETAILED], ids=["default", "detailed"])
 
@@ -29,8 +29,8 @@ static int launch(void)
 
 
 def unchanged(lab, *command, before=(), after=(), **options):
-    """Runs the command without and with kprof, amid other preloads. Its status and its output must
-    be the same, but for kprof's own lines on standard error. Gives the run with kprof."""
+    """Runs the command without and with kprof, among other preloads. Its status and its output must
+    be the same, except for kprof's lines on stderr. Returns the run with kprof."""
     bare = lab.run(*command, preload=[*before, *after], **options)
     run = lab.run(*command, preload=[*before, lab.library, *after], **options)
     assert run.stdout == bare.stdout, f"{run.stdout}\n-- without kprof:\n{bare.stdout}"
@@ -40,7 +40,7 @@ def unchanged(lab, *command, before=(), after=(), **options):
 
 
 def in_namespace(*kinds):
-    """The words that run a command in namespaces of its own, which takes no privilege."""
+    """Returns the words that run a command in new namespaces. This needs no privilege."""
     words = ["unshare", "--map-root-user", *kinds]
     if subprocess.run([*words, "true"], check=False).returncode:
         pytest.skip("not applicable: this machine allows no private namespaces")
@@ -48,5 +48,5 @@ def in_namespace(*kinds):
 
 
 def steps(count):
-    """The launches of so many calls of work_step."""
+    """Returns the launches that this many calls of work_step make."""
     return {"work": count, "replayed": 2 * count}

@@ -1,4 +1,4 @@
-"""What the tests of the ledger share: scripts on top of tests/programs/jit.py, and small builds."""
+"""Runs scripts that use tests/programs/jit.py, for the tests of compiles and loads."""
 
 import json
 import subprocess
@@ -35,7 +35,7 @@ def table(run, *options):
 
 
 def columns(rows, *keys):
-    """Those values of each row, in order of time."""
+    """Returns the values of `keys` in each row, in order of time."""
     rows = sorted(rows, key=lambda row: row["at_ns"])
     return [tuple(row[key] for key in keys) if keys[1:] else row[keys[0]] for row in rows]
 

@@ -1,4 +1,4 @@
-"""The rows of DRIVER_MEMORY_HOOKS, beside what the toolkit's headers say of the same functions."""
+"""Reads the rows of DRIVER_MEMORY_HOOKS, and the toolkit's declarations of those functions."""
 
 import re
 import subprocess
@@ -17,7 +17,7 @@ def preprocessed(source, *options):
 
 @cache
 def headers():
-    """Those of CUDA 13, since 12 lacks some of the functions."""
+    """Returns the include folder of CUDA 13, because CUDA 12 lacks some of the functions."""
     command = [ROOT / "scripts/find-cuda", "--major", "13"]
     toolkit = subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
     return Path(toolkit or pytest.skip("no CUDA 13 headers"), "include")

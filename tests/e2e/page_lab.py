@@ -1,4 +1,4 @@
-"""What the tests and the benchmark of the web page share: a browser, and traces of any size."""
+"""Starts a browser and writes traces of any size, for the web page's tests and benchmark."""
 
 import json
 import re
@@ -14,7 +14,7 @@ READY = "main[aria-busy=false]"
 
 @contextmanager
 def chromium():
-    # Here, so that the tests with no browser need no driver for one.
+    # This is imported late, so that tests that use no browser do not need Playwright.
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as driver:
@@ -48,7 +48,7 @@ class RichTrace(Trace):
         return self.record(14, "4I", context, 3, frame, 0)
 
     def launches(self, name, count, context=0, times=()):
-        """Gives the kernel's symbol."""
+        """Returns the kernel's symbol."""
         kernel, symbol = self.kernel(name)
         cell = self.cell(kernel, count, context)
         if times:
@@ -56,7 +56,7 @@ class RichTrace(Trace):
         return symbol
 
     def compile(self, symbol, source, at_ns=0, ns=1000, options=(), log=None):
-        """It failed if it has a log."""
+        """A compile with a log counts as failed."""
         event = self.START + at_ns, ns, 0, 0, bool(log), 0
         digests = 4 * [len(self.bytes)]
         texts = self.text("program.cu"), self.text(log) if log else 0
@@ -66,7 +66,7 @@ class RichTrace(Trace):
             self.record(13, "4I32x", build, *part)
 
     def calls(self, name, count, ns, status):
-        """One of them failed with `status`. Gives the context of their launches."""
+        """One of the calls fails with `status`. Returns the context of their launches."""
         call = self.record(23, "3I", 0, self.text(name), self.text("cublas"))
         self.record(4, "I20xQ6I4Q", 2, count, call, 0, 0, 0, 0, 6, 0, 0, 0, ns)
         self.cell(self.record(24, "IIi", call, self.text(status), 7), 1, outcome=7)

@@ -32,7 +32,7 @@ def take_varint(stream, first):
 
 
 def values(message, wanted):
-    """Those of one field."""
+    """Returns the values of one field."""
     stream = iter(message)
     for first in stream:
         tag = take_varint(stream, first)
@@ -55,7 +55,7 @@ def cells(batch):
 
 
 def query(path, *statements):
-    """The rows of each statement. Fails where Perfetto dropped or disliked anything."""
+    """Returns each statement's rows. Fails if Perfetto dropped data or reported an error."""
     if not FOLDER.exists() or not shutil.which("node"):
         pytest.skip("no trace processor: scripts/setup fetches one")
     requests = [field(2, APPEND) + field(101, path.read_bytes()), field(2, FINALIZE)]

@@ -1,4 +1,4 @@
-"""A small trace with every kind of record in it, and the means to take traces apart."""
+"""Records a small trace with every kind of record, and splits traces into their records."""
 
 import re
 import struct
@@ -71,7 +71,7 @@ def used_part(trace):
 
 
 def records(content):
-    """The offset, size and kind of each."""
+    """Yields the offset, size and kind of each record."""
     offset = HEADER_SIZE
     while offset < used_of(content):
         size, kind = struct.unpack_from("<II", content, offset)
@@ -80,7 +80,7 @@ def records(content):
 
 
 def without_folders(trace):
-    """Its used part, in which no path leads to a file of this machine."""
+    """Returns the used part of a trace, with the folders of this machine removed from its paths."""
     content = bytearray(used_part(trace))
     for offset, size, kind in records(content):
         if kind == KINDS["string"]:

@@ -1,4 +1,4 @@
-"""Lines of the test programs, found by the comments at their ends."""
+"""Finds a line of a test program by the comment at its end."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,7 @@ SOURCES = Path(__file__).resolve().parents[1] / "programs"
 
 
 def line_of(name, comment):
-    """Such as "callers.c:41"."""
+    """Returns a place such as "callers.c:41"."""
     lines = (SOURCES / name).read_text().splitlines()
     ending = re.compile(rf"(/\* {comment} \*/|// {comment})$")
     (number,) = (number for number, line in enumerate(lines, 1) if ending.search(line))

@@ -1,4 +1,4 @@
-"""What the tests of times share: scripts on top of tests/programs/timed.py."""
+"""Runs scripts that use tests/programs/timed.py, for the tests of GPU and CPU times."""
 
 import sys
 import textwrap
@@ -37,5 +37,5 @@ def printed(run, *options, **variables):
 
 
 def cells(text):
-    """The lines, with each run of spaces as one."""
+    """Returns the lines, with repeated spaces reduced to one."""
     return [" ".join(line.split()) for line in text.splitlines()]

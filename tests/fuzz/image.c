@@ -1,4 +1,4 @@
-/* What the preload parses inside its host: code images, and CPython's line tables. */
+/* Fuzzes the preload's parsers of code images and of CPython's line tables. */
 #include "record/cuda/image.h"
 
 #include "record/stacks/line_table.h"

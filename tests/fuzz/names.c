@@ -1,4 +1,4 @@
-/* Lines of text, as symbols and as the names of files. */
+/* Fuzzes the label code, with each line of the input as a symbol and as a file name. */
 #include "base/text.h"
 #include "names/demangle.h"
 #include "names/distinguish.h"

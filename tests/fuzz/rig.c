@@ -1,3 +1,4 @@
+/* Runs the kprof command inside a fuzz target, and catches its calls of exit. */
 #include "rig.h"
 
 #include <sanitizer/common_interface_defs.h>

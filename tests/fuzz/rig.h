@@ -1,4 +1,4 @@
-/* What the fuzz targets share. Each holds the whole kprof command, and can run it in process. */
+/* Lets a fuzz target run the whole kprof command inside its own process. */
 #pragma once
 
 #include <stdbool.h>

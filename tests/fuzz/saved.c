@@ -1,4 +1,5 @@
-/* A saved JSON report, then a byte that chooses a command. It is of seeds/run.kprof. */
+/* Fuzzes the reader of saved reports. The input is a JSON report of seeds/run.kprof, then a byte
+ * that chooses a command. */
 #include "rig.h"
 
 #include <unistd.h>

@@ -1,4 +1,5 @@
-/* Moving one byte spoils every ref behind it, so most changes to a trace are made in place. */
+/* Mutates traces for libFuzzer. Most changes are made in place, because moving one byte breaks
+ * every ref after it. */
 #include "../unit/core/seeded.h"
 #include "trace/format.h"
 

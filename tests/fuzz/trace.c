@@ -1,4 +1,5 @@
-/* One or two traces, then three bytes that choose a key, a scope and a command. */
+/* Fuzzes the trace reader. The input is one or two traces, then three bytes that choose a key, a
+ * scope and a command. */
 #include "census/internal.h"
 #include "census/timeline.h"
 #include "rig.h"

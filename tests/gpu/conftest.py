@@ -1,4 +1,4 @@
-"""Gathers each test's row into a table, across pytest-xdist's workers."""
+"""Collects the result rows of all GPU tests, from every pytest-xdist worker, into tables."""
 
 import os
 from pathlib import Path

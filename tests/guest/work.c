@@ -1,3 +1,4 @@
+/* Does one step of work that uses each kind of call that the preload records. */
 #include "work.h"
 
 #include <nvtx3/nvToolsExt.h>

@@ -1,4 +1,4 @@
-"""The `tree` fixture: kprof as each way of installing leaves it, with its source and build gone.
+"""Defines the `tree` fixture: an installed kprof whose source and build have been deleted.
 
 The test programs and the stand-in driver come from KPROF_BUILD, through the `lab` of tests/e2e.
 """
@@ -24,7 +24,7 @@ def pytest_generate_tests(metafunc):
 
 @pytest.fixture(scope="session")
 def installed(tmp_path_factory, pytestconfig):
-    """Gives the tree of one way, and makes it only once."""
+    """Returns a function that installs kprof in a given way, once for each way."""
     trees = {"release": installs.Tree(pytestconfig.getoption("release"))}
 
     def tree_of(way):

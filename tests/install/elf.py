@@ -1,4 +1,4 @@
-"""What an ELF file asks of the dynamic linker, and what it offers."""
+"""Reads the dynamic section and the exported symbols of an ELF file."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Each way to install kprof, as a user would, from a copy of the checkout."""
+"""Installs kprof from a copy of the checkout, in each way that a user would."""
 
 import os
 import shutil

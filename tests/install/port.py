@@ -24,7 +24,7 @@ def aarch64_program(lab, word):
 
 
 def emulating(lab, root):
-    """Puts qemu before each AArch64 program. It is static, so LD_PRELOAD is its guest's."""
+    """Puts qemu before each AArch64 program. qemu is static, so LD_PRELOAD does not affect it."""
     assert aarch64_program(lab, "kernels"), "KPROF_BUILD is no AArch64 build"
     start = lab.start
 

@@ -1,3 +1,4 @@
+/* Gives the test programs short ways to set up a device, load kernels and launch them. */
 #include "support.h"
 
 CUcontext use_device(int device)

@@ -1,4 +1,4 @@
-"""The `python` fixture: runs a script with the package, on the stand-in driver.
+"""Defines the `python` fixture, which runs a script with the package on the stand-in driver.
 
 KPROF_BUILD names the build folder. KPROF_PYTHON names the interpreter for scripts (default: this
 one), and KPROF_TORCH_PYTHON one that has PyTorch, torchvision and MONAI.
@@ -43,7 +43,7 @@ class Python:
         return self.lab.report(run.folder, "--by", "range")
 
     def launches(self, run):
-        """Each range's own launches, where it has some."""
+        """Returns the launches made directly in each range, for the ranges that have any."""
         groups = self.report(run)["groups"]
         return {group["key"]: group["launches"] for group in groups if group["launches"]}
 

@@ -1,3 +1,4 @@
+// Ends a workload with a message when a CUDA call fails.
 #pragma once
 
 #include <cstdio>

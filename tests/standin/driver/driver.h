@@ -48,7 +48,7 @@ int driver_lock(void);
 void driver_unlock(const int *locked);
 CUresult device_wait(void);
 
-/* observer.c */
+/* observe.c */
 
 extern __attribute__((visibility("hidden"))) const struct observer *observer;
 

@@ -1,5 +1,5 @@
-/* Launches. They are the benchmarks' baseline: with no tally, they lock and write nothing shared.
- */
+/* Implements the launch functions. They are the benchmarks' baseline, so with no tally they take
+ * no lock and write nothing shared. */
 #include "driver.h"
 
 enum {

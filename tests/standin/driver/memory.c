@@ -1,4 +1,4 @@
-/* Allocations. Device memory is host memory that the driver knows as the device's. */
+/* Implements the allocation functions. Device memory is CPU memory that is marked as such. */
 #include "driver.h"
 
 enum {

@@ -1,4 +1,4 @@
-/* Streams. Work is done when it is launched, so they only carry an identity and a capture. */
+/* Implements the stream functions. Work runs at its launch, so a stream has no queue. */
 #include "driver.h"
 
 struct CUstream_st legacy_stream = {.id = 1};

@@ -1,3 +1,4 @@
+/* Tests how long names are shortened to fit a column. */
 #include "elide.h"
 #include "base/text.h"
 #include "seeded.h"

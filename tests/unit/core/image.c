@@ -1,3 +1,4 @@
+/* Tests how a code image is identified and how its kernels are listed. */
 #include "record/cuda/image.h"
 #include "base/index.h"
 #include "seeded.h"

@@ -1,3 +1,4 @@
+/* Tests the hash index. */
 #include "base/index.h"
 #include "seeded.h"
 

@@ -1,3 +1,4 @@
+/* Tests how the KPROF_* settings are parsed. */
 #include "run/settings.h"
 
 #include <criterion/criterion.h>

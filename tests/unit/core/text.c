@@ -1,3 +1,4 @@
+/* Tests how bytes that cannot be printed are escaped. */
 #include "base/text.h"
 
 #include <criterion/criterion.h>

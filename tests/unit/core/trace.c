@@ -1,3 +1,4 @@
+/* Tests the trace writer and reader, also on truncated and damaged files. */
 #include "census/census.h"
 #include "seeded.h"
 #include "trace/reader.h"

@@ -1,3 +1,4 @@
+// Tests how symbols are demangled.
 #include "names/demangle.h"
 #include "fixture.h"
 #include "names/label.h"

@@ -1,3 +1,4 @@
+// Tests how kernels with equal labels get distinct ones.
 #include "names/distinguish.h"
 #include "fixture.h"
 #include "names/label.h"

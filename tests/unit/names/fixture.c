@@ -1,3 +1,4 @@
+// Provides the recorded kernel symbols to the tests of names.
 #include "fixture.h"
 
 #include <criterion/criterion.h>

@@ -1,3 +1,4 @@
+// Tests which symbols count as the same kernel in two builds.
 #include "names/identity.h"
 
 #include "fixture.h"

@@ -1,3 +1,4 @@
+// Tests the short label that is made from a kernel's symbol.
 #include "names/label.h"
 #include "fixture.h"
 

@@ -1,3 +1,4 @@
+// Tests how a kernel's origin is found.
 #include "names/origin.h"
 
 #include <criterion/criterion.h>
