@@ -1,4 +1,4 @@
-/* Appends to a growing string, and compares a span with a list of words. */
+/* Appends to a growing string, and splits lists of words. */
 #include "base/span.h"
 
 #include <stdlib.h>
@@ -54,14 +54,19 @@ void text_add_elided(struct text *text, struct span span, size_t limit)
     text_add(text, span_between(tail, span_end(span)));
 }
 
+bool span_next_word(const char **list, const char *separators, struct span *word)
+{
+    *list += strspn(*list, separators);
+    *word = (struct span){*list, strcspn(*list, separators)};
+    *list += word->length;
+    return word->length > 0;
+}
+
 bool span_is_one_of(struct span span, const char *words)
 {
-    while (*words) {
-        struct span word = {words, strcspn(words, " ")};
+    for (struct span word; span_next_word(&words, " ", &word);)
         if (span_equal(span, word))
             return true;
-        words = span_end(word) + (*span_end(word) == ' ');
-    }
     return false;
 }
 

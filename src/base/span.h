@@ -74,7 +74,9 @@ static inline bool span_ends_with(struct span span, const char *suffix)
     return span.length >= length && memcmp(span_end(span) - length, suffix, length) == 0;
 }
 
-/* `words` is a list with one space between its words. */
+/* Reads the next word of *list, and moves *list past it. Returns false at the end of the list. */
+bool span_next_word(const char **list, const char *separators, struct span *word);
+/* `words` is a list of words, separated by spaces. */
 bool span_is_one_of(struct span span, const char *words);
 
 static inline bool span_contains(struct span span, const char *string)

@@ -27,9 +27,9 @@
 #endif
 
 enum {
-    BORROW_MAX = 24 << 10, /* up to this, the caller's stack is used: 64 KiB is enough */
-    HEAP_MAX = 2 << 20,    /* up to this, malloc is used: mmap is slower than the job */
-    HEADROOM = 64 << 10,   /* for malloc, lazy binding and the program's signal handlers */
+    CALLER_STACK_MAX = 24 << 10, /* what a thread with a 64 KiB stack can spare */
+    HEAP_MAX = 2 << 20,          /* smaller stacks use malloc, as mmap is slower than the job */
+    HEADROOM = 64 << 10,         /* for malloc, lazy binding and the program's signal handlers */
 };
 
 struct stack_switch {
@@ -99,7 +99,7 @@ static bool run_on_mapping(size_t size, struct stack_switch *state)
 bool stack_run(size_t need, void (*job)(void *), void *argument)
 {
     /* guard: own-stack-for-long-names */
-    if (need <= BORROW_MAX) {
+    if (need <= CALLER_STACK_MAX) {
         job(argument);
         return true;
     }

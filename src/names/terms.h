@@ -16,10 +16,10 @@ struct term {
     struct span name;
     char suffix[TERM_SUFFIX_SIZE]; /* stars, or a lambda's number */
     char spelling[32];             /* holds a name that is not in the source */
-    struct span source;
-    bool needs_scope; /* the name is too generic without its scope */
-    int parent;       /* -1 for the kernel */
-    int end;          /* its descendants are the terms after it, up to this index */
+    struct span source;            /* its text in the demangled name */
+    bool needs_scope;              /* the name is too generic without its scope */
+    int parent;                    /* -1 for the kernel */
+    int end;                       /* its descendants are the terms after it, up to this index */
     bool shown;
 };
 

@@ -1,6 +1,8 @@
 /* Finds the wrapper libraries beside the preload, and interprets KPROF_CALLS. */
 #include "run/wrappers.h"
 
+#include "base/span.h"
+
 #include <dirent.h>
 #include <fnmatch.h>
 #include <limits.h>
@@ -74,52 +76,45 @@ void wrappers_free(wrapper_list *wrappers)
     *wrappers = (wrapper_list){0};
 }
 
-static bool word_is(const char *word, size_t length, const char *text)
+static bool word_is(struct span word, const char *text)
 {
-    return strlen(text) == length && strncasecmp(word, text, length) == 0;
+    return strlen(text) == word.length && strncasecmp(word.start, text, word.length) == 0;
 }
 
-static bool word_selects(const char *word, size_t length, const char *name)
+static bool word_selects(struct span word, const char *name)
 {
     /* "cublas" also selects cuBLASLt, since frameworks use either one for a matrix product. */
     static const char *const aliases[][2] = {
         {"cublas", "cublaslt"}, {"cudart", "runtime"}, {"cuda", "driver"}};
     for (size_t i = 0; i < sizeof aliases / sizeof *aliases; i++)
-        if (word_is(word, length, aliases[i][0]) && strcmp(name, aliases[i][1]) == 0)
+        if (word_is(word, aliases[i][0]) && strcmp(name, aliases[i][1]) == 0)
             return true;
-    return word_is(word, length, name) || word_is(word, length, "all");
-}
-
-/* Skips the current word, which has `length`. Returns the next word's length, or 0 at the end. */
-static size_t next_word(const char **word, size_t length)
-{
-    *word += length + strspn(*word + length, SEPARATORS);
-    return strcspn(*word, SEPARATORS);
+    return word_is(word, name) || word_is(word, "all");
 }
 
 bool wrappers_asked_for(const char *asked, const char *name)
 {
-    for (size_t length = 0; (length = next_word(&asked, length));)
-        if (word_selects(asked, length, name))
+    for (struct span word; span_next_word(&asked, SEPARATORS, &word);)
+        if (word_selects(word, name))
             return true;
     return false;
 }
 
 char *wrappers_complaint(const char *asked, const wrapper_list *wrappers)
 {
-    size_t length = 0;
-    for (bool known = true; known && (length = next_word(&asked, length));) {
+    struct span word;
+    for (bool known = true; known && span_next_word(&asked, SEPARATORS, &word);) {
         known = false;
         vector_each(wrapper, wrappers)
-            known |= word_selects(asked, length, wrapper->name);
+            known |= word_selects(word, wrapper->name);
     }
     char *message = NULL;
     size_t size = 0;
-    FILE *text = length ? open_memstream(&message, &size) : NULL;
+    FILE *text = word.length ? open_memstream(&message, &size) : NULL;
     if (!text)
         return NULL;
     fprintf(text, "no wrappers for '%.*s' were built (each needs its library's headers); there %s",
-            (int)(length < NAME_MAX ? length : NAME_MAX), asked,
+            (int)(word.length < NAME_MAX ? word.length : NAME_MAX), word.start,
             wrappers->count ? "are all" : "are none");
     vector_each(wrapper, wrappers)
         fprintf(text, ", %s", wrapper->name);

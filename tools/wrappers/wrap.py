@@ -62,10 +62,10 @@ def read_library(options: argparse.Namespace) -> write.Library:
             library.headers.add(function.file)
             if function.name in hooked:
                 library.hooked.append(function)
+            elif function.why_unwrappable:
+                library.unwrappable.append(function)
             else:
-                (library.unwrappable if function.why_unwrappable else group.functions).append(
-                    function
-                )
+                group.functions.append(function)
     if not library.functions:
         raise header.HeaderError(f"{' '.join(options.groups)}: no function to wrap")
     return library
@@ -74,9 +74,7 @@ def read_library(options: argparse.Namespace) -> write.Library:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True, help="the folder to write into")
-    parser.add_argument(
-        "--hooks", type=Path, required=True, help="the table of the preload's hooks"
-    )
+    parser.add_argument("--hooks", type=Path, required=True, help="the preload's table of hooks")
     parser.add_argument("--depfile", type=Path, help="where to list the headers, for Make or Ninja")
     parser.add_argument("name", help="the library's name for --calls")
     parser.add_argument("stem", help="the library's file name before .so")

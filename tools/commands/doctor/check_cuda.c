@@ -88,7 +88,7 @@ static bool check_gpus(struct diagnosis *diagnosis, const struct probe *probe)
     } else if (!check->found) {
         check_note(check, "none");
         check_problem(check, STATUS_MISSING, "no GPU",
-                      visible ? "Unset CUDA_VISIBLE_DEVICES, or let it name a GPU."
+                      visible ? "Unset CUDA_VISIBLE_DEVICES, or set it to a GPU's number."
                               : "Run on a machine, or in a job or container, that has a GPU.");
     }
     if (visible)
@@ -168,9 +168,9 @@ static void judge_trial(struct check *check, const struct trial *trial)
     } else if (trial->gaps & TRACE_GAP_CUPTI_MISSING) {
         check_note(check, path ? "it lacks functions" : "none that fits the driver");
         check_problem(check, STATUS_MISSING, "no CUPTI",
-                      "Install the toolkit's CUPTI, no newer than the driver, and add it to "
-                      "CUDA_HOME or LD_LIBRARY_PATH. A program that has one beside its own CUDA "
-                      "libraries needs none.");
+                      "Install the toolkit's CUPTI, no newer than the driver, and point CUDA_HOME "
+                      "or LD_LIBRARY_PATH at it. This is not needed if the program has a CUPTI "
+                      "beside its own CUDA libraries.");
     } else if (trial->gaps & TRACE_GAP_CUPTI_FAILED) {
         check_note(check, "it has an unknown version, or failed to start");
         check_problem(check, STATUS_FAILED, "CUPTI does not start",
