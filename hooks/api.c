@@ -1,4 +1,4 @@
-/* What include/kprof.h and the Python package call when the preload is there. */
+/* Exports the functions that include/kprof.h and the Python package call. */
 #include "record/core/context.h"
 #include "record/core/process.h"
 #include "record/core/totals.h"
@@ -18,7 +18,7 @@ void kprof_api_pause(int paused)
     record_pause(paused);
 }
 
-/* -1 when not recording, or for a word that this version does not know. */
+/* Returns -1 when not recording, or for a word that this version does not know. */
 long long kprof_api_count(const char *what)
 {
     if (!process_can_record() || !what)

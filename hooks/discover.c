@@ -91,11 +91,11 @@ static bool open_in(const char *folder, int folder_length, const char *below)
     return opened;
 }
 
-/* The copy beside the program's own CUDA comes first, even where a newer one is installed: it is
- * the one that the program would open later, and a process should not hold two. */
+/* The copy next to the program's CUDA libraries comes first, even if a newer one is installed. The
+ * program would open that one later, and a process should not hold two. */
 static void open_cupti(void)
 {
-    static const char *const neighbours[] = {"libcudart", "libnvrtc", "libcublas"};
+    static const char *const cuda_libraries[] = {"libcudart", "libnvrtc", "libcublas"};
     static const char *const from_libraries[] = {"", "../../cuda_cupti/lib/",
                                                  "../extras/CUPTI/lib64/"};
     static const char *const from_toolkit[] = {"/lib64/", "/lib/", "/extras/CUPTI/lib64/"};
@@ -103,7 +103,7 @@ static void open_cupti(void)
                               "/usr/local/cuda"};
     struct object object;
     for (size_t i = 0; i < 9; i++)
-        if (object_named(neighbours[i / 3], &object) &&
+        if (object_named(cuda_libraries[i / 3], &object) &&
             open_in(object.path, (int)(basename(object.path) - object.path), from_libraries[i % 3]))
             return;
     if (open_in("", 0, ""))

@@ -1,4 +1,4 @@
-/* Answers dlsym for the names in the table, and leaves every other look-up untouched. */
+/* Hooks dlsym for the names in the table, and dlclose. All other look-ups stay untouched. */
 #include "discover.h"
 #include "hook.h"
 #include "linker/lookup.h"
@@ -12,10 +12,10 @@
 
 #include <dlfcn.h>
 
-/* Comes back in two registers. */
+/* This is returned in two registers. */
 struct route {
     void *answer;
-    dlsym_function *instead; /* if set, jump there with the caller's own arguments */
+    dlsym_function *instead; /* If this is set, the hook jumps there. */
 };
 
 struct route dlsym_route(void *handle, const char *name, const void *caller);
@@ -66,7 +66,7 @@ ASSEMBLY_FUNCTION(dlsym, DLSYM_BODY);
 
 static void *find_default(const char *name, const struct object *caller)
 {
-    /* This way a later hook has its say, and glibc keeps the library whoever closes it. */
+    /* This lets a later dlsym hook answer, and makes glibc keep the library loaded. */
     void *found = linker_next_dlsym()(RTLD_DEFAULT, name);
     if (found)
         return found;
@@ -89,12 +89,13 @@ static void *find_next(const char *name, const struct object *caller)
         }
         return global;
     }
-    /* A later library that defines the name is an interposer, whose own callers we have seen. */
+    /* A later library that defines the name is an interposer. We have hooked its callers already.
+     */
     void *found = linker_find_from(caller->path, name, NULL);
     return !object_holds(caller, found) && (!global || global == found) ? found : NULL;
 }
 
-/* What the caller would get without us. NULL also where we cannot tell. */
+/* Returns what the caller would get without kprof, or NULL if we cannot tell. */
 static void *find_real(void *handle, const char *name, const void *caller)
 {
     if (handle != RTLD_DEFAULT && handle != RTLD_NEXT)
@@ -126,19 +127,19 @@ __attribute__((noinline)) static void *answer(const struct hook *hook, void *han
     return hook_wrap(hook, real);
 }
 
-/* Our own ranges go straight to the tool. */
-__attribute__((noinline)) static void *
-answer_nvtx(void *handle, const char *name, const void *caller, void *(*stand_before)(void *))
+/* Our own look-ups are left alone, so that our ranges go straight to the tool. */
+__attribute__((noinline)) static void *answer_nvtx(void *handle, const char *name,
+                                                   const void *caller, void *(*intercept)(void *))
 {
     KEEP_CALLER_STATE();
     if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || linker_is_ours(caller))
         return NULL;
     void *tool = linker_next_dlsym()(handle, name);
-    return tool ? stand_before(tool) : NULL;
+    return tool ? intercept(tool) : NULL;
 }
 
-/* Before the first answer, and even with recording off: our exports are there all the same. */
-__attribute__((noinline)) static void spare_variables_of(const void *caller)
+/* This is needed even with recording off, because our exports still exist. */
+__attribute__((noinline)) static void restore_variables_of(const void *caller)
 {
     KEEP_CALLER_STATE();
     static THREAD_LOCAL size_t last; /* Position 0 is the program, which needs no repair. */
@@ -156,12 +157,13 @@ __attribute__((noinline)) static void *answer_wrapped(void *handle, const char *
     KEEP_CALLER_STATE();
     if (!wrappers_export(name))
         return NULL;
-    spare_variables_of(caller);
+    restore_variables_of(caller);
     void *real = process_setting(SETTING_CALLS) ? find_real(handle, name, caller) : NULL;
     return real ? wrappers_for_symbol(name, real) : NULL;
 }
 
-/* Whether the real dlsym would stop at one of our exports. Then `*found` is what lies past it. */
+/* Tells whether the real dlsym would stop at one of our exports. If so, `*found` is the next one.
+ * */
 __attribute__((noinline)) static bool answer_past_exports(const char *name, const void *caller,
                                                           void **found)
 {
@@ -178,7 +180,7 @@ __attribute__((noinline)) static bool answer_past_exports(const char *name, cons
     return true;
 }
 
-/* Until our constructor has run, a search of a whole scope may be a sanitizer's, as it starts. */
+/* Before our constructor, a search of a whole scope may come from a sanitizer that is starting. */
 EARLY static bool may_be_wrapped(void *handle)
 {
     return linker_has_wrappers() &&
@@ -194,14 +196,14 @@ EARLY struct route dlsym_route(void *handle, const char *name, const void *calle
 {
     const struct hook *hook = hook_named(name);
     if (hook || looks_like_cuda(name))
-        spare_variables_of(caller);
+        restore_variables_of(caller);
     void *found = hook || hook_is_unknown_variant(name) ? answer(hook, handle, name, caller) : NULL;
     if (!found && !hook && may_be_wrapped(handle))
         found = answer_wrapped(handle, name, caller);
     if (same_text(name, NVTX_ENTRY_POINT))
-        found = answer_nvtx(handle, name, caller, nvtx_stand_before);
+        found = answer_nvtx(handle, name, caller, nvtx_intercept);
     else if (same_text(name, NVTX_EXTENSION_ENTRY_POINT))
-        found = answer_nvtx(handle, name, caller, nvtx_stand_before_extension);
+        found = answer_nvtx(handle, name, caller, nvtx_intercept_extension);
     if (!found && handle == RTLD_NEXT && (hook || may_be_wrapped(handle)) &&
         answer_past_exports(name, caller, &found))
         return (struct route){found, NULL};

@@ -1,4 +1,4 @@
-/* The start of CUDA, changes of the current context, and the ends that free handles for reuse. */
+/* Hooks cuInit, changes of the current context, and the destruction of contexts and streams. */
 #include "discover.h"
 #include "hook.h"
 #include "record/core/process.h"
@@ -14,34 +14,18 @@ HANDLER(initialise)
     return result;
 }
 
-static int switched(int result)
-{
-    if (result == CUDA_SUCCESS)
-        record_context_switched();
-    return result;
-}
-
 #define create_context_PARAMS CUcontext *context, unsigned flags, CUdevice device
 #define create_context_ARGS context, flags, device
-HANDLER(create_context)
-{
-    return switched(FORWARD(create_context));
-}
+AFTER_SUCCESS(create_context, record_context_switched())
 
 #define create_context_v3_PARAMS \
     CUcontext *context, void *affinities, int count, unsigned flags, CUdevice device
 #define create_context_v3_ARGS context, affinities, count, flags, device
-HANDLER(create_context_v3)
-{
-    return switched(FORWARD(create_context_v3));
-}
+AFTER_SUCCESS(create_context_v3, record_context_switched())
 
 #define create_context_v4_PARAMS CUcontext *context, void *params, unsigned flags, CUdevice device
 #define create_context_v4_ARGS context, params, flags, device
-HANDLER(create_context_v4)
-{
-    return switched(FORWARD(create_context_v4));
-}
+AFTER_SUCCESS(create_context_v4, record_context_switched())
 
 /* Some frameworks do this before each launch, so it asks the driver nothing. */
 #define set_context_PARAMS CUcontext context
@@ -51,39 +35,33 @@ HANDLER(set_context)
     int result = FORWARD(set_context);
     if (result == CUDA_SUCCESS && context)
         this_thread.cuda_context = (uintptr_t)context;
-    return context ? result : switched(result);
+    else if (result == CUDA_SUCCESS)
+        record_context_switched();
+    return result;
 }
 
 #define pop_context_PARAMS CUcontext *context
 #define pop_context_ARGS context
-HANDLER(pop_context)
-{
-    return switched(FORWARD(pop_context));
-}
+AFTER_SUCCESS(pop_context, record_context_switched())
 
-/* Each end moves the epoch first: after the call, another thread may be given the handles. */
+/* These advance the epoch before the call. After it, another thread may get the same handles. */
 #define destroy_context_PARAMS void *context
 #define destroy_context_ARGS context
 HANDLER(destroy_context)
 {
     epoch_advance();
-    return switched(FORWARD(destroy_context));
+    int result = FORWARD(destroy_context);
+    if (result == CUDA_SUCCESS)
+        record_context_switched();
+    return result;
 }
 
-#define end_primary_PARAMS CUdevice device
-#define end_primary_ARGS device
-HANDLER(end_primary)
-{
-    epoch_advance();
-    return FORWARD(end_primary);
-}
+#define release_primary_context_PARAMS CUdevice device
+#define release_primary_context_ARGS device
+BEFORE_CALL(release_primary_context, epoch_advance())
 
 #define destroy_stream_PARAMS CUstream stream
 #define destroy_stream_ARGS stream
-HANDLER(destroy_stream)
-{
-    epoch_advance();
-    return FORWARD(destroy_stream);
-}
+BEFORE_CALL(destroy_stream, epoch_advance())
 
 DRIVER_CONTEXT_HOOKS(DRIVER_HOOK)

@@ -1,4 +1,4 @@
-/* The driver's launch functions, where every launch is counted. */
+/* Hooks the driver's launch functions, where every launch is counted. */
 #include "launch.h"
 
 #define launch_cooperative_PARAMS                                                             \
@@ -26,8 +26,8 @@ LAUNCH_HANDLER(launch_kernel, function, stream,
     const CUlaunchConfig *config, CUfunction function, void **params, void **extra
 #define launch_configured_ARGS config, function, params, extra
 static const CUlaunchConfig none;
-#define KNOWN (config ? config : &none)
-LAUNCH_HANDLER(launch_configured, function, KNOWN->hStream, .config = CONFIG_IN(KNOWN))
+#define GIVEN (config ? config : &none)
+LAUNCH_HANDLER(launch_configured, function, GIVEN->hStream, .config = CONFIG_IN(GIVEN))
 
 #define launch_graph_PARAMS CUgraphExec graph, CUstream stream
 #define launch_graph_ARGS graph, stream
@@ -39,14 +39,14 @@ HANDLER(launch_multi_device)
 {
     struct launch first = {.handle = list && count ? list->function : NULL,
                            .stream = CU_STREAM_LEGACY};
-    struct launch_call under_way = launch_begin(first);
+    struct launch_call running = launch_begin(first);
     int result = FORWARD(launch_multi_device);
     if (result != CUDA_SUCCESS || !list)
-        return launch_end(under_way, first, result);
+        return launch_end(running, first, result);
 
-    if (under_way.in_range)
+    if (running.in_range)
         launch_close_range();
-    if (call_is_innermost(FAMILY_LAUNCH, under_way.ticket))
+    if (call_is_innermost(FAMILY_LAUNCH, running.ticket))
         for (const CUDA_LAUNCH_PARAMS *one = list; one < list + count; one++)
             launch_count(&(struct launch){one->function, stream_resolved(one->hStream, false),
                                           .config = CONFIG_IN(one)},

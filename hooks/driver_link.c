@@ -1,4 +1,4 @@
-/* The driver's own linker. */
+/* Hooks the driver's linker, the cuLink functions. */
 #include "hook.h"
 #include "record/core/caller_state.h"
 #include "record/cuda/compiles.h"
@@ -10,7 +10,7 @@
 #define JIT_OPTION_PARAMS unsigned option_count, CUjit_option *options, void **values
 #define JIT_OPTION_ARGS option_count, options, values
 
-/* Those whose value is a number that changes the code. */
+/* These are the options whose value is a number that changes the code. */
 static const char *const option_names[] = {
     [CU_JIT_MAX_REGISTERS] = "CU_JIT_MAX_REGISTERS",
     [CU_JIT_OPTIMIZATION_LEVEL] = "CU_JIT_OPTIMIZATION_LEVEL",
@@ -106,10 +106,6 @@ HANDLER(complete_link)
 
 #define destroy_link_PARAMS CUlinkState link
 #define destroy_link_ARGS link
-HANDLER(destroy_link)
-{
-    build_end(link);
-    return FORWARD(destroy_link);
-}
+BEFORE_CALL(destroy_link, build_end(link))
 
 DRIVER_LINK_HOOKS(DRIVER_HOOK)

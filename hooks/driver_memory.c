@@ -1,4 +1,4 @@
-/* Copies, memsets, allocations and waits. The table says where each keeps its size and stream. */
+/* Hooks memcpys, memsets, allocations and syncs. The table says which argument is which. */
 #include "hook.h"
 #include "record/cuda/operations.h"
 #include "record/cuda/streams.h"
@@ -10,53 +10,56 @@
 /* CUDA_MEMCPY3D_PEER has contexts where CUDA_MEMCPY3D has reserved pointers. */
 _Static_assert(offsetof(CUDA_MEMCPY3D, Depth) == offsetof(CUDA_MEMCPY3D_PEER, Depth), "one layout");
 
-/* None has more than six arguments, all in registers, which pass through as they are. */
-#define operate_PARAMS uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f
-#define operate_ARGS a, b, c, d, e, f
+/* None has more than six arguments, so all are in registers and pass through unchanged. */
+#define operation_PARAMS \
+    uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f
+#define operation_ARGS a, b, c, d, e, f
 
-/* For copies whose row does not say it all. */
+/* This is for a memcpy whose row does not give its size or its direction. */
 __attribute__((noinline)) static enum trace_operation_kind
-read_copy(struct operation_form form, uintptr_t a, uintptr_t b, uint64_t *bytes)
+describe_memcpy(struct operation_layout layout, uintptr_t a, uintptr_t b, uint64_t *bytes)
 {
-    if (form.dimensions == 2) {
+    if (layout.dimensions == 2) {
         const CUDA_MEMCPY2D *copy = (const CUDA_MEMCPY2D *)a;
         *bytes = copy->WidthInBytes * copy->Height;
         return memcpy_direction(FROM(copy), TO(copy));
     }
-    if (form.dimensions == 3) {
+    if (layout.dimensions == 3) {
         const CUDA_MEMCPY3D *copy = (const CUDA_MEMCPY3D *)a;
         *bytes = copy->WidthInBytes * copy->Height * copy->Depth;
-        return form.kind == TRACE_COPY_UNKNOWN ? memcpy_direction(FROM(copy), TO(copy)) : form.kind;
+        return layout.kind == TRACE_COPY_UNKNOWN ? memcpy_direction(FROM(copy), TO(copy))
+                                                 : layout.kind;
     }
     return memcpy_direction(UNIFIED(b), UNIFIED(a));
 }
 
-/* One body for all, so that each call keeps it in the caches for the others. */
+/* All these hooks share one body, so that it stays in the CPU's caches. */
 BUSY_CODE __attribute__((noinline)) static int
-operate_as(operate_PARAMS, struct operation_form form, int (*real)(operate_PARAMS))
+time_operation(operation_PARAMS, struct operation_layout layout, int (*real)(operation_PARAMS))
 {
-    const uintptr_t argument[] = {0, operate_ARGS};
-    struct operation_call under_way = operation_begin();
-    int result = real(operate_ARGS);
+    const uintptr_t argument[] = {0, operation_ARGS};
+    struct operation_call running = operation_begin();
+    int result = real(operation_ARGS);
     uint64_t end = ticks_now();
-    if (unlikely(!operation_end(under_way, result)))
+    if (unlikely(!operation_end(running, result)))
         return result;
 
-    enum trace_operation_kind kind = form.kind;
-    uint64_t bytes =
-        argument[form.size] * (argument[form.rows] + !form.rows) * (form.unit + !form.unit);
-    if (unlikely(form.dimensions || kind == TRACE_COPY_UNKNOWN))
-        kind = read_copy(form, argument[1], argument[2], &bytes);
-    CUstream stream =
-        form.stream ? stream_resolved((CUstream)argument[form.stream], form.per_thread) : NULL;
-    record_operation(kind, bytes, stream, under_way.start, end);
+    enum trace_operation_kind kind = layout.kind;
+    uint64_t bytes = argument[layout.size] * (argument[layout.rows] + !layout.rows) *
+                     (layout.unit + !layout.unit);
+    if (unlikely(layout.dimensions || kind == TRACE_COPY_UNKNOWN))
+        kind = describe_memcpy(layout, argument[1], argument[2], &bytes);
+    CUstream stream = layout.stream
+                          ? stream_resolved((CUstream)argument[layout.stream], layout.per_thread)
+                          : NULL;
+    record_operation(kind, bytes, stream, running.start, end);
     return result;
 }
 
-HOT_HANDLER(operate)
+HOT_HANDLER(operation)
 {
-    call.form.per_thread = call.per_thread;
-    return operate_as(operate_ARGS, call.form, call.real);
+    call.layout.per_thread = call.per_thread;
+    return time_operation(operation_ARGS, call.layout, call.real);
 }
 
 #define BATCH_PARAMS                                                                           \
@@ -64,44 +67,44 @@ HOT_HANDLER(operate)
         void *attributes, size_t *attribute_starts, size_t attribute_count
 #define BATCH_ARGS targets, sources, sizes, count, attributes, attribute_starts, attribute_count
 
-/* A batch's time goes to its first copy. */
-static int batch_copied(struct operation_call under_way, int result, const CUdeviceptr *targets,
+/* The time of a batch goes to its first memcpy. */
+static int record_batch(struct operation_call running, int result, const CUdeviceptr *targets,
                         const CUdeviceptr *sources, const size_t *sizes, size_t count,
                         CUstream stream)
 {
     uint64_t end = ticks_now();
-    if (operation_end(under_way, result))
+    if (operation_end(running, result))
         for (size_t i = 0; i < count; i++)
             record_operation(memcpy_direction(UNIFIED(sources[i]), UNIFIED(targets[i])), sizes[i],
-                             stream, i ? end : under_way.start, end);
+                             stream, i ? end : running.start, end);
     return result;
 }
 
-#define copy_batch_v1_PARAMS BATCH_PARAMS, size_t *culprit, CUstream stream
-#define copy_batch_v1_ARGS BATCH_ARGS, culprit, stream
-HANDLER(copy_batch_v1)
+#define memcpy_batch_v1_PARAMS BATCH_PARAMS, size_t *failed_index, CUstream stream
+#define memcpy_batch_v1_ARGS BATCH_ARGS, failed_index, stream
+HANDLER(memcpy_batch_v1)
 {
-    struct operation_call under_way = operation_begin();
-    return batch_copied(under_way, FORWARD(copy_batch_v1), targets, sources, sizes, count,
+    struct operation_call running = operation_begin();
+    return record_batch(running, FORWARD(memcpy_batch_v1), targets, sources, sizes, count,
                         stream_resolved(stream, call.per_thread));
 }
 
-#define copy_batch_PARAMS BATCH_PARAMS, CUstream stream
-#define copy_batch_ARGS BATCH_ARGS, stream
-HANDLER(copy_batch)
+#define memcpy_batch_PARAMS BATCH_PARAMS, CUstream stream
+#define memcpy_batch_ARGS BATCH_ARGS, stream
+HANDLER(memcpy_batch)
 {
-    struct operation_call under_way = operation_begin();
-    return batch_copied(under_way, FORWARD(copy_batch), targets, sources, sizes, count,
+    struct operation_call running = operation_begin();
+    return record_batch(running, FORWARD(memcpy_batch), targets, sources, sizes, count,
                         stream_resolved(stream, call.per_thread));
 }
 
-BUSY_THUNK(cuMemsetD8Async, operate)
-BUSY_THUNK(cuMemcpyAsync, operate)
-BUSY_THUNK(cuMemcpyHtoDAsync_v2, operate)
-BUSY_THUNK(cuMemcpyDtoHAsync_v2, operate)
-BUSY_THUNK(cuMemcpyDtoDAsync_v2, operate)
-BUSY_THUNK(cuStreamSynchronize, operate)
-BUSY_THUNK(cuCtxSynchronize, operate)
-BUSY_THUNK(cuCtxSynchronize_v2, operate)
+BUSY_THUNK(cuMemsetD8Async, operation)
+BUSY_THUNK(cuMemcpyAsync, operation)
+BUSY_THUNK(cuMemcpyHtoDAsync_v2, operation)
+BUSY_THUNK(cuMemcpyDtoHAsync_v2, operation)
+BUSY_THUNK(cuMemcpyDtoDAsync_v2, operation)
+BUSY_THUNK(cuStreamSynchronize, operation)
+BUSY_THUNK(cuCtxSynchronize, operation)
+BUSY_THUNK(cuCtxSynchronize_v2, operation)
 
 DRIVER_MEMORY_HOOKS(DRIVER_HOOK)

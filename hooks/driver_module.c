@@ -1,4 +1,4 @@
-/* Modules and libraries, and the kernel handles that come out of them. */
+/* Hooks the loading of modules and libraries, and the calls that return their kernels. */
 #include "hook.h"
 #include "record/cuda/kernels.h"
 #include "record/cuda/modules.h"
@@ -6,40 +6,29 @@
 #include <cuda.h>
 #include <string.h>
 
-static int loaded(struct call call, struct timed_call *timed, int result, void **module,
-                  const void *image, const char *file)
-{
-    if (timed_call_end(timed, result))
-        record_load(timed, call.name, result == CUDA_SUCCESS ? *module : NULL, image, file);
-    return result;
-}
-
-/* The body of a load handler. */
-#define TIME_LOAD(handler, range, image, file)                                   \
-    struct timed_call timed = timed_call_begin(FAMILY_LOAD, range, call.caller); \
-    return loaded(call, &timed, FORWARD(handler), module, image, file)
+/* The code comes from `image` or from `file`. `range` names the NVTX range around the load. */
+#define LOAD_HANDLER(handler, range, image, file)                                                 \
+    HANDLER(handler)                                                                              \
+    {                                                                                             \
+        struct timed_call timed = timed_call_begin(FAMILY_LOAD, range, call.caller);              \
+        int result = FORWARD(handler);                                                            \
+        if (timed_call_end(&timed, result))                                                       \
+            record_load(&timed, call.name, result == CUDA_SUCCESS ? *module : NULL, image, file); \
+        return result;                                                                            \
+    }
 
 #define load_module_PARAMS void **module, const void *image
 #define load_module_ARGS module, image
-HANDLER(load_module)
-{
-    TIME_LOAD(load_module, "load module", image, NULL);
-}
+LOAD_HANDLER(load_module, "load module", image, NULL)
 
 #define load_module_ex_PARAMS \
     load_module_PARAMS, unsigned count, CUjit_option *options, void **values
 #define load_module_ex_ARGS load_module_ARGS, count, options, values
-HANDLER(load_module_ex)
-{
-    TIME_LOAD(load_module_ex, "load module", image, NULL);
-}
+LOAD_HANDLER(load_module_ex, "load module", image, NULL)
 
 #define load_module_file_PARAMS void **module, const char *file
 #define load_module_file_ARGS module, file
-HANDLER(load_module_file)
-{
-    TIME_LOAD(load_module_file, "load module", NULL, file);
-}
+LOAD_HANDLER(load_module_file, "load module", NULL, file)
 
 #define LIBRARY_OPTION_PARAMS                                                                   \
     CUjit_option *jit_options, void **jit_values, unsigned jit_count, CUlibraryOption *options, \
@@ -48,37 +37,25 @@ HANDLER(load_module_file)
 
 #define load_library_PARAMS load_module_PARAMS, LIBRARY_OPTION_PARAMS
 #define load_library_ARGS load_module_ARGS, LIBRARY_OPTION_ARGS
-HANDLER(load_library)
-{
-    TIME_LOAD(load_library, "load library", image, NULL);
-}
+LOAD_HANDLER(load_library, "load library", image, NULL)
 
 #define load_library_file_PARAMS load_module_file_PARAMS, LIBRARY_OPTION_PARAMS
 #define load_library_file_ARGS load_module_file_ARGS, LIBRARY_OPTION_ARGS
-HANDLER(load_library_file)
-{
-    TIME_LOAD(load_library_file, "load library", NULL, file);
-}
+LOAD_HANDLER(load_library_file, "load library", NULL, file)
 
 #define unload_PARAMS void *module
 #define unload_ARGS module
 HANDLER(unload)
 {
-    struct unload under_way = record_unload_begin(module);
+    struct unload running = record_unload_begin(module);
     int result = FORWARD(unload);
-    record_unload_end(under_way, module, result);
+    record_unload_end(running, module, result);
     return result;
 }
 
 #define get_function_PARAMS void **function, void *module, const char *name
 #define get_function_ARGS function, module, name
-HANDLER(get_function)
-{
-    int result = FORWARD(get_function);
-    if (result == CUDA_SUCCESS)
-        record_function(*function, module, name);
-    return result;
-}
+AFTER_SUCCESS(get_function, record_function(*function, module, name))
 
 #define enumerate_functions_PARAMS void **functions, unsigned count, void *module
 #define enumerate_functions_ARGS functions, count, module
@@ -92,13 +69,7 @@ HANDLER(enumerate_functions)
 
 #define get_library_module_PARAMS CUmodule *module, CUlibrary library
 #define get_library_module_ARGS module, library
-HANDLER(get_library_module)
-{
-    int result = FORWARD(get_library_module);
-    if (result == CUDA_SUCCESS)
-        record_module_alias(*module, library);
-    return result;
-}
+AFTER_SUCCESS(get_library_module, record_module_alias(*module, library))
 
 #define get_kernel_function_PARAMS CUfunction *function, CUkernel kernel
 #define get_kernel_function_ARGS function, kernel

@@ -1,3 +1,4 @@
+/* Copies a result out of NVRTC or nvJitLink. */
 #include "fetch.h"
 
 #include "linker/symbols.h"

@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 struct fetched {
-    char *bytes; /* malloc'd and followed by a NUL; NULL when there is nothing */
+    char *bytes; /* The caller frees this. It ends with a NUL, and is NULL if there is no result. */
     size_t size;
 };
 

@@ -56,7 +56,7 @@ static const struct hook *newest_variant(const char *name, int version, bool per
     const struct hook *best = NULL;
     size_t length = strlen(name);
     EACH_HOOK(hook)
-        /* Variants stand oldest first. */
+        /* The table lists the oldest variant first. */
         if (has_plain_name(hook, name, length) &&
             (strstr(hook->name, PER_THREAD_MARK) != NULL) == per_thread &&
             (!best || /* guard: variant-by-version */ hook->since <= version))

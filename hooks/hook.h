@@ -1,8 +1,8 @@
 /* Turns a row of the table into functions.
  *
- * A handler `h` comes with the macros h_PARAMS and h_ARGS. Around it stand the exports, for linked
- * callers, and a few thunks, for pointers that we hand out. One process can hold several real
- * functions of one name, so each of these knows its own. */
+ * A handler `h` does the work, and comes with the macros h_PARAMS and h_ARGS. Linked callers reach
+ * it through an export. Callers of dlsym and cuGetProcAddress get one of a few thunks. A process
+ * can hold several real functions of one name, so each export and each thunk knows its own. */
 #pragma once
 
 #include "binding.h"
@@ -23,7 +23,7 @@ enum {
     X(DRIVER, "libcuda") \
     X(RUNTIME, "libcudart") X(NVRTC, "libnvrtc") X(NVJITLINK, "libnvJitLink") X(CUPTI, "libcupti")
 
-/* In _ptsz and _ptds, the variants for the per-thread default stream. */
+/* The names of the variants for the per-thread default stream end in _ptsz or _ptds. */
 #define PER_THREAD_MARK "_pt"
 
 enum library {
@@ -35,7 +35,7 @@ enum library {
 struct hook_state {
     struct binding bindings[HOOK_EXPORTS];
     void *reals[HOOK_THUNKS];
-    bool thunk_is_stale[HOOK_THUNKS]; /* its library was unloaded, so another may have it */
+    bool thunk_is_stale[HOOK_THUNKS]; /* Its library was unloaded, so the thunk can be reused. */
 };
 
 struct hook_parts {
@@ -45,10 +45,10 @@ struct hook_parts {
     void *thunks[HOOK_THUNKS];
 };
 
-/* Holds no pointer, since each would cost every process a relocation as it starts. */
+/* This holds no pointer, because each one would need a relocation in every process. */
 struct hook {
     char name[HOOK_NAME_SIZE];
-    int since; /* 0 for all but the driver's */
+    int since; /* This is 0 outside the driver. */
 };
 
 enum hook_row {
@@ -66,8 +66,8 @@ struct hook_parts hook_parts(const struct hook *hook);
 ALL_HOOKS(X)
 #undef X
 
-/* For a copy, memset, allocation or wait. Arguments are counted from 1, and 0 is none. */
-struct operation_form {
+/* Describes the arguments of a memcpy, memset, allocation or sync. They count from 1; 0 is none. */
+struct operation_layout {
     uint8_t kind;               /* an enum trace_operation_kind */
     uint8_t size, rows, stream; /* the arguments that hold these */
     uint8_t unit;               /* bytes in each of `size`, where more than one */
@@ -75,18 +75,34 @@ struct operation_form {
     bool per_thread;            /* from the function's name */
 } __attribute__((aligned(8)));
 
-/* What a handler knows of the call that it serves. */
+/* Tells a handler about the call that it serves. */
 struct call {
     void *real;
     const char *name;
     const void *caller;
     bool per_thread;
-    struct operation_form form;
+    struct operation_layout layout;
 };
 
 #define HANDLER(handler) static int handler(struct call call, handler##_PARAMS)
 #define HOT_HANDLER(handler) ALWAYS_INLINE int handler(struct call call, handler##_PARAMS)
 #define FORWARD(handler) ((int (*)(handler##_PARAMS))call.real)(handler##_ARGS)
+
+/* These define handlers that run one expression. Success is 0 in every library that we hook. */
+#define BEFORE_CALL(handler, expression) \
+    HANDLER(handler)                     \
+    {                                    \
+        expression;                      \
+        return FORWARD(handler);         \
+    }
+#define AFTER_SUCCESS(handler, expression) \
+    HANDLER(handler)                       \
+    {                                      \
+        int result = FORWARD(handler);     \
+        if (result == 0)                   \
+            expression;                    \
+        return result;                     \
+    }
 
 const struct hook *hook_named(const char *name);
 /* Finds the variant that cuGetProcAddress means by a plain name, a version and its flag. */
@@ -114,31 +130,31 @@ ALWAYS_INLINE void *hook_real(const struct hook *hook, struct binding *first, si
 
 #define UNWRAP(...) __VA_ARGS__
 
-#define HOOK_FUNCTION(function, name, handler, shape, target) \
+#define HOOK_FUNCTION(function, name, handler, layout, target) \
     int function(handler##_PARAMS) \
     { \
         const void *caller_ = __builtin_return_address(0); \
         bool per_thread_ = __builtin_strstr(name, PER_THREAD_MARK) != NULL; \
-        struct call call_ = {target, name, caller_, per_thread_, {UNWRAP shape}}; \
+        struct call call_ = {target, name, caller_, per_thread_, {UNWRAP layout}}; \
         return handler(call_, handler##_ARGS); \
     }
 
-#define HOOK_THUNK(id, name, handler, shape, n) \
-    static HOOK_FUNCTION(thunk##n##_##id, name, handler, shape, LOAD(state_##id.reals[n]))
+#define HOOK_THUNK(id, name, handler, layout, n) \
+    static HOOK_FUNCTION(thunk##n##_##id, name, handler, layout, LOAD(state_##id.reals[n]))
 
 /* No export is a default version, so dlsym never finds one: see exports.map. */
-#define HOOK_EXPORT(id, name, handler, shape, n, version) \
+#define HOOK_EXPORT(id, name, handler, layout, n, version) \
     __asm__(".symver kprof_export" #n "_" #id ", " name "@" version); \
     __attribute__((visibility("default"))) \
-    HOOK_FUNCTION(kprof_export##n##_##id, name, handler, shape, \
+    HOOK_FUNCTION(kprof_export##n##_##id, name, handler, layout, \
                   hook_real(&hooks[row_of_##id], &state_##id.bindings[n], n, caller_))
 
-#define HOOK_BODY(id, name, handler, shape, library, exports) \
+#define HOOK_BODY(id, name, handler, layout, library, exports) \
     _Static_assert(sizeof(name) <= HOOK_NAME_SIZE, "the name fits"); \
     static struct hook_state state_##id; \
     exports \
-    HOOK_THUNK(id, name, handler, shape, 0) HOOK_THUNK(id, name, handler, shape, 1) \
-    HOOK_THUNK(id, name, handler, shape, 2) HOOK_THUNK(id, name, handler, shape, 3) \
+    HOOK_THUNK(id, name, handler, layout, 0) HOOK_THUNK(id, name, handler, layout, 1) \
+    HOOK_THUNK(id, name, handler, layout, 2) HOOK_THUNK(id, name, handler, layout, 3) \
     struct hook_parts parts_of_##id(void) \
     { \
         return (struct hook_parts){library, &state_##id, kprof_export0_##id, \
@@ -159,7 +175,7 @@ ALWAYS_INLINE void *hook_real(const struct hook *hook, struct binding *first, si
 
 /* clang-format on */
 
-/* For the ways in that a training step takes: see BUSY_CODE. */
+/* These mark the hooks that a training step calls. BUSY_CODE explains why. */
 #define BUSY_THUNK(symbol, handler)                         \
     BUSY_DATA static struct hook_state state_hook_##symbol; \
     BUSY_CODE static int thunk0_hook_##symbol(handler##_PARAMS);

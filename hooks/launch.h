@@ -1,4 +1,4 @@
-/* What the driver's and the runtime's launch hooks share. */
+/* Defines the handlers that the driver's and the runtime's launch hooks share. */
 #pragma once
 
 #include "hook.h"
@@ -10,22 +10,22 @@
     struct launch launch = {__VA_ARGS__}; \
     launch.stream = stream_resolved(launch.stream, call.per_thread)
 
-/* Defines a handler; the arguments after it describe a struct launch. All but the usual case is
- * in a function of its own, which keeps the usual one short. */
+/* Defines a handler. The further arguments fill a struct launch. The slow path is a function of its
+ * own, which keeps the fast path short. */
 #define LAUNCH_HANDLER(handler, ...) \
-    __attribute__((noinline)) static int handler##_slowly(handler##_PARAMS, void *real, bool per_thread) \
+    __attribute__((noinline)) static int handler##_slow_path(handler##_PARAMS, void *real, bool per_thread) \
     { \
         struct call call = {real, .per_thread = per_thread}; \
         DESCRIBE_LAUNCH(__VA_ARGS__); \
-        struct launch_call under_way = launch_begin(launch); \
-        return launch_end(under_way, launch, FORWARD(handler)); \
+        struct launch_call running = launch_begin(launch); \
+        return launch_end(running, launch, FORWARD(handler)); \
     } \
     HOT_HANDLER(handler) \
     { \
         DESCRIBE_LAUNCH(__VA_ARGS__); \
         uint64_t *count = NULL; \
         if (unlikely(!launch_is_fast(launch, &count))) \
-            return handler##_slowly(handler##_ARGS, call.real, call.per_thread); \
+            return handler##_slow_path(handler##_ARGS, call.real, call.per_thread); \
         uint32_t ticket = call_ticket(FAMILY_LAUNCH); \
         return launch_end_fast(count, ticket, launch, FORWARD(handler)); \
     }

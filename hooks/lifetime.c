@@ -1,4 +1,4 @@
-/* The start and the ends of the host process. */
+/* Hooks the start of the profiled program, and each way in which it can exit. */
 #include "linker/lookup.h"
 #include "record/core/process.h"
 #include "wrappers.h"
@@ -10,7 +10,7 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
-/* Looked up early, since _exit may be called from a signal handler. */
+/* This is looked up early, because _exit may be called from a signal handler. */
 static void (*next_exit)(int);
 
 __attribute__((constructor)) static void begin(int argc, char **argv)
@@ -29,7 +29,7 @@ __attribute__((destructor)) static void end(void)
     process_end();
 }
 
-/* Python's workers and some shells leave this way, past all destructors. */
+/* Python's workers and some shells exit this way, which skips all destructors. */
 EXPORTED void _exit(int status)
 {
     process_leave(status);

@@ -1,4 +1,4 @@
-/* nvJitLink, which links PTX, cubins and LTO code at run time. */
+/* Hooks nvJitLink, which links PTX, cubins and LTO code at run time. */
 #include "fetch.h"
 #include "hook.h"
 #include "record/core/caller_state.h"
@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Each of these stands behind some hundred thunks. */
+/* Some hundred thunks call each of these handlers, so inlining would waste space. */
 #define SHARED_HANDLER(handler) __attribute__((noinline)) HANDLER(handler)
 
 #define create_link_PARAMS void **link, uint32_t option_count, const char **options
@@ -20,7 +20,7 @@ SHARED_HANDLER(create_link)
     return result;
 }
 
-/* Asks by the caller's own variant of the names, which its copy of the library is sure to have. */
+/* Uses the same version suffix as the caller, which its copy of the library is sure to have. */
 static struct fetched fetch_result(struct call call, void *link, const char *what)
 {
     const char *suffix = strchr(call.name + 2, '_');

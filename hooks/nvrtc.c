@@ -1,4 +1,4 @@
-/* NVRTC: what goes into a compile, how long it takes, and what comes out. */
+/* Hooks NVRTC, to record the inputs, the time and the outputs of each compile. */
 #include "fetch.h"
 #include "hook.h"
 #include "record/core/caller_state.h"
@@ -34,7 +34,7 @@ HANDLER(add_expression)
     return result;
 }
 
-/* Fetches the outputs itself: the program may never ask, and loads are matched by content. */
+/* The program may never ask for the outputs, but we need them to match loads by content. */
 static void record_results(struct call call, void *program, struct build *build,
                            const struct timed_call *timed)
 {
@@ -60,7 +60,7 @@ static void record_results(struct call call, void *program, struct build *build,
 #define compile_program_ARGS program, option_count, options
 HANDLER(compile_program)
 {
-    /* None for cuDNN, which makes its programs privately and scrambles their options. */
+    /* This is NULL for cuDNN, which creates its programs privately and scrambles their options. */
     struct build *build = build_of(program);
     struct timed_call timed =
         timed_call_begin(FAMILY_COMPILE, build_range_name(build, TRACE_NVRTC), call.caller);

@@ -1,3 +1,4 @@
+/* Receives the program's NVTX calls, records them, and passes them on to another tool. */
 #include "nvtx.h"
 
 #include "base/index.h"
@@ -15,7 +16,7 @@ enum {
     WIDE_NAME_BYTES = 1024
 };
 
-/* Each slot that we listen on, once: X(module, name). */
+/* Lists the callbacks that we subscribe to, as X(module, name). */
 /* clang-format off */
 #define NVTX_SLOTS(X) \
     X(CORE, MarkEx) X(CORE, MarkA) X(CORE, MarkW) X(CORE, RangeStartEx) X(CORE, RangeStartA) \
@@ -26,7 +27,7 @@ enum {
     X(CORE2, DomainCreateW)
 /* clang-format on */
 
-/* The real tool's functions; NULL for the slots that it left empty, or with no tool. */
+/* Holds the other tool's callbacks. Those that it did not set are NULL. */
 BUSY_DATA static struct {
 #define X(module, name) nvtx##name##_impl_fntype name;
     NVTX_SLOTS(X)
@@ -35,11 +36,11 @@ BUSY_DATA static struct {
 
 static NvtxInitializeInjectionNvtxFunc_t tool_entry_point;
 
-#define PASS_ON(name, otherwise, ...) \
+#define CALL_TOOL(name, otherwise, ...) \
     (/* guard: forward-to-tool */ LOAD(tool.name) ? LOAD(tool.name)(__VA_ARGS__) : (otherwise))
 
-/* Not wcstombs, which depends on the host's locale. */
-static const char *narrow(char buffer[WIDE_NAME_BYTES], const wchar_t *wide)
+/* wcstombs would depend on the program's locale. */
+static const char *to_utf8(char buffer[WIDE_NAME_BYTES], const wchar_t *wide)
 {
     char *end = buffer;
     for (; wide && *wide && end < buffer + WIDE_NAME_BYTES - UTF8_MAX; wide++)
@@ -48,44 +49,26 @@ static const char *narrow(char buffer[WIDE_NAME_BYTES], const wchar_t *wide)
     return buffer;
 }
 
-#define WIDE(wide) ((struct range_name){.text = narrow((char[WIDE_NAME_BYTES]){0}, wide)})
+static struct range_name name_in(char buffer[WIDE_NAME_BYTES], const nvtxEventAttributes_t *event)
+{
+    int type = event && event->size >= offsetof(nvtxEventAttributes_t, message) + sizeof(void *)
+                   ? event->messageType
+                   : NVTX_MESSAGE_UNKNOWN;
+    if (type == NVTX_MESSAGE_TYPE_UNICODE)
+        return (struct range_name){.text = to_utf8(buffer, event->message.unicode)};
+    if (type == NVTX_MESSAGE_TYPE_REGISTERED)
+        return (struct range_name){.registered = event->message.registered};
+    return (struct range_name){.text =
+                                   type == NVTX_MESSAGE_TYPE_ASCII ? event->message.ascii : NULL};
+}
+
+/* These read an event's name. A wide name is converted into the caller's `buffer`. */
+#define NAME_IN(event) name_in(buffer, event)
+#define WIDE(wide) ((struct range_name){.text = to_utf8(buffer, wide)})
 #define ASCII(ascii) ((struct range_name){.text = (ascii)})
+#define NAME_BUFFER __attribute__((unused)) char buffer[WIDE_NAME_BYTES]
 
-enum event {
-    PUSH,
-    START,
-    MARK
-};
-
-static void record_event(enum event event, const void *domain, struct range_name name, uint64_t id)
-{
-    if (event == PUSH)
-        record_range_push(domain, name);
-    else if (event == START)
-        record_range_start(domain, name, id);
-    else
-        record_mark(domain, name);
-}
-
-static void record_attributes(enum event event, const void *domain,
-                              const nvtxEventAttributes_t *attributes, uint64_t id)
-{
-    int type = NVTX_MESSAGE_UNKNOWN;
-    if (attributes && attributes->size >= offsetof(nvtxEventAttributes_t, message) + sizeof(void *))
-        type = attributes->messageType;
-    if (type == NVTX_MESSAGE_TYPE_UNICODE) {
-        record_event(event, domain, WIDE(attributes->message.unicode), id);
-        return;
-    }
-    struct range_name name = {0};
-    if (type == NVTX_MESSAGE_TYPE_ASCII)
-        name.text = attributes->message.ascii;
-    else if (type == NVTX_MESSAGE_TYPE_REGISTERED)
-        name.registered = attributes->message.registered;
-    record_event(event, domain, name, id);
-}
-
-/* Our ids have the top bit, and so stay apart from a tool's for the slots that it does fill. */
+/* Our ids have the top bit set, so that they differ from those of the other tool. */
 uint64_t nvtx_new_id(void)
 {
     static nvtxRangeId_t last = 1ULL << 63;
@@ -98,109 +81,83 @@ static void *handle_for(const char *text)
     return text ? (void *)(uintptr_t)(digest_of_text(text).low | 1ULL << 63) : NULL;
 }
 
-static void on_MarkEx(const nvtxEventAttributes_t *attributes)
-{
-    PASS_ON(MarkEx, (void)0, attributes);
-    record_attributes(MARK, NULL, attributes, 0);
-}
+/* The Ex, A and W forms of an event differ only in how they give its name. */
+#define EX const nvtxEventAttributes_t *name
+#define EVENT_FORMS(X, slot)                            \
+    X(slot##Ex, NULL, NAME_IN, (EX), name)              \
+    X(slot##A, NULL, ASCII, (const char *name), name)   \
+    X(slot##W, NULL, WIDE, (const wchar_t *name), name) \
+    X(Domain##slot##Ex, domain, NAME_IN, (nvtxDomainHandle_t domain, EX), domain, name)
 
-static void on_MarkA(const char *name)
-{
-    PASS_ON(MarkA, (void)0, name);
-    record_mark(NULL, ASCII(name));
-}
+#define ON_MARK(slot, domain, read, parameters, ...) \
+    static void on_##slot parameters                 \
+    {                                                \
+        NAME_BUFFER;                                 \
+        CALL_TOOL(slot, (void)0, __VA_ARGS__);       \
+        record_mark(domain, read(name));             \
+    }
+EVENT_FORMS(ON_MARK, Mark)
 
-static void on_MarkW(const wchar_t *name)
-{
-    PASS_ON(MarkW, (void)0, name);
-    record_mark(NULL, WIDE(name));
-}
+#define ON_START(slot, domain, read, parameters, ...)                   \
+    static nvtxRangeId_t on_##slot parameters                           \
+    {                                                                   \
+        NAME_BUFFER;                                                    \
+        nvtxRangeId_t id = CALL_TOOL(slot, nvtx_new_id(), __VA_ARGS__); \
+        record_range_start(domain, read(name), id);                     \
+        return id;                                                      \
+    }
+EVENT_FORMS(ON_START, RangeStart)
 
-static void on_DomainMarkEx(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *attributes)
-{
-    PASS_ON(DomainMarkEx, (void)0, domain, attributes);
-    record_attributes(MARK, domain, attributes, 0);
-}
-
-static nvtxRangeId_t on_RangeStartEx(const nvtxEventAttributes_t *attributes)
-{
-    nvtxRangeId_t id = PASS_ON(RangeStartEx, nvtx_new_id(), attributes);
-    record_attributes(START, NULL, attributes, id);
-    return id;
-}
-
-static nvtxRangeId_t on_RangeStartA(const char *name)
-{
-    nvtxRangeId_t id = PASS_ON(RangeStartA, nvtx_new_id(), name);
-    record_range_start(NULL, ASCII(name), id);
-    return id;
-}
-
-static nvtxRangeId_t on_RangeStartW(const wchar_t *name)
-{
-    nvtxRangeId_t id = PASS_ON(RangeStartW, nvtx_new_id(), name);
-    record_range_start(NULL, WIDE(name), id);
-    return id;
-}
-
-static nvtxRangeId_t on_DomainRangeStartEx(nvtxDomainHandle_t domain,
-                                           const nvtxEventAttributes_t *attributes)
-{
-    nvtxRangeId_t id = PASS_ON(DomainRangeStartEx, nvtx_new_id(), domain, attributes);
-    record_attributes(START, domain, attributes, id);
-    return id;
-}
+/* With no tool, pushes and pops return what they would without kprof. */
+#define ON_PUSH(slot, domain, read, parameters, ...)                    \
+    static int on_##slot parameters                                     \
+    {                                                                   \
+        NAME_BUFFER;                                                    \
+        record_range_push(domain, read(name));                          \
+        return CALL_TOOL(slot, NVTX_NO_PUSH_POP_TRACKING, __VA_ARGS__); \
+    }
+ON_PUSH(RangePushEx, NULL, NAME_IN, (EX), name)
+ON_PUSH(RangePushA, NULL, ASCII, (const char *name), name)
+ON_PUSH(RangePushW, NULL, WIDE, (const wchar_t *name), name)
 
 static void on_RangeEnd(nvtxRangeId_t id)
 {
     record_range_end(id);
-    PASS_ON(RangeEnd, (void)0, id);
+    CALL_TOOL(RangeEnd, (void)0, id);
 }
 
 static void on_DomainRangeEnd(nvtxDomainHandle_t domain, nvtxRangeId_t id)
 {
     record_range_end(id);
-    PASS_ON(DomainRangeEnd, (void)0, domain, id);
+    CALL_TOOL(DomainRangeEnd, (void)0, domain, id);
 }
 
-/* With no tool, pushes and pops return what they would without us. */
-static int on_RangePushEx(const nvtxEventAttributes_t *attributes)
+/* This keeps the buffer for wide names out of the stack frame below. */
+__attribute__((noinline)) static void push_in_domain(nvtxDomainHandle_t domain, EX)
 {
-    record_attributes(PUSH, NULL, attributes, 0);
-    return PASS_ON(RangePushEx, NVTX_NO_PUSH_POP_TRACKING, attributes);
-}
-
-static int on_RangePushA(const char *name)
-{
-    record_range_push(NULL, ASCII(name));
-    return PASS_ON(RangePushA, NVTX_NO_PUSH_POP_TRACKING, name);
-}
-
-static int on_RangePushW(const wchar_t *name)
-{
-    record_range_push(NULL, WIDE(name));
-    return PASS_ON(RangePushW, NVTX_NO_PUSH_POP_TRACKING, name);
+    NAME_BUFFER;
+    record_range_push(domain, NAME_IN(name));
 }
 
 BUSY_CODE static int on_DomainRangePushEx(nvtxDomainHandle_t domain,
                                           const nvtxEventAttributes_t *attributes)
 {
     if (!domain_is_librarys(domain))
-        record_attributes(PUSH, domain, attributes, 0);
-    return PASS_ON(DomainRangePushEx, NVTX_NO_PUSH_POP_TRACKING, domain, attributes);
+        push_in_domain(domain, attributes);
+    return CALL_TOOL(DomainRangePushEx, NVTX_NO_PUSH_POP_TRACKING, domain, attributes);
 }
 
 static int on_RangePop(void)
 {
     record_range_pop(NULL);
-    return PASS_ON(RangePop, NVTX_NO_PUSH_POP_TRACKING);
+    return CALL_TOOL(RangePop, NVTX_NO_PUSH_POP_TRACKING);
 }
 
 BUSY_CODE static int on_DomainRangePop(nvtxDomainHandle_t domain)
 {
     if (!domain_is_librarys(domain))
         record_range_pop(domain);
-    return PASS_ON(DomainRangePop, NVTX_NO_PUSH_POP_TRACKING, domain);
+    return CALL_TOOL(DomainRangePop, NVTX_NO_PUSH_POP_TRACKING, domain);
 }
 
 static void *named_handle(void *handle, const char *text)
@@ -226,26 +183,28 @@ static void *own_handle(const char *text)
 
 static nvtxStringHandle_t on_DomainRegisterStringA(nvtxDomainHandle_t domain, const char *text)
 {
-    return named_handle(PASS_ON(DomainRegisterStringA, own_handle(text), domain, text), text);
+    return named_handle(CALL_TOOL(DomainRegisterStringA, own_handle(text), domain, text), text);
 }
 
 static nvtxStringHandle_t on_DomainRegisterStringW(nvtxDomainHandle_t domain, const wchar_t *wide)
 {
-    const char *text = WIDE(wide).text;
-    return named_handle(PASS_ON(DomainRegisterStringW, own_handle(text), domain, wide), text);
+    NAME_BUFFER;
+    const char *text = to_utf8(buffer, wide);
+    return named_handle(CALL_TOOL(DomainRegisterStringW, own_handle(text), domain, wide), text);
 }
 
 static nvtxDomainHandle_t on_DomainCreateA(const char *text)
 {
     /* Given its domain, XLA annotates for NVTX instead of for JAX's and TensorFlow's profilers. */
     bool is_xla = text && strcmp(text, XLA_DOMAIN) == 0;
-    return named_domain(PASS_ON(DomainCreateA, is_xla ? NULL : own_handle(text), text), text);
+    return named_domain(CALL_TOOL(DomainCreateA, is_xla ? NULL : own_handle(text), text), text);
 }
 
 static nvtxDomainHandle_t on_DomainCreateW(const wchar_t *wide)
 {
-    const char *text = WIDE(wide).text;
-    return named_domain(PASS_ON(DomainCreateW, own_handle(text), wide), text);
+    NAME_BUFFER;
+    const char *text = to_utf8(buffer, wide);
+    return named_domain(CALL_TOOL(DomainCreateW, own_handle(text), wide), text);
 }
 
 static const struct slot {
@@ -277,7 +236,7 @@ static NvtxFunctionPointer *place_of(const NvtxExportTableCallbacks *callbacks,
     return slot->number <= size ? table[slot->number] : NULL;
 }
 
-/* As NVTX would do after a tool has failed. */
+/* NVTX does the same when a tool fails to start. */
 static void empty_all_slots(const NvtxExportTableCallbacks *callbacks)
 {
     for (int module = NVTX_CB_MODULE_CORE; callbacks && module < NVTX_CB_MODULE_SIZE; module++) {
@@ -290,7 +249,7 @@ static void empty_all_slots(const NvtxExportTableCallbacks *callbacks)
     }
 }
 
-static int listen(NvtxGetExportTableFunc_t export_table, NvtxInitializeInjectionNvtxFunc_t first)
+static int subscribe(NvtxGetExportTableFunc_t export_table, NvtxInitializeInjectionNvtxFunc_t first)
 {
     const NvtxExportTableCallbacks *callbacks = export_table(NVTX_ETID_CALLBACKS);
     NvtxFunctionPointer *places[SLOT_COUNT];
@@ -311,20 +270,20 @@ static int listen(NvtxGetExportTableFunc_t export_table, NvtxInitializeInjection
     return 1;
 }
 
-static int listen_with_tool(NvtxGetExportTableFunc_t export_table)
+static int subscribe_with_tool(NvtxGetExportTableFunc_t export_table)
 {
-    return listen(export_table, LOAD(tool_entry_point));
+    return subscribe(export_table, LOAD(tool_entry_point));
 }
 
 __attribute__((visibility("default"))) int
 InitializeInjectionNvtx2(NvtxGetExportTableFunc_t export_table)
 {
-    return process_records_ranges() ? listen(export_table, NULL) : 0;
+    return process_records_ranges() ? subscribe(export_table, NULL) : 0;
 }
 
-void *nvtx_stand_before(void *entry_point)
+void *nvtx_intercept(void *entry_point)
 {
-    /* We keep the functions of one tool. A second one, which is rare, goes unheard. */
+    /* We keep the callbacks of one tool. Calls that go to a second tool are not recorded. */
     NvtxInitializeInjectionNvtxFunc_t first = NULL;
     if (entry_point == InitializeInjectionNvtx2 || !process_records_ranges() ||
         (!__atomic_compare_exchange_n(&tool_entry_point, &first, entry_point, false,
@@ -332,5 +291,5 @@ void *nvtx_stand_before(void *entry_point)
          first != entry_point))
         return entry_point;
     /* guard: listen-beside-tool */
-    return listen_with_tool;
+    return subscribe_with_tool;
 }

@@ -1,4 +1,4 @@
-/* NVTX takes one consumer. We become it, and pass everything on to the tool that was there. */
+/* Makes kprof the one tool that NVTX calls, in front of the tool that was there. */
 #pragma once
 
 #include <stdint.h>
@@ -6,9 +6,9 @@
 #define NVTX_ENTRY_POINT "InitializeInjectionNvtx2"
 #define NVTX_EXTENSION_ENTRY_POINT "InitializeInjectionNvtxExtension"
 
-/* What to give a library that asked `tool` for the entry point. */
-void *nvtx_stand_before(void *tool);
-void *nvtx_stand_before_extension(void *tool);
+/* Returns the entry point to use in place of the other tool's. */
+void *nvtx_intercept(void *tool);
+void *nvtx_intercept_extension(void *tool);
 
-/* For a range that no tool has given an id. */
+/* Returns an id for a range that no other tool has given one. */
 uint64_t nvtx_new_id(void);

@@ -1,5 +1,5 @@
-/* NVTX's payload extension. We read no payloads, but must hear its pushes and pops: a program may
- * open a range with a plain call and close it with one of these. */
+/* Receives the calls of NVTX's payload extension. We read no payloads, but a program may open a
+ * range with a plain call and close it with one of these. */
 #include "nvtx.h"
 
 #include "record/core/process.h"
@@ -8,7 +8,7 @@
 
 #include <stddef.h>
 
-/* From nvtxExtTypes.h and nvToolsExtPayload.h, which CUDA 12.4 does not have. */
+/* This follows nvtxExtTypes.h and nvToolsExtPayload.h, which CUDA 12.4 does not have. */
 struct extension {
     uint16_t version, size, module, compatibility;
     size_t segment_count;
@@ -71,7 +71,7 @@ static void on_end(const void *domain, uint64_t id, const void *payloads, size_t
         next(domain, id, payloads, count);
 }
 
-static int listen(struct extension *extension, entry_point *first)
+static int subscribe(struct extension *extension, entry_point *first)
 {
     static void *const ours[] = {
         [PUSH] = on_push, [POP] = on_pop, [START] = on_start, [END] = on_end};
@@ -91,18 +91,18 @@ static int listen(struct extension *extension, entry_point *first)
     return 1;
 }
 
-static int listen_with_tool(struct extension *extension)
+static int subscribe_with_tool(struct extension *extension)
 {
-    return listen(extension, LOAD(tool_entry_point));
+    return subscribe(extension, LOAD(tool_entry_point));
 }
 
 __attribute__((visibility("default"))) int
 InitializeInjectionNvtxExtension(struct extension *extension)
 {
-    return process_records_ranges() ? listen(extension, NULL) : 0;
+    return process_records_ranges() ? subscribe(extension, NULL) : 0;
 }
 
-void *nvtx_stand_before_extension(void *tools)
+void *nvtx_intercept_extension(void *tools)
 {
     entry_point *first = NULL;
     if (tools == InitializeInjectionNvtxExtension || !process_records_ranges() ||
@@ -110,5 +110,5 @@ void *nvtx_stand_before_extension(void *tools)
                                       __ATOMIC_RELAXED) &&
          first != tools))
         return tools;
-    return listen_with_tool;
+    return subscribe_with_tool;
 }

@@ -1,4 +1,4 @@
-/* cuGetProcAddress, by which the runtime and most libraries reach the driver. */
+/* Hooks cuGetProcAddress, by which the runtime and most libraries reach the driver. */
 #include "hook.h"
 #include "record/core/caller_state.h"
 #include "record/core/process.h"

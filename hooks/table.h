@@ -1,13 +1,13 @@
-/* Every interposed entry point, once: X(symbol, handler, since).
+/* Lists every hooked function once, as X(symbol, handler, since).
  *
- * A row yields the export, the answers to dlsym and the answers to cuGetProcAddress. `since` is the
- * driver version from which cuGetProcAddress gives this variant, as in cudaTypedefs.h. Each list
- * is expanded in the file that holds its handlers. */
+ * A row gives the export, the answers to dlsym and the answers to cuGetProcAddress. `since` is the
+ * driver version from which cuGetProcAddress gives this variant, as in cudaTypedefs.h. Each list is
+ * expanded in the file that holds its handlers. */
 #pragma once
 
 /* clang-format off */
 
-/* The newest driver whose variants are all in here. */
+/* The table has all the variants of this driver version and of older ones. */
 #define NEWEST_KNOWN_DRIVER 13000
 
 #define DRIVER_LAUNCH_HOOKS(X) \
@@ -81,10 +81,10 @@
     X(cuCtxDestroy_v2,              destroy_context,   4000) \
     X(cuCtxDetach,                  destroy_context,   2000) \
     X(cuGreenCtxDestroy,            destroy_context,   12040) \
-    X(cuDevicePrimaryCtxRelease,    end_primary,       7000) \
-    X(cuDevicePrimaryCtxRelease_v2, end_primary,       11000) \
-    X(cuDevicePrimaryCtxReset,      end_primary,       7000) \
-    X(cuDevicePrimaryCtxReset_v2,   end_primary,       11000) \
+    X(cuDevicePrimaryCtxRelease,    release_primary_context,       7000) \
+    X(cuDevicePrimaryCtxRelease_v2, release_primary_context,       11000) \
+    X(cuDevicePrimaryCtxReset,      release_primary_context,       7000) \
+    X(cuDevicePrimaryCtxReset_v2,   release_primary_context,       11000) \
     X(cuStreamDestroy,              destroy_stream,    2000) \
     X(cuStreamDestroy_v2,           destroy_stream,    4000)
 
@@ -98,15 +98,15 @@
     X(cuLinkComplete,   complete_link, 5050) \
     X(cuLinkDestroy,    destroy_link,  5050)
 
-/* These rows end with a struct operation_form. cuda.h defines their names as macros, so each is
+/* These rows end with a struct operation_layout. cuda.h defines their names as macros, so each is
  * pasted before it is passed on. */
 #define PER_THREAD_SINCE(since) ((since) > 7000 ? (since) : 7000)
 #define WITH_PTDS(X, symbol, since, ...) \
-    X(cu##symbol, operate, since, __VA_ARGS__) \
-    X(cu##symbol##_ptds, operate, PER_THREAD_SINCE(since), __VA_ARGS__)
+    X(cu##symbol, operation, since, __VA_ARGS__) \
+    X(cu##symbol##_ptds, operation, PER_THREAD_SINCE(since), __VA_ARGS__)
 #define WITH_PTSZ(X, symbol, since, ...) \
-    X(cu##symbol, operate, since, __VA_ARGS__) \
-    X(cu##symbol##_ptsz, operate, PER_THREAD_SINCE(since), __VA_ARGS__)
+    X(cu##symbol, operation, since, __VA_ARGS__) \
+    X(cu##symbol##_ptsz, operation, PER_THREAD_SINCE(since), __VA_ARGS__)
 
 #define MEMSET(bits) .kind = TRACE_MEMSET, .unit = (bits) / 8
 #define MEMSET_HOOKS(X, bits) \
@@ -140,27 +140,27 @@
     WITH_PTDS(X, Memcpy2DUnaligned_v2, 3020, .dimensions = 2) \
     WITH_PTDS(X, Memcpy3DPeer, 4000, .kind = TRACE_COPY_TO_PEER, .dimensions = 3) \
     WITH_PTSZ(X, Memcpy3DPeerAsync, 4000, .kind = TRACE_COPY_TO_PEER, .dimensions = 3, .stream = 2) \
-    X(cuMemcpyBatchAsync,         copy_batch_v1, 12080) \
-    X(cuMemcpyBatchAsync_ptsz,    copy_batch_v1, 12080) \
-    X(cuMemcpyBatchAsync_v2,      copy_batch,    13000) \
-    X(cuMemcpyBatchAsync_v2_ptsz, copy_batch,    13000) \
+    X(cuMemcpyBatchAsync,         memcpy_batch_v1, 12080) \
+    X(cuMemcpyBatchAsync_ptsz,    memcpy_batch_v1, 12080) \
+    X(cuMemcpyBatchAsync_v2,      memcpy_batch,    13000) \
+    X(cuMemcpyBatchAsync_v2_ptsz, memcpy_batch,    13000) \
     MEMSET_HOOKS(X, 8) MEMSET_HOOKS(X, 16) MEMSET_HOOKS(X, 32) \
-    X(cuMemAlloc_v2, operate, 3020, .kind = TRACE_ALLOCATE_DEVICE, .size = 2) \
-    X(cuMemAllocPitch_v2, operate, 3020, .kind = TRACE_ALLOCATE_DEVICE, .size = 3, .rows = 4) \
-    X(cuMemCreate, operate, 10020, .kind = TRACE_ALLOCATE_DEVICE, .size = 2) \
-    X(cuMemAllocManaged, operate, 6000, .kind = TRACE_ALLOCATE_MANAGED, .size = 2) \
-    X(cuMemAllocHost_v2, operate, 3020, .kind = TRACE_ALLOCATE_PINNED, .size = 2) \
-    X(cuMemHostAlloc, operate, 2020, .kind = TRACE_ALLOCATE_PINNED, .size = 2) \
+    X(cuMemAlloc_v2, operation, 3020, .kind = TRACE_ALLOCATE_DEVICE, .size = 2) \
+    X(cuMemAllocPitch_v2, operation, 3020, .kind = TRACE_ALLOCATE_DEVICE, .size = 3, .rows = 4) \
+    X(cuMemCreate, operation, 10020, .kind = TRACE_ALLOCATE_DEVICE, .size = 2) \
+    X(cuMemAllocManaged, operation, 6000, .kind = TRACE_ALLOCATE_MANAGED, .size = 2) \
+    X(cuMemAllocHost_v2, operation, 3020, .kind = TRACE_ALLOCATE_PINNED, .size = 2) \
+    X(cuMemHostAlloc, operation, 2020, .kind = TRACE_ALLOCATE_PINNED, .size = 2) \
     WITH_PTSZ(X, MemAllocAsync, 11020, .kind = TRACE_ALLOCATE_DEVICE, .size = 2, .stream = 3) \
     WITH_PTSZ(X, MemAllocFromPoolAsync, 11020, .kind = TRACE_ALLOCATE_DEVICE, .size = 2, .stream = 4) \
-    X(cuMemFree_v2, operate, 3020, .kind = TRACE_FREE_DEVICE) \
-    X(cuMemRelease, operate, 10020, .kind = TRACE_FREE_DEVICE) \
-    X(cuMemFreeHost, operate, 2000, .kind = TRACE_FREE_PINNED) \
+    X(cuMemFree_v2, operation, 3020, .kind = TRACE_FREE_DEVICE) \
+    X(cuMemRelease, operation, 10020, .kind = TRACE_FREE_DEVICE) \
+    X(cuMemFreeHost, operation, 2000, .kind = TRACE_FREE_PINNED) \
     WITH_PTSZ(X, MemFreeAsync, 11020, .kind = TRACE_FREE_DEVICE, .stream = 2) \
     WITH_PTSZ(X, StreamSynchronize, 2000, .kind = TRACE_WAIT_STREAM) \
-    X(cuEventSynchronize, operate, 2000, .kind = TRACE_WAIT_EVENT) \
-    X(cuCtxSynchronize, operate, 2000, .kind = TRACE_WAIT_DEVICE) \
-    X(cuCtxSynchronize_v2, operate, 13000, .kind = TRACE_WAIT_DEVICE)
+    X(cuEventSynchronize, operation, 2000, .kind = TRACE_WAIT_EVENT) \
+    X(cuCtxSynchronize, operation, 2000, .kind = TRACE_WAIT_DEVICE) \
+    X(cuCtxSynchronize_v2, operation, 13000, .kind = TRACE_WAIT_DEVICE)
 
 #define DRIVER_LOOKUP_HOOKS(X) \
     X(cuGetProcAddress,    get_address_v1, 11030) \
@@ -188,18 +188,18 @@
     X(nvrtcCompileProgram,    compile_program, 0) \
     X(nvrtcDestroyProgram,    destroy_program, 0)
 
-/* What a profiler inside the program calls first. */
+/* A profiler inside the program calls one of these first. */
 #define CUPTI_HOOKS(X) \
-    X(cuptiSubscribe,                         take_over, 0) \
-    X(cuptiSubscribe_v2,                      take_over, 0) \
-    X(cuptiActivityRegisterCallbacks,         take_over, 0) \
-    X(cuptiActivityRegisterTimestampCallback, take_over, 0) \
-    X(cuptiActivitySetAttribute,              take_over, 0) \
-    X(cuptiActivityEnable,                    take_over, 0) \
-    X(cuptiActivityEnableContext,             take_over, 0) \
-    X(cuptiActivityDisable,                   take_over, 0) \
-    X(cuptiProfilerInitialize,                take_over, 0) \
-    X(cuptiFinalize,                          take_over, 0)
+    X(cuptiSubscribe,                         claim_cupti, 0) \
+    X(cuptiSubscribe_v2,                      claim_cupti, 0) \
+    X(cuptiActivityRegisterCallbacks,         claim_cupti, 0) \
+    X(cuptiActivityRegisterTimestampCallback, claim_cupti, 0) \
+    X(cuptiActivitySetAttribute,              claim_cupti, 0) \
+    X(cuptiActivityEnable,                    claim_cupti, 0) \
+    X(cuptiActivityEnableContext,             claim_cupti, 0) \
+    X(cuptiActivityDisable,                   claim_cupti, 0) \
+    X(cuptiProfilerInitialize,                claim_cupti, 0) \
+    X(cuptiFinalize,                          claim_cupti, 0)
 
 /* nvJitLink.h calls each function by a name that holds the toolkit's version. */
 #define NVJITLINK_VARIANT(X, prefix, suffix) \

@@ -1,9 +1,8 @@
-/* What the preload and the generated libraries of wrappers share.
+/* Declares what the preload and the generated libraries of wrappers share.
  *
- * A wrapper has its header's signature, which is wrong for another major version of the library.
- * So what is exported is a stub that touches no argument. It jumps to the preload's gate, which
- * finds what the caller would have reached without us, and goes on to the wrapper or straight
- * there. */
+ * A wrapper has its header's signature, which is wrong for another major version of the library. So
+ * the export is a stub that touches no argument. It jumps to the preload's gate, which finds the
+ * real function for the caller, and then jumps to the wrapper or straight to that function. */
 #pragma once
 
 #include "binding.h"
@@ -12,7 +11,7 @@
 #include <stddef.h>
 
 struct wrapped_statuses {
-    int (*lacking)(void); /* stands in for a function that the installed library lacks */
+    int (*missing)(void); /* This replaces a function that the installed library lacks. */
     struct status_name {
         int code;
         const char *name; /* NULL after the last */
@@ -40,14 +39,14 @@ struct wrapped_library {
     const char *name, *stem, *soname;
     struct wrapped_function *functions; /* in the order of their names */
     size_t count;
-    /* The preload's own notes. */
+    /* The preload fills in the rest. */
     struct wrapped_library *next;
     uintptr_t start, end;
     _Bool is_asked_for;
 };
 
 #pragma GCC visibility push(default)
-/* One in each library of wrappers. */
+/* Each library of wrappers defines one. */
 extern struct wrapped_library kprof_wrapped_library __attribute__((weak));
 void kprof_call_enter(struct call_frame *frame, const struct wrapped_function *function);
 void kprof_call_leave(struct call_frame *frame);
@@ -80,10 +79,10 @@ extern __attribute__((visibility("hidden"))) struct wrapped_function kprof_funct
     (kprof_frame.status = (call), kprof_frame.failed = kprof_frame.status != (success), kprof_frame.status)
 
 #define WRAPPED_STATUSES(name, failure, ...) \
-    static int name##_lacking(void) { return failure; } \
-    const struct wrapped_statuses name = {name##_lacking, {__VA_ARGS__ {0, 0}}};
+    static int name##_missing(void) { return failure; } \
+    const struct wrapped_statuses name = {name##_missing, {__VA_ARGS__ {0, 0}}};
 
-/* Gives the gate the function's row, plus 8 times the export's number, in a scratch register. */
+/* Passes the function's row, plus 8 times the export's number, in a scratch register. */
 #if defined(__x86_64__)
 #define WRAPPED_STUB(row) \
     "endbr64\n" \

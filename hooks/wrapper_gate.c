@@ -1,4 +1,4 @@
-/* Where the generated libraries come into the preload. */
+/* Exports the functions by which the generated wrappers call into the preload. */
 #include "wrappers.h"
 
 _Static_assert(offsetof(struct wrapped_function, bindings) == 40 && sizeof(struct binding) == 32,

@@ -1,3 +1,4 @@
+/* Decides which library calls and look-ups go to a generated wrapper, for --calls. */
 #include "wrappers.h"
 
 #include "binding.h"
@@ -79,7 +80,7 @@ EARLY bool wrappers_have_begun(void)
     return __atomic_load_n(&has_begun, __ATOMIC_ACQUIRE);
 }
 
-/* Whether the object is the library in the wrappers' version. Another version is noted. */
+/* Tells whether the object has the version that the wrappers are for. Notes any other version. */
 static bool fits(const struct wrapped_library *library, const struct object *object)
 {
     const char *soname = symbols_soname(object, (char[OBJECT_NAME_SIZE]){0});
@@ -89,7 +90,7 @@ static bool fits(const struct wrapped_library *library, const struct object *obj
     return fit == WRAPPERS_FIT;
 }
 
-/* Judges by the first function that it has. Callers ask for a version that we do not export. */
+/* Tells whether the library has symbol versions that we do not export. One function decides. */
 static bool has_own_versions(const struct wrapped_library *library, const struct object *object)
 {
     for (size_t i = 0; i < library->count; i++) {
@@ -117,7 +118,7 @@ void wrappers_check_versions(void)
                 note_wrappers(library->name, library->soname, TRACE_WRAPPERS_OWN_VERSIONS);
 }
 
-/* NULL unless calls to `real` are to be recorded, and safely can be. */
+/* Returns NULL unless calls to `real` should be recorded, and safely can be. */
 static void *wrapper_for(const struct wrapped_library *library, struct wrapped_function *function,
                          void *real)
 {
@@ -133,7 +134,7 @@ static void *wrapper_for(const struct wrapped_library *library, struct wrapped_f
     return NULL;
 }
 
-static long lacking_with_no_status(void)
+static long missing_with_no_status(void)
 {
     return 0;
 }
@@ -150,7 +151,7 @@ __attribute__((noinline)) static void *bind_caller(struct wrapped_function *func
     struct binding binding = binding_resolve(&reference, caller);
     if (!binding.real) {
         note_wrappers(library->name, reference.name, TRACE_WRAPPERS_LACKING);
-        return function->statuses ? (void *)function->statuses->lacking : lacking_with_no_status;
+        return function->statuses ? (void *)function->statuses->missing : missing_with_no_status;
     }
     void *wrapper = wrapper_for(library, function, binding.real);
     binding.real = wrapper ? wrapper : binding.real;
@@ -168,7 +169,7 @@ void *wrappers_route(uintptr_t stub, const void *caller)
     return bind_caller(function, export, caller);
 }
 
-/* The first whose name is not before `name`; perhaps the end. */
+/* Returns the first function whose name is not before `name`, or the end of the table. */
 static struct wrapped_function *first_from(const struct wrapped_library *library, const char *name)
 {
     size_t low = 0;

@@ -1,4 +1,4 @@
-# The library wrappers. They lie in a folder of this name beside the preload, here and installed.
+# Builds the library wrappers. They go in a folder of this name next to the preload.
 
 # One line for each library, as docs/calls.md explains: NAME FILE MAJOR HEADERS...
 wrapped = [

@@ -83,8 +83,8 @@ def test_rows_are_the_variants_of_cuda_typedefs():
 def test_rows_name_the_arguments_of_cuda_h():
     for row in rows():
         parameters = row.parameters
-        if row.handler != "operate":
-            assert len(parameters) == {"copy_batch_v1": 9, "copy_batch": 8}[row.handler]
+        if row.handler != "operation":
+            assert len(parameters) == {"memcpy_batch_v1": 9, "memcpy_batch": 8}[row.handler]
             continue
         assert len(parameters) <= 6, row
         assert not any(re.search("float|double", kind) for kind, _ in parameters), row

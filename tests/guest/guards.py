@@ -193,7 +193,7 @@ NVTX = [
           "test_ranges.py::test_own_total_and_instances"),
     Guard("we listen beside a tool", "listen-beside-tool", value("entry_point"),
           "test_ranges.py::test_libraries_share_a_threads_ranges"),
-    Guard("the tool hears everything", "forward-to-tool", operand("false"),
+    Guard("the tool gets every call", "forward-to-tool", operand("false"),
           "test_nvtx.py::test_programs_own_ranges_reach_the_tool"),
     Guard("our ranges have their own domain", "own-nvtx-domain", value("NULL"),
           "test_nvtx.py::test_programs_own_ranges_reach_the_tool"),
