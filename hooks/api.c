@@ -27,7 +27,7 @@ long long kprof_api_count(const char *what)
         return context_is_paused();
     if (strcmp(what, "pauses") == 0)
         return (long long)record_pause_count();
-    struct totals totals = totals_so_far();
+    struct totals totals = totals_so_far(NULL);
     const struct {
         const char *word;
         uint64_t count;
@@ -54,7 +54,7 @@ int kprof_api_each_kernel(void (*visit)(const char *symbol, long long launches))
 {
     if (!process_can_record() || !visit)
         return -1;
-    totals_each_kernel(visit);
+    totals_so_far(visit);
     return 0;
 }
 

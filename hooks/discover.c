@@ -2,7 +2,6 @@
 #include "discover.h"
 
 #include "linker/lookup.h"
-#include "linker/relocations.h"
 #include "linker/symbols.h"
 #include "record/core/process.h"
 #include "record/cuda/driver.h"
@@ -17,16 +16,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void *find_unversioned(void *handle, const char *name)
-{
-    return linker_find(handle, name, NULL);
-}
-
-static void *find_in_object(void *object, const char *name)
-{
-    return symbols_find_in(object, name, NULL);
-}
-
 static void find_driver(const void *function)
 {
     /* The function may be another preload's wrapper, or lie in a library behind the driver. */
@@ -34,7 +23,7 @@ static void find_driver(const void *function)
     static size_t bound = SIZE_MAX;
     if ((object_named("libcuda.so", &object) || object_at(function, &object)) &&
         object.position != __atomic_load_n(&bound, __ATOMIC_ACQUIRE)) {
-        driver_bind(&object, find_in_object);
+        driver_bind(&object);
         __atomic_store_n(&bound, object.position, __ATOMIC_RELEASE);
     }
 }
@@ -66,7 +55,7 @@ void discover_libraries(const void *driver_function)
     wrappers_check_versions();
     cpython_bind(find_python);
     if (process_setting(SETTING_STACKS) & TRACE_STACKS_NATIVE)
-        unwinder_bind(&(struct unwinder_linker){find_unversioned, relocations_redirect});
+        unwinder_bind();
 }
 
 /* A CUPTI newer than the driver does not work. */

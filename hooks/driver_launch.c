@@ -45,7 +45,7 @@ HANDLER(launch_multi_device)
         return launch_end(running, first, result);
 
     if (running.in_range)
-        launch_close_range();
+        annotate_close(FAMILY_LAUNCH);
     if (call_is_innermost(FAMILY_LAUNCH, running.ticket))
         for (const CUDA_LAUNCH_PARAMS *one = list; one < list + count; one++)
             launch_count(&(struct launch){one->function, stream_resolved(one->hStream, false),

@@ -1,42 +1,37 @@
 /* Prints the preload's messages to stderr, without raising a signal or blocking for long. */
 #include "record/core/message.h"
 
+#include <alloca.h>
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
     MESSAGE_WAIT_MS = 200
 };
 
-static dev_t stderr_device;
-static ino_t stderr_inode;
+static struct stat first_stderr;
 static bool had_stderr;
 
 void message_prepare(void)
 {
     /* guard: no-signal-handler */
-    struct stat first = {0};
-    had_stderr = fstat(STDERR_FILENO, &first) == 0;
-    stderr_device = first.st_dev;
-    stderr_inode = first.st_ino;
+    had_stderr = fstat(STDERR_FILENO, &first_stderr) == 0;
 }
 
 static bool stderr_is_ready(void)
 {
     struct stat now;
     struct pollfd room = {.fd = STDERR_FILENO, .events = POLLOUT};
-    return had_stderr && fstat(STDERR_FILENO, &now) == 0 && now.st_dev == stderr_device &&
-           now.st_ino == stderr_inode && poll(&room, 1, MESSAGE_WAIT_MS) == 1;
+    return had_stderr && fstat(STDERR_FILENO, &now) == 0 && now.st_dev == first_stderr.st_dev &&
+           now.st_ino == first_stderr.st_ino && poll(&room, 1, MESSAGE_WAIT_MS) == 1;
 }
 
 static void write_without_signals(const char *line, size_t length)
@@ -64,11 +59,17 @@ static void write_without_signals(const char *line, size_t length)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-__attribute__((format(printf, 2, 0))) static void say(char line[PIPE_BUF], const char *format,
-                                                      va_list arguments)
+void message(const char *format, ...)
 {
+    static char shared_line[PIPE_BUF];
+    static bool is_taken;
+    bool was_taken = __atomic_exchange_n(&is_taken, true, __ATOMIC_ACQUIRE);
+    char *line = was_taken ? alloca(PIPE_BUF) : shared_line;
     size_t length = (size_t)(stpcpy(line, "kprof: ") - line);
+    va_list arguments;
+    va_start(arguments, format);
     vsnprintf(line + length, PIPE_BUF - length, format, arguments);
+    va_end(arguments);
 
     for (; line[length]; length++)
         if ((unsigned char)line[length] < ' ')
@@ -76,22 +77,6 @@ __attribute__((format(printf, 2, 0))) static void say(char line[PIPE_BUF], const
     line[length++] = '\n';
     if (stderr_is_ready())
         write_without_signals(line, length);
-}
-
-void message(const char *format, ...)
-{
-    char line[PIPE_BUF];
-    va_list arguments;
-    va_start(arguments, format);
-    say(line, format, arguments);
-    va_end(arguments);
-}
-
-void last_message(const char *format, ...)
-{
-    static char line[PIPE_BUF];
-    va_list arguments;
-    va_start(arguments, format);
-    say(line, format, arguments);
-    va_end(arguments);
+    if (!was_taken)
+        __atomic_store_n(&is_taken, false, __ATOMIC_RELEASE);
 }

@@ -23,10 +23,11 @@ enum {
     COMMAND_MAX = 1024
 };
 
-#define CALL_FEATURES(function)                                              \
-    for (const struct feature *feature = features; feature->name; feature++) \
-        if (feature->function)                                               \
-    feature->function()
+#define CALL_FEATURES(function)                                                \
+    for (const struct feature *feature = features; feature->name; feature++) { \
+        if (feature->function)                                                 \
+            feature->function();                                               \
+    }
 
 static enum {
     TRACE_UNOPENED,
@@ -154,7 +155,7 @@ void process_end(void)
     if (run.herald == pid && LOAD(progress) != TRACE_GIVEN_UP && !settings[SETTING_QUIET] &&
         !__atomic_exchange_n(&announced, true, __ATOMIC_RELAXED)) {
         if (run_has_trace(&run))
-            last_message(RUN_CLOSING_LINE, run.folder);
+            message(RUN_CLOSING_LINE, run.folder);
         else
             STORE(run_ended_empty, true);
     }
@@ -167,7 +168,8 @@ void process_leave(int status)
     pid_t pid = getpid();
     bool has_own = LOAD(recording_pid) == pid;
     static pid_t left;
-    if ((!has_own && run.herald != pid) || __atomic_exchange_n(&left, pid, __ATOMIC_RELAXED) == pid)
+    if ((!has_own && run.herald != pid) ||
+        __atomic_exchange_n(&left, pid, __ATOMIC_RELAXED) == pid)
         return;
     if (has_own) {
         STORE(record_header()->exit_status, (uint8_t)status);
@@ -175,8 +177,8 @@ void process_leave(int status)
     }
     /* Frameworks kill their workers, which then cannot move their own traces. */
     if (run.herald == pid && !LOAD(run_ended_empty) && staging_collect(run.folder).failed)
-        last_message("cannot move a trace into %s; `kprof collect` on this node tries again",
-                     run.folder);
+        message("cannot move a trace into %s; `kprof collect` on this node tries again",
+                run.folder);
 }
 
 static trace_ref define_command(void)

@@ -72,7 +72,7 @@ static void add_record(struct walk *walk, trace_ref ref)
     }
 }
 
-static struct totals walk_trace(void (*visit)(const char *symbol, long long launches))
+struct totals totals_so_far(void (*visit)(const char *symbol, long long launches))
 {
     const struct trace_header *header = record_header();
     if (!header)
@@ -87,14 +87,4 @@ static struct totals walk_trace(void (*visit)(const char *symbol, long long laun
          ref += record_at(ref)->size / TRACE_ALIGN)
         add_record(&walk, ref);
     return walk.totals;
-}
-
-struct totals totals_so_far(void)
-{
-    return walk_trace(NULL);
-}
-
-void totals_each_kernel(void (*visit)(const char *symbol, long long launches))
-{
-    walk_trace(visit);
 }

@@ -11,5 +11,5 @@ struct totals {
     uint64_t kernelless_compiles; /* those of `compiles` that have no kernel */
 };
 
-struct totals totals_so_far(void);
-void totals_each_kernel(void (*visit)(const char *symbol, long long launches));
+/* Unless `visit` is NULL, it is also called for the kernels, perhaps several times for each. */
+struct totals totals_so_far(void (*visit)(const char *symbol, long long launches));

@@ -60,6 +60,6 @@ void trace_file_move_in(void)
 {
     int error = staged[0] ? staging_move(staged, path) : 0;
     if (error)
-        last_message("cannot move %s into the run: %s; `kprof collect` on this node tries again",
-                     staged, strerror(error));
+        message("cannot move %s into the run: %s; `kprof collect` on this node tries again", staged,
+                strerror(error));
 }

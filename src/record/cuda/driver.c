@@ -1,13 +1,13 @@
 /* Asks the driver about kernels, streams and devices. */
 #include "record/cuda/driver.h"
 
+#include "linker/symbols.h"
+
 struct driver driver;
 
-void driver_bind(void *library, void *(*look_up)(void *library, const char *symbol))
+void driver_bind(const struct object *library)
 {
-#define X(field, symbol, parameters)                                                    \
-    __atomic_store_n(&driver.field, (__typeof__(driver.field))look_up(library, symbol), \
-                     __ATOMIC_RELAXED);
+#define X(field, symbol, parameters) STORE(driver.field, symbols_find_in(library, symbol, NULL));
     DRIVER_QUERIES(X)
 #undef X
 }

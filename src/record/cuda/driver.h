@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/compiler.h"
+#include "linker/objects.h"
 #include "trace/format.h"
 
 #include <cuda.h>
@@ -62,7 +63,7 @@ extern struct driver driver;
         /* guard: driver-function-missing */ query_ &&query_(__VA_ARGS__) == CUDA_SUCCESS; \
     })
 
-void driver_bind(void *library, void *(*look_up)(void *library, const char *symbol));
+void driver_bind(const struct object *library);
 
 /* Both take a CUfunction or a CUkernel, and give NULL when the driver does not say. */
 const char *driver_kernel_name(const void *handle);

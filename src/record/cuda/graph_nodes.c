@@ -11,17 +11,7 @@ enum {
     DEEPEST_NESTING = 128
 };
 
-struct vertex {
-    CUgraphNode handle;
-    size_t first_input, inputs; /* in `topology.inputs` */
-    bool feeds_another, visited;
-};
-
-struct topology {
-    struct vertex *vertices;
-    size_t count;
-    VECTOR(size_t) inputs;
-};
+typedef VECTOR(CUgraphNode) node_list;
 
 static void list_graph(struct graph_listing *listing, CUgraph graph, unsigned depth);
 
@@ -74,86 +64,73 @@ static bool ask_inputs(CUgraphNode node, CUgraphNode *inputs, CUgraphEdgeData *e
     return ASK(node_inputs, node, inputs, edges, count) || ASK(node_inputs_v1, node, inputs, count);
 }
 
-static void add_inputs(struct topology *topology, struct vertex *vertex,
-                       const struct index *vertex_of_handle)
+static void push(node_list *list, CUgraphNode node)
 {
-    size_t count = 0;
-    if (!ask_inputs(vertex->handle, NULL, NULL, &count) || !count)
-        return;
-    CUgraphNode *handles = calloc(count, sizeof(CUgraphNode) + sizeof(CUgraphEdgeData));
-    if (!handles ||
-        !ask_inputs(vertex->handle, handles, (CUgraphEdgeData *)(handles + count), &count))
-        count = 0;
-
-    vertex->first_input = topology->inputs.count;
-    for (size_t i = 0; i < count; i++) {
-        struct vertex *input = index_pointer(vertex_of_handle, digest_of_pointer(handles[i]));
-        size_t *slot = input ? vector_push(&topology->inputs) : NULL;
-        if (slot) {
-            *slot = input - topology->vertices;
-            input->feeds_another = true;
-            vertex->inputs++;
-        }
-    }
-    free(handles);
+    CUgraphNode *last = vector_push(list);
+    if (last)
+        *last = node;
 }
 
-static bool read_topology(struct topology *topology, CUgraph graph)
+/* Appends the nodes that `node` depends on, and then NULL. */
+static void push_inputs(node_list *list, CUgraphNode node)
 {
     size_t count = 0;
-    if (!ASK(graph_nodes, graph, NULL, &count))
-        return false;
-    if (!count)
-        return true;
-    CUgraphNode *handles = calloc(count, sizeof(CUgraphNode));
-    topology->vertices = calloc(count, sizeof *topology->vertices);
-    bool whole = handles && topology->vertices && ASK(graph_nodes, graph, handles, &count);
-
-    struct index vertex_of_handle = {0};
-    for (size_t i = 0; whole && i < count; i++) {
-        remember_pointer(&vertex_of_handle, digest_of_pointer(handles[i]), &topology->vertices[i]);
-        topology->vertices[topology->count++].handle = handles[i];
-    }
-    for (size_t i = 0; i < topology->count; i++)
-        add_inputs(topology, &topology->vertices[i], &vertex_of_handle);
-    index_free(&vertex_of_handle);
-    free(handles);
-    return whole;
+    CUgraphNode *inputs = NULL;
+    if (ask_inputs(node, NULL, NULL, &count) && count)
+        inputs = calloc(count, sizeof(CUgraphNode) + sizeof(CUgraphEdgeData));
+    if (inputs && ask_inputs(node, inputs, (CUgraphEdgeData *)(inputs + count), &count))
+        for (size_t i = 0; i < count; i++)
+            push(list, inputs[i]);
+    push(list, NULL);
+    free(inputs);
 }
 
 /* cuGraphExecUpdate pairs nodes by the order of the last nodes and of each node's dependencies, not
- * by the order in which they were added. This lists them in that order too. */
-static bool list_topology(struct graph_listing *listing, struct topology *topology, unsigned depth)
+ * by the order in which they were added. This lists them in that order, and returns how many. */
+static size_t list_nodes(struct graph_listing *listing, CUgraphNode *nodes, size_t count,
+                         unsigned depth)
 {
-    size_t *stack = calloc(topology->count + topology->inputs.count + 1, sizeof *stack);
-    if (!stack)
-        return false;
-    size_t height = 0;
-    for (size_t i = 0; i < topology->count; i++)
-        if (!topology->vertices[i].feeds_another)
-            stack[height++] = i;
+    node_list inputs = {0};
+    node_list stack = {0};
+    struct index unlisted = {0}; /* maps a node to its place in `inputs`, counted from 1 */
+    struct index is_input = {0};
+    for (size_t i = 0; i < count; i++) {
+        remember_number(&unlisted, digest_of_pointer(nodes[i]), inputs.count + 1);
+        push_inputs(&inputs, nodes[i]);
+    }
+    vector_each(input, &inputs)
+        remember_number(&is_input, digest_of_pointer(*input), true);
+    for (size_t i = 0; i < count; i++)
+        if (!index_find(&is_input, digest_of_pointer(nodes[i])))
+            push(&stack, nodes[i]);
 
     size_t listed = 0;
-    while (height) {
-        struct vertex *vertex = &topology->vertices[stack[--height]];
-        if (vertex->visited)
-            continue;
-        vertex->visited = true;
-        listed += list_node(listing, vertex->handle, depth);
-        for (size_t i = 0; i < vertex->inputs; i++)
-            stack[height++] = topology->inputs.items[vertex->first_input + i];
+    while (stack.count) {
+        CUgraphNode node = stack.items[--stack.count];
+        size_t at = index_remove(&unlisted, digest_of_pointer(node)).number;
+        listed += at && list_node(listing, node, depth);
+        for (; at && at <= inputs.count && inputs.items[at - 1]; at++)
+            push(&stack, inputs.items[at - 1]);
     }
-    free(stack);
-    return listed == topology->count;
+    index_free(&unlisted);
+    index_free(&is_input);
+    free(inputs.items);
+    free(stack.items);
+    return listed;
 }
 
 static void list_graph(struct graph_listing *listing, CUgraph graph, unsigned depth)
 {
-    struct topology topology = {0};
-    if (!read_topology(&topology, graph) || !list_topology(listing, &topology, depth))
+    size_t count = 0;
+    bool is_whole = ASK(graph_nodes, graph, NULL, &count);
+    if (is_whole && count) {
+        CUgraphNode *nodes = calloc(count, sizeof(CUgraphNode));
+        is_whole = nodes && ASK(graph_nodes, graph, nodes, &count) &&
+                   list_nodes(listing, nodes, count, depth) == count;
+        free(nodes);
+    }
+    if (!is_whole)
         listing->flags |= TRACE_GRAPH_UNLISTED;
-    free(topology.vertices);
-    free(topology.inputs.items);
 }
 
 void graph_list(struct graph_listing *listing, CUgraph graph, bool is_loaded)

@@ -1,10 +1,10 @@
 /* Reads code images (PTX, cubins and fat binaries): their format, size, digest and kernels. */
 #include "record/cuda/image.h"
 
-#include "base/index.h"
+#include "base/span.h"
 
 #include <elf.h>
-#include <string.h>
+#include <sys/param.h>
 
 #define FATBIN_WRAPPER_MAGIC "\xb1\x43\x62\x46"
 #define FATBIN_MAGIC "\x50\xed\x55\xba"
@@ -30,15 +30,10 @@ struct fatbin_header {
     uint64_t content_size;
 };
 
-struct bytes {
-    const char *start;
-    size_t size;
-};
-
 /* This makes a copy, since an image need not be aligned. */
-static bool take(struct bytes image, uint64_t offset, void *out, size_t size)
+static bool take(struct span image, uint64_t offset, void *out, size_t size)
 {
-    if (offset > image.size || size > image.size - offset)
+    if (offset > image.length || size > image.length - offset)
         return false;
     memcpy(out, image.start + offset, size);
     return true;
@@ -72,7 +67,7 @@ enum trace_image_format image_format(const void *image, size_t limit)
     return TRACE_IMAGE_UNKNOWN;
 }
 
-static bool section_of(struct bytes image, const Elf64_Ehdr *elf, size_t index, Elf64_Shdr *section)
+static bool section_of(struct span image, const Elf64_Ehdr *elf, size_t index, Elf64_Shdr *section)
 {
     return index < elf->e_shnum && elf->e_shentsize == sizeof *section &&
            take(image, elf->e_shoff + index * sizeof *section, section, sizeof *section);
@@ -80,16 +75,14 @@ static bool section_of(struct bytes image, const Elf64_Ehdr *elf, size_t index, 
 
 /* The header tables come last in a cubin. Only PROGBITS sections count, since others (such as
  * shared memory in relocatable code) have a size but no bytes in the file. */
-static uint64_t cubin_size(struct bytes image)
+static uint64_t cubin_size(struct span image)
 {
     Elf64_Ehdr elf;
     if (!take(image, 0, &elf, sizeof elf) || elf.e_ident[EI_CLASS] != ELFCLASS64)
         return 0;
-    uint64_t size = sizeof elf;
-    const uint64_t ends[] = {elf.e_shoff + (uint64_t)elf.e_shnum * elf.e_shentsize,
-                             elf.e_phoff + (uint64_t)elf.e_phnum * elf.e_phentsize};
-    for (size_t i = 0; i < 2; i++)
-        size = ends[i] > size ? ends[i] : size;
+    uint64_t size = MAX(elf.e_shoff + (uint64_t)elf.e_shnum * elf.e_shentsize,
+                        elf.e_phoff + (uint64_t)elf.e_phnum * elf.e_phentsize);
+    size = MAX(size, sizeof elf);
 
     Elf64_Shdr section;
     for (size_t i = 0; section_of(image, &elf, i, &section); i++)
@@ -98,32 +91,32 @@ static uint64_t cubin_size(struct bytes image)
     return size;
 }
 
-static size_t size_of(struct bytes image, enum trace_image_format format)
+static size_t size_of(struct span image, enum trace_image_format format)
 {
     uint64_t size = 0;
     struct fatbin_header fatbin;
     if (format == TRACE_IMAGE_PTX)
-        size =
-            image.size == IMAGE_UNBOUNDED ? strlen(image.start) : strnlen(image.start, image.size);
+        size = image.length == IMAGE_UNBOUNDED ? strlen(image.start)
+                                               : strnlen(image.start, image.length);
     else if (format == TRACE_IMAGE_CUBIN)
         size = cubin_size(image);
     else if (format == TRACE_IMAGE_FATBIN && take(image, 0, &fatbin, sizeof fatbin))
         size = fatbin.header_size + fatbin.content_size;
 
-    if (size && size <= image.size && size <= UINT32_MAX)
+    if (size && size <= image.length && size <= UINT32_MAX)
         return size;
-    return image.size <= UINT32_MAX ? image.size : 0;
+    return image.length <= UINT32_MAX ? image.length : 0;
 }
 
 size_t image_size(const void *image)
 {
-    return size_of((struct bytes){image, IMAGE_UNBOUNDED}, image_format(image, IMAGE_UNBOUNDED));
+    return size_of((struct span){image, IMAGE_UNBOUNDED}, image_format(image, IMAGE_UNBOUNDED));
 }
 
 struct trace_image image_sample(const void *image, size_t limit, size_t whole_up_to)
 {
     struct trace_image identity = {.format = image_format(image, limit)};
-    size_t size = size_of((struct bytes){image, limit}, identity.format);
+    size_t size = size_of((struct span){image, limit}, identity.format);
     identity.size = size;
     if (size > IMAGE_SMALL && (size > whole_up_to || identity.format == TRACE_IMAGE_FATBIN)) {
         size_t step = (size - SAMPLE_SIZE) / (SAMPLES - 1);
@@ -141,10 +134,10 @@ struct trace_image image_identify(const void *image, size_t limit)
     return image_sample(image, limit, SIZE_MAX);
 }
 
-static void each_symbol(struct bytes image, const Elf64_Shdr *table, const Elf64_Shdr *names,
+static void each_symbol(struct span image, const Elf64_Shdr *table, const Elf64_Shdr *names,
                         image_kernel_visitor *visit, void *data)
 {
-    if (names->sh_offset > image.size || names->sh_size > image.size - names->sh_offset)
+    if (names->sh_offset > image.length || names->sh_size > image.length - names->sh_offset)
         return;
     Elf64_Sym symbol;
     for (uint64_t at = 0;
@@ -158,7 +151,7 @@ static void each_symbol(struct bytes image, const Elf64_Shdr *table, const Elf64
     }
 }
 
-static void each_cubin_kernel(struct bytes image, image_kernel_visitor *visit, void *data)
+static void each_cubin_kernel(struct span image, image_kernel_visitor *visit, void *data)
 {
     Elf64_Ehdr elf;
     Elf64_Shdr table;
@@ -182,24 +175,19 @@ static bool is_one_of(char letter, const char *letters)
  * external declaration. */
 static bool opens_definition(const char *start, const char *directive)
 {
-    static const char *const linkages[] = {"", ".visible", ".weak"};
     const char *end = directive;
     while (end > start && is_one_of(end[-1], " \t"))
         end--;
     const char *word = end;
     while (word > start && !is_one_of(word[-1], BLANKS))
         word--;
-    for (size_t i = 0; i < sizeof linkages / sizeof *linkages; i++)
-        if (strlen(linkages[i]) == (size_t)(end - word) &&
-            memcmp(word, linkages[i], end - word) == 0)
-            return true;
-    return false;
+    return word == end || span_is_one_of(span_between(word, end), ".visible .weak");
 }
 
-static void each_ptx_kernel(struct bytes image, image_kernel_visitor *visit, void *data)
+static void each_ptx_kernel(struct span image, image_kernel_visitor *visit, void *data)
 {
     static const char directive[] = ".entry";
-    const char *end = image.start + image.size;
+    const char *end = image.start + image.length;
     const char *at = image.start;
     while ((at = memmem(at, end - at, directive, sizeof directive - 1))) {
         const char *after = at + sizeof directive - 1;
@@ -217,7 +205,7 @@ static void each_ptx_kernel(struct bytes image, image_kernel_visitor *visit, voi
 void image_each_kernel(const void *image, size_t limit, image_kernel_visitor *visit, void *data)
 {
     enum trace_image_format format = image_format(image, limit);
-    struct bytes bytes = {image, size_of((struct bytes){image, limit}, format)};
+    struct span bytes = {image, size_of((struct span){image, limit}, format)};
     if (format == TRACE_IMAGE_CUBIN)
         each_cubin_kernel(bytes, visit, data);
     else if (format == TRACE_IMAGE_PTX)

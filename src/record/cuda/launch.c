@@ -9,10 +9,8 @@
 #include "record/cuda/graphs.h"
 #include "record/cuda/kernels.h"
 #include "record/cuda/resources.h"
-#include "record/ranges/annotate.h"
 #include "record/stacks/stack.h"
 #include "record/timing/gpu_time.h"
-#include "record/timing/ticks.h"
 #include "record/timing/timeline.h"
 
 #include <stdio.h>
@@ -31,7 +29,7 @@ static bool open_graph_range(const void *handle)
     if (kernels >= 0)
         snprintf(name, sizeof name, "graph launch (%ld kernel%s)", kernels,
                  kernels == 1 ? "" : "s");
-    return annotate_open(FAMILY_LAUNCH, name);
+    return annotate_open(FAMILY_LAUNCH, name, false);
 }
 
 static bool open_kernel_range(const void *handle, unsigned flags)
@@ -41,7 +39,7 @@ static bool open_kernel_range(const void *handle, unsigned flags)
     char *symbol = name ? strdup(name) : NULL;
     record_unlock();
     /* If a runtime hook does not know the name, the driver hook opens the range instead. */
-    bool opened = symbol && annotate_open_kernel(symbol);
+    bool opened = symbol && annotate_open(FAMILY_LAUNCH, symbol, true);
     free(symbol);
     return opened;
 }
@@ -62,11 +60,6 @@ bool launch_prepare(const void *handle, CUstream stream, unsigned flags)
         return open_range(handle, stream, flags);
     slow_path_remove(SLOW_RANGES);
     return false;
-}
-
-void launch_close_range(void)
-{
-    annotate_close(FAMILY_LAUNCH);
 }
 
 /* Launches that did not run are counted without a launch configuration, stream or context. */

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "record/core/cache.h"
+#include "record/core/clock.h"
 #include "record/cuda/streams.h"
-#include "record/timing/ticks.h"
+#include "record/ranges/annotate.h"
 
 enum launch_flag {
     LAUNCH_GRAPH = 1 << 0,
@@ -19,7 +20,6 @@ struct launch {
 
 /* Runs before a launch while SLOW_RANGES is set. Returns true if it opened an NVTX range. */
 bool launch_prepare(const void *handle, CUstream stream, unsigned flags);
-void launch_close_range(void);
 void launch_count(const struct launch *launch, int result);
 
 ALWAYS_INLINE struct launch_key launch_key_of(const struct launch *launch, trace_ref context)
@@ -84,7 +84,7 @@ ALWAYS_INLINE struct launch_call launch_begin(struct launch launch)
 ALWAYS_INLINE int launch_end(struct launch_call call, struct launch launch, int result)
 {
     if (unlikely(call.in_range))
-        launch_close_range();
+        annotate_close(FAMILY_LAUNCH);
     if (call_is_innermost(FAMILY_LAUNCH, call.ticket))
         launch_count(&launch, result);
     return result;

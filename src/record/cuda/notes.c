@@ -1,6 +1,7 @@
 /* Tells the trace and the user about functions with no hook, and libraries with no wrappers. */
 #include "record/cuda/notes.h"
 
+#include "base/span.h"
 #include "record/core/caller_state.h"
 #include "record/core/define.h"
 #include "record/core/message.h"
@@ -28,8 +29,8 @@ void notes_start(void)
         trace_ref name = define_text(note->name);
         if (note->kind == TRACE_UNHOOKED) {
             note_gap(TRACE_GAP_UNHOOKED);
-            define(note->kind, &(struct trace_unhooked){name, note->number},
-                   sizeof(struct trace_unhooked));
+            struct trace_unhooked record = {name, note->number};
+            define(note->kind, &record, sizeof record);
         } else {
             struct trace_wrappers record = {name, define_text(note->detail), note->number};
             define(note->kind, &record, sizeof record);
@@ -73,27 +74,6 @@ void note_wrappers(const char *library, const char *detail, enum trace_wrapper_s
         message("%s: %s %s", library, detail, trace_wrappers_words(state));
 }
 
-/* Prints the LD_PRELOAD that the user needs, which keeps the program's other preloads. */
-static void print_preload_line(const char *preload, const wrapper_list *missing)
-{
-    char *line = NULL;
-    size_t size = 0;
-    FILE *text = open_memstream(&line, &size);
-    if (!text)
-        return;
-    const char *present = variable_text("LD_PRELOAD");
-    fputs(present ? present : preload, text);
-    vector_each(wrapper, missing)
-        fprintf(text, ":%s", wrapper->path);
-    if (fclose(text) == 0) {
-        const char *quote = strpbrk(line, " \t$&;|<>()*?[]#~\"\\`!") ? "'" : "";
-        message(
-            "KPROF_CALLS needs the wrappers preloaded too; use `kprof run`, or LD_PRELOAD=%s%s%s",
-            quote, line, quote);
-    }
-    free(line);
-}
-
 void note_missing_wrappers(const char *preload, bool (*is_loaded)(const char *name))
 {
     const char *asked = setting_text(SETTING_CALLS);
@@ -103,20 +83,25 @@ void note_missing_wrappers(const char *preload, bool (*is_loaded)(const char *na
         message("KPROF_CALLS=%.80s: %s", asked, complaint);
     free(complaint);
 
-    wrapper_list missing = {0};
+    /* The LD_PRELOAD that we suggest keeps the program's other preloads. */
+    struct text needed = {0};
     vector_each(wrapper, &wrappers) {
-        struct wrapper *place =
-            wrappers_asked_for(asked, wrapper->name) && !is_loaded(wrapper->name)
-                ? vector_push(&missing)
-                : NULL;
-        if (place) {
-            *place = *wrapper;
-            add_note(TRACE_WRAPPERS, wrapper->name, basename(wrapper->path),
-                     TRACE_WRAPPERS_NOT_PRELOADED);
-        }
+        if (!wrappers_asked_for(asked, wrapper->name) || is_loaded(wrapper->name))
+            continue;
+        add_note(TRACE_WRAPPERS, wrapper->name, basename(wrapper->path),
+                 TRACE_WRAPPERS_NOT_PRELOADED);
+        if (!needed.length)
+            text_add_string(&needed, variable_text("LD_PRELOAD") ?: preload);
+        text_add_string(&needed, ":");
+        text_add_string(&needed, wrapper->path);
     }
-    if (missing.count && process_began_run())
-        print_preload_line(preload, &missing);
-    free(missing.items);
+    char *line = text_finish(&needed);
+    if (line && *line && process_began_run()) {
+        const char *quote = strpbrk(line, " \t$&;|<>()*?[]#~\"\\`!") ? "'" : "";
+        message(
+            "KPROF_CALLS needs the wrappers preloaded too; use `kprof run`, or LD_PRELOAD=%s%s%s",
+            quote, line, quote);
+    }
+    free(line);
     wrappers_free(&wrappers);
 }

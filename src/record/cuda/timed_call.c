@@ -11,7 +11,7 @@
 struct timed_call timed_call_begin(enum call_family family, const char *range, const void *caller)
 {
     struct timed_call call = {.caller = caller, .family = family};
-    call.in_range = annotate_open(family, range);
+    call.in_range = annotate_open(family, range, false);
     call.ticket = call_ticket(family);
     call.event.at_ns = clock_ns(CLOCK_REALTIME);
     call.event.ns = clock_ns(CLOCK_MONOTONIC);

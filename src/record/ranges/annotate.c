@@ -86,7 +86,7 @@ static nvtxStringHandle_t registered_name(const char *text, bool is_symbol, cons
     return handle;
 }
 
-static bool open_range(enum call_family family, const char *text, bool is_symbol)
+bool annotate_open(enum call_family family, const char *text, bool is_symbol)
 {
     if (!annotate_is_due(family))
         return false;
@@ -107,16 +107,6 @@ static bool open_range(enum call_family family, const char *text, bool is_symbol
     return true;
 }
 
-bool annotate_open(enum call_family family, const char *name)
-{
-    return open_range(family, name, false);
-}
-
-bool annotate_open_kernel(const char *symbol)
-{
-    return open_range(FAMILY_LAUNCH, symbol, true);
-}
-
 void annotate_close(enum call_family family)
 {
     KEEP_CALLER_STATE();
@@ -131,7 +121,7 @@ bool annotate_open_call(const char *name)
     for (enum call_family family = 0; family < FAMILY_COUNT; family++)
         if (this_thread.in_range[family])
             return false;
-    bool opened = open_range(FAMILY_CALL, name, false);
+    bool opened = annotate_open(FAMILY_CALL, name, false);
     this_thread.in_range[FAMILY_CALL] = false;
     return opened;
 }

@@ -21,9 +21,8 @@ bool annotate_has_tool(void);
 /* Whether a call of this family would get a range now: only its outermost hook opens one. */
 bool annotate_is_due(enum call_family family);
 
-/* Both return true if they opened a range. */
-bool annotate_open(enum call_family family, const char *name);
-bool annotate_open_kernel(const char *symbol);
+/* Returns true if it opened a range. A kernel's symbol is shown as its label. */
+bool annotate_open(enum call_family family, const char *text, bool is_symbol);
 void annotate_close(enum call_family family);
 
 /* These are for a call into a wrapped library. */

@@ -2,14 +2,13 @@
  * so they get the stack of the "waiter": the thread that waits for them in backward(). */
 #include "record/stacks/python_stack.h"
 
+#include "base/span.h"
 #include "names/python.h"
 #include "record/core/context.h"
 #include "record/core/define.h"
 #include "record/stacks/cpython.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -46,14 +45,12 @@ static uint64_t digest_frames(struct python_reader *reader, uintptr_t thread, ui
 
 static bool is_in_backward(struct python_reader *reader, const struct python_frame *frame)
 {
-    static const char *const calls[] = {"_engine_run_backward", "backward", "grad"};
     struct python_location location;
-    bool found = false;
-    if (cpython_locate(reader, frame, &location)) {
-        const char *dot = strrchr(location.function, '.');
-        for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
-            found |= strcmp(dot ? dot + 1 : location.function, calls[i]) == 0;
-    }
+    if (!cpython_locate(reader, frame, &location))
+        return false;
+    const char *dot = strrchr(location.function, '.');
+    bool found = span_is_one_of(span_of(dot ? dot + 1 : location.function),
+                                "_engine_run_backward backward grad");
     python_location_free(&location);
     return found;
 }
@@ -162,10 +159,9 @@ static trace_ref define_module(trace_ref file_ref, char *file)
         return module;
     char *name = file + module_start(file);
     size_t length = strlen(name);
-    if (length > strlen(PACKAGE_FILE) &&
-        strcmp(name + length - strlen(PACKAGE_FILE), PACKAGE_FILE) == 0)
+    if (length > strlen(PACKAGE_FILE) && span_ends_with(span_of(name), PACKAGE_FILE))
         length -= strlen(PACKAGE_FILE);
-    else if (length > 3 && strcmp(name + length - 3, ".py") == 0)
+    else if (length > 3 && span_ends_with(span_of(name), ".py"))
         length -= 3;
     for (char *slash = name; (slash = strchr(slash, '/'));)
         *slash = '.';

@@ -17,28 +17,16 @@ enum {
     LIBRARY_CALL = 1 << 8
 };
 
-struct stack_key {
-    uint64_t digest;
-    trace_ref parent;
-    uint32_t kind;
-};
-
 void stack_start(void)
 {
     if (process_setting(SETTING_STACKS))
         slow_path_add(SLOW_STACKS);
 }
 
-/* The thread's launch cache avoids the lock. The entry holds the context in place of a counter. */
-static struct launch_key cache_key(const struct stack_key *key)
-{
-    return key_for(KEY_STACK, key->digest, key->kind, key->parent);
-}
-
 typedef trace_ref stack_definer(const void *stack, trace_ref parent);
 
 __attribute__((noinline)) static trace_ref
-context_slowly(const struct stack_key *key, stack_definer *define_stack, const void *stack)
+context_slowly(const struct launch_key *key, stack_definer *define_stack, const void *stack)
 {
     KEEP_CALLER_STATE();
     uint32_t epoch = LOAD(shared_state.epoch);
@@ -47,32 +35,31 @@ context_slowly(const struct stack_key *key, stack_definer *define_stack, const v
     bool is_new = !context && context_fullness() < 1;
     record_unlock();
     if (is_new)
-        context = define_stack(stack, key->parent);
+        context = define_stack(stack, key->context);
 
     record_lock();
     bool folded = !context;
     if (folded)
-        context = context_folded(key->parent);
+        context = context_folded(key->context);
     else if (is_new)
         memo_set(MEMO_STACK, key, sizeof *key, context);
     record_unlock();
 
-    struct launch_key cached = cache_key(key);
-    cache_add(&cached, (struct counter){.count = (uint64_t *)(uintptr_t)context}, epoch, folded);
+    cache_add(key, (struct counter){.count = (uint64_t *)(uintptr_t)context}, epoch, folded);
     return context;
 }
 
-static trace_ref context_for(struct stack_key key, stack_definer *define_stack, const void *stack)
+/* The thread's launch cache avoids the lock. The entry holds the context in place of a counter. */
+static trace_ref context_for(struct launch_key key, stack_definer *define_stack, const void *stack)
 {
-    struct launch_key cached = cache_key(&key);
-    const struct cache_entry *entry = cache_find(&cached);
+    const struct cache_entry *entry = cache_find(&key);
     return entry ? (trace_ref)(uintptr_t)entry->count : context_slowly(&key, define_stack, stack);
 }
 
 static trace_ref with_python(trace_ref parent)
 {
     struct python_stack stack = python_stack_find();
-    struct stack_key key = {stack.digest, parent, TRACE_STACKS_PYTHON};
+    struct launch_key key = key_for(KEY_STACK, stack.digest, TRACE_STACKS_PYTHON, parent);
     return stack.digest ? context_for(key, python_stack_define, &stack) : parent;
 }
 
@@ -81,7 +68,7 @@ __attribute__((noinline)) static trace_ref with_native(trace_ref parent)
 {
     struct native_stack stack;
     native_stack_find(&stack);
-    struct stack_key key = {stack.digest, parent, TRACE_STACKS_NATIVE};
+    struct launch_key key = key_for(KEY_STACK, stack.digest, TRACE_STACKS_NATIVE, parent);
     return stack.depth ? context_for(key, native_stack_define, &stack) : parent;
 }
 
@@ -99,7 +86,7 @@ trace_ref stack_context(unsigned kinds)
         context = with_python(context);
     if (kinds & TRACE_STACKS_NATIVE)
         context = with_native(context);
-    struct stack_key call = {this_thread.call, context, LIBRARY_CALL};
+    struct launch_key call = key_for(KEY_STACK, this_thread.call, LIBRARY_CALL, context);
     return this_thread.call ? context_for(call, define_call, &this_thread.call) : context;
 }
 

@@ -2,6 +2,8 @@
 #include "record/stacks/unwinder.h"
 
 #include "linker/fork_gate.h"
+#include "linker/lookup.h"
+#include "linker/relocations.h"
 #include "record/core/define.h"
 
 #define UNW_LOCAL_ONLY
@@ -74,22 +76,22 @@ static int list_objects(object_visitor *visitor, void *data)
                                                                  : dl_iterate_phdr)(visitor, data);
 }
 
-static walker *open_libunwind(const struct unwinder_linker *linker)
+static walker *open_libunwind(void)
 {
     /* libunwind takes a lock at the very end of a thread, which crashes ThreadSanitizer. */
-    if (linker->look_up(RTLD_DEFAULT, "__tsan_init"))
+    if (linker_find(RTLD_DEFAULT, "__tsan_init", NULL))
         return NULL;
     /* In the global scope it would take over the program's C++ exceptions. */
     void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
     if (!library)
         return NULL;
-    const unw_addr_space_t *space = linker->look_up(library, SYMBOL_OF(unw_local_addr_space));
+    const unw_addr_space_t *space = linker_find(library, SYMBOL_OF(unw_local_addr_space), NULL);
     __typeof__(unw_get_accessors) *accessors_of =
-        linker->look_up(library, SYMBOL_OF(unw_get_accessors));
-    walker *found = linker->look_up(library, "unw_backtrace");
+        linker_find(library, SYMBOL_OF(unw_get_accessors), NULL);
+    walker *found = linker_find(library, "unw_backtrace", NULL);
     if (!space || !accessors_of || !found)
         return NULL;
-    linker->redirect(accessors_of, "dl_iterate_phdr", list_objects);
+    relocations_redirect(accessors_of, "dl_iterate_phdr", list_objects);
     unw_accessors_t *accessors = accessors_of(*space);
     LOCKED();
     if (accessors->access_mem != access_memory) {
@@ -99,14 +101,14 @@ static walker *open_libunwind(const struct unwinder_linker *linker)
     return found;
 }
 
-void unwinder_bind(const struct unwinder_linker *linker)
+void unwinder_bind(void)
 {
     if (LOAD(walk))
         return;
     /* glibc's first call loads a library, which is not safe in every later hook. */
     void *first;
     backtrace(&first, 1);
-    walker *found = open_libunwind(linker);
+    walker *found = open_libunwind();
     if (!found) {
         dlerror();
         note_gap(TRACE_GAP_SLOW_UNWINDER);

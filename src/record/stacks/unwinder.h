@@ -3,13 +3,8 @@
 
 #include "linker/objects.h"
 
-struct unwinder_linker {
-    void *(*look_up)(void *library, const char *symbol);
-    void (*redirect)(const void *inside, const char *name, const void *function);
-};
-
 /* Call it where the dynamic linker may be used. */
-void unwinder_bind(const struct unwinder_linker *linker);
+void unwinder_bind(void);
 
 /* The innermost address comes first. `*version` changes when an address may mean other code. */
 size_t unwinder_walk(void **addresses, size_t room, uint64_t *version);

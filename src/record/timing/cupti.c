@@ -114,7 +114,7 @@ static enum trace_gap subscribe(void)
     enable_callbacks();
     if (cupti.offer_buffers(give_buffer, take_buffer) != 0 ||
         cupti.enable(ABI_KIND_CONCURRENT_KERNEL) != 0) {
-        gpu_time_end();
+        slow_path_remove(SLOW_GPU_TIME);
         cupti.unsubscribe(subscriber);
         return TRACE_GAP_CUPTI_FAILED;
     }
@@ -157,7 +157,7 @@ void cupti_yield(void)
             cupti.flush(ABI_FLUSH_FORCED);
             gpu_time_add_early(true);
             cupti.unsubscribe(subscriber);
-            gpu_time_end();
+            slow_path_remove(SLOW_GPU_TIME);
             is_changing = false;
             note_gap(TRACE_GAP_CUPTI_YIELDED);
             change_state(CHANGING, STOPPED);
@@ -172,6 +172,6 @@ void cupti_after_fork(void)
 {
     if (state != NOT_STARTED) {
         state = STOPPED;
-        gpu_time_end();
+        slow_path_remove(SLOW_GPU_TIME);
     }
 }

@@ -55,11 +55,6 @@ bool gpu_time_can_take_records(void)
     return !is_queueing && !record_lock_is_ours();
 }
 
-void gpu_time_end(void)
-{
-    slow_path_remove(SLOW_GPU_TIME);
-}
-
 static struct digest key_of(uint32_t correlation)
 {
     return (struct digest){.low = 1, .high = digest_mix(correlation, 1) >> 32 << 32 | correlation};

@@ -4,9 +4,8 @@
 #include "record/core/state.h"
 #include "record/timing/cupti_abi.h"
 
-/* `to_epoch_ns` turns CUPTI's times into the trace's. */
+/* Sets SLOW_GPU_TIME. `to_epoch_ns` turns CUPTI's times into the trace's. */
 void gpu_time_begin(uint64_t to_epoch_ns);
-void gpu_time_end(void);
 
 static inline bool gpu_time_is_on(void)
 {
