@@ -46,7 +46,7 @@ HANDLER(launch_multi_device)
 
     if (running.in_range)
         annotate_close(FAMILY_LAUNCH);
-    if (call_is_innermost(FAMILY_LAUNCH, running.ticket))
+    if (call_is_innermost(FAMILY_LAUNCH, running.calls_before))
         for (const CUDA_LAUNCH_PARAMS *one = list; one < list + count; one++)
             launch_count(&(struct launch){one->function, stream_resolved(one->hStream, false),
                                           .config = CONFIG_IN(one)},
@@ -66,8 +66,8 @@ LAUNCH_HANDLER(launch_grid, function, .config.grid = {width, height, 1})
 #define launch_grid_async_ARGS launch_grid_ARGS, stream
 LAUNCH_HANDLER(launch_grid_async, function, stream, .config.grid = {width, height, 1})
 
-__asm__(".pushsection kprof_busy_code, \"ax\"\n.p2align 12\n.popsection");
-BUSY_THUNK(cuLaunchKernel, launch_kernel)
-BUSY_THUNK(cuLaunchKernelEx, launch_configured)
+__asm__(".pushsection kprof_hot_code, \"ax\"\n.p2align 12\n.popsection");
+HOT_THUNK(cuLaunchKernel, launch_kernel)
+HOT_THUNK(cuLaunchKernelEx, launch_configured)
 
 DRIVER_LAUNCH_HOOKS(DRIVER_HOOK)

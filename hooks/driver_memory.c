@@ -34,7 +34,7 @@ describe_memcpy(struct operation_layout layout, uintptr_t a, uintptr_t b, uint64
 }
 
 /* All these hooks share one body, so that it stays in the CPU's caches. */
-BUSY_CODE __attribute__((noinline)) static int
+HOT_CODE __attribute__((noinline)) static int
 time_operation(operation_PARAMS, struct operation_layout layout, int (*real)(operation_PARAMS))
 {
     const uintptr_t argument[] = {0, operation_ARGS};
@@ -98,13 +98,13 @@ HANDLER(memcpy_batch)
                         stream_resolved(stream, call.per_thread));
 }
 
-BUSY_THUNK(cuMemsetD8Async, operation)
-BUSY_THUNK(cuMemcpyAsync, operation)
-BUSY_THUNK(cuMemcpyHtoDAsync_v2, operation)
-BUSY_THUNK(cuMemcpyDtoHAsync_v2, operation)
-BUSY_THUNK(cuMemcpyDtoDAsync_v2, operation)
-BUSY_THUNK(cuStreamSynchronize, operation)
-BUSY_THUNK(cuCtxSynchronize, operation)
-BUSY_THUNK(cuCtxSynchronize_v2, operation)
+HOT_THUNK(cuMemsetD8Async, operation)
+HOT_THUNK(cuMemcpyAsync, operation)
+HOT_THUNK(cuMemcpyHtoDAsync_v2, operation)
+HOT_THUNK(cuMemcpyDtoHAsync_v2, operation)
+HOT_THUNK(cuMemcpyDtoDAsync_v2, operation)
+HOT_THUNK(cuStreamSynchronize, operation)
+HOT_THUNK(cuCtxSynchronize, operation)
+HOT_THUNK(cuCtxSynchronize_v2, operation)
 
 DRIVER_MEMORY_HOOKS(DRIVER_HOOK)

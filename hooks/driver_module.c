@@ -81,6 +81,6 @@ HOT_HANDLER(get_kernel_function)
     return result;
 }
 
-BUSY_THUNK(cuKernelGetFunction, get_kernel_function)
+HOT_THUNK(cuKernelGetFunction, get_kernel_function)
 
 DRIVER_MODULE_HOOKS(DRIVER_HOOK)

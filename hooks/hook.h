@@ -175,12 +175,12 @@ ALWAYS_INLINE void *hook_real(const struct hook *hook, struct binding *first, si
 
 /* clang-format on */
 
-/* These mark the hooks that a training step calls. BUSY_CODE explains why. */
-#define BUSY_THUNK(symbol, handler)                         \
-    BUSY_DATA static struct hook_state state_hook_##symbol; \
-    BUSY_CODE static int thunk0_hook_##symbol(handler##_PARAMS);
-#define BUSY_EXPORTS(symbol, handler)                                                         \
-    BUSY_DATA static struct hook_state state_hook_##symbol;                                   \
-    BUSY_CODE                                                                                 \
+/* These mark the hooks that a training step calls. HOT_CODE explains why. */
+#define HOT_THUNK(symbol, handler)                         \
+    HOT_DATA static struct hook_state state_hook_##symbol; \
+    HOT_CODE static int thunk0_hook_##symbol(handler##_PARAMS);
+#define HOT_EXPORTS(symbol, handler)                                                          \
+    HOT_DATA static struct hook_state state_hook_##symbol;                                    \
+    HOT_CODE                                                                                  \
     __attribute__((visibility("default"))) int kprof_export1_hook_##symbol(handler##_PARAMS), \
         kprof_export2_hook_##symbol(handler##_PARAMS);

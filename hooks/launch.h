@@ -26,8 +26,8 @@
         uint64_t *count = NULL; \
         if (unlikely(!launch_is_fast(launch, &count))) \
             return handler##_slow_path(handler##_ARGS, call.real, call.per_thread); \
-        uint32_t ticket = call_ticket(FAMILY_LAUNCH); \
-        return launch_end_fast(count, ticket, launch, FORWARD(handler)); \
+        uint32_t calls_before = calls_recorded(FAMILY_LAUNCH); \
+        return launch_end_fast(count, calls_before, launch, FORWARD(handler)); \
     }
 
 /* clang-format on */

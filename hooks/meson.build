@@ -7,7 +7,7 @@ quick_start = cc.get_supported_link_arguments('-Wl,-z,noseparate-code',
 
 # LTO would drop the .symver lines. -Bsymbolic-functions keeps our own calls inside the library.
 preload = shared_library('kprof',
-                         # These two come first, so that their busy code shares a page.
+                         # These two come first, so that their hot code shares a page.
                          'driver_launch.c', 'runtime.c',
                          'api.c', 'binding.c', 'cupti.c', 'discover.c', 'dlsym.c',
                          'driver_context.c', 'driver_graph.c', 'driver_link.c', 'driver_memory.c',

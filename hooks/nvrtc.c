@@ -27,9 +27,9 @@ HANDLER(create_program)
 #define add_expression_ARGS program, expression
 HANDLER(add_expression)
 {
-    uint32_t ticket = call_ticket(FAMILY_COMPILE);
+    uint32_t calls_before = calls_recorded(FAMILY_COMPILE);
     int result = FORWARD(add_expression);
-    if (call_is_innermost(FAMILY_COMPILE, ticket) && result == 0)
+    if (call_is_innermost(FAMILY_COMPILE, calls_before) && result == 0)
         build_add_text(build_of(program), TRACE_PART_EXPRESSION, NULL, expression);
     return result;
 }

@@ -28,7 +28,7 @@ enum {
 /* clang-format on */
 
 /* Holds the other tool's callbacks. Those that it did not set are NULL. */
-BUSY_DATA static struct {
+HOT_DATA static struct {
 #define X(module, name) nvtx##name##_impl_fntype name;
     NVTX_SLOTS(X)
 #undef X
@@ -139,10 +139,10 @@ __attribute__((noinline)) static void push_in_domain(nvtxDomainHandle_t domain, 
     record_range_push(domain, NAME_IN(name));
 }
 
-BUSY_CODE static int on_DomainRangePushEx(nvtxDomainHandle_t domain,
-                                          const nvtxEventAttributes_t *attributes)
+HOT_CODE static int on_DomainRangePushEx(nvtxDomainHandle_t domain,
+                                         const nvtxEventAttributes_t *attributes)
 {
-    if (!domain_is_librarys(domain))
+    if (!is_library_domain(domain))
         push_in_domain(domain, attributes);
     return CALL_TOOL(DomainRangePushEx, NVTX_NO_PUSH_POP_TRACKING, domain, attributes);
 }
@@ -153,9 +153,9 @@ static int on_RangePop(void)
     return CALL_TOOL(RangePop, NVTX_NO_PUSH_POP_TRACKING);
 }
 
-BUSY_CODE static int on_DomainRangePop(nvtxDomainHandle_t domain)
+HOT_CODE static int on_DomainRangePop(nvtxDomainHandle_t domain)
 {
-    if (!domain_is_librarys(domain))
+    if (!is_library_domain(domain))
         record_range_pop(domain);
     return CALL_TOOL(DomainRangePop, NVTX_NO_PUSH_POP_TRACKING, domain);
 }

@@ -52,9 +52,9 @@ HANDLER(get_kernel)
     return result;
 }
 
-BUSY_EXPORTS(cudaLaunchKernelExC, launch_configured)
-BUSY_EXPORTS(cudaLaunchKernel, launch_kernel)
-BUSY_EXPORTS(__cudaLaunchKernel, launch_kernel)
+HOT_EXPORTS(cudaLaunchKernelExC, launch_configured)
+HOT_EXPORTS(cudaLaunchKernel, launch_kernel)
+HOT_EXPORTS(__cudaLaunchKernel, launch_kernel)
 
 #define RUNTIME_HOOK(symbol, handler, since) \
     TOOLKIT_HOOK(symbol, handler, LIBRARY_RUNTIME, "libcudart")

@@ -43,7 +43,7 @@ trace_ref append_parts(enum trace_kind kind, const void *head, size_t head_size,
 trace_ref append(enum trace_kind kind, const void *body, size_t size);
 trace_ref append_timeline(enum trace_kind kind, const void *head, size_t head_size, size_t size);
 
-/* Appends once for each distinct body. */
+/* Gives the record with this body, and appends it if it is new. */
 trace_ref define(enum trace_kind kind, const void *body, size_t size);
 /* The same, but it counts new records in `*spent`, and makes none once that reaches `limit`. */
 trace_ref define_within(enum trace_kind kind, const void *body, size_t size, uint32_t *spent,
@@ -62,7 +62,7 @@ bool remember_pointer(struct index *index, struct digest key, const void *pointe
 
 /* A memo is a number that is remembered under a key for as long as the trace is open. */
 enum memo {
-    MEMO_CELL = 1000, /* apart from the record kinds, which share the index */
+    MEMO_CELL = 1000, /* above the record kinds, which share the index */
     MEMO_CELLS_OF_SITE,
     MEMO_CONFIG_OF_KERNEL,
     MEMO_CONFIGS_OF_KERNEL,

@@ -13,7 +13,7 @@ enum slow_path_reason {
     SLOW_TIMELINE = 4,
     SLOW_GPU_TIME = 8,
     SLOW_CALLS = 16,
-    SLOW_RANGES = 32,  /* until it is known that no NVTX tool wants them */
+    SLOW_RANGES = 32,  /* set until we know that no NVTX tool wants our ranges */
     SLOW_CAPTURE = 64, /* added once for each open capture */
 };
 
@@ -28,8 +28,8 @@ struct shared_state {
 
 /* A framework's own code empties the CPU caches and the TLB between two launches, so a hook's time
  * depends on the pages that it touches. These put the launch path's code and data on few pages. */
-#define BUSY_CODE __attribute__((section("kprof_busy_code")))
-#define BUSY_DATA __attribute__((section("kprof_busy_data")))
+#define HOT_CODE __attribute__((section("kprof_hot_code")))
+#define HOT_DATA __attribute__((section("kprof_hot_data")))
 
 extern HIDDEN struct shared_state shared_state;
 
@@ -53,7 +53,7 @@ enum call_family {
 struct thread_state {
     struct launch_cache cache;
     uintptr_t cuda_context;
-    trace_ref context; /* of its open ranges; the thread that ends a range may set it */
+    trace_ref context; /* its open ranges; another thread sets this when it ends one of them */
     trace_ref call;    /* the innermost library call under way */
     uint32_t recorded[FAMILY_COUNT];
     bool in_range[FAMILY_COUNT];
@@ -61,22 +61,22 @@ struct thread_state {
     uint64_t launch_start; /* in ticks, for the timeline */
     uint32_t correlation;  /* CUPTI's id for the last launch */
     uint8_t call_depth;
-    const void *call_frame; /* of `call`; only ever compared, since longjmp may have left it */
+    const void *call_frame; /* the stack frame of `call`; never read, as longjmp may have left it */
 } __attribute__((aligned(64)));
 
 extern HIDDEN THREAD_LOCAL struct thread_state this_thread;
 
 /* When hooks nest, only the innermost records the call. A hook reads this count before the real
  * call, and is innermost if it is unchanged after it. A depth would be wrong after longjmp. */
-ALWAYS_INLINE uint32_t call_ticket(enum call_family family)
+ALWAYS_INLINE uint32_t calls_recorded(enum call_family family)
 {
     return this_thread.recorded[family];
 }
 
-ALWAYS_INLINE bool call_is_innermost(enum call_family family, uint32_t ticket)
+ALWAYS_INLINE bool call_is_innermost(enum call_family family, uint32_t calls_before)
 {
     /* guard: innermost-counts */
-    return this_thread.recorded[family]++ == ticket;
+    return this_thread.recorded[family]++ == calls_before;
 }
 
 ALWAYS_INLINE uint32_t slow_path_reasons(void)

@@ -56,7 +56,7 @@ void captures_after_fork(void)
     any = false;
 }
 
-/* With no original, the copy's nodes are forgotten. */
+/* Gives the nodes of a cloned graph their contexts. With no original, it removes them. */
 void record_graph_copied(CUgraph copy, CUgraph original)
 {
     if (!LOAD(any))

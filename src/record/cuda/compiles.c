@@ -188,7 +188,7 @@ static void identify(const struct build *build, struct trace_compile *compile)
         compile->request = chain(compile->source, options);
 }
 
-/* Headers without their text would only take room: some programs pass hundreds. */
+/* Headers whose text is not kept are left out, since some programs pass hundreds. */
 static void append_parts_of(const struct build *build, trace_ref compile)
 {
     vector_each(part, &build->parts) {

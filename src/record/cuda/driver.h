@@ -56,7 +56,7 @@ struct driver {
 
 extern struct driver driver;
 
-/* True when the driver has the function and it succeeds. */
+/* Calls a driver function. The result is true if the driver has it and it succeeds. */
 #define ASK(field, ...)                                                                    \
     __extension__({                                                                        \
         __typeof__(driver.field) query_ = LOAD(driver.field);                              \

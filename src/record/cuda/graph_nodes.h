@@ -1,4 +1,4 @@
-/* Asks the driver which kernels a graph holds. Call these without the lock. */
+/* Lists the kernel nodes of a graph. Call these without the lock. */
 #pragma once
 
 #include "base/vector.h"

@@ -15,8 +15,8 @@
 
 struct function {
     module_id module;
-    uint32_t epoch;   /* in which this was last known to be right */
-    trace_ref kernel; /* as of that epoch; 0 until launched */
+    uint32_t epoch;   /* the last epoch in which this was checked */
+    trace_ref kernel; /* its record; 0 until it is launched in that epoch */
     bool used;        /* some thread may have cached the handle */
     char name[];      /* empty until known */
 };
@@ -98,7 +98,7 @@ __attribute__((noinline)) static void remember_alias(const void *handle, const v
 }
 
 /* cuBLAS asks again before each launch of some kernels, so the thread's cache avoids the lock. */
-BUSY_CODE void record_function_alias(const void *handle, const void *original)
+HOT_CODE void record_function_alias(const void *handle, const void *original)
 {
     struct launch_key key = alias_key(handle, original);
     if (unlikely(!cache_find(&key)))
@@ -152,7 +152,7 @@ static trace_ref define_kernel(const char *name, module_id module)
     if (!kernel.symbol)
         return 0;
     trace_ref ref = define(TRACE_KERNEL, &kernel, sizeof kernel);
-    /* In a full trace, another load's kernel of this name keeps the count exact. */
+    /* If the trace is full, count under another kernel of this name, so the total stays exact. */
     if (!ref)
         return memo_get(MEMO_KERNEL_OF_SYMBOL, &kernel.symbol, sizeof kernel.symbol);
     memo_set(MEMO_KERNEL_OF_SYMBOL, &kernel.symbol, sizeof kernel.symbol, ref);

@@ -49,16 +49,16 @@ ALWAYS_INLINE bool launch_is_fast(struct launch launch, uint64_t **count)
     return true;
 }
 
-/* A runtime hook counts only what never reached a driver hook, which is rare. */
-ALWAYS_INLINE int launch_end_fast(uint64_t *count, uint32_t ticket, struct launch launch,
+/* Counts the launch. A runtime hook does so only in the rare case that no driver hook saw it. */
+ALWAYS_INLINE int launch_end_fast(uint64_t *count, uint32_t calls_before, struct launch launch,
                                   int result)
 {
     if (launch.flags & LAUNCH_AT_RUNTIME) {
-        if (unlikely(call_is_innermost(FAMILY_LAUNCH, ticket))) {
-            struct launch copy = launch; /* lets `launch` itself stay in registers */
+        if (unlikely(call_is_innermost(FAMILY_LAUNCH, calls_before))) {
+            struct launch copy = launch; /* This lets `launch` itself stay in registers. */
             launch_count(&copy, result);
         }
-    } else if (likely(call_is_innermost(FAMILY_LAUNCH, ticket))) {
+    } else if (likely(call_is_innermost(FAMILY_LAUNCH, calls_before))) {
         if (likely(result == 0))
             counter_add((struct counter){count, false}, 1);
         else
@@ -68,7 +68,7 @@ ALWAYS_INLINE int launch_end_fast(uint64_t *count, uint32_t ticket, struct launc
 }
 
 struct launch_call {
-    uint32_t ticket;
+    uint32_t calls_before;
     bool in_range;
 };
 
@@ -78,14 +78,14 @@ ALWAYS_INLINE struct launch_call launch_begin(struct launch launch)
                     launch_prepare(launch.handle, launch.stream, launch.flags);
     if (slow_path_reasons() & SLOW_TIMELINE)
         this_thread.launch_start = ticks_now();
-    return (struct launch_call){call_ticket(FAMILY_LAUNCH), in_range};
+    return (struct launch_call){calls_recorded(FAMILY_LAUNCH), in_range};
 }
 
 ALWAYS_INLINE int launch_end(struct launch_call call, struct launch launch, int result)
 {
     if (unlikely(call.in_range))
         annotate_close(FAMILY_LAUNCH);
-    if (call_is_innermost(FAMILY_LAUNCH, call.ticket))
+    if (call_is_innermost(FAMILY_LAUNCH, call.calls_before))
         launch_count(&launch, result);
     return result;
 }

@@ -40,7 +40,7 @@ trace_ref module_load(module_id module)
     return load >> 32 == fork_generation() ? (trace_ref)load : 0;
 }
 
-/* NVIDIA's libraries unpack megabytes to the heap, which would take as long to hash as to load. */
+/* NVIDIA's libraries unpack large images. Hashing one whole would take as long as loading it. */
 static struct trace_image identify_on_heap(const void *image, const void *caller)
 {
     struct object object;
@@ -122,12 +122,12 @@ struct unload record_unload_begin(const void *module)
 {
     epoch_advance();
     LOCKED();
-    return (struct unload){module_of(module), call_ticket(FAMILY_UNLOAD)};
+    return (struct unload){module_of(module), calls_recorded(FAMILY_UNLOAD)};
 }
 
 void record_unload_end(struct unload unload, const void *module, int result)
 {
-    if (!call_is_innermost(FAMILY_UNLOAD, unload.ticket) || result != 0 || !process_record())
+    if (!call_is_innermost(FAMILY_UNLOAD, unload.calls_before) || result != 0 || !process_record())
         return;
     LOCKED();
     if (module_of(module) == unload.module)

@@ -13,7 +13,7 @@ void record_module_alias(const void *module, const void *library);
 
 struct unload {
     module_id module;
-    uint32_t ticket;
+    uint32_t calls_before;
 };
 
 /* This takes two steps, since another thread may get the handle as soon as the driver frees it. */

@@ -18,7 +18,7 @@ ALWAYS_INLINE bool follows_launches(enum trace_operation_kind kind)
     static THREAD_LOCAL uint32_t launches_at_last[2];
     bool is_sync =
         kind == TRACE_WAIT_STREAM || kind == TRACE_WAIT_EVENT || kind == TRACE_WAIT_DEVICE;
-    uint32_t launches = call_ticket(FAMILY_LAUNCH);
+    uint32_t launches = calls_recorded(FAMILY_LAUNCH);
     if ((!is_sync && kind != TRACE_COPY_TO_HOST) || launches_at_last[is_sync] == launches)
         return false;
     launches_at_last[is_sync] = launches;
@@ -63,8 +63,8 @@ __attribute__((noinline)) static void record_slowly(enum trace_operation_kind ki
         timeline_add(counter.count, start, end);
 }
 
-BUSY_CODE void record_operation(enum trace_operation_kind kind, uint64_t bytes, CUstream stream,
-                                uint64_t start, uint64_t end)
+HOT_CODE void record_operation(enum trace_operation_kind kind, uint64_t bytes, CUstream stream,
+                               uint64_t start, uint64_t end)
 {
     struct launch_key key = key_for(KEY_OPERATION, kind, 0, LOAD(this_thread.context));
     const struct cache_entry *entry =

@@ -8,18 +8,18 @@
 
 struct operation_call {
     uint64_t start;
-    uint32_t ticket;
+    uint32_t calls_before;
 };
 
 ALWAYS_INLINE struct operation_call operation_begin(void)
 {
-    return (struct operation_call){ticks_now(), call_ticket(FAMILY_OPERATION)};
+    return (struct operation_call){ticks_now(), calls_recorded(FAMILY_OPERATION)};
 }
 
 /* Returns true when this hook must record the call. */
 ALWAYS_INLINE bool operation_end(struct operation_call call, int result)
 {
-    return call_is_innermost(FAMILY_OPERATION, call.ticket) && result == CUDA_SUCCESS;
+    return call_is_innermost(FAMILY_OPERATION, call.calls_before) && result == CUDA_SUCCESS;
 }
 
 /* `stream` is NULL for a call that cannot be captured in a graph. */

@@ -35,7 +35,7 @@ struct trace_stream stream_describe(CUstream stream)
     return last.description;
 }
 
-/* Streams also join a capture by waiting for its events, so only the driver knows. */
+/* A stream can also join a capture through cuStreamWaitEvent, so we must ask the driver. */
 bool stream_is_capturing(CUstream stream)
 {
     return slow_path_reasons() >= SLOW_CAPTURE && driver_is_capturing(stream);

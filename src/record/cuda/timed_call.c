@@ -12,7 +12,7 @@ struct timed_call timed_call_begin(enum call_family family, const char *range, c
 {
     struct timed_call call = {.caller = caller, .family = family};
     call.in_range = annotate_open(family, range, false);
-    call.ticket = call_ticket(family);
+    call.calls_before = calls_recorded(family);
     call.event.at_ns = clock_ns(CLOCK_REALTIME);
     call.event.ns = clock_ns(CLOCK_MONOTONIC);
     return call;
@@ -25,7 +25,7 @@ bool timed_call_end(struct timed_call *call, int result)
     call->event.paused = context_is_paused();
     if (call->in_range)
         annotate_close(call->family);
-    return call_is_innermost(call->family, call->ticket) && process_record();
+    return call_is_innermost(call->family, call->calls_before) && process_record();
 }
 
 struct trace_event timed_call_event(const struct timed_call *call)

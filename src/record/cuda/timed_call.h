@@ -7,7 +7,7 @@ struct timed_call {
     struct trace_event event;
     const void *caller;
     enum call_family family;
-    uint32_t ticket;
+    uint32_t calls_before;
     bool in_range;
 };
 

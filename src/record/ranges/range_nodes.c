@@ -110,7 +110,7 @@ static trace_ref node_for(struct trace_context node, const char *text, bool *fol
     trace_ref ref = existing(node, text, length);
     if (ref)
         return ref;
-    /* Nothing new is remembered of a parent that is full, or memory would grow with each name. */
+    /* We remember nothing new under a full parent, or memory would grow with each name. */
     double fullness = context_fullness();
     *folded = blank_numbers(text, length, pattern) &&
               (fullness >= 1 || sibling_count(node.parent, "") >= SIBLINGS ||

@@ -37,7 +37,7 @@ static THREAD_LOCAL struct range_stack *own;
 TABLE static struct index stack_of_id;
 
 static const char *const library_domains[LIBRARY_DOMAINS] = {"CCCL", "NCCL", XLA_DOMAIN};
-BUSY_DATA const void *library_domain_handles[LIBRARY_DOMAINS];
+HOT_DATA const void *library_domain_handles[LIBRARY_DOMAINS];
 
 void record_nvtx_domain(const void *handle, const char *name)
 {
@@ -148,7 +148,7 @@ static void open_shared(struct range_stack *stack, struct open_range range, trac
 
 static void open_range(struct open_range range, struct range_name name)
 {
-    struct range_stack *stack = domain_is_librarys(range.domain) ? NULL : own_stack();
+    struct range_stack *stack = is_library_domain(range.domain) ? NULL : own_stack();
     if (!stack)
         return;
     /* Other threads only ever lower the count. */
@@ -202,7 +202,7 @@ static bool pop_anywhere(struct range_stack *stack, const void *domain)
 
 void record_range_pop(const void *domain)
 {
-    if (domain_is_librarys(domain))
+    if (is_library_domain(domain))
         return;
     struct range_stack *stack = own;
     if (stack && stack->pushes_too_deep)
@@ -241,7 +241,7 @@ void record_range_end(uint64_t id)
 
 void record_mark(const void *domain, struct range_name name)
 {
-    if (!domain_is_librarys(domain))
+    if (!is_library_domain(domain))
         range_node_enter(LOAD(this_thread.context), TRACE_CONTEXT_MARK, domain, name,
                          &(struct timeline_span){0});
 }

@@ -15,7 +15,7 @@ extern HIDDEN const void *library_domain_handles[LIBRARY_DOMAINS];
 
 /* CUB, Thrust, NCCL and XLA put a range around each of their calls once any tool listens. We ignore
  * those, since launches would be counted under them instead of under the program's ranges. */
-ALWAYS_INLINE bool domain_is_librarys(const void *domain)
+ALWAYS_INLINE bool is_library_domain(const void *domain)
 {
     for (size_t i = 0; domain && i < LIBRARY_DOMAINS; i++)
         if (LOAD(library_domain_handles[i]) == domain)

@@ -198,7 +198,7 @@ uint64_t cpython_code_identity(uintptr_t code)
         return (word_at(path + text_size(file) - sizeof(uint64_t)) ^ name) * 31 + lines * 17 +
                identity;
 
-    /* What exec runs is soon freed, and all its parts come back at the same addresses. */
+    /* Code from exec() is soon freed and its addresses are reused, so we hash its content. */
     identity = with_content(identity, path, text_size(file));
     identity = with_content(identity, name + layout->ascii_data, text_size(name));
     return with_content(identity, lines + layout->bytes_data, word_at(lines + layout->bytes_size));

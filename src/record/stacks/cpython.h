@@ -19,7 +19,7 @@ struct python_reader {
 
 struct python_frame {
     uintptr_t address, caller, code;
-    uintptr_t position; /* of the running instruction */
+    uintptr_t position; /* the instruction that is running */
 };
 
 struct python_location {

@@ -60,7 +60,7 @@ static bool is_in_backward(struct python_reader *reader, const struct python_fra
 static uintptr_t search_waiter(struct python_reader *reader, uintptr_t own)
 {
     uintptr_t only = 0;
-    size_t busy = 0;
+    size_t with_frames = 0;
     uintptr_t thread = cpython_next_thread(reader, 0);
     for (size_t i = 0; thread && i < MOST_THREADS;
          i++, thread = cpython_next_thread(reader, thread)) {
@@ -74,9 +74,9 @@ static uintptr_t search_waiter(struct python_reader *reader, uintptr_t own)
             return thread;
         }
         only = thread;
-        busy++;
+        with_frames++;
     }
-    return worker.role == ROLE_AUTOGRAD && busy == 1 ? only : 0;
+    return worker.role == ROLE_AUTOGRAD && with_frames == 1 ? only : 0;
 }
 
 static uintptr_t find_waiter(struct python_reader *reader, uintptr_t own)
@@ -117,7 +117,7 @@ struct python_stack python_stack_find(void)
             note_gap(TRACE_GAP_UNKNOWN_PYTHON);
         return stack;
     }
-    struct python_reader reader; /* its block needs no zeros */
+    struct python_reader reader; /* Its large block is left uninitialised, for speed. */
     reader.through_kernel = reader.met_bad_address = false;
     reader.block_address = 0;
     stack.own = cpython_is_proven() ? cpython_own_thread() : 0;

@@ -32,7 +32,7 @@ static __typeof__(((unw_accessors_t *)0)->access_mem) libunwind_access;
 
 static THREAD_LOCAL struct {
     bool is_walking;
-    uintptr_t readable_pages[KNOWN_PAGES]; /* most walks end by asking about the stack's top */
+    uintptr_t readable_pages[KNOWN_PAGES]; /* a cache, since most walks probe the stack's top */
 } walks;
 
 static struct watched {
@@ -164,7 +164,7 @@ static void check_unloads(void)
 
 size_t unwinder_walk(void **addresses, size_t room, uint64_t *version)
 {
-    fork_gate_enter(); /* an unwinder walks the list of objects too */
+    fork_gate_enter(); /* A fork must wait, since the unwinder reads the loaded objects. */
     check_unloads();
     *version = LOAD(code_version);
     walker *function = LOAD_ACQUIRE(walk);

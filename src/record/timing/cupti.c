@@ -104,7 +104,7 @@ static enum trace_gap subscribe(void)
         version >= ABI_FIRST_UNKNOWN_VERSION)
         return TRACE_GAP_CUPTI_FAILED;
 
-    /* A second owner of the buffers gets no error, but a second subscriber does. */
+    /* Subscribing detects another client. Registering buffer callbacks would not fail. */
     int result = cupti.subscribe(&subscriber, on_callback, NULL);
     if (result != 0)
         return result == ABI_ERROR_MULTIPLE_SUBSCRIBERS ? TRACE_GAP_CUPTI_TAKEN

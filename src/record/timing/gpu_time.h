@@ -1,4 +1,4 @@
-/* Joins CUPTI's kernel records to the launches that we counted, by their correlation ids. */
+/* Matches CUPTI's kernel records with the launches that we counted, by their correlation ids. */
 #pragma once
 
 #include "record/core/state.h"

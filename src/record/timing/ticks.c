@@ -4,7 +4,7 @@
 #include "record/core/define.h"
 #include "record/core/process.h"
 
-BUSY_DATA uint64_t ticks_next_measurement = UINT64_MAX;
+HOT_DATA uint64_t ticks_next_measurement = UINT64_MAX;
 static struct trace_clock *record;
 
 void ticks_start(void)

@@ -22,7 +22,7 @@ enum {
     LARGEST_BLOCK = 4096,
     GPU_BLOCK = 512,
     MOST_SLOTS = 3,       /* a base, an event and its end */
-    EXACT_TICKS = 1 << 24 /* what a float holds */
+    EXACT_TICKS = 1 << 24 /* a float holds this many exactly */
 };
 
 static THREAD_LOCAL struct {

@@ -15,7 +15,7 @@ static inline bool timeline_is_on(void)
  * and the next two take the lock only for a new block. */
 struct trace_tick_event *timeline_add(const uint64_t *count, uint64_t start, uint64_t end);
 
-/* A range, whose end is written in later; one that never ends stays in the timeline. */
+/* An open range. Its end is written later, so one that never ends is still in the timeline. */
 struct timeline_span {
     struct trace_tick_event *event;
     uint64_t start;
