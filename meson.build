@@ -20,7 +20,6 @@ libraries = {
     'libdw': ['0', 'libdw-dev', 'elfutils-devel'],
     'libxxhash': ['0.8', 'libxxhash-dev', 'xxhash-devel'],
     'ncursesw': ['0', 'libncurses-dev', 'ncurses-devel'],
-    'smartcols': ['0', 'libsmartcols-dev', 'libsmartcols-devel'],
     'sqlite3': ['0', 'libsqlite3-dev', 'sqlite-devel'],
 }
 missing = []

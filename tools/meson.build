@@ -9,14 +9,11 @@ endforeach
 command_sources = []
 command_dependencies = []
 subdir('commands')
-subdir('html')
+subdir('formats')
 
 kprof = executable('kprof', command_sources,
-                   'calls.c', 'elide.c', 'figures.c', 'groups.c',
-                   'json.c', 'main.c', 'query.c', 'ranks.c', 'report.c',
-                   'report_json.c', 'sheet.c', 'times.c', 'width.c',
                    c_args: from_bin,
                    dependencies: [census_dep, dependency('jansson', version: '>=2.13'),
-                                  dependency('smartcols'), dependency('sqlite3'),
+                                  dependency('sqlite3'),
                                   command_dependencies],
                    install: true)

@@ -85,6 +85,15 @@ char *text_printable(const char *bytes)
     return escaped(bytes, true);
 }
 
+void text_join(char **text, const char *separator, char *more)
+{
+    char *joined =
+        *text && **text ? text_format("%s%s%s", *text, separator, more) : must(strdup(more));
+    free(*text);
+    free(more);
+    *text = joined;
+}
+
 const char *text_pool_add(struct index *pool, const char *bytes)
 {
     if (!bytes)

@@ -22,6 +22,11 @@ char *text_valid(const char *bytes);
 /* Like text_valid, and also escapes control characters. */
 char *text_printable(const char *bytes);
 
+/* Appends `more` to the malloc'd or NULL `*text`, and frees `more`. `separator` goes between them
+ * unless `*text` is empty. */
+void text_join(char **text, const char *separator, char *more);
+#define text_append(text, separator, ...) text_join(text, separator, text_format(__VA_ARGS__))
+
 /* Returns the pool's one copy of text_valid(bytes), or NULL for NULL. The copy lives until
  * index_free_with_values(pool). */
 const char *text_pool_add(struct index *pool, const char *bytes);

@@ -1,13 +1,23 @@
 libdw = dependency('libdw')
 
+census_sources = []
+foreach room, names : {
+    'load': ['attribution', 'calls', 'compile_chain', 'compiles', 'contexts', 'evidence',
+             'gpu_times', 'inputs', 'launches', 'limits', 'merge_loads', 'model', 'native', 'notes',
+             'occupancy', 'places', 'ranks', 'reader', 'resources', 'scope', 'time_notes',
+             'timeline', 'trace', 'words'],
+    'tables': ['census', 'code_tables', 'compare', 'dimensions', 'fact_tables', 'group_tables',
+               'group_tree', 'grouping', 'host_tables', 'kernel_tables', 'report_table', 'snapshot',
+               'subtract', 'table', 'value'],
+    'findings': ['finding', 'findings', 'gate', 'small_grids', 'sync_every_step', 'tiny_launches',
+                 'waste', 'wasted_compiles'],
+}
+    foreach name : names
+        census_sources += files(room / name + '.c')
+    endforeach
+endforeach
+
 census_dep = declare_dependency(
     dependencies: [run_dep, names_dep, libdw],
-    link_with: static_library('census',
-                              'attribute.c', 'calls.c', 'census.c', 'contexts.c', 'events.c',
-                              'evidence.c', 'filter.c', 'findings.c', 'group_tree.c', 'groups.c',
-                              'inputs.c', 'launches.c', 'ledger.c', 'limits.c', 'native.c',
-                              'notes.c', 'places.c', 'ranks.c', 'scope.c',
-                              'time_notes.c', 'timeline.c', 'times.c', 'twins.c', 'waste.c',
-                              'words.c', 'compare/compare.c', 'compare/gate.c',
-                              'compare/subtract.c', 'load/occupancy.c',
+    link_with: static_library('census', census_sources,
                               dependencies: [run_dep, names_dep, libdw, cuda_headers]))

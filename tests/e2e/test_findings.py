@@ -103,17 +103,17 @@ STEPS = """
 @pytest.mark.parametrize(
     "stacks, place", [(None, "range epoch/step/loss"), ("python", "main.py:9")]
 )
-def test_a_wait_in_every_range(lab, wait, stacks, place):
+def test_a_sync_in_every_range(lab, wait, stacks, place):
     run = program(lab, STEPS.format(wait), KPROF_STACKS=stacks, STANDIN_WAIT_US=100)
     evidence = (
-        "A wait in every step: 20 waits in 20 instances of the range step, "
+        "A sync in every step: 20 syncs in 20 instances of the range step, "
         "which took T of host time"
     )
     assert findings(run) == {"wait_every_step": (evidence, place)}
 
 
 @pytest.mark.parametrize("stacks, place", [(None, None), ("python", "main.py:5")])
-def test_a_wait_in_every_step_with_no_ranges(lab, stacks, place):
+def test_a_sync_in_every_step_with_no_ranges(lab, stacks, place):
     body = f"""
         work("setup", 10)
         for _ in range(1000):
@@ -122,7 +122,7 @@ def test_a_wait_in_every_step_with_no_ranges(lab, stacks, place):
     """
     run = program(lab, body, KPROF_STACKS=stacks)
     evidence = (
-        "A wait in every step: 1,000 waits in a run with 1,000 launches of loss, "
+        "A sync in every step: 1,000 syncs in a run with 1,000 launches of loss, "
         "which took T of host time"
     )
     assert findings(run) == {"wait_every_step": (evidence, place)}
@@ -161,7 +161,7 @@ def test_small_grids(lab, record, share):
     run = record(lab, "work('wide', 1000); work('narrow', 1000, ns=30_000, grid=66)")
     evidence = (
         f"Grids too small to fill the device: 1,000 launches ({share}) "
-        "have blocks for at most half of its 132 multiprocessors"
+        "have blocks for at most half of its 132 SMs"
     )
     assert findings(run) == {"small_grids": (evidence, "narrow (1,000 of them)")}
 

@@ -171,9 +171,9 @@ def test_tables(lab):
     lines = cells(printed(run))
     assert lines[0] == "6 launches of 2 kernels in 1 process, 92.0 us of GPU time"
     assert lines[3:6] == [
-        "GPU TIME SHARE MEAN MIN MAX LAUNCHES KERNEL ORIGIN",
-        "80.0 us 87.0% 40.0 us 40.0 us 40.0 us 2 long unknown",
-        "12.0 us 13.0% 3.0 us 2.0 us 6.0 us 4 often unknown",
+        "GPU TIME SHARE MEAN MIN MAX LAUNCHES KERNEL ORIGIN REGS OCCUPANCY LIMITED BY",
+        "80.0 us 87.0% 40.0 us 40.0 us 40.0 us 2 long unknown 16 62.5% shared memory",
+        "12.0 us 13.0% 3.0 us 2.0 us 6.0 us 4 often unknown 16 100.0%",
     ]
     assert cells(printed(run, "--by", "device"))[3:5] == [
         "LAUNCHES SHARE KERNELS GPU TIME GPU MEAN GPU MIN GPU MAX DEVICE",
@@ -314,7 +314,7 @@ def test_a_profiler_that_comes_later_gets_cupti(lab, library, subscribes):
     assert note_with(run, "GPU times leave out 9 launches")
     lines = cells(printed(run))
     assert lines[0].endswith(", over 120.0 ms of GPU time")
-    assert lines[4].startswith(">120.0 ms ") and lines[5] == "2 b unknown"
+    assert lines[4].startswith(">120.0 ms ") and lines[5] == "2 b unknown 16 100.0%"
 
 
 def test_a_subscriber_that_kprof_never_saw_keeps_cupti(lab):

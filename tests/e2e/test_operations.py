@@ -254,18 +254,18 @@ def test_by_line_finds_the_wait(lab):
     assert line["waits"]["host_ns"] >= 198_000_000
 
     assert without_times(printed(run, "--by", "line"))[3:12] == [
-        "LAUNCHES SHARE KERNELS COPIES WAITS HOST TIME LINE",
+        "LAUNCHES SHARE KERNELS MEMCPYS SYNCS HOST TIME LINE",
         "4 100.0% 1 main.py:6",
         "0 0.0% 0 T main.py:3 (1 allocation)",
         "0 0.0% 0 4 4 T main.py:8",
         "",
         "CALLS BYTES HOST TIME OPERATION",
-        "4 16 B T copy (device to host)",
+        "4 16 B T memcpy (device to host)",
         "1 2.0 KiB T allocation (device)",
-        "4 T wait (stream)",
+        "4 T sync (stream)",
     ]
     assert without_times(printed(run, "--by", "range"))[3:6] == [
-        "TOTAL OWN SHARE INSTANCES EACH COPIES WAITS HOST TIME RANGE",
+        "TOTAL OWN SHARE INSTANCES EACH MEMCPYS SYNCS HOST TIME RANGE",
         "4 4 100.0% 1 4 4 4 T loop",
         "0 0 0.0% 4 0 4 4 T item",
     ]

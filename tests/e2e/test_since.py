@@ -199,3 +199,22 @@ def test_a_baseline_stands_as_it_is(lab):
                 result = diff(lab, old, new, "--since", between, "--fail-on=launches=2%", status=1)
                 assert changes(result["kernels"]) == [("a", "more", 5, 6)]
     assert "was saved with --since" in refusal(lab, "diff", batch, other, "--since", warm)
+
+
+@pytest.mark.parametrize("key", ["stream", "thread", "device"])
+def test_a_group_stays_the_same_when_another_process_joins(lab, key):
+    with serving(lab) as server:
+        server.do("go('a', 5)")
+        saved = save(lab, "then.json", server.folder, "--by", key)
+        server.do("go('a'); os.system('kernels a 20')")
+        groups = lab.report(server.folder, "--by", key, "--since", saved)["groups"]
+    assert [row["launches"] for row in groups] == ([21] if key == "device" else [20, 1])
+
+
+def test_a_failed_graph_launch_is_not_a_bad_handle(lab):
+    run = record(lab, "go('a'); driver.cuLaunchKernel(None, 1, 1, 1, 1, 1, 1, 0, None, None, None)")
+    saved = save(lab, "then.json", run)
+    (failed,) = json.loads(saved.read_text())["refused"]
+    assert lab.report(run, "--since", saved)["refused"] == []
+    other = edited(saved, refused=[failed | {"label": "(graph)"}])
+    assert "counts more of" in refusal(lab, "report", run, "--since", other)

@@ -76,7 +76,7 @@ def test_graphs_times_gpu_times(lab):
     assert "multiply out" in refusal(lab, trace)
 
 
-def test_deep_contexts_weigh_only_where_they_are_unrolled(lab):
+def test_deep_contexts_are_work_only_where_they_are_unrolled(lab):
     trace = Forged()
     deep = trace.ranges(2000)
     trace.cells(trace.graph(1000 * [deep]), 500 * [deep])
@@ -111,7 +111,7 @@ def test_one_long_text_named_many_times(lab, kind, layout):
     text = trace.text((1 << 20) * "x")
     for _ in range(2000):
         trace.add(kind, layout, text)
-    assert "too many times over" in refusal(lab, trace)
+    assert "expand to more text" in refusal(lab, trace)
 
 
 def test_inputs_times_kernels_of_a_link(lab):
@@ -154,3 +154,16 @@ def test_groups_past_their_memory_are_folded(lab):
     printed = lab.kprof("report", trace.save(lab), "--by", "range", "--top", "1").stdout
     assert printed.startswith("30,000 launches")
     assert "too many groups" in printed
+
+
+def test_a_trace_that_is_refused_half_way_leaves_nothing_behind(lab):
+    good = lab.run("kernels", "a", 3).traces[0]
+    trace = Forged()
+    deep = trace.ranges(2000)
+    trace.cells(trace.graph(1000 * [deep]), 500 * [deep])
+    for paths in (good, trace.save(lab)), (trace.save(lab), good):
+        report = lab.report(*paths, "--by", "range")
+        assert [(row["key"], row["launches"]) for row in report["groups"]] == [("(no range)", 3)]
+        assert (report["totals"]["launches"], len(report["processes"])) == (3, 1)
+        assert not report["exact"]
+        assert "forged.kprof: its graphs" in report["notes"][0]

@@ -6,8 +6,8 @@ if fuzz_engine != [] and not fs.exists(fuzz_engine[0])
     fuzz_engine = [fs.parent(fuzz_engine[0]) / 'libclang_rt.fuzzer_no_main.a']
 endif
 
-fuzz_dependencies = [census_dep, dependency('jansson'), dependency('smartcols'),
-                     dependency('sqlite3'), command_dependencies]
+fuzz_dependencies = [census_dep, dependency('jansson'), dependency('sqlite3'),
+                     command_dependencies]
 
 foreach name, sources : {
     'trace': ['trace.c', 'scramble.c'],

@@ -1,12 +1,9 @@
 /* Fuzzes the trace reader. The input is one or two traces, then three bytes that choose a key, a
  * scope and a command. */
-#include "census/internal.h"
-#include "census/timeline.h"
+#include "census/load/timeline.h"
+#include "census/tables/census.h"
+#include "census/tables/dimensions.h"
 #include "rig.h"
-
-#define X(id, word) word,
-static const char *const keys[] = {GROUP_KEYS(X)};
-#undef X
 
 static const struct {
     struct census_options options;
@@ -37,10 +34,10 @@ static const char *const commands[] = {
     "diff --format markdown",
 };
 
-static void visit(void *data, const struct moment *moment)
+static void visit(void *data, const struct timeline_event *event)
 {
     (void)data;
-    REQUIRE(moment->subject->name && moment->start_ns >= 0 && moment->duration_ns >= -1);
+    REQUIRE(event->subject->name && event->start_ns >= 0 && event->duration_ns >= -1);
 }
 
 static void progress(void *data, double done)
@@ -53,24 +50,22 @@ static void progress(void *data, double done)
 static bool read_both(struct census *census, struct census_options options,
                       const char *const paths[2])
 {
-    census_init(census, &options);
-    bool refused = census_add_trace(census, paths[0]);
-    refused |= census_add_trace(census, paths[1]) != NULL;
+    bool are_readable = census_read(census, &options, &(path_list){(char **)paths, .count = 2});
     census_finish(census);
-    return !refused;
+    return are_readable;
 }
 
 static void require_sums(const struct census *census)
 {
-    uint64_t of_kernels = census->lost_launches;
-    uint64_t of_groups = census->lost_launches;
+    uint64_t of_kernels = census->missing.lost_launches;
+    uint64_t of_groups = census->missing.lost_launches;
     vector_each(kernel, &census->kernels)
         add_to(&of_kernels, (*kernel)->launches);
     vector_each(group, &census->groups)
         add_to(&of_groups, (*group)->launches);
     REQUIRE(of_kernels == census->totals.launches);
     REQUIRE(of_groups == census->totals.launches || census->options.filter);
-    REQUIRE(census->exact || census->notes.count || census->gaps);
+    REQUIRE(census->exact || census->notes.count || census->missing.gaps);
 }
 
 static void require_same(const struct census *whole, const struct census *merged)
@@ -98,7 +93,7 @@ void fuzz_one(const uint8_t *data, size_t size)
     if (size < 4)
         return;
     size -= 3;
-    size_t key = data[size] % COUNT_OF(keys);
+    size_t key = data[size] % DIMENSION_COUNT;
     size_t scope = data[size + 1] % COUNT_OF(scopes);
     const char *command = commands[data[size + 2] % COUNT_OF(commands)];
     const uint8_t *second = memmem(data + 1, size - 1, TRACE_MAGIC, strlen(TRACE_MAGIC));
@@ -106,8 +101,8 @@ void fuzz_one(const uint8_t *data, size_t size)
     paths[1] = second ? rig_file(1, second, data + size - second) : paths[0];
 
     struct census_options options = scopes[scope].options;
-    options.by = 1 + key;
-    options.several_traces = options.keep_callers = options.keep_sources = true;
+    options.by = &dimensions[key];
+    options.keep_callers = options.keep_sources = true;
     struct census whole;
     struct census merged;
     bool are_readable = read_both(&whole, options, paths);
@@ -121,6 +116,7 @@ void fuzz_one(const uint8_t *data, size_t size)
     census_free(&merged);
 
     if (are_readable)
-        REQUIRE(rig_kprof("%s %s %s %s %s", command, strstr(command, "--by") ? keys[key] : "",
-                          scopes[scope].words, paths[0], paths[1]) == 0);
+        REQUIRE(rig_kprof("%s %s %s %s %s", command,
+                          strstr(command, "--by") ? dimensions[key].name : "", scopes[scope].words,
+                          paths[0], paths[1]) == 0);
 }

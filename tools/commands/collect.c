@@ -1,5 +1,5 @@
 /* Implements `kprof collect`, which moves staged traces from this node into their run. */
-#include "census/inputs.h"
+#include "census/load/inputs.h"
 #include "commands/commands.h"
 #include "run/settings.h"
 #include "run/staging.h"

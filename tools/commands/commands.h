@@ -1,33 +1,30 @@
-/* Lists the subcommands, and declares what they share. Each gets its own name as argv[0]. */
+/* Lists the subcommands. Each takes its own name as argv[0]. */
 #pragma once
 
+#include "base/complain.h"
+
+/* A shell exits with these when it cannot start a program. */
 enum {
-    EXIT_BAD_CALL = 2,
-    /* For a program that could not be started, as in a shell. */
     EXIT_CANNOT_RUN = 126,
     EXIT_NOT_FOUND = 127
 };
 
 /* X(name, summary) */
-#define COMMANDS(X)                                                            \
-    X(run, "Run a program under kprof and print its census")                   \
-    X(report, "Print the census of a run")                                     \
-    X(jit, "List run-time compiles and loads, and their waste")                \
-    X(diff, "Compare two runs, and fail on what you name")                     \
-    X(top, "Watch a running program's launches and compiles")                  \
-    X(export, "Write a run as a web page, or for Perfetto, SQLite and others") \
-    X(collect, "Move the traces of killed processes into their run")           \
-    X(name, "Turn kernel symbols into labels")                                 \
-    X(doctor, "Say what will work on this machine")                            \
+#define COMMANDS(X)                                                             \
+    X(run, "Run a program under kprof and print its census")                    \
+    X(report, "Print the census of a run")                                      \
+    X(jit, "List run-time compiles and loads, and their waste")                 \
+    X(diff, "Compare two runs, and fail on what you name")                      \
+    X(top, "Watch a running program's launches and compiles")                   \
+    X(export, "Write a run as a web page, or for Perfetto, SQLite and others")  \
+    X(collect, "Fetch the traces that a kill left on this node into their run") \
+    X(name, "Turn kernel symbols into labels")                                  \
+    X(doctor, "Say what will work on this machine")                             \
     X(path, "Print the absolute path of libkprof.so")
 
 #define X(name, summary) int command_##name(int argc, char **argv);
 COMMANDS(X)
 #undef X
-
-/* One line on standard error, with whatever the user's text holds made harmless. */
-__attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
-#define FAIL(...) (complain(__VA_ARGS__), exit(EXIT_BAD_CALL))
 
 /* Returns the absolute path of the kprof command. Exits if it cannot be found. */
 const char *own_command(void);

@@ -1,4 +1,4 @@
-command_sources += files('collect.c', 'name.c', 'path.c')
-foreach command : ['diff', 'doctor', 'export', 'jit', 'run', 'top']
+command_sources += files('collect.c', 'main.c', 'name.c', 'path.c', 'query.c', 'since.c')
+foreach command : ['diff', 'doctor', 'export', 'jit', 'report', 'run', 'top']
     subdir(command)
 endforeach

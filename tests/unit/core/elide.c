@@ -1,5 +1,5 @@
 /* Tests how long names are shortened to fit a column. */
-#include "elide.h"
+#include "formats/elide.h"
 #include "base/text.h"
 #include "seeded.h"
 

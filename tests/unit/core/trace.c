@@ -1,5 +1,6 @@
 /* Tests the trace writer and reader, also on truncated and damaged files. */
-#include "census/census.h"
+#include "census/tables/census.h"
+#include "census/tables/dimensions.h"
 #include "seeded.h"
 #include "trace/reader.h"
 #include "trace/writer.h"
@@ -88,12 +89,16 @@ struct outcome {
     enum ending ended;
 };
 
-static struct outcome read_path(const char *file, enum group_key by)
+static struct outcome read_path(const char *file, const struct dimension *by)
 {
     struct census census;
-    census_init(&census, &(struct census_options){.by = by});
-    struct outcome outcome = {.refusal = census_add_trace(&census, file)};
-    if (!outcome.refusal) {
+    static char refusal[200];
+    struct outcome outcome = {.refusal = refusal};
+    if (!census_read(&census, &(struct census_options){.by = by},
+                     &(path_list){(char *[]){(char *)file}, .count = 1})) {
+        snprintf(refusal, sizeof refusal, "%s",
+                 census.notes.items[0] + strlen(file) + strlen(": "));
+    } else {
         census_finish(&census);
         outcome = (struct outcome){NULL, census.totals.launches, census.exact,
                                    census.processes.items[0]->ended};
@@ -102,7 +107,7 @@ static struct outcome read_path(const char *file, enum group_key by)
     return outcome;
 }
 
-static struct outcome read_bytes(const void *bytes, size_t size, enum group_key by)
+static struct outcome read_bytes(const void *bytes, size_t size, const struct dimension *by)
 {
     FILE *file = fopen(copy_path, "w");
     fwrite(bytes, 1, size, file);
@@ -112,20 +117,20 @@ static struct outcome read_bytes(const void *bytes, size_t size, enum group_key 
 
 Test(trace, is_running_for_as_long_as_it_is_mapped)
 {
-    struct outcome outcome = read_path(path, BY_NOTHING);
+    struct outcome outcome = read_path(path, NULL);
     cr_assert_null(outcome.refusal);
     cr_expect_eq(outcome.launches, LAUNCHES);
     cr_expect(outcome.exact);
     cr_expect_eq(outcome.ended, ENDED_RUNNING);
     trace_writer_abandon(&writer);
-    cr_expect_eq(read_path(path, BY_NOTHING).ended, ENDED_CUT_SHORT);
+    cr_expect_eq(read_path(path, NULL).ended, ENDED_CUT_SHORT);
 }
 
 Test(trace, is_never_overwritten)
 {
     struct trace_writer second;
     cr_assert_eq(trace_writer_open(&second, path, CAP), EEXIST);
-    cr_assert_eq(read_path(path, BY_NOTHING).launches, LAUNCHES);
+    cr_assert_eq(read_path(path, NULL).launches, LAUNCHES);
 }
 
 Test(trace, stops_at_its_cap_and_says_so)
@@ -135,7 +140,7 @@ Test(trace, stops_at_its_cap_and_says_so)
     cr_expect_leq(writer.reserved, CAP);
     cr_expect_gt(writer.header->used, CAP - 1024);
     cr_expect_eq(writer.header->gaps, TRACE_GAP_SIZE_CAP);
-    cr_expect_eq(read_path(path, BY_NOTHING).launches, LAUNCHES);
+    cr_expect_eq(read_path(path, NULL).launches, LAUNCHES);
 }
 
 Test(trace, without_its_zero_tail_reads_whole)
@@ -144,7 +149,7 @@ Test(trace, without_its_zero_tail_reads_whole)
     size_t size = writer.reserved;
     while (!bytes[size - 1])
         size--;
-    struct outcome outcome = read_bytes(bytes, size, BY_NOTHING);
+    struct outcome outcome = read_bytes(bytes, size, NULL);
     cr_expect(outcome.exact);
     cr_expect_eq(outcome.launches, LAUNCHES);
 }
@@ -153,7 +158,7 @@ Test(trace, cut_anywhere_is_refused_or_not_exact)
 {
     size_t passed_for_whole = 0;
     for (size_t size = 0; size < writer.header->used; size++) {
-        struct outcome outcome = read_bytes(writer.header, size, BY_NOTHING);
+        struct outcome outcome = read_bytes(writer.header, size, NULL);
         passed_for_whole += !outcome.refusal && outcome.exact;
     }
     cr_assert_eq(passed_for_whole, 0);
@@ -167,7 +172,7 @@ Test(trace, with_every_kind_of_record_keeps_what_is_whole_at_every_cut)
     cr_assert_not_null(file);
     size_t used = fread(bytes, 1, sizeof bytes, file) - sizeof(uint64_t);
     fclose(file);
-    uint64_t launches = read_bytes(bytes, used, BY_NOTHING).launches;
+    uint64_t launches = read_bytes(bytes, used, NULL).launches;
     cr_assert_eq(launches, 28);
 
     size_t wrong = 0;
@@ -177,7 +182,8 @@ Test(trace, with_every_kind_of_record_keeps_what_is_whole_at_every_cut)
                  !trace.damaged || trace.size > size || (trace.size != whole && size >= whole);
         if (trace.size != whole) {
             whole = trace.size;
-            struct outcome outcome = read_path(copy_path, size / TRACE_ALIGN % BY_KEYS);
+            struct outcome outcome =
+                read_path(copy_path, &dimensions[size / TRACE_ALIGN % DIMENSION_COUNT]);
             wrong += outcome.launches > launches || outcome.exact ||
                      (outcome.refusal && trace.first[TRACE_PROCESS]);
             launches = outcome.launches;
@@ -191,7 +197,7 @@ Test(trace, with_every_kind_of_record_keeps_what_is_whole_at_every_cut)
 Test(trace, of_a_newer_version_is_refused)
 {
     writer.header->version = TRACE_VERSION + 1;
-    cr_assert_str_eq(read_path(path, BY_NOTHING).refusal,
+    cr_assert_str_eq(read_path(path, NULL).refusal,
                      "written in a newer format version: upgrade kprof");
 }
 
@@ -210,7 +216,7 @@ Test(trace, scrambled_gives_a_census_or_a_refusal)
             size_t limit = (size_t[]){20, size / TRACE_ALIGN, UINT32_MAX}[pick_below(&state, 3)];
             words[pick_below(&state, size / sizeof *words)] = pick_below(&state, limit);
         }
-        struct outcome outcome = read_bytes(words, size, round % (BY_PHASE + 1));
+        struct outcome outcome = read_bytes(words, size, &dimensions[round % DIMENSION_COUNT]);
         read += !outcome.refusal;
         too_large += outcome.launches > INT64_MAX;
     }

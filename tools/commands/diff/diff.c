@@ -1,9 +1,9 @@
-/* kprof diff */
+/* Implements `kprof diff`, which compares two runs and fails on what the user names. */
 #include "commands/commands.h"
 #include "commands/diff/print.h"
 #include "commands/diff/rules.h"
-#include "commands/diff/saved.h"
-#include "commands/diff/since.h"
+#include "commands/since.h"
+#include "formats/saved.h"
 
 enum {
     EXIT_RULE_TRIPPED = 1,
@@ -40,7 +40,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 static void read_sides(struct census *sides, struct diff *diff)
 {
-    /* A report to subtract may be of either side, so that waits for both. */
+    /* A report of --since may belong to either side, so both are read first. */
     struct query whole = diff->query;
     whole.since = (path_list){0};
     struct json_file files[SIDES] = {0};
@@ -78,12 +78,12 @@ static size_t late_loads(const struct census *census)
         if (load->event.left_out || load->event.result)
             continue;
         left--;
-        late += load->event.late && load_built(load) == BUILT_LOADED;
+        late += load->event.late && load->built == BUILT_LOADED;
     }
     return late;
 }
 
-/* What may have been a compile too must not pass unmentioned. */
+/* The rule does not count links and loads, so a note tells of the late ones. */
 static void note_late_code(struct census *census, bool is_saved)
 {
     static const char rule[] = "late-compiles counts NVRTC compiles only";
@@ -108,7 +108,7 @@ static void note_late_code(struct census *census, bool is_saved)
                     loads, plural(loads, "load had", "loads had"), rule);
 }
 
-/* Lines may need debug information, so they are read only for a side that has kernels to place. */
+/* Lines may need debug information, so they are read only for a side with new or gone kernels. */
 static void add_lines(struct diff *diff, enum side side)
 {
     struct comparison *comparison = &diff->comparison;
@@ -116,10 +116,10 @@ static void add_lines(struct diff *diff, enum side side)
         return;
     path_list traces = {0};
     vector_each(process, &comparison->sides[side]->processes)
-        if ((*process)->facts.stacks)
+        if ((*process)->record.stacks)
             *APPEND(&traces) = must(strdup((*process)->path));
     struct query query = {.options = diff->query.options};
-    query.options.by = BY_NOTHING;
+    query.options.by = NULL;
     query.options.filter = NULL;
     query.options.keep_facts = query.options.pool_facts = query.options.merge_loads = true;
     struct census facts;

@@ -1,2 +1,1 @@
-command_sources += files('diff.c', 'json_file.c', 'print.c', 'print_json.c', 'rules.c', 'saved.c',
-                         'saved_details.c', 'since.c')
+command_sources += files('diff.c', 'print.c', 'rules.c', 'tables.c')

@@ -1,10 +1,11 @@
+/* Prints a comparison and the verdicts of --fail-on, in any format. */
 #include "commands/diff/print.h"
 
-#include "commands/commands.h"
+#include "base/complain.h"
 #include "commands/diff/rules.h"
-#include "report.h"
+#include "formats/json.h"
+#include "formats/print.h"
 
-#include <ctype.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,7 +16,7 @@ static void print_total(const struct diff *diff, const char *title, uint64_t old
     text_join(&line, " ", growth_text((uint64_t[]){old, new}));
     if (details)
         text_join(&line, ", ", details);
-    print_paragraph(stdout, diff->query.format, line);
+    print_and_free(stdout, diff->query.format, line);
 }
 
 static void print_totals(const struct diff *diff)
@@ -26,102 +27,48 @@ static void print_totals(const struct diff *diff)
     char *kinds = NULL;
     for (enum status status = 0; status < STATUS_SAME; status++)
         if (comparison->kernels_by_status[status])
-            text_join(&kinds, kinds ? ", " : "",
-                      counted(comparison->kernels_by_status[status], status_name(status),
-                              status_name(status)));
+            text_append(&kinds, ", ", "%s %s", COUNT_TEXT(comparison->kernels_by_status[status]),
+                        status_name(status));
+    size_t rebuilt = 0;
+    vector_each(row, &comparison->resources)
+        rebuilt +=
+            row == comparison->resources.items || row[-1].of_kernel.kernel != row->of_kernel.kernel;
+    if (rebuilt)
+        text_append(&kinds, ", ", "%s with changed resources", COUNT_TEXT(rebuilt));
     print_total(diff, "Launches", old->totals.launches, new->totals.launches,
                 old->exact && new->exact ? NULL : text_format("not exact"));
     print_total(diff, "Kernels", old->totals.kernels, new->totals.kernels,
                 kinds ? kinds : text_format("none changed"));
     print_total(diff, "NVRTC compiles", old->totals.compiles, new->totals.compiles,
-                comparison->late_compiles ? counted(comparison->late_compiles, "late", "late")
-                                          : NULL);
+                comparison->late_compiles
+                    ? text_format("%s late", COUNT_TEXT(comparison->late_compiles))
+                    : NULL);
     print_total(diff, "Loads", old->totals.loads, new->totals.loads, NULL);
 }
 
-static char *signed_text(int64_t number, enum format format)
+static void print_changes(const struct comparison *comparison, struct view view)
 {
-    char *text = text_format("%s", number < 0 ? "-" : number && format != FORMAT_CSV ? "+" : "");
-    text_join(&text, "", count_text(llabs(number), format));
-    return text;
-}
-
-static void add_row(struct sheet *sheet, const struct diff *diff, const char *kind,
-                    const struct change *row)
-{
-    enum format format = diff->query.format;
-    bool has_late = format != FORMAT_CSV ? row->late != 0
-                                         : strcmp(kind, "compile") == 0 &&
-                                               diff->comparison.sides[NEW]->late_is_defined;
-    sheet_take(sheet, signed_text(growth_of(row->counts), format));
-    sheet_take(sheet, count_text(row->counts[OLD], format));
-    sheet_take(sheet, count_text(row->counts[NEW], format));
-    sheet_take(sheet, count_text(has_late ? row->late : COUNT_UNKNOWN, format));
-    sheet_add(sheet, status_name(change_status(row)));
-    sheet_add(sheet, row->name);
-    sheet_add(sheet, row->kernel ? row->kernel->origin : NULL);
-    sheet_add(sheet, row->line);
-    if (format == FORMAT_CSV) {
-        sheet_add(sheet, kind);
-        sheet_add(sheet, row->kernel ? row->kernel->symbol : NULL);
+    const struct {
+        const struct table *table;
+        struct value rows;
+        const char *subject;
+    } lists[] = {{&group_changes, STRUCTS(comparison->groups), view.subject ? view.subject : ""},
+                 {&kernel_changes, STRUCTS(comparison->kernels), "kernel"},
+                 {&compile_changes, STRUCTS(comparison->compiles), "compile"},
+                 {&resource_changes, STRUCTS(comparison->resources), "kernel"}};
+    struct sheet csv =
+        sheet_of(&kernel_changes, as_list(NULL, 0, 0), &(struct view){.format = FORMAT_CSV});
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
+        view.subject = lists[i].subject;
+        if (view.format == FORMAT_CSV)
+            sheet_add(&csv, lists[i].table, lists[i].rows, &view);
+        else
+            print_table(lists[i].table, lists[i].rows, &view, stdout);
     }
-}
-
-/* Gives how many rows there are, with those that --top left out. */
-static size_t add_rows(struct sheet *sheet, const struct diff *diff, const char *kind,
-                       const change_list *rows)
-{
-    size_t all = 0;
-    vector_each(row, rows)
-        if (row->is_shown && query_has_room(&diff->query, all++))
-            add_row(sheet, diff, kind, row);
-    return all;
-}
-
-static void print_rows(const struct diff *diff, const char *kind, const change_list *rows)
-{
-    char *title = must(strdup(kind));
-    for (char *letter = title; *letter; letter++)
-        *letter = (char)toupper(*letter);
-    const struct column columns[] = {
-        {"CHANGE", COLUMN_NUMBER}, {"OLD", COLUMN_NUMBER},  {"NEW", COLUMN_NUMBER},
-        {"LATE", COLUMN_NUMBER},   {"STATUS", COLUMN_WORD}, {title, COLUMN_NAME},
-        {"ORIGIN", COLUMN_WORD},   {"LINE", COLUMN_WORD},   {0}};
-    struct sheet sheet = {.columns = columns};
-    size_t all = add_rows(&sheet, diff, kind, rows);
-    sheet_print(&sheet, stdout, diff->query.format);
-    print_rest(query_has_room(&diff->query, all) ? all : diff->query.top, all, diff->query.format,
-               stdout);
-    free(title);
-}
-
-static void print_csv(const struct diff *diff)
-{
-    static const struct column columns[] = {{"change", COLUMN_NUMBER},
-                                            {"old", COLUMN_NUMBER},
-                                            {"new", COLUMN_NUMBER},
-                                            {"late", COLUMN_NUMBER},
-                                            {"status", COLUMN_WORD},
-                                            {"name", COLUMN_NAME},
-                                            {"origin", COLUMN_WORD},
-                                            {"line", COLUMN_WORD},
-                                            {"kind", COLUMN_WORD},
-                                            {"symbol", COLUMN_NAME},
-                                            {0}};
-    struct sheet sheet = {.columns = columns};
-    add_rows(&sheet, diff, "group", &diff->comparison.groups);
-    add_rows(&sheet, diff, "kernel", &diff->comparison.kernels);
-    add_rows(&sheet, diff, "compile", &diff->comparison.compiles);
-    sheet_print(&sheet, stdout, FORMAT_CSV);
-}
-
-static void print_tables(const struct diff *diff)
-{
-    print_totals(diff);
-    if (diff->query.options.by)
-        print_rows(diff, group_key_name(diff->query.options.by), &diff->comparison.groups);
-    print_rows(diff, "kernel", &diff->comparison.kernels);
-    print_rows(diff, "compile", &diff->comparison.compiles);
+    if (view.format == FORMAT_CSV)
+        print_sheet(csv, stdout);
+    else
+        sheet_free(&csv);
 }
 
 static bool error_is_output(void)
@@ -138,7 +85,7 @@ static void print_verdicts(const struct diff *diff)
                                         [VERDICT_UNDECIDED] = "Cannot judge",
                                         [VERDICT_FAILED] = "Failed"};
     enum format format = diff->query.format;
-    bool is_in_output = format == FORMAT_TABLE || format == FORMAT_MARKDOWN;
+    bool is_in_output = format == FORMAT_TEXT || format == FORMAT_MARKDOWN;
     if (is_in_output)
         putchar('\n');
     for (enum rule_kind kind = 0; kind < RULE_KINDS; kind++) {
@@ -148,7 +95,7 @@ static void print_verdicts(const struct diff *diff)
         char *reason = rule_reason(&diff->gate, kind, &diff->comparison);
         char *line = text_format("%s %s: %s", words[rule->verdict], rule->text, reason);
         if (is_in_output)
-            print_paragraph(stdout, format, must(strdup(line)));
+            print_paragraph(stdout, format, "%s", line);
         fflush(stdout);
         if (rule->verdict != VERDICT_PASSED && !(is_in_output && error_is_output()))
             complain("%s", line);
@@ -159,12 +106,15 @@ static void print_verdicts(const struct diff *diff)
 
 void print_diff(const struct diff *diff)
 {
-    enum format format = diff->query.format;
-    if (format == FORMAT_JSON) {
-        print_diff_json(diff);
+    struct view view = query_view(&diff->query, diff->comparison.sides[NEW]);
+    view.context = diff;
+    if (is_for_people(&view))
+        print_totals(diff);
+    if (view.format == FORMAT_JSON) {
+        json_print_row(&diff_table, diff, &view, JSON_INDENT(2), stdout);
     } else {
-        (format == FORMAT_CSV ? print_csv : print_tables)(diff);
-        print_notes(stdout, format, &(struct census){.notes = diff->comparison.notes});
+        print_changes(&diff->comparison, view);
+        print_notes(stdout, view.format, &diff->comparison.notes);
     }
     if (gate_has_rules(&diff->gate))
         print_verdicts(diff);

@@ -1,16 +1,7 @@
-/* A comparison and its gate, in any format. */
+/* Prints a comparison and the verdicts of --fail-on, in any format. */
 #pragma once
 
-#include "census/compare/gate.h"
-#include "query.h"
+#include "commands/diff/tables.h"
 
-struct diff {
-    struct query query;
-    struct gate gate;
-    char *paths[SIDES];
-    struct comparison comparison;
-};
-
-/* On standard output; what keeps the gate from passing is on standard error too. */
+/* Prints on standard output. A rule that did not pass is on standard error too. */
 void print_diff(const struct diff *diff);
-void print_diff_json(const struct diff *diff);

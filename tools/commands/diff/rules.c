@@ -1,7 +1,7 @@
+/* Parses the rules of --fail-on, and explains their verdicts. */
 #include "commands/diff/rules.h"
 
-#include "commands/commands.h"
-#include "figures.h"
+#include "base/complain.h"
 
 #include <ctype.h>
 
@@ -62,11 +62,10 @@ void rules_parse(struct gate *gate, char *list)
 char *growth_text(const uint64_t counts[SIDES])
 {
     int64_t growth = growth_of(counts);
-    char *text = count_text(counts[OLD], FORMAT_TABLE);
-    text_join(&text, " to ", count_text(counts[NEW], FORMAT_TABLE));
+    char *text = text_format("%s to %s", COUNT_TEXT(counts[OLD]), COUNT_TEXT(counts[NEW]));
     if (!growth)
         return text;
-    text_join(&text, growth > 0 ? " (+" : " (-", count_text(llabs(growth), FORMAT_TABLE));
+    text_append(&text, growth > 0 ? " (+" : " (-", "%s", COUNT_TEXT(llabs(growth)));
     double percent = counts[OLD] ? 100.0 * (double)growth / (double)counts[OLD] : 0;
     text_join(&text, "",
               !counts[OLD]     ? text_format(")")
@@ -75,8 +74,8 @@ char *growth_text(const uint64_t counts[SIDES])
     return text;
 }
 
-/* How much of a row is against the rule. */
-static uint64_t offence(enum rule_kind kind, const struct change *row)
+/* Returns by how many launches or compiles the row breaks the rule. */
+static uint64_t excess(enum rule_kind kind, const struct change *row)
 {
     if (kind == RULE_LATE_COMPILES)
         return row->late;
@@ -86,20 +85,19 @@ static uint64_t offence(enum rule_kind kind, const struct change *row)
 }
 
 /* Takes over `text`. */
-static char *with_offenders(char *text, enum rule_kind kind, const change_list *rows)
+static char *with_culprits(char *text, enum rule_kind kind, const change_list *rows)
 {
     size_t count = 0;
     vector_each(row, rows) {
-        if (!offence(kind, row) || ++count > NAMED_ROWS)
+        if (!excess(kind, row) || ++count > NAMED_ROWS)
             continue;
-        char *amount = count_text(offence(kind, row), FORMAT_TABLE);
-        text_join(&text, count == 1 ? ": " : "; ",
-                  text_format("%s (%s%s%s%s)", row->name, kind == RULE_LATE_COMPILES ? "" : "+",
-                              amount, row->line ? " at " : "", row->line ? row->line : ""));
-        free(amount);
+
+        text_append(&text, count == 1 ? ": " : "; ", "%s (%s%s%s%s)", row->name,
+                    kind == RULE_LATE_COMPILES ? "" : "+", COUNT_TEXT(excess(kind, row)),
+                    row->line ? " at " : "", row->line ? row->line : "");
     }
     if (count > NAMED_ROWS)
-        text_join(&text, "; and ", counted(count - NAMED_ROWS, "more", "more"));
+        text_append(&text, "; and ", "%s", COUNTED(count - NAMED_ROWS, "more", "more"));
     return text;
 }
 
@@ -124,20 +122,22 @@ static char *doubt_text(const struct rule *rule, const struct census *census)
     char *text =
         text_format("%s has no %s", side, census->processes.count ? "launches" : "process");
     if (phase)
-        text_join(&text, " ", text_format("in the phase '%s'", phase));
+        text_append(&text, " ", "in the phase '%s'", phase);
     if (range)
-        text_join(&text, " ", text_format("in the range '%s'", range));
+        text_append(&text, " ", "in the range '%s'", range);
     if (census->since)
-        text_join(&text, " ", text_format("since %s", census->since));
+        text_append(&text, " ", "since %s", census->since);
     return text;
 }
 
 static char *figures_of(enum rule_kind kind, const struct comparison *comparison)
 {
     if (kind == RULE_NEW_KERNELS)
-        return counted(comparison->kernels_by_status[STATUS_NEW], "new kernel", "new kernels");
+        return text_format(
+            "%s", COUNTED(comparison->kernels_by_status[STATUS_NEW], "new kernel", "new kernels"));
     if (kind == RULE_LATE_COMPILES)
-        return counted(comparison->late_compiles, "late compile", "late compiles");
+        return text_format("%s",
+                           COUNTED(comparison->late_compiles, "late compile", "late compiles"));
     char *text = text_format("launches went from");
     text_join(&text, " ",
               growth_text((uint64_t[]){comparison->sides[OLD]->totals.launches,
@@ -153,6 +153,6 @@ char *rule_reason(const struct gate *gate, enum rule_kind kind, const struct com
     char *text = figures_of(kind, comparison);
     if (rule->verdict == VERDICT_PASSED)
         return text;
-    return with_offenders(
-        text, kind, kind == RULE_LATE_COMPILES ? &comparison->compiles : &comparison->kernels);
+    return with_culprits(text, kind,
+                         kind == RULE_LATE_COMPILES ? &comparison->compiles : &comparison->kernels);
 }

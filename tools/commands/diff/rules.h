@@ -1,7 +1,7 @@
-/* The rules of --fail-on as text: what the user writes, and what is said of each. */
+/* Parses the rules of --fail-on, and explains their verdicts. */
 #pragma once
 
-#include "census/compare/gate.h"
+#include "census/findings/gate.h"
 
 /* Keeps pointers into `list`. Ends the program on a bad rule. */
 void rules_parse(struct gate *gate, char *list);

@@ -1,7 +1,7 @@
 /* Checks the CUDA driver, the GPUs and CUPTI. */
 #include "../../../hooks/table.h"
+#include "base/number.h"
 #include "checks.h"
-#include "figures.h"
 #include "run/settings.h"
 #include "trace/reader.h"
 

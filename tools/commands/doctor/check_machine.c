@@ -1,7 +1,7 @@
 /* Checks the machine: the preload, glibc, the settings, the trace folder, libunwind and nsys. */
+#include "base/number.h"
 #include "checks.h"
-#include "figures.h"
-#include "json.h"
+#include "formats/json.h"
 #include "run/settings.h"
 
 #include <gnu/libc-version.h>
@@ -156,7 +156,7 @@ static void check_free_space(struct check *check, const json_t *answer)
     uint64_t cap = (uint64_t)setting_value(SETTING_MAX_MB) << 20;
     if (json_object_get(answer, "free_bytes")) {
         uint64_t room = number_at(answer, "free_bytes");
-        text_join(&check->found, "; ", bytes_text(room));
+        text_join(&check->found, "; ", text_format("%s", BYTES_TEXT(room)));
         text_join(&check->found, " ", text_format("free"));
         if (room < cap)
             check_problem(
@@ -167,7 +167,7 @@ static void check_free_space(struct check *check, const json_t *answer)
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < cap) {
         check_note(check, "files are limited to");
-        text_join(&check->found, " ", bytes_text(limit.rlim_cur));
+        text_join(&check->found, " ", text_format("%s", BYTES_TEXT(limit.rlim_cur)));
         check_problem(check, STATUS_WARNING, "a large trace would lose detail",
                       "Raise `ulimit -f` to what one trace may take (KPROF_MAX_MB).");
     }

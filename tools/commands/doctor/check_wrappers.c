@@ -1,7 +1,7 @@
 /* Checks that the wrappers for --calls load, and match the libraries that are installed. */
+#include "base/number.h"
 #include "checks.h"
-#include "figures.h"
-#include "json.h"
+#include "formats/json.h"
 #include "run/settings.h"
 #include "run/wrappers.h"
 

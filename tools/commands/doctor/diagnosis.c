@@ -1,8 +1,8 @@
 /* Collects the checks, decides from them whether each feature works, and prints both. */
 #include "diagnosis.h"
 
-#include "json.h"
-#include "sheet.h"
+#include "formats/json.h"
+#include "formats/print.h"
 
 static const struct {
     const char *key, *title;
@@ -60,6 +60,7 @@ void check_copy_facts(struct check *check, const json_t *answer, const char *con
 }
 
 struct verdict {
+    enum feature feature;
     enum status status;
     char *why; /* malloc'd; NULL if the feature works */
 };
@@ -67,7 +68,7 @@ struct verdict {
 /* A feature has the worst status of the checks it depends on. `why` joins their effects. */
 static struct verdict verdict_on(const struct diagnosis *diagnosis, enum feature feature)
 {
-    struct verdict verdict = {0};
+    struct verdict verdict = {feature, .status = STATUS_OK};
     vector_each(check, &diagnosis->checks) {
         enum status status = check->status < STATUS_MISSING ? check->status : STATUS_MISSING;
         bool applies = check->features >> feature & 1 ||
@@ -77,7 +78,7 @@ static struct verdict verdict_on(const struct diagnosis *diagnosis, enum feature
             continue;
         if (status > verdict.status) {
             free(verdict.why);
-            verdict = (struct verdict){.status = status};
+            verdict = (struct verdict){feature, .status = status};
         }
         if (!verdict.why || !strstr(verdict.why, check->effect))
             text_join(&verdict.why, "; ", text_format("%s", check->effect));
@@ -85,68 +86,59 @@ static struct verdict verdict_on(const struct diagnosis *diagnosis, enum feature
     return verdict;
 }
 
-static void print_json(const struct diagnosis *diagnosis)
+/* clang-format off */
+
+#define CHECK_COLUMNS(X)                                                                          \
+    X(name, "CHECK", WORDS, IN_ALL, as_text(it->name))                                            \
+    X(status, "STATUS", WORDS, IN_ALL, as_text(statuses[it->status].word))                        \
+    X(found, "FOUND", WORDS, IN_ALL, take_text(text_valid(it->found)))                            \
+    X(advice, NULL, WORDS, IN_JSON, as_text(it->advice))
+DEFINE_TABLE(check_table, struct check, CHECK_COLUMNS);
+
+#define VERDICT_COLUMNS(X)                                                                        \
+    X(name, NULL, WORDS, IN_JSON, as_text(features[it->feature].key))                             \
+    X(title, "FEATURE", WORDS, IN_TEXT, as_text(features[it->feature].title))                     \
+    X(works, "WORKS", WORDS, IN_ALL, as_text(statuses[it->status].works))                         \
+    X(why, "WHY", WORDS, IN_ALL, as_text(it->why))
+DEFINE_TABLE(verdict_table, struct verdict, VERDICT_COLUMNS);
+
+/* clang-format on */
+
+static void print_json(const struct diagnosis *diagnosis, struct value verdicts,
+                       const struct view *view)
 {
-    json_t *checks = json_array();
-    vector_each(check, &diagnosis->checks)
-        json_array_append_new(checks, json_pack("{ss ss so ss? sO}", "name", check->name, "status",
-                                                statuses[check->status].word, "found",
-                                                json_take_text(text_valid(check->found)), "advice",
-                                                check->advice, "facts", check->facts));
-    json_t *verdicts = json_array();
-    for (enum feature feature = 0; feature < FEATURE_COUNT; feature++) {
-        struct verdict verdict = verdict_on(diagnosis, feature);
-        json_array_append_new(verdicts,
-                              json_pack("{ss ss ss?}", "name", features[feature].key, "works",
-                                        statuses[verdict.status].works, "why", verdict.why));
-        free(verdict.why);
-    }
+    json_t *checks = json_of_rows(&check_table, STRUCTS(diagnosis->checks), view);
+    for (size_t i = 0; i < diagnosis->checks.count; i++)
+        json_object_set(json_array_get(checks, i), "facts", diagnosis->checks.items[i].facts);
     json_print(must(json_pack("{si ss so so}", "schema", 1, "version", KPROF_VERSION, "checks",
-                              checks, "features", verdicts)),
+                              checks, "features", json_of_rows(&verdict_table, verdicts, view))),
                stdout);
 }
 
-static void print_tables(const struct diagnosis *diagnosis, enum format format)
+static void print_tables(const struct diagnosis *diagnosis, struct value verdicts,
+                         const struct view *view)
 {
-    static const struct column check_columns[] = {
-        {"CHECK", COLUMN_WORD}, {"STATUS", COLUMN_WORD}, {"FOUND", COLUMN_WORD}, {0}};
-    static const struct column feature_columns[] = {
-        {"FEATURE", COLUMN_WORD}, {"WORKS", COLUMN_WORD}, {"WHY", COLUMN_WORD}, {0}};
-    print_paragraph(stdout, format, text_format("kprof " KPROF_VERSION));
-
-    struct sheet sheet = {.columns = check_columns};
-    bool has_advice = false;
+    print_paragraph(stdout, view->format, "kprof " KPROF_VERSION);
+    print_table(&check_table, STRUCTS(diagnosis->checks), view, stdout);
+    print_table(&verdict_table, verdicts, view, stdout);
+    FILE *advice = NULL;
     vector_each(check, &diagnosis->checks) {
-        sheet_add(&sheet, check->name);
-        sheet_add(&sheet, statuses[check->status].word);
-        sheet_add(&sheet, check->found);
-        has_advice |= check->advice != NULL;
+        if (!check->advice)
+            continue;
+        advice = advice ? advice : start_paragraphs(stdout, view->format);
+        print_paragraph(advice, view->format, "%s: %s", check->name, check->advice);
     }
-    sheet_print(&sheet, stdout, format);
-
-    sheet = (struct sheet){.columns = feature_columns};
-    for (enum feature feature = 0; feature < FEATURE_COUNT; feature++) {
-        struct verdict verdict = verdict_on(diagnosis, feature);
-        sheet_add(&sheet, features[feature].title);
-        sheet_add(&sheet, statuses[verdict.status].works);
-        sheet_add(&sheet, verdict.why);
-        free(verdict.why);
-    }
-    sheet_print(&sheet, stdout, format);
-
-    if (has_advice)
-        putchar('\n');
-    vector_each(check, &diagnosis->checks)
-        if (check->advice)
-            print_paragraph(stdout, format, text_format("%s: %s", check->name, check->advice));
 }
 
 void diagnosis_print(struct diagnosis *diagnosis, enum format format)
 {
-    if (format == FORMAT_JSON)
-        print_json(diagnosis);
-    else
-        print_tables(diagnosis, format);
+    struct verdict verdicts[FEATURE_COUNT];
+    for (enum feature feature = 0; feature < FEATURE_COUNT; feature++)
+        verdicts[feature] = verdict_on(diagnosis, feature);
+    (format == FORMAT_JSON ? print_json : print_tables)(diagnosis, ARRAY(verdicts),
+                                                        &(struct view){.format = format});
+    for (enum feature feature = 0; feature < FEATURE_COUNT; feature++)
+        free(verdicts[feature].why);
     vector_each(check, &diagnosis->checks) {
         free(check->found);
         json_decref(check->facts);

@@ -1,7 +1,7 @@
 /* Holds the results of the checks of `kprof doctor`, and what they mean for each feature. */
 #pragma once
 
-#include "query.h"
+#include "commands/query.h"
 
 #include <jansson.h>
 

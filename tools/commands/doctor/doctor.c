@@ -27,7 +27,7 @@ static double parse_seconds(const char *text)
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
-    static const enum format formats[] = {FORMAT_TABLE, FORMAT_JSON, FORMAT_MARKDOWN};
+    static const enum format formats[] = {FORMAT_TEXT, FORMAT_JSON, FORMAT_MARKDOWN};
     struct request *request = state->input;
     long unused;
     switch (key) {

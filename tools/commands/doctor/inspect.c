@@ -2,7 +2,8 @@
  * each topic. */
 #include "inspect.h"
 
-#include "json.h"
+#include "commands/query.h"
+#include "formats/json.h"
 #include "run/folder.h"
 #include "run/wrappers.h"
 

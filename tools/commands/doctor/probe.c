@@ -1,7 +1,7 @@
 /* Starts a probe, limits its time and output, and reads its answer. */
 #include "probe.h"
 
-#include "figures.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

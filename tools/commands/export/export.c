@@ -1,10 +1,11 @@
-/* kprof export */
-#include "export.h"
+/* Implements `kprof export`, which writes a run in another tool's format. */
+#include "formats/export.h"
 
 #include "commands/commands.h"
-#include "output.h"
+#include "commands/export/output.h"
+#include "commands/query.h"
+#include "formats/print.h"
 #include "run/settings.h"
-#include "sheet.h"
 
 #include <time.h>
 #include <unistd.h>
@@ -57,8 +58,9 @@ static void show_progress(void *data, double done)
             100 * ((double)progress.process + done) / (double)progress.processes);
 }
 
-const char *export_moments(const struct export *export, size_t process,
-                           void (*visit)(void *data, const struct moment *moment), void *data)
+static const char *visit_timeline(const struct export *export, size_t process,
+                                  void (*visit)(void *data, const struct timeline_event *event),
+                                  void *data)
 {
     progress.process = process;
     progress.processes = export->census->processes.count;
@@ -114,13 +116,13 @@ int command_export(int argc, char **argv)
 
     struct output output = output_open(request.file);
     progress.wanted = isatty(STDERR_FILENO) && !isatty(fileno(output.stream));
-    const char *failure =
-        request.format->write(&(struct export){&census, output.stream, output.temporary});
+    const char *failure = request.format->write(
+        &(struct export){&census, output.stream, output.temporary, visit_timeline});
     if (progress.shown)
         fputs("\r\033[K", stderr);
     bool written = output_close(&output, failure);
     if (written)
-        print_notes(stderr, FORMAT_CSV, &census);
+        print_notes(stderr, FORMAT_CSV, &census.notes);
     census_free(&census);
     query_free(&request.query);
     return written ? 0 : EXIT_BAD_CALL;

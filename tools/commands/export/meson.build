@@ -1,2 +1,1 @@
-command_sources += files('export.c', 'folded.c', 'openmetrics.c', 'output.c', 'perfetto.c',
-                         'sqlite.c')
+command_sources += files('export.c', 'output.c')

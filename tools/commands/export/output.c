@@ -1,7 +1,8 @@
-#include "output.h"
+/* Writes a file so that it appears whole or not at all, and only then replaces an older one. */
+#include "commands/export/output.h"
 
+#include "base/complain.h"
 #include "base/text.h"
-#include "commands/commands.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -28,7 +29,7 @@ static void end_by_signal(int number)
     raise(number);
 }
 
-/* No signal can come between making the file and knowing that it is to be removed. */
+/* Signals are blocked until the handlers know the file's name, so that they can remove it. */
 static int make_guarded(char *temporary)
 {
     static const int signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXCPU};
@@ -51,7 +52,7 @@ static char *beside(const char *path, const char *name)
     return text_format("%.*s%s", (int)(basename(path) - path), path, name);
 }
 
-/* A link keeps pointing to the file, even to one that is yet to be made. */
+/* We replace the file that a link points to, and not the link, even if that file is new. */
 static char *behind_links(const char *path)
 {
     char *target = must(strdup(path));

@@ -1,4 +1,4 @@
-/* A file that appears whole or not at all, and replaces an older one only then. */
+/* Writes a file so that it appears whole or not at all, and only then replaces an older one. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,7 +12,7 @@ struct output {
 
 /* NULL or "-" is standard output. Ends the program when the file cannot be made. */
 struct output output_open(const char *path);
-/* `failure`, unless NULL, says why it is to be dropped. False, with a message, when it was. */
+/* If `failure` is set or a write failed, this removes the file, says why, and returns false. */
 bool output_close(struct output *output, const char *failure);
 
 bool is_same_file(const char *a, const char *b);

@@ -1,13 +1,16 @@
-#include "dump.h"
+/* Writes each NVRTC source to a file that is named after its kernel, for `kprof jit --dump`. */
+#include "commands/jit/dump.h"
 
-#include "commands/commands.h"
-#include "json.h"
+#include "base/complain.h"
+#include "census/tables/kernel_tables.h"
+#include "formats/json.h"
 #include "names/label.h"
 #include "run/folder.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <regex.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -24,7 +27,7 @@ struct dump {
     size_t written, without_source, unseen;
 };
 
-/* Letters, digits and single underscores, which no shell or file system minds. */
+/* Keeps only letters, digits and underscores, which are safe in any shell and file system. */
 static char *stem_of(const char *name, size_t length)
 {
     char *stem = must(calloc(STEM_MAX + 1, 1));
@@ -66,12 +69,12 @@ static char *stem_from_source(const char *source)
 
 static char *stem_for(const struct build *build, const char *source)
 {
-    const struct kernel *leader = NULL;
+    const struct kernel *busiest = NULL;
     vector_each(kernel, &build->event.kernels)
-        if (!leader || (*kernel)->launches > leader->launches)
-            leader = *kernel;
-    /* Not the census's label, which depends on what else is in the run. */
-    char *label = leader ? must(names_label(leader->symbol)) : NULL;
+        if (!busiest || (*kernel)->launches > busiest->launches)
+            busiest = *kernel;
+    /* The census's label would depend on what else is in the run. */
+    char *label = busiest ? must(names_label(busiest->symbol)) : NULL;
     char *stem = label ? stem_of(label, strlen(label)) : stem_from_source(source);
     free(label);
 
@@ -167,13 +170,14 @@ static char *header_path(const char *stem, const char *name, size_t position, st
     return path;
 }
 
-/* All that it takes to compile the source again. */
+/* The recipe has all that is needed to compile the source again. */
 static json_t *recipe_of(const struct build *build, const char *stem)
 {
-    json_t *recipe = must(json_pack(
-        "{ss? so s[] s[] s[] so}", "program", build->program, "kernels",
-        json_of_symbols(&build->event.kernels), "options", "name_expressions", "headers", "digest",
-        json_take_text(text_format("%016llx", (unsigned long long)build->request.high))));
+    json_t *recipe = must(
+        json_pack("{ss? so s[] s[] s[] so}", "program", build->program, "kernels",
+                  json_of_rows(&symbol_table, POINTERS(build->event.kernels), &(struct view){0}),
+                  "options", "name_expressions", "headers", "digest",
+                  json_take_text(text_format("%016llx", (unsigned long long)build->request.high))));
     struct index taken = {0};
     json_t *headers = json_object_get(recipe, "headers");
     vector_each(part, &build->parts) {
@@ -253,7 +257,7 @@ static bool dump_build(struct dump *dump, const struct build *build, const char 
     return outcome == WRITTEN;
 }
 
-/* NULL too when the size cap took one of its headers, since it would not compile. */
+/* Returns NULL too if a full trace dropped one of its headers, since it would not compile. */
 static const char *source_of(const struct build *build)
 {
     const char *source = NULL;

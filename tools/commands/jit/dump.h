@@ -1,7 +1,7 @@
-/* kprof jit --dump: each NVRTC source as a file named after its kernel. */
+/* Writes each NVRTC source to a file that is named after its kernel, for `kprof jit --dump`. */
 #pragma once
 
-#include "census/census.h"
+#include "census/load/model.h"
 
-/* False, with a message, when the run has no sources or a file cannot be written. */
+/* Prints a message and returns false if the run has no sources or a file cannot be written. */
 bool dump_sources(const struct census *census, const char *folder);

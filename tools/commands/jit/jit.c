@@ -1,12 +1,12 @@
-/* kprof jit */
-#include "jit.h"
-
+/* Implements `kprof jit`, which lists compiles, links and loads, and points out waste. */
+#include "census/load/words.h"
 #include "commands/commands.h"
-#include "dump.h"
-#include "option_sets.h"
-#include "report.h"
-
-#include <inttypes.h>
+#include "commands/jit/dump.h"
+#include "commands/jit/option_sets.h"
+#include "commands/jit/tables.h"
+#include "commands/report/print.h"
+#include "formats/json.h"
+#include "formats/print.h"
 
 enum {
     OPTION_DUMP = 0x200,
@@ -21,130 +21,14 @@ struct request {
     const char *dump;
 };
 
-static int compare_entries(const void *left, const void *right)
+static int slowest_first(const void *left, const void *right)
 {
-    const struct event *a = ((const struct entry *)left)->event;
-    const struct event *b = ((const struct entry *)right)->event;
+    const struct event *a = ((const struct code_event *)left)->event;
+    const struct event *b = ((const struct code_event *)right)->event;
     return a->ns == b->ns ? (a->at_ns > b->at_ns) - (a->at_ns < b->at_ns) : a->ns < b->ns ? 1 : -1;
 }
 
-static entry_list slowest_first(const struct census *census)
-{
-    entry_list entries = {0};
-    vector_each(build, &census->builds)
-        if (event_is_shown(census, &(*build)->event, (*build)->program))
-            *APPEND(&entries) = (struct entry){&(*build)->event, .build = *build};
-    vector_each(load, &census->loads)
-        if (event_is_shown(census, &(*load)->event, (*load)->file))
-            *APPEND(&entries) = (struct entry){&(*load)->event, .load = *load};
-    vector_sort(&entries, compare_entries);
-    return entries;
-}
-
-static char *step_of(const struct entry *entry)
-{
-    if (entry->build)
-        return text_format("%s", compiler_name(entry->build->compiler));
-    if (entry->load->image.format == TRACE_IMAGE_PTX)
-        return text_format("PTX compile");
-    const char *format = image_format_name(entry->load->image.format);
-    return format ? text_format("load %s", format) : text_format("load");
-}
-
-static const char *source_of(const struct entry *entry)
-{
-    const struct load *load = entry->load;
-    const char *name = load ? load->file : entry->build->program;
-    if (!name && load && load->maker)
-        name = load->maker->program;
-    if (name)
-        return basename(name);
-    return load ? load_library(load) : entry->event->caller;
-}
-
-static char *labels_of(const kernel_list *kernels, size_t most)
-{
-    char *text = NULL;
-    for (size_t i = 0; i < kernels->count && i < most; i++)
-        text_join(&text, "; ", text_format("%s", kernels->items[i]->label));
-    if (kernels->count > most)
-        text_join(&text, " ", text_format("+%zu", kernels->count - most));
-    return text;
-}
-
-static bool has_empty_source(const struct build *build)
-{
-    vector_each(part, &build->parts)
-        if (part->role == TRACE_PART_SOURCE)
-            return part->image.size == 0;
-    return false;
-}
-
-static char *remarks_of(const struct entry *entry)
-{
-    const struct build *build = entry->build;
-    const char *unseen = entry->load ? load_unseen_compiler(entry->load) : NULL;
-    char *text = text_format("%s", entry->event->result ? "failed" : "");
-    if (entry->load && entry->event->result)
-        text_join(&text, ": ", error_name(entry->event->result, false));
-    if (build && build->repeat)
-        text_join(&text, ", ", text_format("repeat"));
-    if (build && build->unused)
-        text_join(&text, ", ", text_format("never launched"));
-    if (build && build->kernelless)
-        text_join(&text, ", ",
-                  text_format("%s", has_empty_source(build) ? "empty source" : "no kernels"));
-    if (build && build->compiler == TRACE_NVRTC && !digest_is_known(build->source))
-        text_join(&text, ", ", text_format("source not observed"));
-    if (entry->event->late)
-        text_join(&text, ", ", text_format("late"));
-    if (unseen)
-        text_join(&text, ", ", text_format("%s compile not observed", unseen));
-    return text;
-}
-
-static void print_entries(const entry_list *entries, size_t shown, enum format format)
-{
-    static const struct column for_reading[] = {
-        {"TIME", COLUMN_NUMBER},     {"STEP", COLUMN_WORD},
-        {"LAUNCHES", COLUMN_NUMBER}, {"KERNELS", COLUMN_NAME},
-        {"OPTIONS", COLUMN_WORD},    {"MADE BY", COLUMN_NAME},
-        {"REMARKS", COLUMN_WORD},    {0}};
-    static const struct column for_csv[] = {{"ns", COLUMN_NUMBER},       {"step", COLUMN_WORD},
-                                            {"launches", COLUMN_NUMBER}, {"kernels", COLUMN_NAME},
-                                            {"options", COLUMN_WORD},    {"function", COLUMN_NAME},
-                                            {"remarks", COLUMN_WORD},    {"from", COLUMN_NAME},
-                                            {"pid", COLUMN_NUMBER},      {0}};
-    bool csv = format == FORMAT_CSV;
-    struct sheet sheet = {.columns = csv ? for_csv : for_reading};
-    struct option_sets sets = {0};
-    for (size_t i = 0; i < shown; i++) {
-        const struct entry *entry = &entries->items[i];
-        const struct event *event = entry->event;
-        const char *source = source_of(entry);
-        char *labels = labels_of(&event->kernels, csv ? NAMES_LISTED * NAMES_LISTED : 1);
-        sheet_take(&sheet, csv ? count_text(event->ns, format) : duration_text(event->ns));
-        sheet_take(&sheet, step_of(entry));
-        sheet_take(&sheet, count_text(event->launches, format));
-        sheet_take(&sheet, labels           ? labels
-                           : source && !csv ? text_format("(%s)", source)
-                                            : text_format("%s", ""));
-        sheet_take(&sheet,
-                   csv ? options_text(entry->build) : option_sets_refer(&sets, entry->build));
-        sheet_add(&sheet, event->function);
-        sheet_take(&sheet, remarks_of(entry));
-        if (csv) {
-            sheet_add(&sheet, source);
-            sheet_take(&sheet, count_text(event->process->facts.pid, format));
-        }
-    }
-    sheet_print(&sheet, stdout, format);
-    print_rest(shown, entries->count, format, stdout);
-
-    option_sets_print(&sets, format);
-}
-
-static void print_logs(const entry_list *entries, enum format format)
+static void print_logs(const code_event_list *entries, enum format format)
 {
     size_t shown = 0;
     vector_each(entry, entries) {
@@ -152,27 +36,24 @@ static void print_logs(const entry_list *entries, enum format format)
         if (!log || shown++ >= LOGS_SHOWN)
             continue;
         putchar('\n');
-        print_paragraph(stdout, format,
-                        text_format("Failed: %s", entry->build->program
-                                                      ? entry->build->program
-                                                      : compiler_name(entry->build->compiler)));
+        print_paragraph(stdout, format, "Failed: %s",
+                        entry->build->program ? entry->build->program
+                                              : compiler_name(entry->build->compiler));
         for (size_t line = 0; *log && line < LOG_LINES; line++) {
             int length = (int)strcspn(log, "\n");
-            print_paragraph(stdout, format, text_format("  %.*s", length, log));
+            print_paragraph(stdout, format, "  %.*s", length, log);
             log += length + strspn(log + length, "\n");
         }
         if (*log)
-            print_paragraph(stdout, format, text_format("  ... --format json has the whole log"));
+            print_paragraph(stdout, format, "  ... --format json has the whole log");
     }
 }
 
-static void print_cost(enum format format, const char *title, struct cost cost)
+static void print_total(enum format format, const char *title, struct event_total total)
 {
-    if (!cost.count)
-        return;
-    char *time = duration_text(cost.ns);
-    print_paragraph(stdout, format, text_format("%s: %" PRIu64 " (%s)", title, cost.count, time));
-    free(time);
+    if (total.count)
+        print_paragraph(stdout, format, "%s: %s (%s)", title, COUNT_TEXT(total.count),
+                        DURATION_TEXT(total.ns));
 }
 
 static void print_names(enum format format, const char *title, const kernel_list *kernels,
@@ -182,15 +63,14 @@ static void print_names(enum format format, const char *title, const kernel_list
     for (size_t i = 0; i < kernels->count && i < NAMES_LISTED; i++) {
         const struct kernel *kernel = kernels->items[i];
         size_t count = by_sources ? kernel->sources : kernel->builds;
-        text_join(&text, ", ", text_format("%s", kernel->label));
+        text_append(&text, ", ", "%s", kernel->label);
         if (count > 1)
-            text_join(&text, " ",
-                      text_format("(%zu %s)", count, by_sources ? "sources" : "variants"));
+            text_append(&text, " ", "(%zu %s)", count, by_sources ? "sources" : "variants");
     }
     if (kernels->count > NAMES_LISTED)
-        text_join(&text, " ", text_format("and %zu more", kernels->count - NAMES_LISTED));
+        text_append(&text, " ", "and %zu more", kernels->count - NAMES_LISTED);
     if (text)
-        print_paragraph(stdout, format, text_format("%s: %s", title, text));
+        print_paragraph(stdout, format, "%s: %s", title, text);
     free(text);
 }
 
@@ -200,35 +80,41 @@ static void print_waste(const struct waste *waste, enum format format)
         waste->late_compiles.count || waste->late_loads.count || waste->many_variants.count ||
         waste->vague_names.count)
         putchar('\n');
-    print_cost(format, "Repeated, with the same source and options", waste->repeated);
-    print_cost(format, "Compiled and never launched", waste->unused);
-    print_cost(format, "Compiled with no kernel in it", waste->kernelless);
-    print_cost(format, "Late compiles", waste->late_compiles);
-    print_cost(format, "Late loads", waste->late_loads);
+    print_total(format, "Repeated, with the same source and options", waste->repeated);
+    print_total(format, "Compiled and never launched", waste->unused);
+    print_total(format, "Compiled with no kernel in it", waste->kernelless);
+    print_total(format, "Late compiles", waste->late_compiles);
+    print_total(format, "Late loads", waste->late_loads);
     print_names(format, "One name with many variants", &waste->many_variants, false);
     print_names(format, "Names that tell nothing", &waste->vague_names, true);
 }
 
-static void print_ledger(const struct census *census, const struct query *query)
+static void print_jit(const struct census *census, const struct query *query)
 {
-    enum format format = query->format;
-    entry_list entries = slowest_first(census);
-    size_t shown = query_has_room(query, entries.count) ? entries.count : query->top;
+    struct view view = query_view(query, census);
+    code_event_list events = code_events(census);
+    vector_sort(&events, slowest_first);
     struct waste waste = waste_of(census);
-    if (format == FORMAT_JSON) {
-        print_ledger_json(census, &entries, shown, &waste);
-    } else if (format == FORMAT_CSV) {
-        print_entries(&entries, shown, format);
-        print_notes(stdout, format, census);
+    if (view.format == FORMAT_JSON) {
+        size_t shown = view.top && view.top < events.count ? view.top : events.count;
+        struct jit_document document = {code_lists_of(events.items, shown), &waste};
+        json_print_row(&jit_table, &document, &view, 0, stdout);
+        code_lists_free(&document.code);
     } else {
-        print_code_totals(&census->totals, format, stdout);
-        print_entries(&entries, shown, format);
-        print_logs(&entries, format);
-        print_waste(&waste, format);
-        print_notes(stdout, format, census);
+        struct option_sets sets = {0};
+        view.context = &sets;
+        if (is_for_people(&view))
+            print_code_totals(&census->totals, view.format, stdout);
+        print_table(&code_event_table, STRUCTS(events), &view, stdout);
+        if (is_for_people(&view)) {
+            option_sets_print(&sets, view.format);
+            print_logs(&events, view.format);
+            print_waste(&waste, view.format);
+        }
+        print_notes(stdout, view.format, &census->notes);
     }
     waste_free(&waste);
-    free(entries.items);
+    free(events.items);
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -258,7 +144,7 @@ int command_jit(int argc, char **argv)
     int first = argc;
     argp_parse(&parser, argc, argv, 0, &first, &request);
     if (request.query.top == SIZE_MAX)
-        request.query.top = request.query.format == FORMAT_TABLE ? USUAL_ROWS : 0;
+        request.query.top = request.query.format == FORMAT_TEXT ? USUAL_ROWS : 0;
     request.query.options.keep_callers = true;
     request.query.options.keep_sources = request.dump;
 
@@ -266,7 +152,7 @@ int command_jit(int argc, char **argv)
     query_read_runs(&census, &request.query, argv + first, argc - first);
     bool done = !request.dump || dump_sources(&census, request.dump);
     if (done)
-        print_ledger(&census, &request.query);
+        print_jit(&census, &request.query);
     census_free(&census);
     query_free(&request.query);
     return done ? 0 : EXIT_BAD_CALL;

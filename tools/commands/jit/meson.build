@@ -1,1 +1,1 @@
-command_sources += files('dump.c', 'jit.c', 'option_sets.c', 'print_json.c')
+command_sources += files('dump.c', 'jit.c', 'option_sets.c', 'tables.c')

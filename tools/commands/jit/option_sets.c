@@ -1,6 +1,8 @@
-#include "option_sets.h"
+/* Numbers the sets of compiler options, so that a table need not repeat their long lines. */
+#include "commands/jit/option_sets.h"
 
-#include "sheet.h"
+#include "base/span.h"
+#include "formats/print.h"
 
 enum {
     WORTH_SHARING = 60 /* characters */
@@ -14,11 +16,14 @@ static bool is_option(const struct build_part *part)
 /* Texts come from the census's pool, so equal ones are one pointer. */
 static char *joined(const struct build *build, const struct index *shared, bool want_shared)
 {
-    char *text = text_format("%s", "");
-    vector_each(part, &build->parts)
-        if (is_option(part) && !!index_find(shared, digest_of_pointer(part->text)) == want_shared)
-            text_join(&text, " ", text_format("%s", part->text));
-    return text;
+    struct text text = {0};
+    vector_each(part, &build->parts) {
+        if (is_option(part) && !!index_find(shared, digest_of_pointer(part->text)) == want_shared) {
+            text_add(&text, span_of(text.length ? " " : ""));
+            text_add(&text, span_of(part->text));
+        }
+    }
+    return must(text_finish(&text));
 }
 
 char *options_text(const struct build *build)
@@ -65,11 +70,11 @@ static void print_legend(const struct option_sets *sets, enum format format)
     putchar('\n');
     for (size_t i = 0; i < sets->examples.count; i++) {
         char *own = joined(sets->examples.items[i], &shared, false);
-        print_paragraph(stdout, format, text_format("[%zu] %s", i + 1, *own ? own : "(no more)"));
+        print_paragraph(stdout, format, "[%zu] %s", i + 1, *own ? own : "(no more)");
         free(own);
     }
     if (shared.count)
-        print_paragraph(stdout, format, text_format("[all] %s", common));
+        print_paragraph(stdout, format, "[all] %s", common);
     free(common);
     index_free(&shared);
 }

@@ -1,15 +1,15 @@
-/* Most compiles share a long line of options, so a table refers to each set by a number. */
+/* Numbers the sets of compiler options, so that a table need not repeat their long lines. */
 #pragma once
 
-#include "query.h"
+#include "census/tables/table.h"
 
 struct option_sets {
     struct index numbers;
     VECTOR(const struct build *) examples;
 };
 
-/* Both take NULL for a row that is no build, and give malloc'd text, empty for no options. */
+/* Both return malloc'd text, which is empty if `build` is NULL or has no options. */
 char *options_text(const struct build *build);
 char *option_sets_refer(struct option_sets *sets, const struct build *build);
-/* Prints the legend, and frees. */
+/* Prints what each number stands for, and frees the sets. */
 void option_sets_print(struct option_sets *sets, enum format format);

@@ -1,8 +1,9 @@
 /* Implements `kprof run`, which runs a program under the preload and then prints its report. */
+#include "census/tables/census.h"
 #include "child.h"
 #include "cold.h"
 #include "commands/commands.h"
-#include "report.h"
+#include "commands/report/print.h"
 #include "run/folder.h"
 #include "run/settings.h"
 #include "run/staging.h"
@@ -91,7 +92,7 @@ static void parse(struct request *request, int argc, char **argv)
     request->query.top = SIZE_MAX;
     argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, request);
     if (request->query.top == SIZE_MAX)
-        request->query.top = request->query.format == FORMAT_TABLE ? DEFAULT_ROWS : 0;
+        request->query.top = request->query.format == FORMAT_TEXT ? DEFAULT_ROWS : 0;
 }
 
 static void check_settings(void)
@@ -214,7 +215,7 @@ static void print_census(const struct run *run, struct query *query)
         census_init(&census, &query->options);
         census_finish(&census);
         census_note(&census, NO_TRACE);
-        if (query->format == FORMAT_TABLE)
+        if (query->format == FORMAT_TEXT)
             complain("No kernel launches. " NO_TRACE);
         else
             print_report(&census, query, stderr);

@@ -1,6 +1,7 @@
-#include "follow.h"
+/* Finds the traces to watch: those of a run that may not have started, or of the newest run. */
+#include "commands/top/follow.h"
 
-#include "commands/commands.h"
+#include "base/complain.h"
 #include "run/settings.h"
 
 #include <errno.h>

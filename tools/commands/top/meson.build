@@ -1,3 +1,3 @@
-command_sources += files('follow.c', 'screen.c', 'snapshot.c', 'terminal.c', 'top.c', 'view.c',
+command_sources += files('follow.c', 'plain.c', 'screen.c', 'terminal.c', 'top.c', 'view.c',
                          'watch.c')
 command_dependencies += dependency('ncursesw')

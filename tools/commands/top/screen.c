@@ -1,16 +1,14 @@
-#include "screen.h"
+/* Shows a watched run on the whole terminal, and handles the keys. */
+#include "commands/top/screen.h"
 
-#include "elide.h"
-#include "terminal.h"
-#include "width.h"
+#include "commands/top/terminal.h"
+#include "formats/text.h"
+#include "formats/width.h"
 
 #include <curses.h>
 
 enum {
-    COLUMN_GAP = 2,
-    MOST_COLUMNS = 8,
     NUMBER_WIDTH = 8, /* at least, so that columns stand still */
-    READABLE_NAME = 20,
     ROOMY_HEIGHT = 12,
     LEAST_FOR_HEAD = 6,
     LEAST_FOR_COMPILES = 8,
@@ -25,7 +23,7 @@ enum page {
 
 struct screen {
     struct watch *watch;
-    row_list rows;
+    watched_list rows;
     enum row_order order;
     enum page page;
     bool is_paused;
@@ -54,76 +52,30 @@ static void put_line(size_t y, char *text, int look)
     free(text);
 }
 
-static bool is_number(const struct column *column)
+/* Draws a table with its headings at `y`, and a row on each line. Column `marked` is in bold. */
+static void put_table(const struct screen *screen, size_t y, const struct table *table,
+                      struct value rows, size_t marked)
 {
-    return column->kind == COLUMN_NUMBER || column->kind == COLUMN_DETAIL;
-}
-
-/* A row keeps to one line. The name gets what the others leave, and they go, the last first,
- * before it is unreadable. */
-static void fit_columns(const struct sheet *sheet, size_t columns, size_t *widths)
-{
-    size_t name = 0;
-    size_t others = 0;
-    for (size_t i = 0; i < columns; i++) {
-        const struct column *column = &sheet->columns[i];
-        widths[i] = is_number(column) ? NUMBER_WIDTH : strlen(column->title);
-        for (size_t cell = i; cell < sheet->cells.count; cell += columns)
-            if (text_width(sheet->cells.items[cell]) > widths[i])
-                widths[i] = text_width(sheet->cells.items[cell]);
-        if (column->kind == COLUMN_WORD)
-            widths[i] = least(widths[i], COLS / 3);
-        if (column->kind == COLUMN_NAME)
-            name = i;
-        else
-            others += widths[i] + COLUMN_GAP;
-    }
-    for (size_t i = columns; --i && others + least(widths[name], READABLE_NAME) > (size_t)COLS;) {
-        if (i != name) {
-            others -= widths[i] + COLUMN_GAP;
-            widths[i] = 0;
-        }
-    }
-    size_t left = (size_t)COLS > others + NUMBER_WIDTH ? COLS - others : NUMBER_WIDTH;
-    widths[name] = least(left, widths[name] > READABLE_NAME ? widths[name] : READABLE_NAME);
-}
-
-/* Draws the titles at `y`, with that of column `marked` in bold, and frees. */
-static void put_sheet(size_t y, struct sheet sheet, size_t marked)
-{
-    size_t columns = 1;
-    while (sheet.columns[columns].title)
-        columns++;
-    vector_each(cell, &sheet.cells) {
-        char *raw = *cell;
-        *cell = text_printable(raw);
-        free(raw);
-    }
-    size_t widths[MOST_COLUMNS];
-    fit_columns(&sheet, columns, widths);
+    struct view view = {&screen->watch->details, FORMAT_TEXT, .context = screen->watch};
+    struct sheet sheet = sheet_of(table, rows, &view);
+    size_t *widths = sheet_fit(&sheet, COLS, NUMBER_WIDTH);
     put_line(y, text_format("%s", ""), A_REVERSE);
-
-    size_t rows = sheet.cells.count / columns;
-    for (size_t i = 0, x = 0; i < columns && x < (size_t)COLS; i++) {
-        const struct column *column = &sheet.columns[i];
-        if (!widths[i])
+    for (size_t i = 0, x = 0; i < sheet.columns.count && x < (size_t)COLS; i++) {
+        bool is_number = sheet_has_numbers(&sheet, i);
+        /* Only names may be cut off. A part of a number would read as another number. */
+        if (!widths[i] || (!sheet_has_names(&sheet, i) && x + widths[i] > (size_t)COLS))
             continue;
-        if (column->kind == COLUMN_NAME && rows)
-            elide_apart(sheet.cells.items + i, rows, columns, widths[i]);
-        for (size_t row = 0; row <= rows; row++) {
-            const char *text = row ? sheet.cells.items[(row - 1) * columns + i] : column->title;
-            size_t start = is_number(column) ? x + widths[i] - text_width(text) : x;
-            attrset(row ? A_NORMAL : i == marked ? A_REVERSE | A_BOLD | A_UNDERLINE : A_REVERSE);
-            /* A part of a number would read as another number. */
-            if (!is_number(column) || x + widths[i] <= (size_t)COLS)
-                put(y + row, start, text, least(widths[i], COLS - start));
+        for (size_t line = 0; line <= sheet_rows(&sheet); line++) {
+            const char *text = line ? sheet_cell(&sheet, line - 1, i) : sheet.columns.items[i].name;
+            size_t start = is_number ? x + widths[i] - text_width(text) : x;
+            attrset(line ? A_NORMAL : i == marked ? A_REVERSE | A_BOLD | A_UNDERLINE : A_REVERSE);
+            put(y + line, start, text, least(widths[i], COLS - start));
         }
         x += widths[i] + COLUMN_GAP;
     }
     attrset(A_NORMAL);
-    vector_each(cell, &sheet.cells)
-        free(*cell);
-    free(sheet.cells.items);
+    free(widths);
+    sheet_free(&sheet);
 }
 
 static void fit_scrolling(struct screen *screen, size_t count, size_t room)
@@ -133,14 +85,14 @@ static void fit_scrolling(struct screen *screen, size_t count, size_t room)
     screen->first = least(screen->first, count - least(count, room));
 }
 
-/* Newest first. */
+/* Draws the newest first. */
 static void put_compiles(const struct screen *screen, size_t y, size_t skipped, size_t room)
 {
-    const entry_list *all = &screen->watch->compiles;
-    entry_list newest = {0};
+    const code_event_list *all = &screen->watch->compiles;
+    code_event_list newest = {0};
     for (size_t i = skipped; i < all->count && newest.count < room; i++)
         *APPEND(&newest) = all->items[all->count - 1 - i];
-    put_sheet(y, compile_sheet(&newest, 0, room), SIZE_MAX);
+    put_table(screen, y, &recent_compile_table, STRUCTS(newest), SIZE_MAX);
     free(newest.items);
 }
 
@@ -155,7 +107,8 @@ static void put_kernel_page(struct screen *screen, size_t y, size_t height)
         put_compiles(screen, y + height + 1, 0, compiles);
     }
     fit_scrolling(screen, screen->rows.count, height - 1);
-    put_sheet(y, kernel_sheet(screen->watch, &screen->rows, screen->first, screen->room),
+    put_table(screen, y, &rate_table,
+              list_from(POINTERS(screen->rows), screen->first, screen->room),
               column_of[screen->order]);
 }
 
@@ -185,12 +138,10 @@ static char *status_line(const struct screen *screen)
 {
     char *line = screen->is_paused ? text_format("PAUSED") : NULL;
     if (screen->count > screen->room)
-        text_join(&line, "  ",
-                  text_format("%zu-%zu/%zu", screen->first + 1, screen->first + screen->room,
-                              screen->count));
-    text_join(&line, "  ",
-              text_format("q quit  p pause  r/l/n/o sort  c compiles  i notes (%zu)",
-                          screen->watch->details.notes.count));
+        text_append(&line, "  ", "%zu-%zu/%zu", screen->first + 1, screen->first + screen->room,
+                    screen->count);
+    text_append(&line, "  ", "q quit  p pause  r/l/n/o sort  c compiles  i notes (%zu)",
+                screen->watch->details.notes.count);
     return line;
 }
 
@@ -283,20 +234,20 @@ static void obey(struct screen *screen, int key)
     }
 }
 
-void screen_show(struct watch *watch, const struct view *view)
+void screen_show(struct watch *watch, const struct top_options *options)
 {
-    struct screen screen = {.watch = watch, .order = view->order};
+    struct screen screen = {.watch = watch, .order = options->order};
     sort_rows(&screen);
     for (int key = ERR; key != 'q' && key != 'Q' && key != TERMINAL_GONE;) {
         obey(&screen, key);
-        if (!screen.is_paused && steady_now_ns() >= watch_next_due(watch, view->interval_ns)) {
+        if (!screen.is_paused && steady_now_ns() >= watch_next_due(watch, options->interval_ns)) {
             if (watch->is_over)
                 watch_move_on(watch);
             watch_read(watch);
             sort_rows(&screen);
         }
         draw(&screen);
-        uint64_t due_ns = watch_next_due(watch, view->interval_ns);
+        uint64_t due_ns = watch_next_due(watch, options->interval_ns);
         key = terminal_key(screen.is_paused ? INT64_MAX : due_ns - least(due_ns, steady_now_ns()));
     }
     free(screen.rows.items);

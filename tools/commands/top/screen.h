@@ -1,7 +1,7 @@
-/* A watched run on the whole terminal, which must be open. */
+/* Shows a watched run on the whole terminal, which must be open. */
 #pragma once
 
-#include "view.h"
+#include "commands/top/view.h"
 
-/* Until the user quits. */
-void screen_show(struct watch *watch, const struct view *view);
+/* Returns when the user quits. */
+void screen_show(struct watch *watch, const struct top_options *options);

@@ -1,4 +1,5 @@
-#include "terminal.h"
+/* Takes over the terminal for curses, and restores it however the program ends. */
+#include "commands/top/terminal.h"
 
 #include <curses.h>
 #include <poll.h>
@@ -14,7 +15,7 @@ static const int endings[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1, SIGUS
 static SCREEN *screen;
 static sigset_t mask_before;
 
-/* A signal handler cannot call curses, so what undoes it is kept ready. */
+/* A signal handler cannot call curses, so the bytes that restore the terminal are kept ready. */
 static struct termios modes_before;
 static char undoing[256];
 static volatile size_t undoing_size;
@@ -28,7 +29,7 @@ static int keep_byte(int byte)
 
 static void end_by_signal(int number)
 {
-    /* Stopped and sent to the background, we have given the terminal back already. */
+    /* In the background, we have restored the terminal already. */
     if (undoing_size && tcgetpgrp(STDIN_FILENO) == getpgrp() &&
         write(STDOUT_FILENO, undoing, undoing_size) >= 0)
         tcsetattr(STDIN_FILENO, TCSANOW, &modes_before);
@@ -62,7 +63,7 @@ bool terminal_open(void)
     if (!is_able)
         return false;
 
-    /* Before curses starts, which then leaves these signals to us. */
+    /* If our handlers are set before curses starts, it leaves these signals to us. */
     for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
         if (signal(endings[i], end_by_signal) == SIG_IGN)
             signal(endings[i], SIG_IGN);
@@ -77,7 +78,7 @@ bool terminal_open(void)
     keypad(stdscr, true);
     curs_set(0);
 
-    /* Taken only while we wait, so that none comes between a look at the keys and the wait. */
+    /* SIGWINCH is let in only while we wait, so that none is lost just before the wait. */
     sigset_t resize;
     sigemptyset(&resize);
     sigaddset(&resize, SIGWINCH);

@@ -1,4 +1,4 @@
-/* The terminal, taken over for curses and given back however the program ends. */
+/* Takes over the terminal for curses, and restores it however the program ends. */
 #pragma once
 
 #include <stdbool.h>

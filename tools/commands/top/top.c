@@ -1,8 +1,8 @@
-/* kprof top */
+/* Implements `kprof top`, which watches a running program's launches and compiles. */
 #include "commands/commands.h"
-#include "screen.h"
-#include "snapshot.h"
-#include "terminal.h"
+#include "commands/top/plain.h"
+#include "commands/top/screen.h"
+#include "commands/top/terminal.h"
 
 enum {
     OPTION_INTERVAL = 0x200,
@@ -14,7 +14,7 @@ enum {
 };
 
 struct request {
-    struct view view;
+    struct top_options shown;
     const char *run;
     size_t count;
     bool is_plain;
@@ -31,25 +31,25 @@ static uint64_t parse_interval(const char *text)
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct request *request = state->input;
-    struct view *view = &request->view;
+    struct top_options *shown = &request->shown;
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = &view->query;
+        state->child_inputs[0] = &shown->query;
         return 0;
     case OPTION_INTERVAL:
-        view->interval_ns = parse_interval(argument);
+        shown->interval_ns = parse_interval(argument);
         return 0;
     case OPTION_SORT:
-        view->order = choice_of("--sort", ROW_ORDERS, argument);
+        shown->order = choice_of("--sort", ROW_ORDERS, argument);
         return 0;
     case OPTION_COUNT:
         request->count = parse_limit("--count", argument);
         break;
     case OPTION_FORMAT:
-        view->query.format = choice_of("--format", "table|json", argument);
+        shown->query.format = choice_of("--format", "table|json", argument);
         break;
     case OPTION_TOP:
-        view->query.top = parse_limit("--top", argument);
+        shown->query.top = parse_limit("--top", argument);
         break;
     case ARGP_KEY_ARG:
         if (request->run)
@@ -81,11 +81,11 @@ int command_top(int argc, char **argv)
         "Keys: q quits, p pauses; r, l, n and o sort by rate, launches, name and origin; arrows "
         "scroll; c shows all compiles, and i the notes.",
         .children = children};
-    struct request request = {.view = {.query.top = SIZE_MAX, .interval_ns = 1000000000}};
+    struct request request = {.shown = {.query.top = SIZE_MAX, .interval_ns = 1000000000}};
     argp_parse(&parser, argc, argv, 0, NULL, &request);
-    struct query *query = &request.view.query;
+    struct query *query = &request.shown.query;
     if (query->top == SIZE_MAX)
-        query->top = query->format == FORMAT_TABLE ? USUAL_ROWS : 0;
+        query->top = query->format == FORMAT_TEXT ? USUAL_ROWS : 0;
     query->options.keep_callers = query->format == FORMAT_JSON;
 
     struct watch watch;
@@ -97,10 +97,10 @@ int command_top(int argc, char **argv)
             complain("%s", *note);
         status = EXIT_BAD_CALL;
     } else if (!request.is_plain && terminal_open()) {
-        screen_show(&watch, &request.view);
+        screen_show(&watch, &request.shown);
         terminal_close();
     } else {
-        status = print_snapshots(&watch, &request.view, request.count);
+        status = print_readings(&watch, &request.shown, request.count);
     }
     watch_free(&watch);
     query_free(query);

@@ -1,11 +1,11 @@
-#include "view.h"
+/* Defines what `kprof top` shows, on the full screen and as plain text or JSON. */
+#include "commands/top/view.h"
+
+#include "census/load/words.h"
+#include "census/tables/kernel_tables.h"
+#include "census/tables/report_table.h"
 
 #include <time.h>
-
-static int most_first(uint64_t a, uint64_t b)
-{
-    return (a < b) - (a > b);
-}
 
 static int compare_rows(const void *left, const void *right, void *wanted)
 {
@@ -20,9 +20,9 @@ static int compare_rows(const void *left, const void *right, void *wanted)
     return order ? order : strcmp(a->label, b->label);
 }
 
-row_list sorted_rows(const struct watch *watch, enum row_order order)
+watched_list sorted_rows(const struct watch *watch, enum row_order order)
 {
-    row_list rows = {0};
+    watched_list rows = {0};
     vector_each(row, &watch->rows)
         if ((*row)->is_shown)
             *APPEND(&rows) = *row;
@@ -41,26 +41,27 @@ static char *time_of_day(uint64_t at_ns)
 
 static char *rate_text(const struct watch *watch, const struct pace *pace)
 {
-    double rate;
-    if (!watch_rate(watch, pace, &rate))
+    double rate = watch_rate(watch, pace);
+    if (isnan(rate))
         return text_format("-");
     if (rate > 0 && rate < 100)
         return rate < 0.05 ? text_format("<0.1") : text_format("%.1f", rate);
-    return count_text(rate < (double)INT64_MAX ? (uint64_t)(rate + 0.5) : INT64_MAX, FORMAT_TABLE);
+    return text_format("%s",
+                       COUNT_TEXT(rate < (double)INT64_MAX ? (uint64_t)(rate + 0.5) : INT64_MAX));
 }
 
 char *run_line(const struct watch *watch)
 {
     char *line = time_of_day(watch->at_ns);
     if (!watch->processes) {
-        text_join(&line, "  ", text_format("Waiting for a trace in %s", watch->follower.asked));
+        text_append(&line, "  ", "Waiting for a trace in %s", watch->follower.asked);
         return line;
     }
-    text_join(&line, "  ", counted(watch->processes, "process", "processes"));
+    text_append(&line, "  ", "%s", COUNTED(watch->processes, "process", "processes"));
     text_join(&line, ", ",
-              watch->running ? counted(watch->running, "running", "running")
+              watch->running ? text_format("%s", COUNTED(watch->running, "running", "running"))
                              : text_format("ended"));
-    text_join(&line, "  ", text_format("%s", watch->follower.run));
+    text_append(&line, "  ", "%s", watch->follower.run);
     return line;
 }
 
@@ -68,44 +69,21 @@ char *totals_line(const struct watch *watch)
 {
     const struct totals *totals = &watch->details.totals;
     char *line = NULL;
-    double rate;
-    if (watch_rate(watch, &watch->total, &rate)) {
+    if (!isnan(watch_rate(watch, &watch->total))) {
         line = rate_text(watch, &watch->total);
-        text_join(&line, " launches/s over ", duration_text(watch->interval_ns));
+        text_append(&line, " launches/s over ", "%s", DURATION_TEXT(watch->interval_ns));
     } else {
         line = text_format("Rate not measured");
     }
-    text_join(&line, watch->details.exact ? "; " : "; at least ",
-              counted(watch->total.launches, "launch", "launches"));
-    text_join(&line, " of ", counted(watch->rows.count, "kernel", "kernels"));
-    text_join(&line, ", ", counted(totals->compiles, "compile", "compiles"));
-    text_join(&line, ", ", counted(totals->loads, "load", "loads"));
+    text_append(&line, watch->details.exact ? "; " : "; at least ", "%s",
+                COUNTED(watch->total.launches, "launch", "launches"));
+    text_append(&line, " of ", "%s", COUNTED(watch->rows.count, "kernel", "kernels"));
+    text_append(&line, ", ", "%s", COUNTED(totals->compiles, "compile", "compiles"));
+    text_append(&line, ", ", "%s", COUNTED(totals->loads, "load", "loads"));
     return line;
 }
 
-struct sheet kernel_sheet(const struct watch *watch, const row_list *rows, size_t first,
-                          size_t count)
-{
-    static const struct column columns[] = {{"RATE/S", COLUMN_NUMBER},   {"SHARE", COLUMN_DETAIL},
-                                            {"LAUNCHES", COLUMN_DETAIL}, {"KERNEL", COLUMN_NAME},
-                                            {"ORIGIN", COLUMN_WORD},     {0}};
-    struct sheet sheet = {.columns = columns};
-    double rate;
-    bool has_shares = watch_rate(watch, &watch->total, &rate) && watch->total.gained;
-    for (size_t i = first; i < rows->count && i - first < count; i++) {
-        const struct row *row = rows->items[i];
-        sheet_take(&sheet, rate_text(watch, &row->pace));
-        sheet_take(&sheet, has_shares
-                               ? share_text(row->pace.gained, watch->total.gained, FORMAT_TABLE)
-                               : text_format("-"));
-        sheet_take(&sheet, count_text(row->pace.launches, FORMAT_TABLE));
-        sheet_add(&sheet, row->label);
-        sheet_add(&sheet, row->origin);
-    }
-    return sheet;
-}
-
-static char *step_text(const struct entry *entry)
+static char *step_text(const struct code_event *entry)
 {
     const struct load *load = entry->load;
     char *text = NULL;
@@ -113,20 +91,20 @@ static char *step_text(const struct entry *entry)
         text = text_format("%s", compiler_name(entry->build->compiler));
     else if (load->image.format == TRACE_IMAGE_PTX)
         text = text_format("PTX compile");
-    else if (load_unseen_compiler(load))
-        text = text_format("%s load", load_unseen_compiler(load));
+    else if (load->unseen_compiler)
+        text = text_format("%s load", load->unseen_compiler);
     else
         text = text_format("load");
     if (entry->event->result)
-        text_join(&text, ", ", text_format("failed"));
+        text_append(&text, ", ", "failed");
     if (!load && entry->build->repeat)
-        text_join(&text, ", ", text_format("repeat"));
+        text_append(&text, ", ", "repeat");
     if (entry->event->late)
-        text_join(&text, ", ", text_format("late"));
+        text_append(&text, ", ", "late");
     return text;
 }
 
-static char *subject_text(const struct entry *entry)
+static char *subject_text(const struct code_event *entry)
 {
     const kernel_list *kernels = &entry->event->kernels;
     if (kernels->count > 1)
@@ -137,19 +115,65 @@ static char *subject_text(const struct entry *entry)
     return text_format("(%s)", file ? basename(file) : "no name yet");
 }
 
-struct sheet compile_sheet(const entry_list *compiles, size_t first, size_t count)
+static const struct watch *watch_of(const struct view *view)
 {
-    static const struct column columns[] = {{"AT", COLUMN_NUMBER},   {"PID", COLUMN_DETAIL},
-                                            {"TOOK", COLUMN_DETAIL}, {"COMPILED", COLUMN_NAME},
-                                            {"STEP", COLUMN_WORD},   {0}};
-    struct sheet sheet = {.columns = columns};
-    for (size_t i = first; i < compiles->count && i - first < count; i++) {
-        const struct entry *entry = &compiles->items[i];
-        sheet_take(&sheet, time_of_day(entry->event->at_ns));
-        sheet_add(&sheet, entry->event->process->tag);
-        sheet_take(&sheet, duration_text(entry->event->ns));
-        sheet_take(&sheet, subject_text(entry));
-        sheet_take(&sheet, step_text(entry));
-    }
-    return sheet;
+    return view->context;
 }
+
+static struct value share_of(const struct row *row, const struct watch *watch)
+{
+    if (isnan(watch_rate(watch, &watch->total)) || !watch->total.gained)
+        return as_text("-");
+    return take_text(
+        text_format("%s", SHARE_TEXT(fraction_of(row->pace.gained, watch->total.gained))));
+}
+
+/* clang-format off */
+
+#define PACE_COLUMNS(X, pace)                                                                     \
+    X(launches, "LAUNCHES", COUNT, IN_JSON, as_count((pace).launches), .is_detail = true)         \
+    X(new_launches, NULL, COUNT, IN_JSON,                                                         \
+      known_if(!isnan(watch_rate(watch_of(view), &(pace))), as_count((pace).gained)))             \
+    X(launches_per_s, NULL, REAL, IN_JSON, as_real(watch_rate(watch_of(view), &(pace))))
+
+#define RATE_COLUMNS(X)                                                                           \
+    X(symbol, NULL, NAME, IN_JSON, as_text(it->symbol))                                           \
+    X(label, "KERNEL", NAME, IN_JSON, as_text(it->label))                                         \
+    X(origin, "ORIGIN", WORDS, IN_JSON, as_text(it->origin))                                      \
+    PACE_COLUMNS(X, it->pace)                                                                     \
+    X(rate, "RATE/S", FIGURE, IN_LAYOUT, take_text(rate_text(watch_of(view), &it->pace)))         \
+    X(share, "SHARE", FIGURE, IN_LAYOUT, share_of(it, watch_of(view)), .is_detail = true)         \
+    RESOURCE_COLUMNS(X, &it->kernel)
+DEFINE_TABLE(rate_table, struct row, RATE_COLUMNS, .top_applies_to = IN_ALL,
+    .text_layout = "rate share launches label origin");
+
+#define RECENT_COMPILE_COLUMNS(X)                                                                 \
+    X(at, "AT", FIGURE, IN_TEXT, take_text(time_of_day(it->event->at_ns)))                        \
+    X(pid, "PID", FIGURE, IN_TEXT, as_text(it->event->process->tag), .is_detail = true)           \
+    X(ns, "TOOK", NS, IN_TEXT, as_count(it->event->ns), .is_detail = true)                        \
+    X(subject, "COMPILED", NAME, IN_TEXT, take_text(subject_text(it)))                            \
+    X(step, "STEP", WORDS, IN_TEXT, take_text(step_text(it)))
+DEFINE_TABLE(recent_compile_table, struct code_event, RECENT_COMPILE_COLUMNS);
+
+#define TOTALS_COLUMNS(X)                                                                         \
+    X(kernels, NULL, COUNT, IN_JSON, as_count(it->rows.count))                                    \
+    X(compiles, NULL, COUNT, IN_JSON, as_count(census->totals.compiles))                          \
+    X(loads, NULL, COUNT, IN_JSON, as_count(census->totals.loads))                                \
+    X(processes, NULL, COUNT, IN_JSON, as_count(it->processes))                                   \
+    X(running, NULL, COUNT, IN_JSON, as_count(it->running))                                       \
+    PACE_COLUMNS(X, it->total)
+DEFINE_TABLE(watch_table, struct watch, TOTALS_COLUMNS);
+
+#define READING_COLUMNS(X)                                                                        \
+    X(schema, NULL, ID, IN_JSON, as_number(JSON_SCHEMA))                                          \
+    X(run, NULL, NAME, IN_JSON, take_text(text_valid(watch_of(view)->follower.run)))              \
+    X(time_ns, NULL, NS, IN_JSON, as_count(watch_of(view)->at_ns))                                \
+    X(interval_ns, NULL, NS, IN_JSON, unless_zero(watch_of(view)->interval_ns))                   \
+    X(exact, NULL, FLAG, IN_JSON, as_number(census->exact))                                       \
+    X(notes, NULL, LIST, IN_JSON, POINTERS(census->notes), .table = &text_table)                  \
+    X(totals, NULL, OBJECT, IN_JSON, as_object(watch_of(view)), .table = &watch_table)            \
+    X(kernels, NULL, LIST, IN_JSON, POINTERS(it->kernels), .table = &rate_table)                  \
+    X(new_compiles, NULL, LIST, IN_JSON, POINTERS(it->new_code.compiles), .table = &compile_table)\
+    X(new_links, NULL, LIST, IN_JSON, POINTERS(it->new_code.links), .table = &link_table)         \
+    X(new_loads, NULL, LIST, IN_JSON, POINTERS(it->new_code.loads), .table = &load_table)
+DEFINE_TABLE(reading_table, struct reading, READING_COLUMNS);

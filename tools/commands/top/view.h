@@ -1,8 +1,8 @@
-/* What the screen and the snapshots both show of a watched run. */
+/* Declares what `kprof top` shows, on the full screen and as plain text or JSON. */
 #pragma once
 
-#include "sheet.h"
-#include "watch.h"
+#include "commands/query.h"
+#include "commands/top/watch.h"
 
 #define ROW_ORDERS "rate|launches|name|origin"
 
@@ -13,20 +13,24 @@ enum row_order {
     ROWS_BY_ORIGIN
 };
 
-struct view {
+struct top_options {
     struct query query;
     enum row_order order;
     uint64_t interval_ns;
 };
 
-/* Those that the filter lets through. The caller frees the list's items. */
-row_list sorted_rows(const struct watch *watch, enum row_order order);
+/* Returns the rows that --filter lets through. The caller frees the list's items. */
+watched_list sorted_rows(const struct watch *watch, enum row_order order);
 
 /* Both malloc'd. */
 char *run_line(const struct watch *watch);
 char *totals_line(const struct watch *watch);
 
-/* Of `count` items from `first` on. */
-struct sheet kernel_sheet(const struct watch *watch, const row_list *rows, size_t first,
-                          size_t count);
-struct sheet compile_sheet(const entry_list *compiles, size_t first, size_t count);
+/* The context of their view is the watch. */
+extern const struct table rate_table, recent_compile_table, reading_table;
+
+/* The one row of `reading_table`, which is a line of JSON. */
+struct reading {
+    watched_list kernels;
+    struct code_lists new_code;
+};

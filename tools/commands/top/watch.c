@@ -1,26 +1,29 @@
-/* Each reading counts the traces that can still change, one at a time. Naming kernels and
- * following compiles costs far more, and is done only when a trace holds something new. */
-#include "watch.h"
+/* Reads a run's counts again and again, and finds what each reading adds to the one before.
+ * A reading counts the traces that can still change, one at a time. Naming kernels and following
+ * compiles is far slower, so it is done only when a trace holds something new. */
+#include "commands/top/watch.h"
+
+#include "census/tables/census.h"
+#include "census/tables/snapshot.h"
 
 #include <sys/stat.h>
 #include <time.h>
 
 enum {
     SECOND_NS = 1000000000,
-    MANY_TRACES = 64,  /* past which the same load in each would fill memory */
-    BIRTH_SECONDS = 2, /* a trace is created before its header is written */
-    REST_FACTOR = 9    /* so reading takes at most a tenth of a core */
+    MANY_TRACES = 64,   /* past which the same load in each would fill memory */
+    HEADER_SECONDS = 2, /* a trace is created before its header is written */
+    REST_FACTOR = 9     /* so reading takes at most a tenth of a core */
 };
 
-struct count {
-    struct row *row;
-    uint64_t launches;
-};
+#define COUNT_COLUMNS(X) \
+    X(launches, NULL, COUNT, IN_LAYOUT, as_count(it->launches), .merge = MERGE_SUM)
+DEFINE_TABLE(count_table, struct kernel, COUNT_COLUMNS);
 
-/* A process, whatever the names of its trace. */
+/* A source is one process, under however many names its trace appears. */
 struct source {
-    VECTOR(struct count) counts;
-    uint64_t launches, mark;
+    struct snapshot counts; /* at the last reading; a row's identity is its symbol's digest */
+    uint64_t launches, fingerprint;
     uint64_t listed_in, read_in; /* numbers of readings */
     bool has_ended, is_settled;
 };
@@ -49,49 +52,54 @@ void watch_start(struct watch *watch, struct follower follower,
     census_init(&watch->details, options);
 }
 
-static struct row *row_of(struct watch *watch, const char *symbol)
+static struct row *row_of(struct watch *watch, const struct kernel *kernel)
 {
+    const char *symbol = kernel->symbol;
     union index_value *slot = SLOT(&watch->row_of_symbol, digest_of_text(symbol));
     if (!slot->pointer) {
         struct row *row = NEW(struct row);
+        row->kernel = *kernel;
         row->symbol = must(strdup(symbol));
+        row->label = must(strdup(symbol));
+        row->origin = must(strdup("unknown"));
         *APPEND(&watch->rows) = slot->pointer = row;
     }
     return slot->pointer;
 }
 
-/* Counts only rise, and their sums must fit JSON's integers even for a damaged trace. */
-static void advance(struct pace *pace, uint64_t *before, uint64_t now, bool is_timely)
+static void advance(struct pace *pace, int64_t growth, bool is_timely)
 {
-    if (now <= *before)
+    if (growth <= 0)
         return;
-    uint64_t room = INT64_MAX - pace->launches;
-    uint64_t gain = now - *before < room ? now - *before : room;
-    *before = now;
-    pace->launches += gain;
-    pace->gained += gain;
+    add_to(&pace->launches, growth);
+    add_to(&pace->gained, growth);
     pace->is_unmeasured |= !is_timely;
 }
 
 static void add_counts(struct watch *watch, struct source *source, const struct census *one,
                        bool is_timely)
 {
-    for (size_t i = 0; i < source->counts.count; i++)
-        source->counts.items[i].row->position = i + 1;
-    vector_each(kernel, &one->kernels) {
-        if (!(*kernel)->launches)
-            continue;
-        struct row *row = row_of(watch, (*kernel)->symbol);
-        if (!row->position) {
-            APPEND(&source->counts)->row = row;
-            row->position = source->counts.count;
-        }
-        advance(&row->pace, &source->counts.items[row->position - 1].launches, (*kernel)->launches,
-                is_timely);
+    /* Counts only rise, so a lower total comes from an older copy of the trace. */
+    if (one->totals.launches <= source->launches)
+        return;
+    advance(&watch->total, (int64_t)(one->totals.launches - source->launches), is_timely);
+    source->launches = one->totals.launches;
+
+    struct snapshot now = {0};
+    vector_each(kernel, &one->kernels)
+        if ((*kernel)->launches)
+            snapshot_add(&now, digest_of_text((*kernel)->symbol), &count_table, *kernel,
+                         &(struct view){.census = one});
+    snapshot_subtract(&now, &source->counts);
+    vector_each(each, &now.rows) {
+        const struct kernel *kernel = (*each)->first;
+        if (kernel)
+            advance(&row_of(watch, kernel)->pace, snapshot_growth(*each, count_table.columns),
+                    is_timely);
     }
-    vector_each(count, &source->counts)
-        count->row->position = 0;
-    advance(&watch->total, &source->launches, one->totals.launches, is_timely);
+    snapshot_detach(&now);
+    snapshot_free(&source->counts);
+    source->counts = now;
 }
 
 /* Whether a trace that we meet for the first time holds nothing from before the last reading. One
@@ -103,8 +111,8 @@ static bool began_after(const struct census *one, uint64_t at_ns)
 
 static struct source *source_of(struct watch *watch, const struct process *process)
 {
-    const uint64_t identity[] = {process->facts.run_id, process->facts.started_ns,
-                                 process->facts.pid, digest_of_text(process->host).low};
+    const uint64_t identity[] = {process->record.run_id, process->record.started_ns,
+                                 process->record.pid, digest_of_text(process->machine).low};
     union index_value *slot =
         SLOT(&watch->source_of_identity, digest_of(identity, sizeof identity, 0));
     if (!slot->pointer)
@@ -112,25 +120,27 @@ static struct source *source_of(struct watch *watch, const struct process *proce
     return slot->pointer;
 }
 
-/* Changes with whatever would change a name, the list of compiles or a note. */
-static uint64_t mark_of(const struct census *one, const struct source *source)
+/* The fingerprint changes with whatever would change a name, the list of compiles or a note. */
+static uint64_t fingerprint_of(const struct census *one, const struct source *source)
 {
     size_t launched_variants = 0;
     vector_each(variant, &one->variants)
         launched_variants += (*variant)->launches > 0;
-    const uint64_t traits[] = {one->kernels.count,   launched_variants,  one->builds.count,
-                               one->loads.count,     one->notes.count,   one->gaps,
-                               one->graph_flags,     one->lost_launches, one->late_is_defined,
-                               source->counts.count, source->has_ended};
+    const uint64_t traits[] = {
+        one->kernels.count,        launched_variants,          one->builds.count,
+        one->loads.count,          one->notes.count,           one->missing.gaps,
+        one->missing.graph_flags,  one->missing.lost_launches, one->late_is_defined,
+        source->counts.rows.count, source->has_ended};
     return digest_of(traits, sizeof traits, (uintptr_t)source).high;
 }
 
 static void read_file(struct watch *watch, struct file *file, const char *path)
 {
     struct census one;
-    census_init(&one, watch->options);
-    one.options.keep_callers = false;
-    if (!census_add_trace(&one, path) && one.processes.count) {
+    struct census_options options = *watch->options;
+    options.keep_callers = false;
+    options.filter = NULL;
+    if (census_read(&one, &options, &(path_list){(char *[]){(char *)path}, .count = 1})) {
         const struct process *process = one.processes.items[0];
         struct source *source = file->source = source_of(watch, process);
         uint64_t before = source->launches;
@@ -145,19 +155,19 @@ static void read_file(struct watch *watch, struct file *file, const char *path)
         /* A copy of a live trace looks cut short. */
         source->has_ended = has_ended && (is_first || source->has_ended);
         source->read_in = watch->readings;
-        source->mark = mark_of(&one, source);
+        source->fingerprint = fingerprint_of(&one, source);
     }
     census_free(&one);
 }
 
-static bool is_being_born(const char *path)
+static bool is_just_created(const char *path)
 {
     struct stat status;
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-           labs(time(NULL) - status.st_mtime) <= BIRTH_SECONDS;
+           labs(time(NULL) - status.st_mtime) <= HEADER_SECONDS;
 }
 
-/* Reads each file once in a reading. True when one of those may be yet to get its header. */
+/* Reads each file once per reading. Returns true if one may still be waiting for its header. */
 static bool read_files(struct watch *watch, const path_list *traces, size_t *met)
 {
     bool is_pending = false;
@@ -173,7 +183,7 @@ static bool read_files(struct watch *watch, const path_list *traces, size_t *met
         if (file->source)
             file->source->listed_in = watch->readings;
         else
-            is_pending |= is_being_born(*path);
+            is_pending |= is_just_created(*path);
     }
     return is_pending;
 }
@@ -211,65 +221,66 @@ static void replace(char **text, const char *with)
 
 static void name_rows(struct watch *watch)
 {
+
     vector_each(kernel, &watch->details.kernels) {
         struct row *row = index_pointer(&watch->row_of_symbol, digest_of_text((*kernel)->symbol));
         if (row) {
             replace(&row->label, (*kernel)->label);
             replace(&row->origin, (*kernel)->origin);
-            row->is_shown = census_shows(&watch->details, *kernel);
+            row->is_shown = !(*kernel)->is_hidden;
+            row->kernel = **kernel;
         }
     }
 }
 
 static int compare_times(const void *left, const void *right)
 {
-    uint64_t a = ((const struct entry *)left)->event->at_ns;
-    uint64_t b = ((const struct entry *)right)->event->at_ns;
+    uint64_t a = ((const struct code_event *)left)->event->at_ns;
+    uint64_t b = ((const struct code_event *)right)->event->at_ns;
     return (a > b) - (a < b);
 }
 
-/* A load stands for a compile where the driver made one, or where one that we cannot see did. */
+/* A load counts as a compile if the driver compiled PTX for it, or a compiler that we cannot see.
+ */
 static void list_compiles(struct watch *watch)
 {
-    const struct census *census = &watch->details;
+    code_event_list all = code_events(&watch->details);
     watch->compiles.count = 0;
-    vector_each(build, &census->builds)
-        if (event_is_shown(census, &(*build)->event, (*build)->program))
-            *APPEND(&watch->compiles) = (struct entry){&(*build)->event, .build = *build};
-    vector_each(each, &census->loads) {
-        const struct load *load = *each;
-        if ((load->image.format == TRACE_IMAGE_PTX || load_built(load) == BUILT_LOADED) &&
-            event_is_shown(census, &load->event, load->file))
-            *APPEND(&watch->compiles) = (struct entry){&load->event, .load = load};
-    }
+    vector_each(each, &all)
+        if (!each->load || each->load->image.format == TRACE_IMAGE_PTX ||
+            each->load->built == BUILT_LOADED)
+            *APPEND(&watch->compiles) = *each;
+    free(all.items);
     vector_sort(&watch->compiles, compare_times);
 }
 
 static void read_details(struct watch *watch, const path_list *traces)
 {
-    uint64_t mark = traces->count + watch->is_over * SECOND_NS;
+    uint64_t fingerprint = traces->count + watch->is_over * SECOND_NS;
     bool any_gone = false;
     vector_each(source, &watch->sources) {
-        mark = digest_mix(mark, (*source)->mark);
+        fingerprint = digest_mix(fingerprint, (*source)->fingerprint);
         any_gone |= (*source)->listed_in != watch->readings;
     }
-    if (mark + any_gone == watch->details_mark)
+    if (fingerprint + any_gone == watch->details_fingerprint)
         return;
-    watch->details_mark = mark + any_gone;
+    watch->details_fingerprint = fingerprint + any_gone;
 
-    struct census *census = &watch->details;
-    census_free(census);
-    census_init(census, watch->options);
-    census->options.merge_loads = traces->count > MANY_TRACES;
+    /* A trace that is about to get its header is no error, but a reason to read again. */
+    path_list ready = {0};
     vector_each(path, traces) {
-        const char *refusal = census_add_trace(census, *path);
-        if (refusal && (watch->is_over || !is_being_born(*path))) {
-            census->exact = false;
-            census_note(census, "%s: %s", *path, refusal);
-        } else if (refusal) {
-            watch->details_mark = 0;
-        }
+        const struct file *file = index_pointer(&watch->file_of_path, digest_of_text(*path));
+        if (file->source || watch->is_over || !is_just_created(*path))
+            *APPEND(&ready) = *path;
+        else
+            watch->details_fingerprint = 0;
     }
+    struct census *census = &watch->details;
+    struct census_options options = *watch->options;
+    options.merge_loads = traces->count > MANY_TRACES;
+    census_free(census);
+    census_read(census, &options, &ready);
+    free((void *)ready.items);
     if (any_gone) {
         census->exact = false;
         census_note(census, "A trace was deleted or moved away; its launches up to then stay in "
@@ -299,20 +310,19 @@ void watch_read(struct watch *watch)
 
     read_details(watch, &traces);
     inputs_free(&traces);
-    watch->cost_ns = now_ns(CLOCK_PROCESS_CPUTIME_ID) - spent_ns;
+    watch->reading_ns = now_ns(CLOCK_PROCESS_CPUTIME_ID) - spent_ns;
 }
 
 uint64_t watch_next_due(const struct watch *watch, uint64_t interval_ns)
 {
-    uint64_t least_ns = (REST_FACTOR + 1) * watch->cost_ns;
+    uint64_t least_ns = (REST_FACTOR + 1) * watch->reading_ns;
     return watch->steady_ns + (interval_ns > least_ns ? interval_ns : least_ns);
 }
 
-bool watch_rate(const struct watch *watch, const struct pace *pace, double *rate)
+double watch_rate(const struct watch *watch, const struct pace *pace)
 {
     bool is_measured = watch->interval_ns && !pace->is_unmeasured;
-    *rate = is_measured ? (double)pace->gained * SECOND_NS / (double)watch->interval_ns : 0;
-    return is_measured;
+    return is_measured ? (double)pace->gained * SECOND_NS / (double)watch->interval_ns : NAN;
 }
 
 void watch_move_on(struct watch *watch)
@@ -333,7 +343,7 @@ void watch_free(struct watch *watch)
         free((*row)->origin);
     }
     vector_each(source, &watch->sources)
-        free((*source)->counts.items);
+        snapshot_free(&(*source)->counts);
     index_free_with_values(&watch->row_of_symbol);
     index_free_with_values(&watch->file_of_path);
     index_free_with_values(&watch->source_of_identity);

@@ -1,0 +1,53 @@
+/* Judges a comparison by the rules of --fail-on, and decides whether its two sides allow that. */
+#pragma once
+
+#include "census/tables/compare.h"
+
+enum rule_kind {
+    RULE_NEW_KERNELS,
+    RULE_LAUNCHES,
+    RULE_LATE_COMPILES,
+    RULE_KINDS
+};
+
+enum {
+    PERCENT_DECIMALS = 6,
+    ONE_PERCENT = 1000000
+};
+
+/* The worst is last. */
+enum verdict {
+    VERDICT_PASSED,
+    VERDICT_UNDECIDED,
+    VERDICT_FAILED
+};
+
+/* Why a side's counts do not stand for a whole run. */
+enum doubt {
+    DOUBT_NONE,
+    DOUBT_NO_LATE,
+    DOUBT_NOTHING_COUNTED,
+    DOUBT_CUT_SHORT,
+    DOUBT_UNKNOWN_END,
+    DOUBT_RUNNING,
+    DOUBT_INEXACT,
+    DOUBT_MORE_RUNS
+};
+
+struct rule {
+    const char *text; /* as the user wrote it; NULL when it was not asked for */
+    uint64_t growth;  /* by how much launches may grow, in millionths of a percent */
+    enum verdict verdict;
+    enum doubt doubt; /* why it is undecided; `side` is the one at fault */
+    enum side side;
+};
+
+struct gate {
+    struct rule rules[RULE_KINDS];
+    bool allows_incomplete;
+    enum verdict verdict;
+};
+
+bool gate_has_rules(const struct gate *gate);
+void gate_judge(struct gate *gate, const struct comparison *comparison);
+const char *verdict_name(enum verdict verdict);

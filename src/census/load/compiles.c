@@ -1,0 +1,176 @@
+/* Adds a trace's compiles, links and loads to the census. */
+#include "census/load/contexts.h"
+#include "census/load/stages.h"
+
+/* Returns the base name of a loaded object. An empty path stands for the program. */
+static const char *object_name(struct reader *reader, trace_ref ref)
+{
+    const char *path = reader_text(reader, ref);
+    if (!path)
+        return NULL;
+    return *path ? basename(path) : reader->process->program;
+}
+
+static struct event event_of(struct reader *reader, const struct trace_event *record)
+{
+    bool in_scope = scope_includes(reader, record->context, 0);
+    const struct trace_context *phase = reader_phase(reader, record->context);
+    const level_list *levels =
+        levels_of(reader, record->context, 0, reader->census->options.keep_callers);
+    const struct level *maker = level_that_compiled(levels);
+    const struct level *own = level_to_change(levels, NULL);
+    struct event event = {.process = reader->process,
+                          .at_ns = record->at_ns,
+                          .ns = record->ns <= INT64_MAX ? record->ns : INT64_MAX,
+                          .phase = phase ? reader_text(reader, phase->name) : NULL,
+                          .caller = object_name(reader, record->caller),
+                          .function = maker ? maker->place->function : NULL,
+                          .line = own ? own->place->line : NULL,
+                          .result = record->result,
+                          .left_out = record->paused || !in_scope,
+                          .late = phase && phase->detail & TRACE_PHASE_STEADY};
+    const char *texts[] = {event.phase, event.caller, event.function, event.line};
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
+        reader_spend_text(reader, texts[i]);
+    return event;
+}
+
+/* The file name of an extension module, such as driver.cpython-312-x86_64-linux-gnu.so, says
+ * little and changes with the interpreter. */
+static const char *package_of(struct reader *reader, trace_ref object)
+{
+    static const char installed[] = "-packages/";
+    const char *path = trace_text(&reader->trace, object);
+    const char *name = path ? basename(path) : "";
+    if (!path || (!strstr(name, ".cpython-") && !strstr(name, ".abi3.")))
+        return NULL;
+    for (const char *at = path; (at = strstr(at, installed));)
+        name = at += strlen(installed);
+    if (strncmp(name, "cupy_backends/", strlen("cupy_backends/")) == 0)
+        name = "cupy";
+    return text_pool_take(&reader->census->texts, must(strndup(name, strcspn(name, "/."))));
+}
+
+static void add_load(struct reader *reader, trace_ref ref)
+{
+    const struct trace_load *record = trace_body(&reader->trace, ref, TRACE_LOAD);
+    const char *function = reader_text(reader, record->function);
+    struct load *load = NEW(struct load);
+    *load = (struct load){.event = event_of(reader, &record->event),
+                          .function = function ? function : "load",
+                          .holder = object_name(reader, record->holder),
+                          .file = reader_text(reader, record->file),
+                          .image = record->image};
+    load->package = package_of(reader, record->holder ? record->holder : record->event.caller);
+    *APPEND(&reader->census->loads) = load;
+    memo_of(reader, record)->made = load;
+
+    struct totals *totals = &reader->census->totals;
+    if (load->event.left_out)
+        return;
+    add_to(load->event.result ? &totals->failed_loads : &totals->loads, 1);
+    add_to(&totals->load_ns, load->event.ns);
+    if (load->image.format == TRACE_IMAGE_PTX) {
+        totals->ptx_loads++;
+        add_to(&totals->ptx_load_ns, load->event.ns);
+    }
+}
+
+static void add_build(struct reader *reader, trace_ref ref)
+{
+    const struct trace_compile *record = trace_body(&reader->trace, ref, TRACE_COMPILE);
+    struct build *build = NEW(struct build);
+    *build = (struct build){.event = event_of(reader, &record->event),
+                            .compiler = record->compiler,
+                            .program = reader_text(reader, record->program),
+                            .log = reader_text(reader, record->log),
+                            .source = record->source,
+                            .request = record->request,
+                            .mentions_kernels = record->mentions_kernels,
+                            .from_nvrtc = record->compiler == TRACE_NVRTC};
+    *APPEND(&reader->census->builds) = build;
+    memo_of(reader, record)->made = build;
+
+    struct totals *totals = &reader->census->totals;
+    if (build->event.left_out)
+        return;
+    add_to(build->from_nvrtc ? &totals->compiles : &totals->links, 1);
+    add_to(build->from_nvrtc ? &totals->compile_ns : &totals->link_ns, build->event.ns);
+    totals->failed_compiles += build->from_nvrtc && build->event.result;
+}
+
+/* `kprof jit --dump` writes a source that must compile again, so its bytes stay as they are. */
+static const char *source_text(struct reader *reader, trace_ref ref)
+{
+    const struct trace_string *string = trace_body(&reader->trace, ref, TRACE_STRING);
+    if (!string || !reader->census->options.keep_sources)
+        return NULL;
+    struct memo *memo = memo_of(reader, string);
+    if (!memo->raw_text) {
+        union index_value *slot =
+            SLOT(&reader->census->scratch->owned, digest_of_text(string->text));
+        if (!slot->pointer)
+            slot->pointer = must(strdup(string->text));
+        memo->raw_text = slot->pointer;
+    }
+    return memo->raw_text;
+}
+
+static void add_part(struct reader *reader, const struct trace_part *record)
+{
+    struct build *build = reader_made(reader, record->compile, TRACE_COMPILE);
+    if (!build) {
+        reader->dangling = true;
+    } else if (record->role == TRACE_PART_ENTRY) {
+        build->entries++;
+        struct kernel *kernel = reader_kernel(reader, record->name);
+        if (kernel)
+            *APPEND(&build->event.kernels) = kernel;
+    } else {
+        bool is_source = record->role == TRACE_PART_SOURCE || record->role == TRACE_PART_HEADER;
+        *APPEND(&build->parts) =
+            (struct build_part){.role = record->role,
+                                .name = reader_text(reader, record->name),
+                                .text = is_source ? source_text(reader, record->text)
+                                                  : reader_text(reader, record->text),
+                                .image = record->image};
+        reader_spend_text(reader, is_source ? NULL : reader_text(reader, record->text));
+    }
+}
+
+/* follow_compile_chains matches each input of a link with each kernel of that input, and a report
+ * may list the link's kernels for each input. That comes after the last trace, when it is too late
+ * to refuse one, so the work is counted here. */
+static void count_link_work(struct reader *reader)
+{
+    const struct census *census = reader->census;
+    uint64_t inputs = 0;
+    uint64_t most_kernels = 0;
+    for (size_t i = reader->first_build; i < census->builds.count; i++) {
+        const struct build *build = census->builds.items[i];
+        uint64_t before = inputs;
+        vector_each(part, &build->parts)
+            inputs += part->role == TRACE_PART_INPUT;
+        vector_each(kernel, &build->event.kernels)
+            add_to(&reader->text_bytes, (inputs - before) * strlen((*kernel)->symbol));
+        if (build->entries > most_kernels)
+            most_kernels = build->entries;
+    }
+    reader_spend(reader, NEW_ENTRY_STEPS * inputs * most_kernels);
+}
+
+void read_compiles_and_loads(struct reader *reader)
+{
+    const struct trace *trace = &reader->trace;
+    trace_each(ref, trace, TRACE_LOAD)
+        add_load(reader, ref);
+    trace_each(ref, trace, TRACE_COMPILE)
+        add_build(reader, ref);
+    trace_each(ref, trace, TRACE_PART)
+        add_part(reader, trace_body(trace, ref, TRACE_PART));
+    count_link_work(reader);
+    trace_each(ref, trace, TRACE_CONTEXT) {
+        const struct trace_context *phase = reader_phase(reader, ref);
+        reader->census->late_is_defined |= phase && phase->detail & TRACE_PHASE_STEADY;
+    }
+}

@@ -1,0 +1,139 @@
+/* Expands a context of a trace into its ranges and stack frames. */
+#include "census/load/contexts.h"
+
+#include "names/label.h"
+
+static void add_frames(level_list *levels, const place_list *places, bool inferred,
+                       bool *in_interpreter)
+{
+    for (size_t i = places->count; i-- > 0;) {
+        const struct place *place = &places->items[i];
+        /* Outside the interpreter's frame, Python's frames say more than the native ones. */
+        *in_interpreter |= place->is_interpreter;
+        if (place->is_python || !*in_interpreter)
+            *APPEND(levels) = (struct level){.place = place, .inferred = inferred};
+    }
+}
+
+/* Appends the levels of a context, innermost first. */
+static void unroll(struct reader *reader, trace_ref ref, size_t *budget, bool with_frames,
+                   bool is_joined)
+{
+    level_list *levels = &reader->levels;
+    bool has_python = reader->process->record.stacks & TRACE_STACKS_PYTHON;
+    bool in_interpreter = false;
+    size_t first = levels->count;
+    for (const struct trace_context *node; *budget && reader_spend(reader, 1) &&
+                                           (node = trace_body(&reader->trace, ref, TRACE_CONTEXT));
+         ref = node->parent < ref ? node->parent : 0) {
+        --*budget;
+        in_interpreter &= has_python;
+
+        switch (node->kind) {
+        case TRACE_CONTEXT_RANGE:
+        case TRACE_CONTEXT_MARK:
+            *APPEND(levels) = (struct level){.range = reader_name(reader, node->name),
+                                             .domain = reader_text(reader, node->detail)};
+            break;
+        case TRACE_CONTEXT_PYTHON:
+        case TRACE_CONTEXT_NATIVE:
+            if (with_frames)
+                add_frames(levels, places_of(reader, node),
+                           node->kind == TRACE_CONTEXT_PYTHON &&
+                               node->detail & TRACE_FRAME_INFERRED,
+                           &in_interpreter);
+            break;
+        case TRACE_CONTEXT_JOINED:
+            if (!is_joined && node->name < ref)
+                unroll(reader, node->name, budget, with_frames, true);
+            break;
+        case TRACE_CONTEXT_FOLDED:
+            *APPEND(levels) = (struct level){0};
+            break;
+        default:
+            break;
+        }
+    }
+    /* Ranges come before frames, so the outermost frame need not be the outermost level. */
+    for (size_t i = levels->count; is_joined && i-- > first;) {
+        levels->items[i].opens_capture = true;
+        if (levels->items[i].place)
+            break;
+    }
+}
+
+const level_list *levels_of(struct reader *reader, trace_ref context, trace_ref capture,
+                            bool with_frames)
+{
+    level_list *levels = &reader->levels;
+    size_t budget = DEEPEST_CONTEXT;
+    levels->count = 0;
+    unroll(reader, capture, &budget, with_frames, true);
+    unroll(reader, context, &budget, with_frames, false);
+    vector_reverse(levels);
+    return levels;
+}
+
+/* Returns "fill" for ns::fill<int>(int*). */
+static char *bare_name(const char *symbol)
+{
+    char *label = must(names_label(symbol));
+    label[strcspn(label, "<(")] = '\0';
+    const char *colon = strrchr(label, ':');
+    return colon ? memmove(label, colon + 1, strlen(colon)) : label;
+}
+
+/* nvcc gives each kernel a host function of the same name, which is not the user's launch site.
+ * For a static kernel the two symbols differ, so we know it by the __device_stub_ that it calls. */
+static bool is_host_stub(const level_list *levels, const struct level *level,
+                         const struct kernel *kernel)
+{
+    const char *symbol = level->place->symbol;
+    if (!kernel || !symbol || symbol == kernel->symbol)
+        return kernel && symbol;
+    const struct place *callee = level + 1 < levels->items + levels->count ? level[1].place : NULL;
+    if (!callee || !callee->symbol || !strstr(callee->symbol, "__device_stub_"))
+        return false;
+    char *own = bare_name(symbol);
+    char *kernels = bare_name(kernel->symbol);
+    bool same = strcmp(own, kernels) == 0;
+    free(own);
+    free(kernels);
+    return same;
+}
+
+enum ownership level_ownership(const level_list *levels, const struct level *level,
+                               const struct kernel *kernel)
+{
+    return is_host_stub(levels, level, kernel) ? PLACE_FRAMEWORK : level->place->ownership;
+}
+
+const struct level *level_to_change(const level_list *levels, const struct kernel *kernel)
+{
+    const struct level *best = NULL;
+    int best_rank = -1;
+    vector_each(level, levels) {
+        if (!level->place || is_host_stub(levels, level, kernel))
+            continue;
+        int rank = 2 * (int)level->place->ownership + level->place->is_python;
+        /* An extension's own line is nearer than the Python line that calls it. */
+        if (level->place->ownership == PLACE_OWN)
+            rank = 2 * PLACE_OWN;
+        if (rank >= best_rank) {
+            best = level;
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
+const struct level *level_that_compiled(const level_list *levels)
+{
+    const struct level *best = NULL;
+    vector_each(level, levels)
+        if (level->place && level->place->is_python &&
+            (!best || level->place->ownership != PLACE_FRAMEWORK ||
+             best->place->ownership == PLACE_FRAMEWORK))
+            best = level;
+    return best;
+}

@@ -1,0 +1,119 @@
+/* Adds CUPTI's GPU times to the kernels, and to the contexts that launched them. */
+#include "census/load/stages.h"
+
+static void add_time(struct reader *reader, struct activity activity)
+{
+    if (!reader_spend(reader, 0) ||
+        !scope_includes(reader, activity.cell->context, activity.capture))
+        return;
+    gpu_time_merge(&reader->census->gpu, &activity.gpu);
+    gpu_time_merge(&activity.variant->gpu, &activity.gpu);
+    gpu_time_merge(&activity.variant->kernel->gpu, &activity.gpu);
+    reader->listener->on_activity(reader, &activity);
+    evidence_of_time(reader, &activity);
+}
+
+static bool entry_fits(struct reader *reader, const struct trace_graph_entry *entry,
+                       const struct trace_gpu_time *record, bool same_config)
+{
+    const struct trace_kernel *kernel = trace_body(&reader->trace, entry->kernel, TRACE_KERNEL);
+    return kernel && kernel->symbol == record->symbol &&
+           (!same_config || entry->shape == record->shape);
+}
+
+static uint64_t share_of(uint64_t amount, uint64_t from, uint64_t to, uint64_t whole)
+{
+    return (uint64_t)((unsigned __int128)amount * to / whole -
+                      (unsigned __int128)amount * from / whole);
+}
+
+/* CUPTI does not say which node of a graph a record belongs to. So nodes with the same kernel and
+ * launch configuration share the time evenly. Returns false when no node fits. */
+static bool spread_over_graph(struct reader *reader, const struct trace_graph *graph,
+                              const struct trace_gpu_time *record, struct activity whole,
+                              bool same_config)
+{
+    uint64_t nodes = 0;
+    for (uint32_t i = 0; i < graph->count; i++)
+        nodes += entry_fits(reader, &graph->entries[i], record, same_config)
+                     ? graph->entries[i].times
+                     : 0;
+    uint64_t done = 0;
+    for (const struct trace_graph_entry *entry = graph->entries; done < nodes; entry++) {
+        if (!entry_fits(reader, entry, record, same_config))
+            continue;
+        struct activity part = whole;
+        part.variant = reader_variant(reader, entry->kernel);
+        part.config = entry->shape;
+        part.capture = entry->context;
+        part.gpu.count = share_of(whole.gpu.count, done, done + entry->times, nodes);
+        /* Time is shared like the count, so that an entry with no record gets no time. */
+        uint64_t counted = share_of(whole.gpu.count, 0, done, nodes);
+        part.gpu.total_ns =
+            share_of(whole.gpu.total_ns, counted, counted + part.gpu.count, whole.gpu.count);
+        done += entry->times;
+        if (part.variant && part.gpu.count)
+            add_time(reader, part);
+    }
+    return nodes;
+}
+
+static uint64_t capped(uint64_t number)
+{
+    return number < INT64_MAX ? number : INT64_MAX;
+}
+
+static void add_record(struct reader *reader, const struct trace_gpu_time *record)
+{
+    static const struct trace_cell nowhere;
+    struct kernel *named = reader_kernel(reader, record->symbol);
+    if (named) {
+        add_to(&named->cupti_records, record->count);
+        add_to(&named->cupti_records, record->unfinished);
+    }
+    add_to(&reader->census->missing.unfinished, record->unfinished);
+    if (!record->count)
+        return;
+
+    const struct trace_cell *cell = reader_cell(reader, record->cell);
+    const struct trace_graph *graph =
+        cell ? trace_body(&reader->trace, cell->subject, TRACE_GRAPH) : NULL;
+    struct activity activity = {.variant = cell ? reader_variant(reader, cell->subject) : NULL,
+                                .cell = cell ? cell : &nowhere,
+                                .config = cell && !graph ? cell->shape : record->shape,
+                                .from_graph = graph,
+                                .gpu = {capped(record->count), capped(record->total_ns),
+                                        capped(record->min_ns), capped(record->max_ns)}};
+    if (graph && (spread_over_graph(reader, graph, record, activity, true) ||
+                  spread_over_graph(reader, graph, record, activity, false)))
+        return;
+    add_to(&reader->census->missing.untied, cell ? 0 : record->count);
+    if (!activity.variant && named) {
+        activity.variant = NEW(struct variant);
+        activity.variant->kernel = named;
+        *APPEND(&reader->census->variants) = activity.variant;
+    }
+    if (activity.variant)
+        add_time(reader, activity);
+}
+
+static void count_work(struct reader *reader, const struct trace_gpu_time *record)
+{
+    const struct trace_cell *cell = reader_cell(reader, record->cell);
+    const struct trace_graph *graph =
+        cell ? trace_body(&reader->trace, cell->subject, TRACE_GRAPH) : NULL;
+    uint64_t activities = 1;
+    for (uint32_t i = 0; graph && i < graph->count && reader_spend(reader, 1); i++)
+        activities += entry_fits(reader, &graph->entries[i], record, false);
+    reader_spend(reader, reader->listener->steps_per_activity * activities);
+}
+
+void read_gpu_times(struct reader *reader)
+{
+    /* Graphs are counted before they are expanded, so that too many are refused at once. */
+    trace_each(ref, &reader->trace, TRACE_GPU_TIME)
+        count_work(reader, trace_body(&reader->trace, ref, TRACE_GPU_TIME));
+    trace_each(ref, &reader->trace, TRACE_GPU_TIME)
+        if (reader_spend(reader, 0))
+            add_record(reader, trace_body(&reader->trace, ref, TRACE_GPU_TIME));
+}

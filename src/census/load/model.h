@@ -1,0 +1,316 @@
+/* The census: what any number of traces say, added up. All its text is valid UTF-8. */
+#pragma once
+
+#include "base/number.h"
+#include "census/load/options.h"
+#include "trace/format.h"
+
+/* A field with all its bits set holds no value, whatever its width. */
+#define COUNT_UNKNOWN UINT64_MAX
+
+typedef VECTOR(const char *) text_list;
+
+enum ending {
+    ENDED_UNKNOWN,
+    ENDED_EXIT,
+    ENDED_CUT_SHORT,
+    ENDED_RUNNING
+};
+
+struct process {
+    struct trace_process record; /* its refs mean nothing here */
+    const char *machine, *command, *program;
+    const char *tag;   /* its pid, with a suffix where that is not unique */
+    const char *id;    /* the same in every report of it, and different for any other process */
+    text_list devices; /* the UUIDs of the GPUs that it launched on */
+    char *path;
+    size_t position; /* in the census's list */
+    enum ending ended;
+    unsigned exit_status;
+    uint64_t launches;
+};
+
+struct gpu_time {
+    uint64_t count, total_ns, min_ns, max_ns;
+};
+
+/* The sums for some memcpys, memsets, allocations, frees or syncs. */
+struct amounts {
+    uint64_t count, bytes, host_ns;
+};
+
+enum work_class {
+    WORK_MEMCPYS,
+    WORK_MEMSETS,
+    WORK_ALLOCATIONS,
+    WORK_FREES,
+    WORK_SYNCS,
+    WORK_CLASSES
+};
+
+struct operation {
+    enum trace_operation_kind kind;
+    struct amounts amounts;
+};
+
+/* The launches of a kernel that a finding may be about. */
+struct symptom {
+    uint64_t count, gpu_ns;
+    const char *place; /* the line or range that made most of them */
+    uint64_t at_place;
+    size_t pending; /* its position in the reader's `pending_places`, from 1 */
+};
+
+struct symptoms {
+    struct symptom tiny, small_grid;
+};
+
+enum {
+    FEWEST_STEPS = 10 /* a loop with fewer is not worth a finding */
+};
+
+/* A line or range where the CPU waits for the GPU. */
+struct sync_site {
+    const char *place, *step; /* `step` is the range that is one step of a loop; both may be NULL */
+    uint64_t syncs, memcpys;  /* only those that follow a launch */
+    uint64_t sync_ns, all_memcpys, memcpy_ns, steps;
+};
+
+/* What one build of a kernel uses, and what an SM of its device can hold. */
+struct resources {
+    struct trace_resources used;
+    struct trace_sm_limits sm; /* all zero when unknown */
+};
+
+/* The launches of a kernel with one launch configuration. */
+struct config_count {
+    struct trace_shape config; /* all zero for those that the preload folded into "other" */
+    uint64_t launches;
+    const struct resources *resources; /* of most of these launches, or NULL */
+    uint64_t launches_with_resources;
+};
+
+enum built {
+    BUILT_PRECOMPILED,
+    BUILT_NVRTC,
+    BUILT_LOADED
+};
+
+struct rank_launches {
+    struct rank *rank;
+    uint64_t launches;
+};
+
+/* All kernels that have one symbol. */
+struct kernel {
+    const char *symbol, *origin;
+    const char *library; /* NULL when no load of it was seen */
+    char *label;         /* unique in the census */
+    enum built built;
+    uint64_t launches, from_graphs, captured, cupti_records;
+    uint64_t out_of_scope; /* launches that --phase or --range left out */
+    struct gpu_time gpu;
+    struct symptoms by_config, by_time;
+    uint64_t variants;        /* distinct images that were launched */
+    uint64_t builds, sources; /* distinct images and distinct NVRTC sources that define it */
+    VECTOR(struct config_count) configs; /* the most launched first */
+    VECTOR(struct rank_launches) by_rank;
+
+    /* These three describe the first of `configs`. */
+    struct trace_resources resources;
+    double occupancy; /* NAN when unknown */
+    const char *occupancy_limit;
+
+    const struct variant *main_variant; /* the most launched; `built` and `library` describe it */
+    uint64_t main_variant_launches;     /* in its own process */
+    struct variant *last_merged;
+    size_t position; /* in the census's list */
+    bool is_hidden;  /* by --filter */
+};
+
+typedef VECTOR(struct kernel *) kernel_list;
+
+/* What compiles, links and loads have in common. */
+struct event {
+    struct process *process;
+    uint64_t at_ns, ns;
+    const char *phase, *caller;  /* `caller` is the base name of a shared object or the program */
+    const char *function, *line; /* the Python code that made it, and the user's line; or NULL */
+    int result;
+    bool left_out; /* by a pause, --phase, --range or --since */
+    bool late;
+    uint64_t launches;
+    kernel_list kernels;
+};
+
+struct build_part {
+    enum trace_part_role role;
+    const char *name;
+    const char *text; /* a source or header keeps its own bytes, and needs `keep_sources` */
+    struct trace_image image;
+    struct build *maker; /* the build that made an input of a link */
+};
+
+/* A compile or a link. */
+struct build {
+    struct event event;
+    enum trace_compiler compiler;
+    const char *program, *log;
+    struct digest source, request;
+    VECTOR(struct build_part) parts;
+    size_t entries; /* the kernels that the trace lists for it */
+    bool mentions_kernels, from_nvrtc, made_lto, repeat;
+    bool unused, kernelless; /* nothing of it ran: it has kernels, or it has none */
+};
+
+/* A load of a module or library into the driver. */
+struct load {
+    struct event event;                   /* its kernels are those that were launched */
+    const char *function, *holder, *file; /* `holder` is the object that contains the image */
+    const char *package; /* set if the holder, or else the caller, is a Python extension module */
+    struct trace_image image;
+    struct build *maker;
+    enum built built;
+    const char *library;
+    const char *unseen_compiler; /* "Triton" or "XLA", whose compiles we cannot see; or NULL */
+    const struct kernel *first_launched;
+    struct load *merged_into; /* with `merge_loads`, the first load that is equal to it */
+};
+
+/* A kernel from one load. */
+struct variant {
+    struct kernel *kernel;
+    struct load *load; /* NULL when not seen */
+    uint64_t launches;
+    struct gpu_time gpu;
+    const struct resources *resources; /* on the first device that it ran on, or NULL */
+    const struct group *last_group;    /* a group that is known to count its kernel already */
+};
+
+struct failed_launch {
+    struct kernel *kernel; /* NULL for a graph or a bad handle */
+    int code;
+    uint32_t flags;
+    uint64_t count;
+};
+
+struct call_failure {
+    const char *status;
+    uint64_t count;
+};
+
+struct call_counts {
+    uint64_t count, failed, host_ns, launches; /* time and launches include those of inner calls */
+    VECTOR(struct call_failure) failures;
+};
+
+/* One function of a wrapped library. */
+struct library_call {
+    const char *name, *library;
+    struct call_counts own, nested; /* called by the program, and from inside another call */
+};
+
+enum {
+    RANK_DIFFERENCES = 3
+};
+
+struct rank {
+    int number;
+    size_t position;
+    text_list machines, devices;
+    uint64_t launches;
+    /* These compare each kernel's launches with their median over the ranks. */
+    uint64_t more, fewer, differing_kernels;
+    struct rank_difference {
+        const struct kernel *kernel; /* NULL after the last one */
+        uint64_t launches, usual;
+    } largest[RANK_DIFFERENCES];
+};
+
+struct totals {
+    uint64_t launches, from_graphs, graph_launches, captured, failed_launches, kernels;
+    uint64_t compiles, failed_compiles, compile_ns, links, link_ns;
+    uint64_t loads, failed_loads, load_ns, ptx_loads, ptx_load_ns, unloads;
+    uint64_t unbalanced_pops;
+    uint64_t runs; /* 0 if a saved report does not say */
+};
+
+/* What the traces say that they lack. The notes are made from it. */
+struct missing {
+    uint32_t gaps, graph_flags;
+    uint64_t lost_launches, lost_events, lost_calls;
+    uint64_t unfinished, untied;         /* CUPTI records with no end, and with no known context */
+    uint64_t cupti_extra, cupti_missing; /* records with no launch, and launches with no record */
+};
+
+struct finding {
+    const char *kind;
+    char *evidence, *place; /* `place` may be NULL */
+    const char *advice;
+};
+
+typedef VECTOR(struct finding) finding_list;
+typedef VECTOR(struct group *) group_list;
+
+struct census {
+    struct census_options options;
+    struct totals totals;
+    struct missing missing;
+    bool exact, late_is_defined;
+    bool scope_is_empty; /* nothing happened in the phase or range that was asked for */
+    bool several_traces; /* the key of a stream or thread then names its process */
+    const char *since;   /* the saved report that was subtracted, or NULL */
+    uint64_t started_ns;
+    text_list notes;
+    VECTOR(struct process *) processes;
+    kernel_list kernels;           /* launched or not, in the order that was asked for */
+    VECTOR(struct build *) builds; /* in order of time */
+    VECTOR(struct load *) loads;   /* in order of time */
+    VECTOR(struct variant *) variants;
+    VECTOR(struct failed_launch) failed_launches;
+    VECTOR(struct library_call) calls;
+    text_list call_libraries;    /* those whose calls were recorded */
+    VECTOR(struct rank *) ranks; /* in order; needs `keep_ranks` */
+    group_list groups, marks;    /* each before its children */
+    VECTOR(struct fact *) facts; /* needs `keep_facts` */
+    group_list fact_keys;        /* the groups that the facts refer to */
+
+    struct gpu_time gpu;
+    struct operation operations[TRACE_OPERATION_KINDS];
+    struct amounts work[WORK_CLASSES];
+    VECTOR(struct sync_site) sync_sites;
+    unsigned sm_count; /* of the device that had the last small grid */
+
+    struct index texts; /* owns the census's texts; equal ones have one address */
+    struct scratch *scratch;
+};
+
+void census_init(struct census *census, const struct census_options *options);
+void census_free(struct census *census);
+
+/* Adds a note, unless the census has it already. */
+__attribute__((format(printf, 2, 3))) void census_note(struct census *census, const char *format,
+                                                       ...);
+/* Finds or adds the kernel. `symbol` must be from the census's `texts`. */
+struct kernel *census_kernel(struct census *census, const char *symbol);
+
+/* Whether --filter lets a kernel through. NULL passes only when there is no filter. */
+static inline bool census_shows(const struct census *census, const struct kernel *kernel)
+{
+    return kernel ? !kernel->is_hidden : !census->options.filter;
+}
+
+/* Whether the event counts, and --filter fits one of its kernels or `name`, which may be NULL. */
+bool event_is_shown(const struct census *census, const struct event *event, const char *name);
+uint64_t event_since_start(const struct census *census, const struct event *event);
+
+/* The whole demangled name, malloc'd. */
+char *kernel_full_name(const struct kernel *kernel);
+
+void gpu_time_merge(struct gpu_time *sum, const struct gpu_time *more);
+void amounts_merge(struct amounts *sum, const struct amounts *more);
+
+static inline const struct load *main_load(const struct kernel *kernel)
+{
+    return kernel->main_variant ? kernel->main_variant->load : NULL;
+}

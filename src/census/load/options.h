@@ -1,0 +1,35 @@
+/* The options that decide what a census counts, keeps and shows. */
+#pragma once
+
+#include "base/text.h"
+
+/* In the order of the words of --sort. */
+enum sort_order {
+    ORDER_DEFAULT, /* GPU time if it was measured, else launches */
+    ORDER_LAUNCHES,
+    ORDER_NAME,
+    ORDER_ORIGIN,
+    ORDER_GPU_TIME,
+    ORDER_HOST_TIME,
+};
+
+struct origin_rule {
+    const char *pattern, *origin;
+};
+
+struct census_options {
+    const struct dimension *by; /* NULL without --by */
+    enum sort_order order;
+    const char *filter;        /* hides rows, and leaves the totals whole */
+    const char *phase, *range; /* globs; what happened outside them is not counted at all */
+    VECTOR(struct origin_rule) origin_rules;
+    VECTOR(const char *) own_packages;
+    bool has_late_after;
+    uint64_t late_after_ns; /* since the first process started */
+
+    /* These take time or memory, so a command asks only for those that it needs. */
+    bool keep_sources, keep_ranks, keep_facts;
+    bool pool_facts;   /* facts are added up over processes, threads, streams and grids */
+    bool keep_callers; /* of compiles and loads, which may need debug information */
+    bool merge_loads;  /* equal loads are kept once, so they cannot be listed one by one */
+};

@@ -1,0 +1,24 @@
+/* The lookup tables that a census needs while it is being made. No output depends on them later. */
+#pragma once
+
+#include "base/text.h"
+
+/* The launches that one load gave to a merged variant. */
+struct merged_launches {
+    const struct variant *variant;
+    uint64_t loaded_at_ns, launches;
+};
+
+struct scratch {
+    struct index kernel_of_symbol;
+    struct index positions; /* see position_of */
+    struct index seen;      /* a set, for whatever must be added only once */
+    struct index owned;     /* malloc'd sources and resources, by their content */
+    struct index places, objects;
+    struct index merged; /* the first load or variant of each kind, with `merge_loads` */
+    VECTOR(struct merged_launches) merged_launches;
+    struct index children; /* groups, by list, parent and name */
+
+    uint64_t bytes_read, group_bytes;
+    bool scope_is_unsure, groups_were_folded;
+};

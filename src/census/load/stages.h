@@ -1,0 +1,42 @@
+/* Declares the stages of reading a trace and of finishing a census. trace.c calls them in order. */
+#pragma once
+
+#include "census/load/reader.h"
+
+/* limits.c: both return NULL, or which limit the trace is past. */
+const char *limits_check(struct reader *reader);
+const char *limits_exceeded(const struct reader *reader);
+
+/* compiles.c, launches.c, gpu_times.c */
+void read_compiles_and_loads(struct reader *reader);
+void read_counters(struct reader *reader);
+void read_gpu_times(struct reader *reader);
+
+/* evidence.c */
+void evidence_of_launches(struct reader *reader, const struct activity *activity);
+void evidence_of_time(struct reader *reader, const struct activity *activity);
+void evidence_of_instances(struct reader *reader, const struct trace_cell *cell);
+/* Call this after all launches and instances, and before any operation. */
+void evidence_sum_ranges(struct reader *reader);
+void evidence_of_operation(struct reader *reader, const struct activity *activity,
+                           uint64_t after_launches);
+void evidence_find_places(struct reader *reader);
+
+/* scope.c: whether --phase and --range include a context. It overwrites the result of levels_of. */
+bool scope_includes(struct reader *reader, trace_ref context, trace_ref capture);
+void scope_finish(struct census *census);
+
+/* ranks.c */
+void read_devices(struct reader *reader);
+void read_rank(struct reader *reader);
+void ranks_finish(struct census *census);
+
+/* attribution.c, merge_loads.c, compile_chain.c */
+void find_main_variants(struct reader *reader);
+void kernels_attribute(struct census *census);
+void merge_equal_loads(struct reader *reader);
+void follow_compile_chains(struct census *census);
+
+/* notes.c, time_notes.c */
+void notes_finish(struct census *census);
+void time_notes_finish(struct census *census);

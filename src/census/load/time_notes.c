@@ -1,0 +1,112 @@
+/* Writes the notes on missing GPU times, and on counts that differ from CUPTI's. */
+#include "census/load/stages.h"
+
+#include <inttypes.h>
+
+struct difference {
+    uint64_t sum, largest;
+    const struct kernel *kernel; /* with the largest */
+};
+
+/* CUPTI's records are counted for the whole run. */
+static uint64_t all_launches(const struct kernel *kernel)
+{
+    return kernel->launches + kernel->out_of_scope;
+}
+
+static void add_difference(struct difference *difference, const struct kernel *kernel, uint64_t by)
+{
+    add_to(&difference->sum, by);
+    if (by > difference->largest) {
+        difference->largest = by;
+        difference->kernel = kernel;
+    }
+}
+
+/* `is_explained` says that records are known to be missing, after a kill or for another tool. */
+static void note_differences(struct census *census, bool is_explained)
+{
+    struct difference fewer = {0};
+    struct difference more = {0};
+    vector_each(each, &census->kernels) {
+        const struct kernel *kernel = *each;
+        if (kernel->cupti_records > all_launches(kernel))
+            add_difference(&more, kernel, kernel->cupti_records - all_launches(kernel));
+        else
+            add_difference(&fewer, kernel, all_launches(kernel) - kernel->cupti_records);
+    }
+    census->missing.cupti_extra = more.sum;
+    census->missing.cupti_missing = fewer.sum;
+    /* Equal sums are the same launches under two names: CUPTI can reuse an unloaded name. */
+    census->exact &= more.sum <= fewer.sum;
+    if (more.kernel)
+        census_note(census,
+                    "CUPTI recorded %" PRIu64
+                    " %s that kprof did not count, most of all for %s: %" PRIu64 " against %" PRIu64
+                    ".",
+                    more.sum, plural(more.sum, "launch", "launches"), more.kernel->label,
+                    more.kernel->cupti_records, all_launches(more.kernel));
+    if (fewer.kernel)
+        census_note(census,
+                    "GPU times leave out %" PRIu64
+                    " %s of which CUPTI gave no record, most of all for %s: %" PRIu64 " of %" PRIu64
+                    ".%s",
+                    fewer.sum, plural(fewer.sum, "launch", "launches"), fewer.kernel->label,
+                    fewer.largest, all_launches(fewer.kernel),
+                    is_explained ? "" : " A process that leaves by _exit loses its last records.");
+}
+
+void time_notes_finish(struct census *census)
+{
+    static const struct {
+        uint32_t gap;
+        const char *note;
+    } causes[] = {
+        {TRACE_GAP_CUPTI_MISSING, "No GPU time: CUPTI (libcupti.so.12 or .13) was not found. Put "
+                                  "its folder on LD_LIBRARY_PATH, or set CUDA_HOME."},
+        {TRACE_GAP_CUPTI_FAILED, "No GPU time: CUPTI would not start. It may not fit the driver, "
+                                 "or be of a version that kprof does not know."},
+        {TRACE_GAP_CUPTI_TAKEN, "No GPU time: another tool, such as nsys or torch.profiler, has "
+                                "CUPTI. The counts are not affected."},
+        {TRACE_GAP_CUPTI_YIELDED, "GPU time stops where another tool, such as torch.profiler, took "
+                                  "CUPTI. The counts go on."},
+    };
+    bool may_be_behind = false;
+    for (size_t i = 0; i < sizeof causes / sizeof *causes; i++) {
+        if (census->missing.gaps & causes[i].gap) {
+            census_note(census, "%s", causes[i].note);
+            may_be_behind = true;
+        }
+    }
+    bool was_on = false;
+    vector_each(each, &census->processes) {
+        const struct process *process = *each;
+        was_on |= process->record.gpu_time;
+        may_be_behind |=
+            process->launches && (!process->record.gpu_time || process->ended != ENDED_EXIT);
+        if (process->record.gpu_time && process->ended == ENDED_RUNNING)
+            census_note(census, "GPU times of a running process lag behind its counts.");
+        if (process->record.gpu_time && process->ended == ENDED_CUT_SHORT)
+            census_note(census,
+                        "A process that was cut short lost the GPU times that CUPTI still held.");
+    }
+    if (census->gpu.count || census->missing.unfinished || (was_on && !may_be_behind))
+        note_differences(census, may_be_behind);
+    if (census->missing.untied)
+        census_note(census,
+                    "%" PRIu64 " of CUPTI's records could not be tied to a launch. Their time is "
+                    "under their kernel, but under no range, line or stream.",
+                    census->missing.untied);
+    if (census->missing.unfinished)
+        census_note(census,
+                    "%" PRIu64
+                    " %s no GPU time, having not finished when CUPTI's records were collected.",
+                    census->missing.unfinished,
+                    plural(census->missing.unfinished, "launch has", "launches have"));
+    if (census->missing.lost_events)
+        census_note(
+            census,
+            "The timeline lacks %" PRIu64
+            " events, because a trace was full (KPROF_MAX_MB). The counts are not affected.",
+            census->missing.lost_events);
+}

@@ -1,0 +1,27 @@
+/* Declares the tables about code that is made at run time: compiles, links and loads. */
+#pragma once
+
+#include "census/tables/table.h"
+
+/* The rows of the first three are struct build. `build_table` lists compiles and links together. */
+extern const struct table compile_table, link_table, build_table, load_table;
+
+/* A compile, link or load, in a list that has all three. */
+struct code_event {
+    const struct event *event;
+    const struct build *build; /* one of these two is NULL */
+    const struct load *load;
+};
+
+typedef VECTOR(struct code_event) code_event_list;
+
+/* Those that --filter and the scope let through: the builds, then the loads. Free its `items`. */
+code_event_list code_events(const struct census *census);
+
+/* The rows for `compile_table`, `link_table` and `load_table`. */
+struct code_lists {
+    row_list compiles, links, loads;
+};
+
+struct code_lists code_lists_of(const struct code_event *events, size_t count);
+void code_lists_free(struct code_lists *lists);

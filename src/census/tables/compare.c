@@ -1,0 +1,358 @@
+/* Finds what differs between the censuses of two runs, for `kprof diff`. */
+#include "census/tables/compare.h"
+
+#include "census/tables/grouping.h"
+#include "census/tables/kernel_tables.h"
+#include "census/tables/snapshot.h"
+#include "census/tables/subtract.h"
+#include "names/distinguish.h"
+#include "names/identity.h"
+#include "names/label.h"
+
+enum status change_status(const struct change *change)
+{
+    int64_t growth = growth_of(change->counts);
+    if (growth > 0)
+        return change->counts[OLD] ? STATUS_MORE : STATUS_NEW;
+    if (growth < 0)
+        return change->counts[NEW] ? STATUS_FEWER : STATUS_GONE;
+    return STATUS_SAME;
+}
+
+const char *status_name(enum status status)
+{
+    static const char *const names[] = {"new", "gone", "more", "fewer", "same"};
+    return names[status];
+}
+
+/* clang-format off */
+
+/* Each side's snapshot has these columns. A row is shown if any that was merged into it is. */
+#define COUNTED_COLUMNS(X, how_many, is_shown, is_late)                                           \
+    X(count, NULL, COUNT, IN_LAYOUT, as_count(how_many), .merge = MERGE_SUM)                      \
+    X(shown, NULL, COUNT, IN_LAYOUT, as_count(is_shown), .merge = MERGE_SUM)                      \
+    X(late, NULL, COUNT, IN_LAYOUT, as_count(is_late), .merge = MERGE_SUM)
+
+#define KERNEL_COLUMNS(X) COUNTED_COLUMNS(X, it->launches, !it->is_hidden, 0) RESOURCE_COLUMNS(X, it)
+DEFINE_TABLE(compared_kernels, struct kernel, KERNEL_COLUMNS);
+#define GROUP_COLUMNS(X) COUNTED_COLUMNS(X, it->launches, 1, 0)
+DEFINE_TABLE(compared_groups, struct group, GROUP_COLUMNS);
+#define COMPILE_COLUMNS(X)                                                                        \
+    COUNTED_COLUMNS(X, 1, event_is_shown(census, &it->event, it->program), it->event.late)
+DEFINE_TABLE(compared_compiles, struct build, COMPILE_COLUMNS);
+
+/* clang-format on */
+
+/* The two snapshots of one table. */
+struct pair {
+    const struct table *table;
+    struct snapshot sides[SIDES];
+};
+
+static void pair_add(struct pair *pair, const struct comparison *comparison, enum side side,
+                     struct digest identity, const void *row)
+{
+    snapshot_add(&pair->sides[side], identity, pair->table, row,
+                 &(struct view){.census = comparison->sides[side], .format = FORMAT_JSON});
+}
+
+/* Subtracts OLD from NEW. The changes are in the order of the rows of NEW's snapshot. */
+static change_list pair_subtract(struct pair *pair)
+{
+    const struct column *count = table_column(pair->table, "count");
+    const struct column *shown = table_column(pair->table, "shown");
+    const struct column *late = table_column(pair->table, "late");
+    change_list changes = {0};
+    snapshot_subtract(&pair->sides[NEW], &pair->sides[OLD]);
+    vector_each(each, &pair->sides[NEW].rows) {
+        const struct snapshot_row *row = *each;
+        *APPEND(&changes) = (struct change){
+            .counts = {snapshot_count(row->before, count), snapshot_count(row, count)},
+            .late = snapshot_count(row, late),
+            .is_shown = snapshot_count(row, shown) || snapshot_count(row->before, shown)};
+    }
+    return changes;
+}
+
+/* Returns the kernel, group or build behind a change: NEW's if it has one. */
+static const void *pair_row(const struct pair *pair, size_t change)
+{
+    const struct snapshot_row *row = pair->sides[NEW].rows.items[change];
+    return row->first ? row->first : row->before->first;
+}
+
+static int largest_first(const void *left, const void *right)
+{
+    const struct change *a = left;
+    const struct change *b = right;
+    int64_t by_a = growth_of(a->counts);
+    int64_t by_b = growth_of(b->counts);
+    if (llabs(by_a) != llabs(by_b))
+        return llabs(by_a) < llabs(by_b) ? 1 : -1;
+    return by_a != by_b ? (by_a < by_b) - (by_a > by_b) : strverscmp(a->name, b->name);
+}
+
+/* Keeps the rows that changed, sorts them, and frees the pair. */
+static void pair_finish(struct pair *pair, change_list *rows)
+{
+    size_t kept = 0;
+    vector_each(row, rows)
+        if (growth_of(row->counts) || row->late)
+            rows->items[kept++] = *row;
+    rows->count = kept;
+    vector_sort(rows, largest_first);
+    for (enum side side = OLD; side < SIDES; side++)
+        snapshot_free(&pair->sides[side]);
+}
+
+static struct digest identity_of(const struct kernel *kernel)
+{
+    char *text = must(names_identity(kernel->symbol));
+    struct digest identity = digest_of_text(text);
+    free(text);
+    return identity;
+}
+
+/* Static kernels of one name in two source files are two kernels. */
+struct kernel_key {
+    enum side side;
+    const struct kernel *kernel;
+    struct digest name, name_in_file;
+};
+
+typedef VECTOR(struct kernel_key) key_list;
+
+static key_list keys_of_kernels(const struct comparison *comparison)
+{
+    key_list keys = {0};
+    for (enum side side = OLD; side < SIDES; side++) {
+        vector_each(kernel, &comparison->sides[side]->kernels) {
+            if (!(*kernel)->launches)
+                continue;
+            struct span file = names_home_file((*kernel)->symbol);
+            struct digest name = identity_of(*kernel);
+            *APPEND(&keys) = (struct kernel_key){
+                side, *kernel, name, digest_of(file.start, file.length, name.low ^ name.high)};
+        }
+    }
+    return keys;
+}
+
+/* A kernel that is gone from one file while one of its name is new in another has only moved. */
+static void add_kernels(struct pair *pair, const struct comparison *comparison)
+{
+    key_list keys = keys_of_kernels(comparison);
+    struct index in_file[SIDES] = {0};
+    struct index unmatched[SIDES] = {0}; /* by name: in how many files only this side has it */
+    vector_each(key, &keys)
+        SLOT(&in_file[key->side], key->name_in_file);
+    vector_each(key, &keys)
+        if (!index_find(&in_file[!key->side], key->name_in_file) &&
+            !SLOT(&in_file[key->side], key->name_in_file)->number++)
+            SLOT(&unmatched[key->side], key->name)->number++;
+    vector_each(key, &keys) {
+        uint64_t arrived = index_number(&unmatched[NEW], key->name);
+        bool has_moved = !index_find(&in_file[!key->side], key->name_in_file) && arrived &&
+                         arrived <= index_number(&unmatched[OLD], key->name);
+        pair_add(pair, comparison, key->side, has_moved ? key->name : key->name_in_file,
+                 key->kernel);
+    }
+    for (enum side side = OLD; side < SIDES; side++) {
+        index_free(&in_file[side]);
+        index_free(&unmatched[side]);
+    }
+    free(keys.items);
+}
+
+/* Labels must be unique across both sides, so we cannot use those of either side. */
+static void label_rows(struct comparison *comparison)
+{
+    change_list *rows = &comparison->kernels;
+    VECTOR(char *) labels = {0};
+    VECTOR(const char *) symbols = {0};
+    vector_each(row, rows) {
+        *APPEND(&symbols) = row->kernel->symbol;
+        *APPEND(&labels) = must(names_label(row->kernel->symbol));
+    }
+    if (rows->count)
+        must(names_distinguish(labels.items, symbols.items, rows->count) ? rows : NULL);
+    for (size_t i = 0; i < labels.count; i++)
+        rows->items[i].name = text_pool_take(&comparison->texts, labels.items[i]);
+    free((void *)labels.items);
+    free((void *)symbols.items);
+}
+
+/* A number that one side lacks has not changed. A text may be absent by its nature, as when nothing
+ * limits occupancy, so it is compared wherever the column before it is. */
+static void compare_resources(struct comparison *comparison, const struct change *change,
+                              const struct snapshot_row *row)
+{
+    bool is_comparable = false;
+    table_each(column, row->table)
+    {
+        if (column->merge != MERGE_SAME)
+            continue;
+        struct value old = snapshot_property(row->before, column);
+        struct value new = snapshot_property(row, column);
+        if (!type_is_text(column->type))
+            is_comparable = old.is_known && new.is_known;
+        if (is_comparable && !values_are_equal(old, new))
+            *APPEND(&comparison->resources) = (struct resource_change){*change, column, {old, new}};
+    }
+}
+
+static void compare_kernels(struct comparison *comparison)
+{
+    struct pair pair = {.table = &compared_kernels};
+    add_kernels(&pair, comparison);
+    change_list *rows = &comparison->kernels;
+    *rows = pair_subtract(&pair);
+    for (size_t i = 0; i < rows->count; i++)
+        rows->items[i].kernel = pair_row(&pair, i);
+    label_rows(comparison);
+    for (size_t i = 0; i < rows->count; i++) {
+        comparison->kernels_by_status[change_status(&rows->items[i])]++;
+        compare_resources(comparison, &rows->items[i], pair.sides[NEW].rows.items[i]);
+    }
+    pair_finish(&pair, rows);
+}
+
+static const char *group_name(struct comparison *comparison, const struct group *group)
+{
+    const struct dimension *by = comparison->sides[NEW]->options.by;
+    char *key = group_key(group, by);
+    const char *name = text_pool_add(&comparison->texts, key_across_runs(key, by));
+    free(key);
+    return name;
+}
+
+static void compare_groups(struct comparison *comparison)
+{
+    struct pair pair = {.table = &compared_groups};
+    for (enum side side = OLD; side < SIDES; side++)
+        vector_each(group, &comparison->sides[side]->groups)
+            if ((*group)->launches)
+                pair_add(&pair, comparison, side, digest_of_pointer(group_name(comparison, *group)),
+                         *group);
+    comparison->groups = pair_subtract(&pair);
+    for (size_t i = 0; i < comparison->groups.count; i++)
+        comparison->groups.items[i].name = group_name(comparison, pair_row(&pair, i));
+    pair_finish(&pair, &comparison->groups);
+}
+
+/* A compile is known by its kernels, since its program is often named after a temporary file. */
+static struct digest compile_key(const struct build *build)
+{
+    if (!build->event.kernels.count)
+        return digest_of_text(basename(build->program ? build->program : ""));
+    uint64_t in_any_order = 0;
+    vector_each(kernel, &build->event.kernels)
+        in_any_order += identity_of(*kernel).high;
+    return digest_of_number(in_any_order);
+}
+
+static char *compile_name(const struct build *build)
+{
+    const kernel_list *kernels = &build->event.kernels;
+    if (!kernels->count)
+        return text_format("%s", build->program && *build->program ? basename(build->program)
+                                                                   : "(no name)");
+    char *label = must(names_label(kernels->items[0]->symbol));
+    char *name = kernels->count > 1 ? text_format("%s +%zu", label, kernels->count - 1)
+                                    : text_format("%s", label);
+    free(label);
+    return name;
+}
+
+static void compare_compiles(struct comparison *comparison)
+{
+    struct pair pair = {.table = &compared_compiles};
+    for (enum side side = OLD; side < SIDES; side++)
+        vector_each(build, &comparison->sides[side]->builds)
+            if ((*build)->compiler == TRACE_NVRTC && !(*build)->event.left_out)
+                pair_add(&pair, comparison, side, compile_key(*build), *build);
+    comparison->compiles = pair_subtract(&pair);
+    for (size_t i = 0; i < comparison->compiles.count; i++) {
+        struct change *row = &comparison->compiles.items[i];
+        row->name = text_pool_take(&comparison->texts, compile_name(pair_row(&pair, i)));
+        comparison->late_compiles += row->late;
+    }
+    pair_finish(&pair, &comparison->compiles);
+}
+
+static void add_note(struct comparison *comparison, char *text)
+{
+    *APPEND(&comparison->notes) = text_pool_take(&comparison->texts, text);
+}
+
+static bool has_note(const struct census *census, const char *text)
+{
+    vector_each(note, &census->notes)
+        if (strcmp(*note, text) == 0)
+            return true;
+    return false;
+}
+
+static void gather_notes(struct comparison *comparison)
+{
+    const struct census *old = comparison->sides[OLD];
+    const struct census *new = comparison->sides[NEW];
+    vector_each(note, &old->notes)
+        add_note(comparison,
+                 text_format("%s: %s", has_note(new, *note) ? "OLD and NEW" : "OLD", *note));
+    vector_each(note, &new->notes)
+        if (!has_note(old, *note))
+            add_note(comparison, text_format("NEW: %s", *note));
+    if (processes_in_common(old, new))
+        add_note(comparison, text_format("OLD and NEW come from the same run."));
+    if (!old->since != !new->since)
+        add_note(comparison, text_format("Only %s had an earlier report subtracted (--since).",
+                                         side_name(old->since ? OLD : NEW)));
+}
+
+struct comparison compare(struct census *old, struct census *new)
+{
+    struct comparison comparison = {.sides = {old, new}};
+    compare_kernels(&comparison);
+    compare_groups(&comparison);
+    compare_compiles(&comparison);
+    gather_notes(&comparison);
+    return comparison;
+}
+
+void comparison_add_lines(struct comparison *comparison, enum side side, const struct census *facts)
+{
+    struct index rows = {0};
+    struct index launches = {0}; /* of each row at each line, and at its busiest line */
+    vector_each(row, &comparison->kernels)
+        if (!row->counts[side == OLD ? NEW : OLD])
+            SLOT(&rows, digest_of_text(row->kernel->symbol))->pointer = row;
+    vector_each(each, &facts->facts) {
+        const struct fact *fact = *each;
+        const struct group *line = fact->keys[BY_LINE];
+        struct change *row =
+            fact->kernel ? index_pointer(&rows, digest_of_text(fact->kernel->symbol)) : NULL;
+        if (!row || !line || line->is_placeholder)
+            continue;
+        const void *pair[] = {row, line};
+        uint64_t here = SLOT(&launches, digest_of((const void *)pair, sizeof pair, 0))->number +=
+            fact->launches;
+        uint64_t *most = &SLOT(&launches, digest_of_pointer(row))->number;
+        if (here > *most) {
+            *most = here;
+            row->line = text_pool_add(&comparison->texts, line->name);
+        }
+    }
+    index_free(&rows);
+    index_free(&launches);
+}
+
+void comparison_free(struct comparison *comparison)
+{
+    free(comparison->kernels.items);
+    free(comparison->groups.items);
+    free(comparison->resources.items);
+    free(comparison->compiles.items);
+    free((void *)comparison->notes.items);
+    index_free_with_values(&comparison->texts);
+}

@@ -1,0 +1,1 @@
+command_sources += files('print.c', 'ranks.c', 'report.c')

@@ -1,0 +1,118 @@
+/* Prints the report of a census, in any format. */
+#include "commands/report/print.h"
+
+#include "census/findings/findings.h"
+#include "census/tables/group_tables.h"
+#include "census/tables/host_tables.h"
+#include "census/tables/kernel_tables.h"
+#include "commands/report/ranks.h"
+#include "formats/json.h"
+#include "formats/print.h"
+
+static void print_launch_totals(const struct census *census, enum format format, FILE *out)
+{
+    const struct totals *totals = &census->totals;
+    char *line = totals->launches
+                     ? text_format("%s%s of %s", census->exact ? "" : "At least ",
+                                   COUNTED(totals->launches, "launch", "launches"),
+                                   COUNTED(totals->kernels, "kernel", "kernels"))
+                     : text_format("No kernel launches%s", census->exact ? "" : " were recorded");
+    text_append(&line, " ", "in %s", COUNTED(census->processes.count, "process", "processes"));
+    if (totals->graph_launches)
+        text_append(&line, " ", "(%s from %s)", COUNT_TEXT(totals->from_graphs),
+                    COUNTED(totals->graph_launches, "graph launch", "graph launches"));
+    if (census->gpu.count)
+        text_append(&line, census->gpu.count < totals->launches ? ", over " : ", ",
+                    "%s of GPU time", DURATION_TEXT(census->gpu.total_ns));
+    print_and_free(out, format, line);
+
+    char *apart = NULL;
+    if (totals->captured)
+        text_append(&apart, ", ", "%s",
+                    COUNTED(totals->captured, "captured into a graph", "captured into graphs"));
+    if (totals->failed_launches)
+        text_append(&apart, ", ", "%s",
+                    COUNTED(totals->failed_launches, "failed launch", "failed launches"));
+    if (apart)
+        print_paragraph(out, format, "Not counted: %s", apart);
+    free(apart);
+}
+
+/* Appends the time and the failures of what the line has just counted. */
+static void add_time(char **line, uint64_t count, uint64_t ns, uint64_t failed)
+{
+    if (failed)
+        text_append(line, " ", "(%s, %s failed)", DURATION_TEXT(ns), COUNT_TEXT(failed));
+    else if (count)
+        text_append(line, " ", "(%s)", DURATION_TEXT(ns));
+}
+
+void print_code_totals(const struct totals *totals, enum format format, FILE *out)
+{
+    char *line = text_format("%s", COUNTED(totals->compiles, "NVRTC compile", "NVRTC compiles"));
+    add_time(&line, totals->compiles, totals->compile_ns, totals->failed_compiles);
+    if (totals->links)
+        text_append(&line, ", ", "%s", COUNTED(totals->links, "link", "links"));
+    add_time(&line, totals->links, totals->link_ns, 0);
+    text_append(&line, ", ", "%s", COUNTED(totals->loads, "load", "loads"));
+    add_time(&line, totals->loads, totals->load_ns, totals->failed_loads);
+    if (totals->ptx_loads)
+        text_append(&line, " with ", "%s by the driver",
+                    COUNTED(totals->ptx_loads, "PTX compile", "PTX compiles"));
+    add_time(&line, totals->ptx_loads, totals->ptx_load_ns, 0);
+    if (totals->unloads)
+        text_append(&line, ", ", "%s", COUNTED(totals->unloads, "unload", "unloads"));
+    print_and_free(out, format, line);
+}
+
+static void print_findings(const struct census *census, enum format format, FILE *out)
+{
+    finding_list findings = findings_of(census);
+    if (findings.count)
+        out = start_paragraphs(out, format);
+    vector_each(finding, &findings) {
+        char *text = text_format("Finding: %s.", finding->evidence);
+        if (finding->place)
+            text_append(&text, " ", "Where: %s.", finding->place);
+        text_append(&text, " ", "%s.", finding->advice);
+        print_and_free(out, format, text);
+    }
+    findings_free(&findings);
+}
+
+void print_report(const struct census *census, const struct query *query, FILE *out)
+{
+    enum format format = query->format;
+    if (format == FORMAT_JSON) {
+        json_print_report(census, query->top, out);
+        return;
+    }
+    /* CSV is the main table alone. */
+    struct view view = query_view(query, census);
+    bool is_whole = is_for_people(&view);
+    if (is_whole) {
+        print_launch_totals(census, format, out);
+        print_code_totals(&census->totals, format, out);
+    } else if (!census->totals.launches || census->totals.failed_launches) {
+        print_launch_totals(census, format, stderr);
+    }
+    if (census->options.by)
+        print_table(&group_table, POINTERS(census->groups), &view, out);
+    else
+        print_table(&kernel_table, POINTERS(census->kernels), &view, out);
+    if (census->options.by == DIMENSION(RANK))
+        print_rank_differences(census, format, out);
+    if (is_whole) {
+        print_table(&mark_table, POINTERS(census->marks), &view, out);
+        print_table(&failed_launch_table, STRUCTS(census->failed_launches), &view, out);
+    }
+    /* A filter picks kernels, and the rest is not about any one kernel. */
+    is_whole &= !census->options.filter;
+    if (is_whole) {
+        print_table(&call_table, STRUCTS(census->calls), &view, out);
+        print_table(&operation_table, ARRAY(census->operations), &view, out);
+    }
+    print_notes(out, format, &census->notes);
+    if (is_whole)
+        print_findings(census, format, out);
+}

@@ -1,0 +1,36 @@
+/* Declares the formats of `kprof export`. Each has a file of its name. */
+#pragma once
+
+#include "census/load/timeline.h"
+
+#include <stdio.h>
+
+enum export_needs {
+    NEEDS_FACTS = 1 << 0,
+    NEEDS_POOLING = 1 << 1,
+    NEEDS_SOURCES = 1 << 2
+};
+
+/* X(name, what the census must keep for it) */
+#define EXPORTS(X)                                       \
+    X(html, NEEDS_FACTS | NEEDS_POOLING | NEEDS_SOURCES) \
+    X(perfetto, 0)                                       \
+    X(folded, NEEDS_FACTS)                               \
+    X(sqlite, NEEDS_FACTS)                               \
+    X(openmetrics, 0)
+
+struct export
+{
+    struct census *census;
+    FILE *out;
+    const char *path; /* of the new, empty file that `out` is open on; NULL for a stream */
+    /* Visits the timeline of one process, and shows the progress. */
+    const char *(*visit_timeline)(const struct export *export, size_t process,
+                                  void (*visit)(void *data, const struct timeline_event *event),
+                                  void *data);
+};
+
+/* Each returns NULL, or why it failed. The caller checks `out` for errors. */
+#define X(name, needs) const char *export_##name(const struct export *export);
+EXPORTS(X)
+#undef X

@@ -1,0 +1,82 @@
+/* Reads the rows of a saved JSON report through the declarations of their tables. */
+#include "formats/saved_rows.h"
+
+#include "census/tables/report_table.h"
+
+/* The rows of a list are its values, or the iterators of an object's members. */
+static struct value rows_of(json_t *list)
+{
+    row_list rows = {0};
+    for (size_t i = 0; i < json_array_size(list); i++)
+        *APPEND(&rows) = json_array_get(list, i);
+    for (void *at = json_object_iter(list); at; at = json_object_iter_next(list, at))
+        *APPEND(&rows) = at;
+    struct value value = known_if(list, POINTERS(rows));
+    value.owned = (void *)rows.items;
+    return value;
+}
+
+static struct value member_value(struct json_file file, const struct column *column,
+                                 const json_t *object)
+{
+    const char *key = column->key;
+    /* An earlier release's report lacks later properties, and groups that were made from kernels
+     * lack operations. */
+    file.needs_all &= column->merge != MERGE_SAME && column->type != TYPE_OBJECT;
+    if (type_is_text(column->type))
+        return as_text(json_file_text(&file, object, key, OPTIONAL));
+    if (column->type == TYPE_OBJECT)
+        return as_object(json_file_value(&file, object, key, JSON_OBJECT, OPTIONAL));
+    if (column->type == TYPE_LIST)
+        return rows_of(
+            json_file_value(&file, object, key,
+                            column->table->json_form == ROW_AS_MEMBER ? JSON_OBJECT : JSON_ARRAY,
+                            column->merge == MERGE_ROWS ? REQUIRED : OPTIONAL));
+    if (type_is_real(column->type)) {
+        const json_t *real = json_file_value(&file, object, key, JSON_REAL, OPTIONAL);
+        return known_if(real, as_real(json_number_value(real)));
+    }
+    struct value count = as_count(json_file_count(&file, object, key, OPTIONAL));
+    const json_t *number = json_object_get(object, key);
+    return known_if(json_is_number(number), count);
+}
+
+static struct value saved_value(const struct table *table, const struct column *column,
+                                const void *row, const struct view *view)
+{
+    const struct json_file *file = view->context;
+    if (table->json_form == ROW_AS_OBJECT)
+        return member_value(*file, column, row);
+    if (table->json_form == ROW_AS_VALUE)
+        return as_count(json_file_as_count(file, row, column->key));
+    return column == table->columns ? as_text(json_object_iter_key((void *)row))
+                                    : as_count(json_file_as_count(
+                                          file, json_object_iter_value((void *)row), column->key));
+}
+
+struct snapshot saved_snapshot(const struct census *saved, struct json_file file)
+{
+    file.needs_all = true;
+    struct view view = {saved, FORMAT_JSON, .context = &file, .get = saved_value};
+    return snapshot_take(&report_table, file.root, &view);
+}
+
+void saved_fill_row(struct census *census, const struct json_file *file, const struct table *table,
+                    void *row, const json_t *object)
+{
+    struct view view = {.census = census, .format = FORMAT_JSON};
+    table_each(column, table)
+    {
+        if (column->merge != MERGE_SUM && column->merge != MERGE_SAME)
+            continue;
+        struct value field = table_value(table, column, row, &view);
+        struct value saved = member_value(*file, column, object);
+        if (column->merge == MERGE_SUM) {
+            add_to((uint64_t *)&saved.number, field.number);
+            saved.is_known = true;
+        } else if (type_is_text(column->type)) {
+            saved.text = text_pool_add(&census->texts, saved.text);
+        }
+        value_store(field, saved);
+    }
+}

@@ -1,0 +1,65 @@
+/* Turns the rows of a table into a grid of texts, for a terminal, Markdown or CSV. */
+#include "formats/sheet.h"
+
+#include <inttypes.h>
+
+static char *text_for_people(struct value value)
+{
+    const char *mark = value.is_lower_bound ? ">" : "";
+    switch (value.type) {
+    case TYPE_COUNT:
+        return text_format("%s%s", mark, COUNT_TEXT(value.number));
+    case TYPE_NS:
+        return text_format("%s%s", mark, DURATION_TEXT(value.number));
+    case TYPE_BYTES:
+        return text_format("%s%s", mark, BYTES_TEXT(value.number));
+    case TYPE_FRACTION:
+        return text_format("%s", SHARE_TEXT(value.real));
+    default:
+        return cell_text(value, FORMAT_CSV);
+    }
+}
+
+char *cell_text(struct value value, enum format format)
+{
+    if (!value.is_known || type_is_text(value.type))
+        return text_printable(value.is_known ? value.text : "");
+    if (format != FORMAT_CSV)
+        return text_for_people(value);
+    if (value.type == TYPE_FRACTION)
+        return text_format("%.6g", value.real);
+    if (value.type == TYPE_REAL)
+        return text_format("%.*f", value.real == (double)(uint64_t)value.real ? 0 : 2, value.real);
+    return text_format("%" PRId64, value.number);
+}
+
+void sheet_add(struct sheet *sheet, const struct table *table, struct value rows,
+               const struct view *view)
+{
+    column_list columns = table_columns(table, view);
+    row_list shown = table_rows(table, rows, view, &sheet->left_out);
+    vector_each(row, &shown) {
+        vector_each(each, &columns) {
+            struct value value = table_value(table, each->column, *row, view);
+            *APPEND(&sheet->cells) = cell_text(value, view->format);
+            free(value.owned);
+        }
+    }
+    free((void *)shown.items);
+    free(columns.items);
+}
+
+struct sheet sheet_of(const struct table *table, struct value rows, const struct view *view)
+{
+    struct sheet sheet = {.format = view->format, .columns = table_columns(table, view)};
+    sheet_add(&sheet, table, rows, view);
+    return sheet;
+}
+
+void sheet_free(struct sheet *sheet)
+{
+    vector_each(cell, &sheet->cells)
+        free(*cell);
+    free((void *)sheet->cells.items);
+    free(sheet->columns.items);
+}
