@@ -43,5 +43,6 @@ const struct segment *elf_segment_at(const struct object *object, uintptr_t addr
 
 static inline bool object_holds(const struct object *object, const void *address)
 {
-    return (uintptr_t)address - object->start < object->end - object->start;
+    return (uintptr_t)address - object->start < object->end - object->start &&
+           elf_segment_at(object, (uintptr_t)address);
 }

@@ -175,7 +175,7 @@ static size_t search(uintptr_t address, const char *name, size_t from)
     for (; index < count; index++) {
         const struct object *each = &entries[index].object;
         if (name ? each->position >= from && strncmp(each->name, name, strlen(name)) == 0
-                 : object_holds(each, (const void *)address) && elf_segment_at(each, address))
+                 : object_holds(each, (const void *)address))
             break;
     }
     return index;
@@ -267,12 +267,17 @@ int objects_each(object_visitor *visitor, void *data)
     int result = 0;
     struct object each;
     for (size_t from = 0; !result && object_from(from, &each); from = each.position + 1) {
-        const Elf64_Phdr headers[] = {
-            {PT_LOAD, .p_vaddr = each.start - each.base, .p_filesz = each.end - each.start,
-             .p_memsz = each.end - each.start},
+        Elf64_Phdr headers[2 + OBJECT_SEGMENTS] = {
             {PT_DYNAMIC, .p_vaddr = each.dynamic - each.base},
             {each.eh_frame ? PT_GNU_EH_FRAME : PT_NULL, .p_vaddr = each.eh_frame - each.base},
         };
+        /* One header for them all would be wrong, because other objects may lie in the gaps. */
+        for (size_t i = 0; i < OBJECT_SEGMENTS && each.segments[i].end; i++) {
+            struct segment part = each.segments[i];
+            headers[2 + i] = (Elf64_Phdr){PT_LOAD, .p_vaddr = part.start - each.base,
+                                          .p_filesz = part.file_end - part.start,
+                                          .p_memsz = part.end - part.start};
+        }
         struct dl_phdr_info info = {each.base,         each.path,
                                     headers,           sizeof headers / sizeof *headers,
                                     .dlpi_adds = seen, .dlpi_subs = objects_unloaded()};
