@@ -62,7 +62,7 @@ def test_formats_for_programs(lab, run):
     assert [figures(row) for row in rows] == [list(map(str, MEDIAN)), ["32", "0", "0", "1", ""]]
     query = f"SELECT {', '.join(KEYS)} FROM kernels"
     assert select(export(lab, run.folder, "sqlite"), query) == [tuple(MEDIAN), (32, 0, 0, 1.0, None)]
-    labels = '{kernel="median",origin="program",built="precompiled"}'
+    labels = '{kernel="median",origin="program",built="loaded"}'
     metrics = export(lab, run.folder, "openmetrics").read_text()
     assert f"kprof_kernel_local_bytes{labels} 744\n" in metrics
     assert f"kprof_kernel_occupancy_ratio{labels} 0.25\n" in metrics
