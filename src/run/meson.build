@@ -1,4 +1,4 @@
 run_dep = declare_dependency(
     dependencies: trace_dep,
-    link_with: static_library('run', 'folder.c', 'run.c', 'settings.c', 'staging.c', 'wrappers.c',
-                              dependencies: trace_dep, pic: true))
+    link_with: static_library('run', 'folder.c', 'job.c', 'run.c', 'settings.c', 'staging.c',
+                              'wrappers.c', dependencies: trace_dep, pic: true))

@@ -1,19 +1,17 @@
 /* Chooses a run's id and folder, and passes them to child processes in the environment. */
 #include "run/run.h"
 
-#include "base/descriptor.h"
 #include "base/index.h"
 #include "base/span.h"
 #include "run/folder.h"
+#include "run/job.h"
 #include "run/settings.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/socket.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
@@ -43,83 +41,6 @@ static void replace_unsafe_characters(char *name)
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
     while (*(name += strspn(name, allowed)))
         *name = '_';
-}
-
-/* Returns torchrun's job id. The torchrun process itself starts the run on each node, and it has
- * the id only in its arguments. */
-static const char *rendezvous_id(char **argv)
-{
-    static const char *const flags[] = {"--rdzv-id", "--rdzv_id"};
-    for (; argv && *argv; argv++) {
-        for (size_t i = 0; i < sizeof flags / sizeof *flags; i++) {
-            size_t length = strlen(flags[i]);
-            if (strncmp(*argv, flags[i], length) == 0 && strchr("=", (*argv)[length]))
-                return (*argv)[length] ? *argv + length + 1 : argv[1];
-        }
-    }
-    return variable_text("PET_RDZV_ID");
-}
-
-/* Returns the address of MPICH's mpirun, which identifies the job. MPICH puts no job name in the
- * environment. But PMI_FD is a socket to its proxy on this node, which has the address in its
- * arguments. */
-static const char *hydra_address(void)
-{
-    static const char flag[] = "--control-port";
-    static char arguments[PATH_MAX];
-    const char *number = variable_text("PMI_FD");
-    struct ucred proxy;
-    socklen_t size = sizeof proxy;
-    if (!number ||
-        getsockopt((int)strtol(number, NULL, 10), SOL_SOCKET, SO_PEERCRED, &proxy, &size) != 0)
-        return NULL;
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/cmdline", proxy.pid);
-    int fd = descriptor_open(path, O_RDONLY);
-    if (fd < 0)
-        return NULL;
-    ssize_t length = read(fd, arguments, sizeof arguments - 1);
-    close(fd);
-    const char *found = length > 0 ? memmem(arguments, (size_t)length, flag, sizeof flag) : NULL;
-    return found ? found + sizeof flag : NULL;
-}
-
-/* If a launcher started this process, writes a name that is the same on all ranks of the job. */
-static bool job_name(char name[NAME_SIZE], char **argv)
-{
-    const char *slurm_job = variable_text("SLURM_JOB_ID");
-    const char *slurm_step = variable_text("SLURM_STEP_ID");
-    const char *pmix = variable_text("PMIX_NAMESPACE");
-    const char *hydra = hydra_address();
-    const char *torchrun = variable_text("TORCHELASTIC_RUN_ID") ?: rendezvous_id(argv);
-    /* A torchrun with no id is identified by the log folder that its workers share. */
-    const char *log = variable_text("TORCHELASTIC_ERROR_FILE");
-    const char *attempt = log ? strstr(log, "/attempt_") : NULL;
-
-    /* Slurm's batch, extern and interactive steps have the highest step ids. They, and steps with
-     * one task, may be shells in which each command is its own run, so they give no name. PMIx
-     * comes first, since mpirun has one namespace on all its nodes. */
-    const char *tasks = variable_text("SLURM_STEP_NUM_TASKS");
-    if (tasks && strcmp(tasks, "1") == 0) {
-        slurm_step = NULL;
-        if (pmix && strncmp(pmix, "slurm.", strlen("slurm.")) == 0)
-            pmix = NULL;
-    }
-    if (pmix)
-        snprintf(name, NAME_SIZE, "pmix-%s", pmix);
-    else if (hydra)
-        snprintf(name, NAME_SIZE, "mpich-%s", hydra);
-    else if (slurm_job && slurm_step && strtoul(slurm_step, NULL, 10) < 0xfffffff0U)
-        snprintf(name, NAME_SIZE, "slurm-%s.%s", slurm_job, slurm_step);
-    else if (torchrun && strcmp(torchrun, "none") != 0)
-        snprintf(name, NAME_SIZE, "torchrun-%s", torchrun);
-    else if (attempt)
-        snprintf(name, NAME_SIZE, "torchrun-%016" PRIx64,
-                 digest_of(log, (size_t)(attempt - log), 0).high);
-    else
-        return false;
-    replace_unsafe_characters(name);
-    return true;
 }
 
 /* Gives the end. Not printf, which every process would have to page in as it starts.
@@ -181,15 +102,16 @@ static void set_folder(struct run *run, const char *name)
 void run_start(struct run *run, char **argv)
 {
     char name[NAME_SIZE];
-    run->herald = getpid();
+    run->printer_pid = getpid();
     run->cold = false;
     run->out_digest = out_setting_digest();
     new_name(run, name);
     run->start_id = run->id;
-    if (job_name(name, argv)) {
+    if (job_name(name, sizeof name, argv)) {
+        replace_unsafe_characters(name);
         run->id = digest_of_text(name).high;
-        if (run_rank() > 0)
-            run->herald = 0;
+        if (job_rank() > 0)
+            run->printer_pid = 0;
     }
     set_folder(run, name);
 }
@@ -212,7 +134,7 @@ bool run_inherit(struct run *run)
         (out_setting() && fields[2] != out_setting_digest()))
         return false;
     run->id = fields[0];
-    run->herald = (pid_t)fields[1];
+    run->printer_pid = (pid_t)fields[1];
     run->out_digest = fields[2];
     run->cold = fields[3];
     run->start_id = fields[4];
@@ -222,7 +144,7 @@ bool run_inherit(struct run *run)
 
 void run_describe(const struct run *run, char text[RUN_TEXT_MAX])
 {
-    const uint64_t fields[] = {run->id, (uint32_t)run->herald, run->out_digest, run->cold,
+    const uint64_t fields[] = {run->id, (uint32_t)run->printer_pid, run->out_digest, run->cold,
                                run->start_id};
     for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
         text = put_number(text, fields[i], 16, 16, ':');
@@ -256,19 +178,4 @@ static bool is_own_trace(const char *file_name, const void *run)
 bool run_has_trace(const struct run *run)
 {
     return folder_find(run->folder, is_own_trace, run);
-}
-
-int run_rank(void)
-{
-    /* Innermost launcher first: torchrun may itself run under srun or mpirun. */
-    static const char *const names[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-                                        "SLURM_PROCID"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const char *text = variable_text(names[i]);
-        char *end;
-        long rank = text ? strtol(text, &end, 10) : -1;
-        if (rank >= 0 && rank <= INT_MAX && !*end)
-            return (int)rank;
-    }
-    return -1;
 }

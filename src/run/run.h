@@ -14,12 +14,12 @@
 #define RUN_PARENT_FOLDER "kprof-out"
 #define RUN_CLOSING_LINE "trace in %s (see `kprof report`)"
 #define RUN_TEXT_MAX (PATH_MAX + 96)
-#define RUN_HERALD_WANTED (-1)
+#define RUN_CHILD_PRINTS (-1) /* a printer_pid: the next program that starts is the printer */
 
 struct run {
     uint64_t id;
     uint64_t start_id;     /* identifies the command that started it; differs between ranks */
-    pid_t herald;          /* the process that prints RUN_CLOSING_LINE; 0 if no preload does */
+    pid_t printer_pid;     /* the process that prints RUN_CLOSING_LINE; 0 if no preload does */
     uint64_t out_digest;   /* of KPROF_OUT; a child that changes the variable starts a new run */
     bool cold;             /* it started with empty compile caches */
     char folder[PATH_MAX]; /* absolute; empty if the working folder's path is unusable */
@@ -39,6 +39,3 @@ bool run_trace_path(const struct run *run, unsigned attempt, char path[PATH_MAX]
 bool run_owns(const struct run *run, const char *file_name);
 /* True if any process of the run has written a trace. Safe in a signal handler. */
 bool run_has_trace(const struct run *run);
-
-/* This process's rank in its job, or -1. */
-int run_rank(void);

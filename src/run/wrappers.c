@@ -100,7 +100,7 @@ bool wrappers_asked_for(const char *asked, const char *name)
     return false;
 }
 
-char *wrappers_complaint(const char *asked, const wrapper_list *wrappers)
+char *wrappers_error(const char *asked, const wrapper_list *wrappers)
 {
     struct span word;
     for (bool known = true; known && span_next_word(&asked, SEPARATORS, &word);) {

@@ -24,7 +24,7 @@ void wrappers_free(wrapper_list *wrappers);
 /* True if `asked`, the value of KPROF_CALLS, selects the wrapper called `name`. */
 bool wrappers_asked_for(const char *asked, const char *name);
 /* Returns a malloc'd message about the first word of `asked` that selects no wrapper, or NULL. */
-char *wrappers_complaint(const char *asked, const wrapper_list *wrappers);
+char *wrappers_error(const char *asked, const wrapper_list *wrappers);
 
 enum wrappers_fit {
     WRAPPERS_OTHER_LIBRARY,

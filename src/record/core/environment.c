@@ -65,14 +65,14 @@ static bool is_interactive_shell(int argc, char **argv)
 
 void environment_share_run(struct run *run, int argc, char **argv)
 {
-    bool prints_line = run->herald == getpid() || run->herald == RUN_HERALD_WANTED;
+    bool prints_line = run->printer_pid == getpid() || run->printer_pid == RUN_CHILD_PRINTS;
     /* These programs close stderr before exit, so their child prints the closing line instead. */
     if (prints_line)
-        run->herald = program_is_one_of(argc, argv, "timeout|xargs|find|flock") ? RUN_HERALD_WANTED
-                                                                                : getpid();
+        run->printer_pid =
+            program_is_one_of(argc, argv, "timeout|xargs|find|flock") ? RUN_CHILD_PRINTS : getpid();
 
     /* Each command typed into a shell is a run of its own, unless `kprof run` started the shell. */
-    if (run->herald && is_interactive_shell(argc, argv)) {
+    if (run->printer_pid && is_interactive_shell(argc, argv)) {
         put_variable(RUN_VARIABLE, NULL);
     } else if (prints_line || !secure_getenv(RUN_VARIABLE)) {
         char description[RUN_TEXT_MAX];

@@ -12,6 +12,7 @@
 #include "record/core/fork.h"
 #include "record/core/message.h"
 #include "record/core/trace_file.h"
+#include "run/job.h"
 #include "run/staging.h"
 
 #include <fcntl.h>
@@ -152,7 +153,7 @@ void process_end(void)
 
     /* guard: record-after-destructor */
     static bool announced;
-    if (run.herald == pid && LOAD(progress) != TRACE_GIVEN_UP && !settings[SETTING_QUIET] &&
+    if (run.printer_pid == pid && LOAD(progress) != TRACE_GIVEN_UP && !settings[SETTING_QUIET] &&
         !__atomic_exchange_n(&announced, true, __ATOMIC_RELAXED)) {
         if (run_has_trace(&run))
             message(RUN_CLOSING_LINE, run.folder);
@@ -168,7 +169,7 @@ void process_leave(int status)
     pid_t pid = getpid();
     bool has_own = LOAD(recording_pid) == pid;
     static pid_t left;
-    if ((!has_own && run.herald != pid) ||
+    if ((!has_own && run.printer_pid != pid) ||
         __atomic_exchange_n(&left, pid, __ATOMIC_RELAXED) == pid)
         return;
     if (has_own) {
@@ -176,7 +177,7 @@ void process_leave(int status)
         trace_file_move_in();
     }
     /* Frameworks kill their workers, which then cannot move their own traces. */
-    if (run.herald == pid && !LOAD(run_ended_empty) && staging_collect(run.folder).failed)
+    if (run.printer_pid == pid && !LOAD(run_ended_empty) && staging_collect(run.folder).failed)
         message("cannot move a trace into %s; `kprof collect` on this node tries again",
                 run.folder);
 }
@@ -209,7 +210,7 @@ static void define_process(void)
         .start_id = run.start_id,
         .started_ns = started.wall_ns,
         .pid = (uint32_t)getpid(),
-        .rank = run_rank(),
+        .rank = job_rank(),
         .stacks = settings[SETTING_STACKS],
         .gpu_time = settings[SETTING_GPU_TIME],
         .timeline = settings[SETTING_TIMELINE],

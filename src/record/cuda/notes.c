@@ -78,10 +78,10 @@ void note_missing_wrappers(const char *preload, bool (*is_loaded)(const char *na
 {
     const char *asked = setting_text(SETTING_CALLS);
     wrapper_list wrappers = wrappers_list(preload);
-    char *complaint = wrappers_complaint(asked, &wrappers);
-    if (complaint && process_began_run())
-        message("KPROF_CALLS=%.80s: %s", asked, complaint);
-    free(complaint);
+    char *error = wrappers_error(asked, &wrappers);
+    if (error && process_began_run())
+        message("KPROF_CALLS=%.80s: %s", asked, error);
+    free(error);
 
     /* The LD_PRELOAD that we suggest keeps the program's other preloads. */
     struct text needed = {0};

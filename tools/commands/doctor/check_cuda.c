@@ -43,7 +43,7 @@ static void check_library(struct diagnosis *diagnosis, const struct probe *probe
         return;
     }
     check->found = version ? text_format("CUDA %d.%d", MAJOR_MINOR(version)) : NULL;
-    text_join(&check->found, ", ", text_format("%s", path));
+    text_append(&check->found, ", ", "%s", path);
     if (number_at(probe->answer, "result") == CUDA_ERROR_STUB_LIBRARY) {
         check_note(check, "it is the toolkit's stub");
         check_problem(check, STATUS_FAILED, "no CUDA driver",
@@ -60,7 +60,7 @@ static char *devices_text(const json_t *devices)
     for (size_t i = 0, alike = 1; i < json_array_size(devices); i++, alike++) {
         const json_t *name = json_array_get(devices, i);
         if (!json_equal(name, json_array_get(devices, i + 1))) {
-            text_join(&text, ", ", text_format("%zu x %s", alike, json_string_value(name)));
+            text_append(&text, ", ", "%zu x %s", alike, json_string_value(name));
             alike = 0;
         }
     }

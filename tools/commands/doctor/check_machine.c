@@ -60,7 +60,7 @@ char *check_preload(struct diagnosis *diagnosis)
                       "a child that replaces LD_LIBRARY_PATH loses the preload",
                       "Install kprof under a path with no space.");
     } else {
-        text_join(&check->found, " ", text_format("loads"));
+        text_append(&check->found, " ", "loads");
     }
     probe_free(&probe);
     probe_free(&path_probe);
@@ -156,8 +156,8 @@ static void check_free_space(struct check *check, const json_t *answer)
     uint64_t cap = (uint64_t)setting_value(SETTING_MAX_MB) << 20;
     if (json_object_get(answer, "free_bytes")) {
         uint64_t room = number_at(answer, "free_bytes");
-        text_join(&check->found, "; ", text_format("%s", BYTES_TEXT(room)));
-        text_join(&check->found, " ", text_format("free"));
+        text_append(&check->found, "; ", "%s", BYTES_TEXT(room));
+        text_append(&check->found, " ", "free");
         if (room < cap)
             check_problem(
                 check, STATUS_WARNING, "a large trace would lose detail",
@@ -167,7 +167,7 @@ static void check_free_space(struct check *check, const json_t *answer)
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < cap) {
         check_note(check, "files are limited to");
-        text_join(&check->found, " ", text_format("%s", BYTES_TEXT(limit.rlim_cur)));
+        text_append(&check->found, " ", "%s", BYTES_TEXT(limit.rlim_cur));
         check_problem(check, STATUS_WARNING, "a large trace would lose detail",
                       "Raise `ulimit -f` to what one trace may take (KPROF_MAX_MB).");
     }
@@ -183,11 +183,11 @@ void check_folder(struct diagnosis *diagnosis)
     check_copy_facts(check, probe.answer, STRINGS("free_bytes", "remote"));
     const char *error = probe.failure ? probe.failure : text_at(probe.answer, "error");
     if (error) {
-        text_join(&check->found, ": ", text_format("%s", error));
+        text_append(&check->found, ": ", "%s", error);
         check_problem(check, STATUS_FAILED, "traces cannot be written",
                       "Choose another folder with -o DIR or KPROF_OUT.");
     } else {
-        text_join(&check->found, " ", text_format("is writable"));
+        text_append(&check->found, " ", "is writable");
         check_free_space(check, probe.answer);
     }
     if (is_true_at(probe.answer, "remote")) {

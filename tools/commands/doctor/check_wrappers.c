@@ -139,7 +139,7 @@ void check_wrappers(struct diagnosis *diagnosis, const char *preload, const json
     }
 
     const char *asked = setting_text(SETTING_CALLS);
-    char *error = asked ? wrappers_complaint(asked, &wrappers) : NULL;
+    char *error = asked ? wrappers_error(asked, &wrappers) : NULL;
     if (error) {
         check_note(check, "KPROF_CALLS: %s", error);
         check_problem(check, STATUS_FAILED, "`kprof run` rejects KPROF_CALLS",

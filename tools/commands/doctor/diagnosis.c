@@ -81,7 +81,7 @@ static struct verdict verdict_on(const struct diagnosis *diagnosis, enum feature
             verdict = (struct verdict){feature, .status = status};
         }
         if (!verdict.why || !strstr(verdict.why, check->effect))
-            text_join(&verdict.why, "; ", text_format("%s", check->effect));
+            text_append(&verdict.why, "; ", "%s", check->effect);
     }
     return verdict;
 }

@@ -149,7 +149,7 @@ static void preload_first(const char *path)
 static void add_wrappers(const char *preload, const char *asked)
 {
     wrapper_list wrappers = wrappers_list(preload);
-    char *error = wrappers_complaint(asked, &wrappers);
+    char *error = wrappers_error(asked, &wrappers);
     if (error)
         FAIL("--calls %s: %s", asked, error);
     vector_each(wrapper, &wrappers)
@@ -243,8 +243,8 @@ int command_run(int argc, char **argv)
     struct run run;
     run_start(&run, request.program);
     bool prints_report =
-        run.herald && !setting_value(SETTING_QUIET) && !setting_value(SETTING_DISABLE);
-    run.herald = 0;
+        run.printer_pid && !setting_value(SETTING_QUIET) && !setting_value(SETTING_DISABLE);
+    run.printer_pid = 0; /* this command prints the closing line, so no preload must */
     run.cold = request.cold;
     if (!setting_value(SETTING_DISABLE)) {
         check_folder(&run);

@@ -1,0 +1,105 @@
+/* Reads a job's name and this process's rank from what Slurm, MPI or torchrun has set. */
+#include "run/job.h"
+
+#include "base/descriptor.h"
+#include "base/index.h"
+#include "run/settings.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* Returns torchrun's job id. The torchrun process itself starts the run on each node, and it has
+ * the id only in its arguments. */
+static const char *rendezvous_id(char **argv)
+{
+    static const char *const flags[] = {"--rdzv-id", "--rdzv_id"};
+    for (; argv && *argv; argv++) {
+        for (size_t i = 0; i < sizeof flags / sizeof *flags; i++) {
+            size_t length = strlen(flags[i]);
+            if (strncmp(*argv, flags[i], length) == 0 && strchr("=", (*argv)[length]))
+                return (*argv)[length] ? *argv + length + 1 : argv[1];
+        }
+    }
+    return variable_text("PET_RDZV_ID");
+}
+
+/* Returns the address of MPICH's mpirun, which identifies the job. MPICH puts no job name in the
+ * environment. But PMI_FD is a socket to its proxy on this node, which has the address in its
+ * arguments. */
+static const char *hydra_address(void)
+{
+    static const char flag[] = "--control-port";
+    static char arguments[PATH_MAX];
+    const char *number = variable_text("PMI_FD");
+    struct ucred proxy;
+    socklen_t size = sizeof proxy;
+    if (!number ||
+        getsockopt((int)strtol(number, NULL, 10), SOL_SOCKET, SO_PEERCRED, &proxy, &size) != 0)
+        return NULL;
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/cmdline", proxy.pid);
+    int fd = descriptor_open(path, O_RDONLY);
+    if (fd < 0)
+        return NULL;
+    ssize_t length = read(fd, arguments, sizeof arguments - 1);
+    close(fd);
+    const char *found = length > 0 ? memmem(arguments, (size_t)length, flag, sizeof flag) : NULL;
+    return found ? found + sizeof flag : NULL;
+}
+
+bool job_name(char *name, size_t size, char **argv)
+{
+    const char *slurm_job = variable_text("SLURM_JOB_ID");
+    const char *slurm_step = variable_text("SLURM_STEP_ID");
+    const char *pmix = variable_text("PMIX_NAMESPACE");
+    const char *hydra = hydra_address();
+    const char *torchrun = variable_text("TORCHELASTIC_RUN_ID") ?: rendezvous_id(argv);
+    /* A torchrun with no id is identified by the log folder that its workers share. */
+    const char *log = variable_text("TORCHELASTIC_ERROR_FILE");
+    const char *attempt = log ? strstr(log, "/attempt_") : NULL;
+
+    /* Slurm's batch, extern and interactive steps have the highest step ids. They, and steps with
+     * one task, may be shells in which each command is its own run, so they give no name. PMIx
+     * comes first, since mpirun has one namespace on all its nodes. */
+    const char *tasks = variable_text("SLURM_STEP_NUM_TASKS");
+    if (tasks && strcmp(tasks, "1") == 0) {
+        slurm_step = NULL;
+        if (pmix && strncmp(pmix, "slurm.", strlen("slurm.")) == 0)
+            pmix = NULL;
+    }
+    if (pmix)
+        snprintf(name, size, "pmix-%s", pmix);
+    else if (hydra)
+        snprintf(name, size, "mpich-%s", hydra);
+    else if (slurm_job && slurm_step && strtoul(slurm_step, NULL, 10) < 0xfffffff0U)
+        snprintf(name, size, "slurm-%s.%s", slurm_job, slurm_step);
+    else if (torchrun && strcmp(torchrun, "none") != 0)
+        snprintf(name, size, "torchrun-%s", torchrun);
+    else if (attempt)
+        snprintf(name, size, "torchrun-%016" PRIx64,
+                 digest_of(log, (size_t)(attempt - log), 0).high);
+    else
+        return false;
+    return true;
+}
+
+int job_rank(void)
+{
+    /* Innermost launcher first: torchrun may itself run under srun or mpirun. */
+    static const char *const names[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                        "SLURM_PROCID"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const char *text = variable_text(names[i]);
+        char *end;
+        long rank = text ? strtol(text, &end, 10) : -1;
+        if (rank >= 0 && rank <= INT_MAX && !*end)
+            return (int)rank;
+    }
+    return -1;
+}
