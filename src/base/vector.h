@@ -21,12 +21,14 @@
     for (__typeof__(*(vector)->items) *(item) = (vector)->items; \
          (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
-#define vector_sort(vector, compare)                                                      \
-    do {                                                                                  \
-        if ((vector)->count > 1)                                                          \
-            qsort((vector)->items, (vector)->count, sizeof(__typeof__(*(vector)->items)), \
-                  compare);                                                               \
-    } while (0)
+/* qsort must not be given the NULL of an empty vector. */
+#define vector_sort(vector, compare) vector_sort_using(qsort, vector, compare)
+#define vector_sort_with(vector, compare, argument) \
+    vector_sort_using(qsort_r, vector, compare, argument)
+#define vector_sort_using(sort, vector, ...)                                       \
+    ((vector)->count > 1 ? sort((void *)(vector)->items, (vector)->count,          \
+                                sizeof(__typeof__(*(vector)->items)), __VA_ARGS__) \
+                         : (void)0)
 
 #define vector_reverse(vector)                                                          \
     for (size_t low_ = 0, high_ = (vector)->count; low_ + 1 < high_; low_++, high_--) { \

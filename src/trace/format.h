@@ -208,7 +208,8 @@ struct trace_resources {
     trace_ref sm_limits;             /* 0 when the driver would not say */
     uint32_t registers, local_bytes; /* of each thread */
     uint32_t static_shared_bytes;    /* of each block */
-    int32_t carveout; /* the percentage of an SM's shared memory that the kernel prefers */
+    int32_t carveout;  /* the percentage of an SM's shared memory that the kernel prefers */
+    uint32_t spare[5]; /* for further attributes; all bits set, which means unknown */
 };
 
 struct trace_thread {

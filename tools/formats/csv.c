@@ -1,5 +1,5 @@
 /* Prints a sheet as CSV, in which the user's text never becomes a spreadsheet's formula. */
-#include "formats/csv.h"
+#include "formats/sheet.h"
 
 static void print_cell(const char *text, enum value_type type, FILE *out)
 {

@@ -1,5 +1,5 @@
 /* Prints sheets and paragraphs as Markdown, in which the user's text stays plain text. */
-#include "formats/markdown.h"
+#include "formats/sheet.h"
 
 static void print_escaped(const char *text, FILE *out)
 {

@@ -1,8 +1,6 @@
 /* Prints tables and paragraphs as text, Markdown or CSV, whichever the user asked for. */
 #include "formats/print.h"
 
-#include "formats/csv.h"
-#include "formats/markdown.h"
 #include "formats/text.h"
 
 void print_sheet(struct sheet sheet, FILE *out)

@@ -3,34 +3,23 @@
 
 #include <inttypes.h>
 
-static char *text_for_people(struct value value)
+/* CSV gets plain numbers, and people get units. */
+static char *cell_text(struct value value, enum format format)
 {
-    const char *mark = value.is_lower_bound ? ">" : "";
-    switch (value.type) {
-    case TYPE_COUNT:
-        return text_format("%s%s", mark, COUNT_TEXT(value.number));
-    case TYPE_NS:
-        return text_format("%s%s", mark, DURATION_TEXT(value.number));
-    case TYPE_BYTES:
-        return text_format("%s%s", mark, BYTES_TEXT(value.number));
-    case TYPE_FRACTION:
-        return text_format("%s", SHARE_TEXT(value.real));
-    default:
-        return cell_text(value, FORMAT_CSV);
-    }
-}
-
-char *cell_text(struct value value, enum format format)
-{
+    bool is_plain = format == FORMAT_CSV;
     if (!value.is_known || type_is_text(value.type))
         return text_printable(value.is_known ? value.text : "");
-    if (format != FORMAT_CSV)
-        return text_for_people(value);
     if (value.type == TYPE_FRACTION)
-        return text_format("%.6g", value.real);
+        return is_plain ? text_format("%.6g", value.real)
+                        : text_format("%s", SHARE_TEXT(value.real));
     if (value.type == TYPE_REAL)
         return text_format("%.*f", value.real == (double)(uint64_t)value.real ? 0 : 2, value.real);
-    return text_format("%" PRId64, value.number);
+    if (is_plain || value.type == TYPE_ID || value.type == TYPE_FLAG)
+        return text_format("%" PRId64, value.number);
+    return text_format("%s%s", value.is_lower_bound ? ">" : "",
+                       value.type == TYPE_NS      ? DURATION_TEXT(value.number)
+                       : value.type == TYPE_BYTES ? BYTES_TEXT(value.number)
+                                                  : COUNT_TEXT(value.number));
 }
 
 void sheet_add(struct sheet *sheet, const struct table *table, struct value rows,

@@ -18,8 +18,10 @@ void sheet_add(struct sheet *sheet, const struct table *table, struct value rows
                const struct view *view);
 void sheet_free(struct sheet *sheet);
 
-/* Malloc'd. CSV gets plain numbers, and people get units. */
-char *cell_text(struct value value, enum format format);
+/* These are in csv.c and markdown.c. The user's text stays plain text in both. */
+void csv_print_sheet(const struct sheet *sheet, FILE *out);
+void markdown_print_sheet(const struct sheet *sheet, FILE *out);
+void markdown_print_paragraph(const char *printable, FILE *out);
 
 static inline size_t sheet_rows(const struct sheet *sheet)
 {

@@ -20,12 +20,10 @@ static struct library_call *row_of(struct reader *reader, trace_ref ref)
     struct census *census = reader->census;
     const struct trace_call *record = call_at(reader, ref);
     const char *key[] = {reader_name(reader, record->name), reader_name(reader, record->library)};
-    uint64_t *position = position_of(census, &census->calls, key, sizeof key);
-    if (!*position) {
-        *APPEND(&census->calls) = (struct library_call){.name = key[0], .library = key[1]};
-        *position = census->calls.count;
-    }
-    return &census->calls.items[*position - 1];
+    struct library_call *row = FIND_OR_APPEND(census, &census->calls, key);
+    row->name = key[0];
+    row->library = key[1];
+    return row;
 }
 
 static struct call_counts *counts_of(struct reader *reader, trace_ref ref)

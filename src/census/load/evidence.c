@@ -175,12 +175,8 @@ void evidence_of_operation(struct reader *reader, const struct activity *activit
         return;
     struct census *census = reader->census;
     const char *place = place_of(reader, activity->cell->context, 0, NULL);
-    uint64_t *position = position_of(census, &census->sync_sites, &place, sizeof place);
-    if (!*position) {
-        APPEND(&census->sync_sites)->place = place;
-        *position = census->sync_sites.count;
-    }
-    struct sync_site *site = &census->sync_sites.items[*position - 1];
+    struct sync_site *site = FIND_OR_APPEND(census, &census->sync_sites, place);
+    site->place = place;
     add_to(is_sync ? &site->syncs : &site->memcpys, after_launches);
     add_to(&site->all_memcpys, is_sync ? 0 : activity->amounts.count);
     add_to(is_sync ? &site->sync_ns : &site->memcpy_ns, activity->amounts.host_ns);

@@ -18,12 +18,9 @@ static struct config_count *config_of(struct reader *reader, struct kernel *kern
     for (size_t i = 0; i < kernel->configs.count && i < FEW_CONFIGS; i++)
         if (memcmp(&kernel->configs.items[i].config, config, sizeof *config) == 0)
             return &kernel->configs.items[i];
-    uint64_t *position = position_of(reader->census, &kernel->configs, config, sizeof *config);
-    if (!*position) {
-        APPEND(&kernel->configs)->config = *config;
-        *position = kernel->configs.count;
-    }
-    return &kernel->configs.items[*position - 1];
+    struct config_count *count = FIND_OR_APPEND(reader->census, &kernel->configs, *config);
+    count->config = *config;
+    return count;
 }
 
 static const struct trace_cell nowhere;
@@ -84,12 +81,10 @@ static void add_failed_launches(struct reader *reader, const struct trace_refusa
     struct census *census = reader->census;
     struct failed_launch failed = {reader_kernel(reader, record->symbol), record->code,
                                    record->flags, 0};
-    uint64_t *position = position_of(census, &census->failed_launches, &failed, sizeof failed);
-    if (!*position) {
-        *APPEND(&census->failed_launches) = failed;
-        *position = census->failed_launches.count;
-    }
-    add_to(&census->failed_launches.items[*position - 1].count, count);
+    struct failed_launch *row = FIND_OR_APPEND(census, &census->failed_launches, failed);
+    failed.count = row->count;
+    add_to(&failed.count, count);
+    *row = failed;
     add_to(&census->totals.failed_launches, count);
 }
 

@@ -35,12 +35,8 @@ void read_rank(struct reader *reader)
     int number = process->record.rank;
     if (number < 0 || !census->options.keep_ranks)
         return;
-    uint64_t *position = position_of(census, &census->ranks, &number, sizeof number);
-    if (!*position) {
-        *APPEND(&census->ranks) = NEW(struct rank);
-        *position = census->ranks.count;
-    }
-    struct rank *rank = census->ranks.items[*position - 1];
+    struct rank **slot = FIND_OR_APPEND(census, &census->ranks, number);
+    struct rank *rank = *slot = *slot ? *slot : NEW(struct rank);
     rank->number = number;
     add_once(census, &rank->machines, process->machine);
     vector_each(device, &process->devices)
@@ -54,9 +50,8 @@ void read_rank(struct reader *reader)
 
 static int compare_ranks(const void *left, const void *right)
 {
-    int a = (*(struct rank *const *)left)->number;
-    int b = (*(struct rank *const *)right)->number;
-    return (a > b) - (a < b);
+    return most_first((*(struct rank *const *)right)->number,
+                      (*(struct rank *const *)left)->number);
 }
 
 static int compare_counts(const void *left, const void *right)

@@ -103,6 +103,15 @@ static inline uint64_t *position_of(struct census *census, const void *list, con
     return &SLOT(&census->scratch->positions, digest_of(key, size, (uintptr_t)list))->number;
 }
 
+/* Returns the item of `vector` that was added under `key`, or else a new one that is all zero. */
+#define FIND_OR_APPEND(census, vector, key)                                                 \
+    ({                                                                                      \
+        uint64_t *position_ = position_of(census, vector, &(key), sizeof(__typeof__(key))); \
+        if (!*position_ && APPEND(vector))                                                  \
+            *position_ = (vector)->count;                                                   \
+        &(vector)->items[*position_ - 1];                                                   \
+    })
+
 /* Appends `text` unless the list has it. It must be from the census's `texts`. */
 static inline void add_once(struct census *census, text_list *list, const char *text)
 {

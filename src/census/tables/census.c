@@ -103,9 +103,7 @@ static int compare_calls(const void *left, const void *right, void *wanted)
 void census_sort(struct census *census)
 {
     enum sort_order *order = &census->options.order;
-    if (census->kernels.count)
-        qsort_r((void *)census->kernels.items, census->kernels.count, sizeof(struct kernel *),
-                compare_kernels, order);
+    vector_sort_with(&census->kernels, compare_kernels, order);
     census->totals.kernels = 0;
     for (size_t i = 0; i < census->kernels.count; i++) {
         struct kernel *kernel = census->kernels.items[i];
@@ -117,9 +115,7 @@ void census_sort(struct census *census)
         kernel_set_resources(kernel);
     }
     vector_sort(&census->failed_launches, compare_failed_launches);
-    if (census->calls.count)
-        qsort_r(census->calls.items, census->calls.count, sizeof *census->calls.items,
-                compare_calls, order);
+    vector_sort_with(&census->calls, compare_calls, order);
     groups_sort(&census->groups, *order);
     groups_sort(&census->marks, ORDER_NAME);
 }

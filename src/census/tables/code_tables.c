@@ -37,12 +37,7 @@ void code_lists_free(struct code_lists *lists)
 }
 
 /* A report lists every compile whatever its --filter, so that it can be compared with another. */
-static bool is_compile(const void *row, const struct view *view)
-{
-    (void)view;
-    const struct build *build = row;
-    return build->compiler == TRACE_NVRTC && !build->event.left_out;
-}
+DEFINE_ROW_TEST(is_compile, struct build, it->compiler == TRACE_NVRTC && !it->event.left_out)
 
 static void leave_out_earlier(void *row, bool is_new, const struct view *view)
 {
@@ -58,11 +53,7 @@ static const char *program_of(const struct build *build)
 /* clang-format off */
 
 #define DEFINE_PART_TABLE(name, wanted, COLUMNS, form)                                            \
-    static bool name##_lists(const void *row, const struct view *view)                            \
-    {                                                                                             \
-        (void)view;                                                                               \
-        return ((const struct build_part *)row)->role == (wanted);                                \
-    }                                                                                             \
+    DEFINE_ROW_TEST(name##_lists, struct build_part, it->role == (wanted))                        \
     DEFINE_TABLE(name, struct build_part, COLUMNS, .is_listed = name##_lists, .json_form = (form))
 
 #define PART_TEXT(X) X(text, NULL, WORDS, IN_JSON, as_text(it->text))

@@ -12,16 +12,8 @@ static struct value key_in(const struct fact *fact, enum dimension_id id)
     return take_text(group && !group->is_placeholder ? group_key(group, &dimensions[id]) : NULL);
 }
 
-static bool is_of_kernel(const void *row, const struct view *view)
-{
-    (void)view;
-    return ((const struct fact *)row)->kernel;
-}
-
-static bool is_of_operation(const void *row, const struct view *view)
-{
-    return !is_of_kernel(row, view);
-}
+DEFINE_ROW_TEST(is_of_kernel, struct fact, it->kernel)
+DEFINE_ROW_TEST(is_of_operation, struct fact, !it->kernel)
 
 /* clang-format off */
 

@@ -11,30 +11,11 @@ enum {
     DEEPEST_INDENT = 24
 };
 
-static bool is_tree(const struct view *view)
-{
-    return grouping_has(view->census, IS_TREE);
-}
-
-static bool has_instances(const struct view *view)
-{
-    return grouping_has(view->census, HAS_INSTANCES);
-}
-
-static bool has_stacks(const struct view *view)
-{
-    return grouping_has(view->census, NEEDS_STACKS);
-}
-
-static bool is_by_call(const struct view *view)
-{
-    return view->census->options.by == DIMENSION(CALL);
-}
-
-static bool is_not_by_call(const struct view *view)
-{
-    return !is_by_call(view);
-}
+DEFINE_VIEW_TEST(is_tree, grouping_has(census, IS_TREE))
+DEFINE_VIEW_TEST(has_instances, grouping_has(census, HAS_INSTANCES))
+DEFINE_VIEW_TEST(has_stacks, grouping_has(census, NEEDS_STACKS))
+DEFINE_VIEW_TEST(is_by_call, census->options.by == DIMENSION(CALL))
+DEFINE_VIEW_TEST(is_not_by_call, census->options.by != DIMENSION(CALL))
 
 /* A filter picks kernels, so it leaves no operations. */
 static bool has_operations(const struct census *census)
@@ -108,11 +89,7 @@ static struct value title_of(const struct group *group, const struct view *view)
     return take_text(title);
 }
 
-static bool was_set(const void *row, const struct view *view)
-{
-    (void)view;
-    return ((const struct group *)row)->instances;
-}
+DEFINE_ROW_TEST(was_set, struct group, it->instances)
 
 static struct value largest_differences(const struct rank *rank)
 {

@@ -115,8 +115,7 @@ static int compare_groups(const void *left, const void *right, void *wanted)
 
 void groups_sort(group_list *list, enum sort_order order)
 {
-    if (list->count)
-        qsort_r(list->items, list->count, sizeof(struct group *), compare_groups, &order);
+    vector_sort_with(list, compare_groups, &order);
 }
 
 uint64_t group_host_ns(const struct group *group)

@@ -31,25 +31,11 @@ static struct value failures_text(const struct library_call *call)
     return take_text(must(text_finish(&text)));
 }
 
-static bool happened(const void *row, const struct view *view)
-{
-    (void)view;
-    return ((const struct operation *)row)->amounts.count;
-}
-
-static bool has_failures(const void *row, const struct view *view)
-{
-    (void)view;
-    return ((const struct call_failure *)row)->count;
-}
-
-static bool was_called(const void *row, const struct view *view)
-{
-    const struct library_call *call = row;
-    if (view->format == FORMAT_METRICS)
-        return call->own.count;
-    return call->own.count || call->own.launches || call->nested.count || call->nested.launches;
-}
+DEFINE_ROW_TEST(happened, struct operation, it->amounts.count)
+DEFINE_ROW_TEST(has_failures, struct call_failure, it->count)
+DEFINE_ROW_TEST(was_called, struct library_call,
+                it->own.count || (view->format != FORMAT_METRICS &&
+                                  (it->own.launches || it->nested.count || it->nested.launches)))
 
 /* clang-format off */
 

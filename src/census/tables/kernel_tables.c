@@ -23,28 +23,10 @@ static struct value usual_config(const struct kernel *kernel, const struct view 
 }
 
 /* With GPU times, a table for people has no room for the share of launches and the grid. */
-static bool has_room(const struct view *view)
-{
-    return !is_for_people(view) || !view->census->gpu.count;
-}
-
-static bool ran(const void *row, const struct view *view)
-{
-    const struct kernel *kernel = row;
-    return (kernel->launches || kernel->gpu.count) && census_shows(view->census, kernel);
-}
-
-static bool was_captured(const void *row, const struct view *view)
-{
-    const struct kernel *kernel = row;
-    return kernel->captured && census_shows(view->census, kernel);
-}
-
-static bool has_failed(const void *row, const struct view *view)
-{
-    const struct failed_launch *failed = row;
-    return failed->count && census_shows(view->census, failed->kernel);
-}
+DEFINE_VIEW_TEST(has_room, !is_for_people(view) || !census->gpu.count)
+DEFINE_ROW_TEST(ran, struct kernel, (it->launches || it->gpu.count) && !it->is_hidden)
+DEFINE_ROW_TEST(was_captured, struct kernel, it->captured && !it->is_hidden)
+DEFINE_ROW_TEST(has_failed, struct failed_launch, it->count &&census_shows(census, it->kernel))
 
 /* clang-format off */
 

@@ -14,20 +14,9 @@ static struct value as_option(const char *text)
     return take_text(text ? text_valid(text) : NULL);
 }
 
-static bool is_grouped(const struct view *view)
-{
-    return view->census->options.by;
-}
-
-static bool is_by_range(const struct view *view)
-{
-    return view->census->options.by == DIMENSION(RANGE);
-}
-
-static bool is_by_rank(const struct view *view)
-{
-    return view->census->options.by == DIMENSION(RANK);
-}
+DEFINE_VIEW_TEST(is_grouped, census->options.by)
+DEFINE_VIEW_TEST(is_by_range, census->options.by == DIMENSION(RANGE))
+DEFINE_VIEW_TEST(is_by_rank, census->options.by == DIMENSION(RANK))
 
 static bool cupti_ran(const struct census *census)
 {

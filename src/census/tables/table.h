@@ -105,6 +105,21 @@ struct table {
     static const struct column name##_columns[] = {COLUMNS(COLUMN_DECLARATION){0}};         \
     const struct table name = {.columns = name##_columns, .get = name##_get, __VA_ARGS__}
 
+/* These define a function for `is_listed` and for `when`, from an expression like a value's. */
+#define DEFINE_ROW_TEST(name, row_type, expression)                         \
+    static bool name(const void *row, const struct view *view)              \
+    {                                                                       \
+        __attribute__((unused)) const struct census *census = view->census; \
+        const row_type *it = row;                                           \
+        return expression;                                                  \
+    }
+#define DEFINE_VIEW_TEST(name, expression)          \
+    static bool name(const struct view *view)       \
+    {                                               \
+        const struct census *census = view->census; \
+        return expression;                          \
+    }
+
 #define COLUMN_POSITION(id, ...) COLUMN_##id,
 #define COLUMN_CASE(id, title, kind, in, value, ...) \
     case COLUMN_##id:                                \

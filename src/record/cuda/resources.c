@@ -4,6 +4,8 @@
 #include "record/core/define.h"
 #include "record/cuda/driver.h"
 
+#include <string.h>
+
 static bool ask_device(uint32_t *value, CUdevice_attribute attribute, int device)
 {
     return ASK(device_attribute, (int *)value, attribute, device);
@@ -69,6 +71,7 @@ void resources_record(trace_ref kernel, const void *handle, int device)
         !memo_set(MEMO_RESOURCES_ASKED, key, sizeof key, true))
         return;
     struct trace_resources resources = {.kernel = kernel, .device = device};
+    memset(resources.spare, 0xff, sizeof resources.spare);
     record_unlock();
     bool is_known = ask_resources(&resources, handle);
     record_lock();

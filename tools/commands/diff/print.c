@@ -56,19 +56,17 @@ static void print_changes(const struct comparison *comparison, struct view view)
                  {&kernel_changes, STRUCTS(comparison->kernels), "kernel"},
                  {&compile_changes, STRUCTS(comparison->compiles), "compile"},
                  {&resource_changes, STRUCTS(comparison->resources), "kernel"}};
-    struct sheet csv =
-        sheet_of(&kernel_changes, as_list(NULL, 0, 0), &(struct view){.format = FORMAT_CSV});
-    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
+    /* CSV is one table, so its rows pile up in the first sheet. */
+    struct sheet sheet = {0};
+    for (size_t i = 0, count = sizeof lists / sizeof *lists; i < count; i++) {
         view.subject = lists[i].subject;
-        if (view.format == FORMAT_CSV)
-            sheet_add(&csv, lists[i].table, lists[i].rows, &view);
+        if (i && view.format == FORMAT_CSV)
+            sheet_add(&sheet, lists[i].table, lists[i].rows, &view);
         else
-            print_table(lists[i].table, lists[i].rows, &view, stdout);
+            sheet = sheet_of(lists[i].table, lists[i].rows, &view);
+        if (view.format != FORMAT_CSV || i + 1 == count)
+            print_sheet(sheet, stdout);
     }
-    if (view.format == FORMAT_CSV)
-        print_sheet(csv, stdout);
-    else
-        sheet_free(&csv);
 }
 
 static bool error_is_output(void)

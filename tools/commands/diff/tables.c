@@ -11,11 +11,7 @@ static const struct diff *diff_of(const struct view *view)
 }
 
 /* The rows of all four tables of changes start with a struct change. */
-static bool is_shown(const void *row, const struct view *view)
-{
-    (void)view;
-    return ((const struct change *)row)->is_shown;
-}
+DEFINE_ROW_TEST(is_shown, struct change, it->is_shown)
 
 static struct value signed_text(int64_t number)
 {
@@ -42,11 +38,7 @@ static struct value or_none(struct value value, const struct view *view)
     return value;
 }
 
-static bool is_asked_for(const void *row, const struct view *view)
-{
-    (void)view;
-    return ((const struct rule *)row)->text;
-}
+DEFINE_ROW_TEST(is_asked_for, struct rule, it->text)
 
 static struct value reason_of(const struct rule *rule, const struct diff *diff)
 {
@@ -61,10 +53,7 @@ static struct value path_of(const struct census *side, const struct diff *diff)
     return take_text(text_valid(diff->paths[side == diff->comparison.sides[NEW]]));
 }
 
-static bool is_grouped(const struct view *view)
-{
-    return view->census->options.by;
-}
+DEFINE_VIEW_TEST(is_grouped, census->options.by)
 
 /* clang-format off */
 

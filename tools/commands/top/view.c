@@ -26,8 +26,7 @@ watched_list sorted_rows(const struct watch *watch, enum row_order order)
     vector_each(row, &watch->rows)
         if ((*row)->is_shown)
             *APPEND(&rows) = *row;
-    if (rows.count)
-        qsort_r(rows.items, rows.count, sizeof(struct row *), compare_rows, &order);
+    vector_sort_with(&rows, compare_rows, &order);
     return rows;
 }
 

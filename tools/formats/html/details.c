@@ -27,7 +27,7 @@ static void number_rows(struct details *details)
 {
     uint64_t count = 0;
     vector_each(kernel, &details->census->kernels)
-        if (census_shows(details->census, *kernel) && ((*kernel)->launches || (*kernel)->gpu.count))
+        if (kernel_table.is_listed(*kernel, &(struct view){.census = details->census}))
             SLOT(&details->rows, digest_of_pointer(*kernel))->number = ++count;
 }
 
@@ -152,8 +152,7 @@ static json_t *json_of_events(struct details *details)
 static json_t *json_of_resource_columns(void)
 {
     json_t *list = json_array();
-    table_each(column, &kernel_table)
-    {
+    table_each(column, &kernel_table) {
         const char *unit = column->type == TYPE_BYTES      ? "bytes"
                            : column->type == TYPE_FRACTION ? "fraction"
                            : type_is_text(column->type)    ? "text"
