@@ -27,8 +27,8 @@ describe_memcpy(struct operation_layout layout, uintptr_t a, uintptr_t b, uint64
     if (layout.dimensions == 3) {
         const CUDA_MEMCPY3D *copy = (const CUDA_MEMCPY3D *)a;
         *bytes = copy->WidthInBytes * copy->Height * copy->Depth;
-        return layout.kind == TRACE_COPY_UNKNOWN ? memcpy_direction(FROM(copy), TO(copy))
-                                                 : layout.kind;
+        return layout.kind == TRACE_MEMCPY_UNKNOWN ? memcpy_direction(FROM(copy), TO(copy))
+                                                   : layout.kind;
     }
     return memcpy_direction(UNIFIED(b), UNIFIED(a));
 }
@@ -47,7 +47,7 @@ time_operation(operation_PARAMS, struct operation_layout layout, int (*real)(ope
     enum trace_operation_kind kind = layout.kind;
     uint64_t bytes = argument[layout.size] * (argument[layout.rows] + !layout.rows) *
                      (layout.unit + !layout.unit);
-    if (unlikely(layout.dimensions || kind == TRACE_COPY_UNKNOWN))
+    if (unlikely(layout.dimensions || kind == TRACE_MEMCPY_UNKNOWN))
         kind = describe_memcpy(layout, argument[1], argument[2], &bytes);
     CUstream stream = layout.stream
                           ? stream_resolved((CUstream)argument[layout.stream], layout.per_thread)

@@ -116,30 +116,30 @@
     WITH_PTSZ(X, MemsetD2D##bits##Async, 3020, MEMSET(bits), .size = 4, .rows = 5, .stream = 6)
 
 #define DRIVER_MEMORY_HOOKS(X) \
-    WITH_PTDS(X, MemcpyHtoD_v2, 3020, .kind = TRACE_COPY_TO_DEVICE, .size = 3) \
-    WITH_PTSZ(X, MemcpyHtoDAsync_v2, 3020, .kind = TRACE_COPY_TO_DEVICE, .size = 3, .stream = 4) \
-    WITH_PTDS(X, MemcpyDtoH_v2, 3020, .kind = TRACE_COPY_TO_HOST, .size = 3) \
-    WITH_PTSZ(X, MemcpyDtoHAsync_v2, 3020, .kind = TRACE_COPY_TO_HOST, .size = 3, .stream = 4) \
-    WITH_PTDS(X, MemcpyDtoD_v2, 3020, .kind = TRACE_COPY_ON_DEVICE, .size = 3) \
-    WITH_PTSZ(X, MemcpyDtoDAsync_v2, 3020, .kind = TRACE_COPY_ON_DEVICE, .size = 3, .stream = 4) \
-    WITH_PTDS(X, MemcpyHtoA_v2, 3020, .kind = TRACE_COPY_TO_DEVICE, .size = 4) \
-    WITH_PTSZ(X, MemcpyHtoAAsync_v2, 3020, .kind = TRACE_COPY_TO_DEVICE, .size = 4, .stream = 5) \
-    WITH_PTDS(X, MemcpyAtoH_v2, 3020, .kind = TRACE_COPY_TO_HOST, .size = 4) \
-    WITH_PTSZ(X, MemcpyAtoHAsync_v2, 3020, .kind = TRACE_COPY_TO_HOST, .size = 4, .stream = 5) \
-    WITH_PTDS(X, MemcpyDtoA_v2, 3020, .kind = TRACE_COPY_ON_DEVICE, .size = 4) \
-    WITH_PTDS(X, MemcpyAtoD_v2, 3020, .kind = TRACE_COPY_ON_DEVICE, .size = 4) \
-    WITH_PTDS(X, MemcpyAtoA_v2, 3020, .kind = TRACE_COPY_ON_DEVICE, .size = 5) \
-    WITH_PTDS(X, Memcpy, 4000, .kind = TRACE_COPY_UNKNOWN, .size = 3) \
-    WITH_PTSZ(X, MemcpyAsync, 4000, .kind = TRACE_COPY_UNKNOWN, .size = 3, .stream = 4) \
-    WITH_PTDS(X, MemcpyPeer, 4000, .kind = TRACE_COPY_TO_PEER, .size = 5) \
-    WITH_PTSZ(X, MemcpyPeerAsync, 4000, .kind = TRACE_COPY_TO_PEER, .size = 5, .stream = 6) \
+    WITH_PTDS(X, MemcpyHtoD_v2, 3020, .kind = TRACE_MEMCPY_TO_DEVICE, .size = 3) \
+    WITH_PTSZ(X, MemcpyHtoDAsync_v2, 3020, .kind = TRACE_MEMCPY_TO_DEVICE, .size = 3, .stream = 4) \
+    WITH_PTDS(X, MemcpyDtoH_v2, 3020, .kind = TRACE_MEMCPY_TO_HOST, .size = 3) \
+    WITH_PTSZ(X, MemcpyDtoHAsync_v2, 3020, .kind = TRACE_MEMCPY_TO_HOST, .size = 3, .stream = 4) \
+    WITH_PTDS(X, MemcpyDtoD_v2, 3020, .kind = TRACE_MEMCPY_ON_DEVICE, .size = 3) \
+    WITH_PTSZ(X, MemcpyDtoDAsync_v2, 3020, .kind = TRACE_MEMCPY_ON_DEVICE, .size = 3, .stream = 4) \
+    WITH_PTDS(X, MemcpyHtoA_v2, 3020, .kind = TRACE_MEMCPY_TO_DEVICE, .size = 4) \
+    WITH_PTSZ(X, MemcpyHtoAAsync_v2, 3020, .kind = TRACE_MEMCPY_TO_DEVICE, .size = 4, .stream = 5) \
+    WITH_PTDS(X, MemcpyAtoH_v2, 3020, .kind = TRACE_MEMCPY_TO_HOST, .size = 4) \
+    WITH_PTSZ(X, MemcpyAtoHAsync_v2, 3020, .kind = TRACE_MEMCPY_TO_HOST, .size = 4, .stream = 5) \
+    WITH_PTDS(X, MemcpyDtoA_v2, 3020, .kind = TRACE_MEMCPY_ON_DEVICE, .size = 4) \
+    WITH_PTDS(X, MemcpyAtoD_v2, 3020, .kind = TRACE_MEMCPY_ON_DEVICE, .size = 4) \
+    WITH_PTDS(X, MemcpyAtoA_v2, 3020, .kind = TRACE_MEMCPY_ON_DEVICE, .size = 5) \
+    WITH_PTDS(X, Memcpy, 4000, .kind = TRACE_MEMCPY_UNKNOWN, .size = 3) \
+    WITH_PTSZ(X, MemcpyAsync, 4000, .kind = TRACE_MEMCPY_UNKNOWN, .size = 3, .stream = 4) \
+    WITH_PTDS(X, MemcpyPeer, 4000, .kind = TRACE_MEMCPY_TO_PEER, .size = 5) \
+    WITH_PTSZ(X, MemcpyPeerAsync, 4000, .kind = TRACE_MEMCPY_TO_PEER, .size = 5, .stream = 6) \
     WITH_PTDS(X, Memcpy2D_v2, 3020, .dimensions = 2) \
     WITH_PTSZ(X, Memcpy2DAsync_v2, 3020, .dimensions = 2, .stream = 2) \
     WITH_PTDS(X, Memcpy3D_v2, 3020, .dimensions = 3) \
     WITH_PTSZ(X, Memcpy3DAsync_v2, 3020, .dimensions = 3, .stream = 2) \
     WITH_PTDS(X, Memcpy2DUnaligned_v2, 3020, .dimensions = 2) \
-    WITH_PTDS(X, Memcpy3DPeer, 4000, .kind = TRACE_COPY_TO_PEER, .dimensions = 3) \
-    WITH_PTSZ(X, Memcpy3DPeerAsync, 4000, .kind = TRACE_COPY_TO_PEER, .dimensions = 3, .stream = 2) \
+    WITH_PTDS(X, Memcpy3DPeer, 4000, .kind = TRACE_MEMCPY_TO_PEER, .dimensions = 3) \
+    WITH_PTSZ(X, Memcpy3DPeerAsync, 4000, .kind = TRACE_MEMCPY_TO_PEER, .dimensions = 3, .stream = 2) \
     X(cuMemcpyBatchAsync,         memcpy_batch_v1, 12080) \
     X(cuMemcpyBatchAsync_ptsz,    memcpy_batch_v1, 12080) \
     X(cuMemcpyBatchAsync_v2,      memcpy_batch,    13000) \
@@ -157,10 +157,10 @@
     X(cuMemRelease, operation, 10020, .kind = TRACE_FREE_DEVICE) \
     X(cuMemFreeHost, operation, 2000, .kind = TRACE_FREE_PINNED) \
     WITH_PTSZ(X, MemFreeAsync, 11020, .kind = TRACE_FREE_DEVICE, .stream = 2) \
-    WITH_PTSZ(X, StreamSynchronize, 2000, .kind = TRACE_WAIT_STREAM) \
-    X(cuEventSynchronize, operation, 2000, .kind = TRACE_WAIT_EVENT) \
-    X(cuCtxSynchronize, operation, 2000, .kind = TRACE_WAIT_DEVICE) \
-    X(cuCtxSynchronize_v2, operation, 13000, .kind = TRACE_WAIT_DEVICE)
+    WITH_PTSZ(X, StreamSynchronize, 2000, .kind = TRACE_SYNC_STREAM) \
+    X(cuEventSynchronize, operation, 2000, .kind = TRACE_SYNC_EVENT) \
+    X(cuCtxSynchronize, operation, 2000, .kind = TRACE_SYNC_DEVICE) \
+    X(cuCtxSynchronize_v2, operation, 13000, .kind = TRACE_SYNC_DEVICE)
 
 #define DRIVER_LOOKUP_HOOKS(X) \
     X(cuGetProcAddress,    get_address_v1, 11030) \

@@ -42,7 +42,7 @@ enum trace_tally {
     TRACE_TALLY_LOST_LAUNCHES,
     TRACE_TALLY_LOST_LOADS,
     TRACE_TALLY_LOST_COMPILES,
-    TRACE_TALLY_LOST_REFUSALS,
+    TRACE_TALLY_LOST_FAILED_LAUNCHES,
     TRACE_TALLY_LOST_REPLAYS,
     TRACE_TALLY_LOST_CAPTURES,
     TRACE_TALLY_UNBALANCED_POPS,
@@ -63,33 +63,33 @@ struct trace_header {
 };
 
 /* Each record kind, once: its number and the structure of its body. */
-#define TRACE_KINDS(X)                        \
-    X(TRACE_STRING, 2, trace_string)          \
-    X(TRACE_PROCESS, 3, trace_process)        \
-    X(TRACE_COUNTERS, 4, trace_counters)      \
-    X(TRACE_KERNEL, 5, trace_kernel)          \
-    X(TRACE_SHAPE, 6, trace_shape)            \
-    X(TRACE_STREAM, 7, trace_stream)          \
-    X(TRACE_THREAD, 8, trace_thread)          \
-    X(TRACE_GRAPH, 9, trace_graph)            \
-    X(TRACE_REFUSAL, 10, trace_refusal)       \
-    X(TRACE_LOAD, 11, trace_load)             \
-    X(TRACE_COMPILE, 12, trace_compile)       \
-    X(TRACE_PART, 13, trace_part)             \
-    X(TRACE_CONTEXT, 14, trace_context)       \
-    X(TRACE_UNHOOKED, 15, trace_unhooked)     \
-    X(TRACE_FRAME, 16, trace_frame)           \
-    X(TRACE_OBJECT, 17, trace_object)         \
-    X(TRACE_CLOCK, 18, trace_clock)           \
-    X(TRACE_OPERATION, 19, trace_operation)   \
-    X(TRACE_GPU_TIME, 20, trace_gpu_time)     \
-    X(TRACE_EVENTS, 21, trace_events)         \
-    X(TRACE_GPU_EVENTS, 22, trace_gpu_events) \
-    X(TRACE_CALL, 23, trace_call)             \
-    X(TRACE_FAILURE, 24, trace_failure)       \
-    X(TRACE_WRAPPERS, 25, trace_wrappers)     \
-    X(TRACE_DEVICE, 26, trace_device)         \
-    X(TRACE_SM_LIMITS, 27, trace_sm_limits)   \
+#define TRACE_KINDS(X)                              \
+    X(TRACE_STRING, 2, trace_string)                \
+    X(TRACE_PROCESS, 3, trace_process)              \
+    X(TRACE_COUNTERS, 4, trace_counters)            \
+    X(TRACE_KERNEL, 5, trace_kernel)                \
+    X(TRACE_LAUNCH_CONFIG, 6, trace_launch_config)  \
+    X(TRACE_STREAM, 7, trace_stream)                \
+    X(TRACE_THREAD, 8, trace_thread)                \
+    X(TRACE_GRAPH, 9, trace_graph)                  \
+    X(TRACE_FAILED_LAUNCH, 10, trace_failed_launch) \
+    X(TRACE_LOAD, 11, trace_load)                   \
+    X(TRACE_COMPILE, 12, trace_compile)             \
+    X(TRACE_PART, 13, trace_part)                   \
+    X(TRACE_CONTEXT, 14, trace_context)             \
+    X(TRACE_UNHOOKED, 15, trace_unhooked)           \
+    X(TRACE_FRAME, 16, trace_frame)                 \
+    X(TRACE_OBJECT, 17, trace_object)               \
+    X(TRACE_CLOCK, 18, trace_clock)                 \
+    X(TRACE_OPERATION, 19, trace_operation)         \
+    X(TRACE_GPU_TIME, 20, trace_gpu_time)           \
+    X(TRACE_EVENTS, 21, trace_events)               \
+    X(TRACE_GPU_EVENTS, 22, trace_gpu_events)       \
+    X(TRACE_CALL, 23, trace_call)                   \
+    X(TRACE_FAILURE, 24, trace_failure)             \
+    X(TRACE_WRAPPERS, 25, trace_wrappers)           \
+    X(TRACE_DEVICE, 26, trace_device)               \
+    X(TRACE_SM_LIMITS, 27, trace_sm_limits)         \
     X(TRACE_RESOURCES, 28, trace_resources)
 
 enum trace_kind {
@@ -129,11 +129,11 @@ enum trace_outcome {
     TRACE_RAN,          /* the subject is a kernel, or a graph that was replayed */
     TRACE_RAN_IN_GRAPH, /* a kernel of a graph that has no record of its own */
     TRACE_CAPTURED,
-    TRACE_REFUSED,  /* the subject is a refusal */
-    TRACE_ENTERED,  /* the subject is a range or a mark */
-    TRACE_OPERATED, /* the subject is an operation, and the next cell holds its amounts */
-    TRACE_CALLED,   /* the subject is a library call, and the next cell holds its amounts */
-    TRACE_FAILED,   /* the subject is a failure; the call was also counted as TRACE_CALLED */
+    TRACE_NOT_LAUNCHED, /* the subject is a failed launch */
+    TRACE_ENTERED,      /* the subject is a range or a mark */
+    TRACE_OPERATED,     /* the subject is an operation, and the next cell holds its amounts */
+    TRACE_CALLED,       /* the subject is a library call, and the next cell holds its amounts */
+    TRACE_FAILED,       /* the subject is a failure; the call was also counted as TRACE_CALLED */
 };
 
 static inline int trace_has_amounts(uint32_t outcome)
@@ -144,7 +144,7 @@ static inline int trace_has_amounts(uint32_t outcome)
 /* One counter and what it counts. It is in use once `subject` is set. */
 struct trace_cell {
     uint64_t count;
-    trace_ref subject, context, shape, stream, thread;
+    trace_ref subject, context, config, stream, thread;
     uint32_t outcome;
 };
 
@@ -169,7 +169,7 @@ struct trace_kernel {
     uint64_t spilled, spilled_in_graphs; /* launches for which no cell could be made */
 };
 
-struct trace_shape {
+struct trace_launch_config {
     uint32_t grid[3], block[3], shared_bytes; /* cuLaunch and cuLaunchGrid take no block: 0 */
 };
 
@@ -184,7 +184,7 @@ struct trace_stream {
     uint64_t id;
     int32_t device; /* -1 when the driver would not say */
     uint16_t kind;
-    uint16_t multiprocessors; /* of the device; 0 when unknown */
+    uint16_t sm_count; /* of the device; 0 when unknown */
 };
 
 struct trace_device {
@@ -223,7 +223,7 @@ enum trace_graph_flag {
 };
 
 struct trace_graph_entry {
-    trace_ref kernel, shape, context;
+    trace_ref kernel, config, context;
     uint32_t times;
 };
 
@@ -233,12 +233,12 @@ struct trace_graph {
     struct trace_graph_entry entries[];
 };
 
-enum trace_refusal_flag {
-    TRACE_REFUSED_BY_RUNTIME = 1 << 0, /* `code` is a cudaError_t, not a CUresult */
-    TRACE_REFUSED_GRAPH = 1 << 1,
+enum trace_failed_launch_flag {
+    TRACE_FAILED_IN_RUNTIME = 1 << 0, /* `code` is a cudaError_t, not a CUresult */
+    TRACE_FAILED_GRAPH = 1 << 1,
 };
 
-struct trace_refusal {
+struct trace_failed_launch {
     trace_ref symbol;
     int32_t code;
     uint32_t flags;
@@ -398,21 +398,21 @@ struct trace_clock {
 
 /* X(id, kind, detail) */
 #define TRACE_OPERATIONS(X)                         \
-    X(COPY_UNKNOWN, "copy", "unknown direction")    \
-    X(COPY_TO_DEVICE, "copy", "host to device")     \
-    X(COPY_TO_HOST, "copy", "device to host")       \
-    X(COPY_ON_DEVICE, "copy", "device to device")   \
-    X(COPY_ON_HOST, "copy", "host to host")         \
-    X(COPY_TO_PEER, "copy", "peer to peer")         \
+    X(MEMCPY_UNKNOWN, "copy", "unknown direction")  \
+    X(MEMCPY_TO_DEVICE, "copy", "host to device")   \
+    X(MEMCPY_TO_HOST, "copy", "device to host")     \
+    X(MEMCPY_ON_DEVICE, "copy", "device to device") \
+    X(MEMCPY_ON_HOST, "copy", "host to host")       \
+    X(MEMCPY_TO_PEER, "copy", "peer to peer")       \
     X(MEMSET, "memset", "device")                   \
     X(ALLOCATE_DEVICE, "allocation", "device")      \
     X(ALLOCATE_PINNED, "allocation", "pinned host") \
     X(ALLOCATE_MANAGED, "allocation", "managed")    \
     X(FREE_DEVICE, "free", "device")                \
     X(FREE_PINNED, "free", "pinned host")           \
-    X(WAIT_STREAM, "wait", "stream")                \
-    X(WAIT_EVENT, "wait", "event")                  \
-    X(WAIT_DEVICE, "wait", "device")
+    X(SYNC_STREAM, "wait", "stream")                \
+    X(SYNC_EVENT, "wait", "event")                  \
+    X(SYNC_DEVICE, "wait", "device")
 
 enum trace_operation_kind {
 #define X(id, kind, detail) TRACE_##id,
@@ -430,7 +430,7 @@ struct trace_gpu_time {
     trace_ref
         cell; /* the cell's own offset, in the units of a ref; 0 for a launch that we missed */
     trace_ref symbol;
-    trace_ref shape;     /* only in a graph */
+    trace_ref config;    /* only in a graph */
     uint32_t unfinished; /* records that came with no times */
     uint64_t count, total_ns, min_ns, max_ns;
 };

@@ -69,7 +69,8 @@ static double volume_of(const uint32_t extent[3])
 static void add_symptoms(struct reader *reader, const struct activity *activity,
                          struct symptoms *symptoms, uint64_t count)
 {
-    const struct trace_shape *config = trace_body(&reader->trace, activity->config, TRACE_SHAPE);
+    const struct trace_launch_config *config =
+        trace_body(&reader->trace, activity->config, TRACE_LAUNCH_CONFIG);
     const struct trace_stream *stream =
         trace_body(&reader->trace, activity->cell->stream, TRACE_STREAM);
     bool is_tiny = activity->gpu.count
@@ -80,9 +81,9 @@ static void add_symptoms(struct reader *reader, const struct activity *activity,
         add_symptom(reader, &symptoms->tiny, activity, count);
     /* A tiny kernel would gain nothing from a larger grid. */
     if (!is_tiny && config && config->grid[0] && stream &&
-        2 * volume_of(config->grid) <= stream->multiprocessors) {
+        2 * volume_of(config->grid) <= stream->sm_count) {
         add_symptom(reader, &symptoms->small_grid, activity, count);
-        reader->census->sm_count = stream->multiprocessors;
+        reader->census->sm_count = stream->sm_count;
     }
 }
 
@@ -171,7 +172,7 @@ void evidence_of_operation(struct reader *reader, const struct activity *activit
                            uint64_t after_launches)
 {
     bool is_sync = operation_class(activity->operation) == WORK_SYNCS;
-    if (!is_sync && activity->operation != TRACE_COPY_TO_HOST)
+    if (!is_sync && activity->operation != TRACE_MEMCPY_TO_HOST)
         return;
     struct census *census = reader->census;
     const char *place = place_of(reader, activity->cell->context, 0, NULL);

@@ -18,7 +18,7 @@ static bool entry_fits(struct reader *reader, const struct trace_graph_entry *en
 {
     const struct trace_kernel *kernel = trace_body(&reader->trace, entry->kernel, TRACE_KERNEL);
     return kernel && kernel->symbol == record->symbol &&
-           (!same_config || entry->shape == record->shape);
+           (!same_config || entry->config == record->config);
 }
 
 static uint64_t share_of(uint64_t amount, uint64_t from, uint64_t to, uint64_t whole)
@@ -44,7 +44,7 @@ static bool spread_over_graph(struct reader *reader, const struct trace_graph *g
             continue;
         struct activity part = whole;
         part.variant = reader_variant(reader, entry->kernel);
-        part.config = entry->shape;
+        part.config = entry->config;
         part.capture = entry->context;
         part.gpu.count = share_of(whole.gpu.count, done, done + entry->times, nodes);
         /* Time is shared like the count, so that an entry with no record gets no time. */
@@ -80,7 +80,7 @@ static void add_record(struct reader *reader, const struct trace_gpu_time *recor
         cell ? trace_body(&reader->trace, cell->subject, TRACE_GRAPH) : NULL;
     struct activity activity = {.variant = cell ? reader_variant(reader, cell->subject) : NULL,
                                 .cell = cell ? cell : &nowhere,
-                                .config = cell && !graph ? cell->shape : record->shape,
+                                .config = cell && !graph ? cell->config : record->config,
                                 .from_graph = graph,
                                 .gpu = {capped(record->count), capped(record->total_ns),
                                         capped(record->min_ns), capped(record->max_ns)}};

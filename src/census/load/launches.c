@@ -10,8 +10,8 @@ enum {
 
 static struct config_count *config_of(struct reader *reader, struct kernel *kernel, trace_ref ref)
 {
-    static const struct trace_shape folded;
-    const struct trace_shape *config = trace_body(&reader->trace, ref, TRACE_SHAPE);
+    static const struct trace_launch_config folded;
+    const struct trace_launch_config *config = trace_body(&reader->trace, ref, TRACE_LAUNCH_CONFIG);
     if (!config)
         config = &folded;
     /* Most kernels have few configurations, and comparing those is quicker than a lookup. */
@@ -61,7 +61,7 @@ static void add_replays(struct reader *reader, const struct trace_cell *cell,
     uint64_t before = reader->process->launches;
     for (const struct trace_graph_entry *entry = graph->entries;
          entry < graph->entries + graph->count; entry++) {
-        struct activity activity = {reader_variant(reader, entry->kernel), cell, entry->shape,
+        struct activity activity = {reader_variant(reader, entry->kernel), cell, entry->config,
                                     .from_graph = true, .capture = entry->context};
         if ((entry->kernel && !activity.variant) ||
             __builtin_mul_overflow(cell->count, entry->times, &activity.launches))
@@ -75,7 +75,7 @@ static void add_replays(struct reader *reader, const struct trace_cell *cell,
     }
 }
 
-static void add_failed_launches(struct reader *reader, const struct trace_refusal *record,
+static void add_failed_launches(struct reader *reader, const struct trace_failed_launch *record,
                                 uint64_t count)
 {
     struct census *census = reader->census;
@@ -91,7 +91,8 @@ static void add_failed_launches(struct reader *reader, const struct trace_refusa
 static void add_cell(struct reader *reader, const struct trace_cell *cell)
 {
     const struct trace_graph *graph = trace_body(&reader->trace, cell->subject, TRACE_GRAPH);
-    const struct trace_refusal *failure = trace_body(&reader->trace, cell->subject, TRACE_REFUSAL);
+    const struct trace_failed_launch *failure =
+        trace_body(&reader->trace, cell->subject, TRACE_FAILED_LAUNCH);
     struct variant *variant = reader_variant(reader, cell->subject);
 
     if (graph && cell->outcome == TRACE_RAN) {
@@ -106,13 +107,13 @@ static void add_cell(struct reader *reader, const struct trace_cell *cell)
     } else if (cell->outcome == TRACE_FAILED) {
         if (scope_includes(reader, cell->context, 0))
             read_failed_call(reader, cell);
-    } else if (failure && cell->outcome == TRACE_REFUSED) {
+    } else if (failure && cell->outcome == TRACE_NOT_LAUNCHED) {
         add_failed_launches(reader, failure, cell->count);
     } else if (variant && cell->outcome == TRACE_CAPTURED) {
         add_to(&variant->kernel->captured, cell->count);
         add_to(&reader->census->totals.captured, cell->count);
     } else if (variant && (cell->outcome == TRACE_RAN || cell->outcome == TRACE_RAN_IN_GRAPH)) {
-        add_activity(reader, (struct activity){variant, cell, cell->shape, cell->count,
+        add_activity(reader, (struct activity){variant, cell, cell->config, cell->count,
                                                .from_graph = cell->outcome == TRACE_RAN_IN_GRAPH});
     } else {
         reader->dangling = true;

@@ -64,7 +64,7 @@ static void count_named_texts(struct reader *reader)
     } fields[] = {
         NAMES(TRACE_KERNEL, trace_kernel, symbol),
         NAMES(TRACE_THREAD, trace_thread, name),
-        NAMES(TRACE_REFUSAL, trace_refusal, symbol),
+        NAMES(TRACE_FAILED_LAUNCH, trace_failed_launch, symbol),
         NAMES(TRACE_CONTEXT, trace_context, name),
         NAMES(TRACE_FRAME, trace_frame, file),
         NAMES(TRACE_FRAME, trace_frame, module),

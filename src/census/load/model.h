@@ -84,7 +84,7 @@ struct resources {
 
 /* The launches of a kernel with one launch configuration. */
 struct config_count {
-    struct trace_shape config; /* all zero for those that the preload folded into "other" */
+    struct trace_launch_config config; /* all zero for those that the preload folded into "other" */
     uint64_t launches;
     const struct resources *resources; /* of most of these launches, or NULL */
     uint64_t launches_with_resources;

@@ -63,7 +63,7 @@ static void add_header(struct reader *reader)
     add_to(&census->missing.lost_calls, tallies[TRACE_TALLY_LOST_CALLS]);
     add_to(&census->totals.loads, tallies[TRACE_TALLY_LOST_LOADS]);
     add_to(&census->totals.compiles, tallies[TRACE_TALLY_LOST_COMPILES]);
-    add_to(&census->totals.failed_launches, tallies[TRACE_TALLY_LOST_REFUSALS]);
+    add_to(&census->totals.failed_launches, tallies[TRACE_TALLY_LOST_FAILED_LAUNCHES]);
     add_to(&census->totals.graph_launches, tallies[TRACE_TALLY_LOST_REPLAYS]);
     add_to(&census->totals.captured, tallies[TRACE_TALLY_LOST_CAPTURES]);
 

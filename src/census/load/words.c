@@ -62,7 +62,7 @@ const char *failed_launch_label(const struct failed_launch *failed)
 {
     if (failed->kernel)
         return failed->kernel->label;
-    return failed->flags & TRACE_REFUSED_GRAPH ? "(graph)" : "(bad handle)";
+    return failed->flags & TRACE_FAILED_GRAPH ? "(graph)" : "(bad handle)";
 }
 
 const char *compiler_name(enum trace_compiler compiler)
@@ -90,7 +90,7 @@ static const char *extent_text(char text[EXTENT_TEXT_SIZE], const uint32_t exten
     return text;
 }
 
-char *config_text(const struct trace_shape *config)
+char *config_text(const struct trace_launch_config *config)
 {
     if (!config || !config->grid[0])
         return text_format("other");

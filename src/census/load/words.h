@@ -22,6 +22,6 @@ const char *failed_launch_label(const struct failed_launch *failed);
 /* NULL for an unknown format. */
 const char *image_format_name(enum trace_image_format format);
 /* Malloc'd, such as "4x2 / 256". NULL or all zero gives "other". */
-char *config_text(const struct trace_shape *config);
+char *config_text(const struct trace_launch_config *config);
 /* Malloc'd, such as "CUDA_ERROR_INVALID_VALUE". */
 char *error_name(int code, bool of_runtime);

@@ -138,7 +138,8 @@ static struct group *call_group(struct placement *at)
 
 static struct group *config_group(struct placement *at)
 {
-    return root(at, config_text(trace_body(&at->reader->trace, at->activity->config, TRACE_SHAPE)));
+    return root(
+        at, config_text(trace_body(&at->reader->trace, at->activity->config, TRACE_LAUNCH_CONFIG)));
 }
 
 /* Takes over `key`. */

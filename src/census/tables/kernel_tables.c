@@ -88,7 +88,7 @@ DEFINE_TABLE(captured_table, struct kernel, CAPTURED_COLUMNS, .is_listed = was_c
     X(label, "KERNEL", NAME, IN_JSON, as_text(failed_launch_label(it)),                           \
       .merge = MERGE_SECOND_IDENTITY)                                                             \
     X(error, "ERROR", NAME, IN_JSON,                                                              \
-      take_text(error_name(it->code, it->flags & TRACE_REFUSED_BY_RUNTIME)),                      \
+      take_text(error_name(it->code, it->flags & TRACE_FAILED_IN_RUNTIME)),                      \
       .merge = MERGE_IDENTITY)                                                                    \
     X(code, NULL, ID, IN_JSON, as_number(it->code))                                               \
     X(count, "FAILED", COUNT, IN_JSON, FIELD(it->count), .merge = MERGE_SUM)

@@ -8,7 +8,7 @@
 struct launch_key {
     uintptr_t handle;
     uintptr_t stream; /* from stream_key() */
-    struct trace_shape config;
+    struct trace_launch_config config;
     trace_ref context;
 };
 
@@ -40,7 +40,7 @@ ALWAYS_INLINE struct launch_key key_for(enum key_kind kind, uintptr_t what, uint
  * That is why the hash has one multiplication, and why keys are compared field by field. */
 ALWAYS_INLINE uint32_t launch_key_hash(const struct launch_key *key)
 {
-    const struct trace_shape *config = &key->config;
+    const struct trace_launch_config *config = &key->config;
     uint32_t size = config->grid[0] + config->block[0] + config->block[1] + config->shared_bytes +
                     (((config->grid[2] << 11) + config->grid[1]) << 11);
     uint64_t sum = key->handle + key->stream + size + ((uint64_t)key->context << 20);

@@ -106,7 +106,7 @@ static struct counter pool_counter(struct cell_pool *pool, struct trace_cell key
 
     /* Readers take no lock, and use the cell once `subject` is set. So that comes last. */
     cell->context = key.context;
-    cell->shape = key.shape;
+    cell->config = key.config;
     cell->stream = key.stream;
     cell->thread = key.thread;
     cell->outcome = key.outcome;
@@ -148,7 +148,7 @@ struct counter counter_for(struct trace_cell key)
     if (counter.count)
         return counter;
 
-    key.shape = 0;
+    key.config = 0;
     return pool_counter(&all.common, key, UINT64_MAX);
 }
 
@@ -174,13 +174,13 @@ struct counter kernel_counter(struct trace_cell key)
         key.outcome == TRACE_RAN_IN_GRAPH ? &kernel->spilled_in_graphs : &kernel->spilled, true};
 }
 
-trace_ref launch_config_of(trace_ref kernel, const struct trace_shape *config)
+trace_ref launch_config_of(trace_ref kernel, const struct trace_launch_config *config)
 {
     if (!kernel)
         return 0;
     struct {
         trace_ref kernel;
-        struct trace_shape config;
+        struct trace_launch_config config;
     } key = {kernel, *config};
     trace_ref ref = memo_get(MEMO_CONFIG_OF_KERNEL, &key, sizeof key);
     if (ref)
@@ -188,7 +188,7 @@ trace_ref launch_config_of(trace_ref kernel, const struct trace_shape *config)
 
     uint64_t count = memo_get(MEMO_CONFIGS_OF_KERNEL, &kernel, sizeof kernel);
     if (count < CONFIGS_PER_KERNEL)
-        ref = define(TRACE_SHAPE, config, sizeof *config);
+        ref = define(TRACE_LAUNCH_CONFIG, config, sizeof *config);
     if (ref && memo_set(MEMO_CONFIG_OF_KERNEL, &key, sizeof key, ref))
         memo_set(MEMO_CONFIGS_OF_KERNEL, &kernel, sizeof kernel, count + 1);
     return ref;

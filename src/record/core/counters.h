@@ -27,7 +27,7 @@ struct counter counter_in_context(struct trace_cell key);
 struct counter kernel_counter(struct trace_cell key);
 
 /* Gives 0 for a new launch configuration of a kernel that has too many. */
-trace_ref launch_config_of(trace_ref kernel, const struct trace_shape *config);
+trace_ref launch_config_of(trace_ref kernel, const struct trace_launch_config *config);
 trace_ref stream_of(struct trace_stream stream);
 
 void counters_after_fork(void);

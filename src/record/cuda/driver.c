@@ -67,7 +67,7 @@ struct trace_stream driver_describe_stream(CUstream stream)
     int count = 0;
     if (description.device >= 0 &&
         ASK(device_attribute, &count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, description.device))
-        description.multiprocessors = count;
+        description.sm_count = count;
     return description;
 }
 

@@ -17,9 +17,9 @@ static void list_graph(struct graph_listing *listing, CUgraph graph, unsigned de
 
 struct trace_graph_entry graph_entry_of(const CUDA_KERNEL_NODE_PARAMS_v2 *params)
 {
-    struct trace_shape config = {{params->gridDimX, params->gridDimY, params->gridDimZ},
-                                 {params->blockDimX, params->blockDimY, params->blockDimZ},
-                                 params->sharedMemBytes};
+    struct trace_launch_config config = {{params->gridDimX, params->gridDimY, params->gridDimZ},
+                                         {params->blockDimX, params->blockDimY, params->blockDimZ},
+                                         params->sharedMemBytes};
     LOCKED();
     trace_ref kernel = params->func ? kernel_of(params->func, DRIVER_HANDLE, params->kern)
                                     : kernel_of(params->kern, DRIVER_HANDLE, NULL);

@@ -238,7 +238,7 @@ static void count_kernel_by_kernel(const struct trace_graph *graph, struct trace
     cell.outcome = TRACE_RAN_IN_GRAPH;
     for (uint32_t i = 0; i < graph->count; i++) {
         cell.subject = graph->entries[i].kernel;
-        cell.shape = graph->entries[i].shape;
+        cell.config = graph->entries[i].config;
         cell.context = context_joined(replay_context, graph->entries[i].context);
         counter_add(kernel_counter(cell), graph->entries[i].times);
     }

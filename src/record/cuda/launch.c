@@ -77,17 +77,17 @@ static void count_failed_launch(const struct launch *launch, int result)
 {
     KEEP_CALLER_STATE();
     LOCKED();
-    struct trace_refusal failure = {
-        .code = result, .flags = launch->flags & LAUNCH_AT_RUNTIME ? TRACE_REFUSED_BY_RUNTIME : 0};
+    struct trace_failed_launch failure = {
+        .code = result, .flags = launch->flags & LAUNCH_AT_RUNTIME ? TRACE_FAILED_IN_RUNTIME : 0};
     enum handle_kind kind = handle_kind_of(launch->flags);
     if (kind == DRIVER_HANDLE && result != CUDA_ERROR_INVALID_VALUE)
         kind = REJECTED_HANDLE;
     if (launch->flags & LAUNCH_GRAPH)
-        failure.flags |= TRACE_REFUSED_GRAPH;
+        failure.flags |= TRACE_FAILED_GRAPH;
     else
         failure.symbol = define_text(kernel_name(launch->handle, kind));
-    count_not_run(define(TRACE_REFUSAL, &failure, sizeof failure), TRACE_REFUSED,
-                  TRACE_TALLY_LOST_REFUSALS);
+    count_not_run(define(TRACE_FAILED_LAUNCH, &failure, sizeof failure), TRACE_NOT_LAUNCHED,
+                  TRACE_TALLY_LOST_FAILED_LAUNCHES);
 }
 
 static void count_capture(const struct launch *launch, trace_ref context)
@@ -119,7 +119,7 @@ static const uint64_t *count_and_cache(const struct launch *launch, const struct
         counter = graph_replay(launch->handle, cell);
     } else {
         cell.subject = kernel_of(launch->handle, handle_kind_of(launch->flags), NULL);
-        cell.shape = launch_config_of(cell.subject, &launch->config);
+        cell.config = launch_config_of(cell.subject, &launch->config);
         counter = kernel_counter(cell);
         /* The runtime's handles mean nothing to the driver. */
         if (!(launch->flags & LAUNCH_AT_RUNTIME))
@@ -129,7 +129,7 @@ static const uint64_t *count_and_cache(const struct launch *launch, const struct
 
     if (counter.count) {
         counter_add(counter, 1);
-        cache_add(key, counter, epoch, !cell.shape || counter.shared);
+        cache_add(key, counter, epoch, !cell.config || counter.shared);
     }
     return counter.count;
 }

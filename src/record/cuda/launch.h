@@ -14,7 +14,7 @@ enum launch_flag {
 struct launch {
     const void *handle;
     CUstream stream;
-    struct trace_shape config;
+    struct trace_launch_config config;
     unsigned flags;
 };
 

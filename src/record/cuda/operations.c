@@ -17,9 +17,9 @@ ALWAYS_INLINE bool follows_launches(enum trace_operation_kind kind)
 {
     static THREAD_LOCAL uint32_t launches_at_last[2];
     bool is_sync =
-        kind == TRACE_WAIT_STREAM || kind == TRACE_WAIT_EVENT || kind == TRACE_WAIT_DEVICE;
+        kind == TRACE_SYNC_STREAM || kind == TRACE_SYNC_EVENT || kind == TRACE_SYNC_DEVICE;
     uint32_t launches = calls_recorded(FAMILY_LAUNCH);
-    if ((!is_sync && kind != TRACE_COPY_TO_HOST) || launches_at_last[is_sync] == launches)
+    if ((!is_sync && kind != TRACE_MEMCPY_TO_HOST) || launches_at_last[is_sync] == launches)
         return false;
     launches_at_last[is_sync] = launches;
     return true;
@@ -90,10 +90,11 @@ static int is_on_device(struct memcpy_side side)
 enum trace_operation_kind memcpy_direction(struct memcpy_side from, struct memcpy_side to)
 {
     static const enum trace_operation_kind kinds[2][2] = {
-        {TRACE_COPY_ON_HOST, TRACE_COPY_TO_DEVICE}, {TRACE_COPY_TO_HOST, TRACE_COPY_ON_DEVICE}};
+        {TRACE_MEMCPY_ON_HOST, TRACE_MEMCPY_TO_DEVICE},
+        {TRACE_MEMCPY_TO_HOST, TRACE_MEMCPY_ON_DEVICE}};
     int error_number = errno;
     int source = is_on_device(from);
     int target = is_on_device(to);
     errno = error_number;
-    return source < 0 || target < 0 ? TRACE_COPY_UNKNOWN : kinds[source][target];
+    return source < 0 || target < 0 ? TRACE_MEMCPY_UNKNOWN : kinds[source][target];
 }

@@ -137,10 +137,10 @@ static struct pending_launch find_launch(uint32_t correlation)
 /* A replay's kernels share one cell, so their launch configurations help to tell them apart. */
 static trace_ref config_in_graph(const struct abi_kernel *kernel)
 {
-    struct trace_shape config = {.shared_bytes = kernel->dynamic_shared};
+    struct trace_launch_config config = {.shared_bytes = kernel->dynamic_shared};
     memcpy(config.grid, kernel->grid, sizeof config.grid);
     memcpy(config.block, kernel->block, sizeof config.block);
-    return defined(TRACE_SHAPE, &config, sizeof config);
+    return defined(TRACE_LAUNCH_CONFIG, &config, sizeof config);
 }
 
 static void add_time(const struct abi_kernel *kernel, trace_ref symbol,
@@ -151,7 +151,7 @@ static void add_time(const struct abi_kernel *kernel, trace_ref symbol,
     /* define() finds a record by the content that it first had, so the sums may change later. */
     struct trace_gpu_time fresh = {.cell = launch.cell,
                                    .symbol = symbol,
-                                   .shape = launch.is_graph ? config_in_graph(kernel) : 0,
+                                   .config = launch.is_graph ? config_in_graph(kernel) : 0,
                                    .min_ns = UINT64_MAX};
     trace_ref ref = define(TRACE_GPU_TIME, &fresh, sizeof fresh);
     if (!ref)

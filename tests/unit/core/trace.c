@@ -51,7 +51,7 @@ static void write_trace(void)
     trace_ref load = PUT(TRACE_LOAD, trace_load, .function = put_text("cuModuleLoadData"));
     trace_ref kernel =
         PUT(TRACE_KERNEL, trace_kernel, .symbol = put_text("_Z4axpyPf"), .load = load);
-    trace_ref shape = PUT(TRACE_SHAPE, trace_shape, {4, 1, 1}, {32, 1, 1}, 0);
+    trace_ref shape = PUT(TRACE_LAUNCH_CONFIG, trace_launch_config, {4, 1, 1}, {32, 1, 1}, 0);
     trace_ref range =
         PUT(TRACE_CONTEXT, trace_context, 0, TRACE_CONTEXT_RANGE, put_text("step"), 0);
 
@@ -65,7 +65,7 @@ static void write_trace(void)
         trace_begin(&writer, TRACE_COUNTERS, sizeof *block + 3 * sizeof *block->cells, 64);
     block->count = 3;
     block->cells[0] =
-        (struct trace_cell){.count = 7, .subject = kernel, .context = range, .shape = shape};
+        (struct trace_cell){.count = 7, .subject = kernel, .context = range, .config = shape};
     block->cells[1] = (struct trace_cell){.count = 3, .subject = graph_ref};
     trace_commit(&writer);
 }
