@@ -1,6 +1,6 @@
 # Builds the library wrappers. They go in a folder of this name next to the preload.
 
-# One line for each library, as docs/calls.md explains: NAME FILE MAJOR HEADERS...
+# One line for each library, as docs/reference/calls.md explains: NAME FILE MAJOR HEADERS...
 wrapped = [
     'cublas libcublas CUBLAS_VER_MAJOR cublas_v2.h,cublasXt.h cublas.h',
     'cublaslt libcublasLt CUBLAS_VER_MAJOR cublasLt.h',

@@ -1,4 +1,4 @@
-/* The layout of a trace file. docs/trace-format.md describes it in words. */
+/* The layout of a trace file. docs/reference/trace-format.md describes it in words. */
 #pragma once
 
 #include "base/index.h"

@@ -49,7 +49,7 @@ def events_of(run):
 
 
 class Trace:
-    """A trace written from docs/trace-format.md. Its clock ticks once a nanosecond."""
+    """A trace written from docs/reference/trace-format.md. Its clock ticks once a nanosecond."""
 
     START = 1_700_000_000 * 10**9
     HEADER = 128

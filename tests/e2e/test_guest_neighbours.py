@@ -60,7 +60,7 @@ def test_beside_another_dlsym_hook(plain_lab, side, chains, route):
     run = unchanged(plain_lab, "routes", route, "default", **options)
     assert run.stdout == ("hooked\n" if "dlsym" in route else "")
     assert run.executed == ROUTED
-    # docs/limits.md: an earlier hook that goes straight to glibc hides its look-ups from us.
+    # An earlier hook that goes straight to glibc hides its look-ups (docs/reference/limits.md).
     is_hidden = side == "before" and not chains and route != "linked"
     assert run.launches == ({} if is_hidden else ROUTED)
 

@@ -23,7 +23,8 @@ def test_the_page_holds_the_json_report(lab):
 def test_the_manuals_command_takes_the_report_out(lab):
     trace = gpu_trace(lab.folder / "a.kprof")
     export(lab, trace, "html").rename(lab.folder / "report.html")
-    lab.bare("sh", "-c", re.search("    sed .*", (ROOT / "docs/page.md").read_text())[0])
+    manual = (ROOT / "docs/reference/exports.md").read_text()
+    lab.bare("sh", "-c", re.search("    sed .*", manual)[0])
     assert json.loads((lab.folder / "report.json").read_text()) == lab.report(trace)
 
 

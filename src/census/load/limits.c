@@ -1,6 +1,6 @@
 /* Refuses a trace that is too deep, or that causes too much text or work for its size.
  * Records refer to each other, so a small file can stand for endless work. The reader counts its
- * work as it goes (reader_spend). docs/trace-format.md states the limits. */
+ * work as it goes (reader_spend). docs/reference/trace-format.md states the limits. */
 #include "census/load/stages.h"
 
 #define LEAST_STEPS (UINT64_C(1) << 26)

@@ -1,4 +1,4 @@
-"""The program of docs/tutorial.md."""
+"""The program of docs/guides/which-line-launches-so-many-kernels.md."""
 
 import kprof
 import torch
