@@ -33,7 +33,7 @@ def long_options(text):
     return set(re.findall(r"(?<![\w-])--[a-z][\w-]*", text))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_and_anchors_resolve(page):
     assert [link for link in links(page) if not resolves(page, link)] == []
 
@@ -41,6 +41,12 @@ def test_links_and_anchors_resolve(page):
 def test_the_readme_leads_to_every_page():
     readme, *others = PAGES
     assert {ROOT / link for link in links(readme)} >= set(others)
+
+
+@pytest.mark.parametrize("guide", sorted(ROOT.glob("docs/guides/*.md")), ids=lambda page: page.stem)
+def test_a_guide_is_named_for_its_question(guide):
+    title = guide.read_text().partition("\n")[0]
+    assert title.lower() == f"# {guide.stem.replace('-', ' ')}?"
 
 
 @pytest.mark.parametrize("command", COMMANDS)

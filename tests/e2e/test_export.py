@@ -225,6 +225,10 @@ def test_sqlite_joins_each_kernel_to_its_launch(lab, on_gpu):
 
 def test_the_manual_names_every_column_and_metric(lab, on_gpu):
     manual = (ROOT / "docs/reference/exports.md").read_text()
+    # The resource columns are listed once, with the report, and this page links to them.
+    reports = (ROOT / "docs/reference/reports.md").read_text()
+    resources = " ".join(re.findall(r"^\| `[A-Z ]+` .*", reports, re.MULTILINE))
+    manual = manual.replace("(reports.md#kernel-resources)", resources)
     columns = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c"
     for table, column in select(export(lab, on_gpu, "sqlite"), columns):
         assert re.search(rf"^\| `{table}` .*`{column}`", manual, re.MULTILINE)
