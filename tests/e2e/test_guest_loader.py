@@ -307,6 +307,7 @@ def test_after_the_main_thread_has_ended(lab, build, libcuda):
         static void *work(void *first) { pthread_join((pthread_t)first, NULL); _exit(launch()); }
         int main(void)
         {
+            cuInit(0); /* This opens the trace, which would crash qemu 7.2 later on. */
             pthread_create(&(pthread_t){0}, NULL, work, (void *)pthread_self());
             pthread_exit(NULL);
         }
