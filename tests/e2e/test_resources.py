@@ -5,7 +5,7 @@ import io
 import json
 
 import pytest
-from diff_lab import diff, edited, save
+from diff_lab import diff, edited, save, serving
 from export_lab import export, select
 from page_lab import data_of
 
@@ -48,12 +48,24 @@ def test_what_limits_occupancy(lab, uses, occupancy, limit):
     assert figures(given(lab, kernel("k", **uses)).kernels["k"])[3:] == [occupancy, limit]
 
 
-def test_the_most_launched_configuration_and_build_are_described(lab):
-    builds = [kernel("k", 40, launches=4), kernel("k", 128, 8, launches=3)]
-    other_block = kernel("k", 16, block=32, launches=6)
-    assert figures(given(lab, *builds, other_block).kernels["k"]) == [40, 0, 0, 0.75, "registers"]
-    again = kernel("k", 128, 8, launches=2)
-    assert figures(given(lab, *builds, again).kernels["k"]) == [128, 8, 0, 0.25, "registers"]
+def test_the_most_launched_build_is_described_with_its_own_block(lab):
+    spread = [kernel("k", 128, 8, block=block, launches=block // 64) for block in (128, 256)]
+    run = given(lab, kernel("k", 16, block=32, launches=5), *spread)
+    assert figures(run.kernels["k"]) == [128, 8, 0, 0.25, "registers"]
+
+
+def test_since_describes_only_what_it_can_tell(lab):
+    def compiled(registers):
+        return f"ptx('k').replace(b'()', b'() .maxnreg {registers}')"
+
+    with serving(lab) as server:
+        server.do(f"run({compiled(128)}, 'k'); go('one')")
+        saved = save(lab, "then.json", server.folder)
+        server.do(f"run({compiled(32)}, 'k'); go('one')")
+    rows = lab.report(server.folder, "--since", saved)["kernels"]
+    assert {row["symbol"]: row["registers"] for row in rows} == {"k": None, "one": 16}
+    now = save(lab, "now.json", server.folder)
+    assert diff(lab, now, server.folder, "--since", saved)["resources"] == []
 
 
 def test_formats_for_programs(lab, run):
@@ -61,7 +73,10 @@ def test_formats_for_programs(lab, run):
     rows = csv.DictReader(io.StringIO(lab.kprof("report", run.folder, "--format=csv").stdout))
     assert [figures(row) for row in rows] == [list(map(str, MEDIAN)), ["32", "0", "0", "1", ""]]
     query = f"SELECT {', '.join(KEYS)} FROM kernels"
-    assert select(export(lab, run.folder, "sqlite"), query) == [tuple(MEDIAN), (32, 0, 0, 1.0, None)]
+    assert select(export(lab, run.folder, "sqlite"), query) == [
+        tuple(MEDIAN),
+        (32, 0, 0, 1.0, None),
+    ]
     labels = '{kernel="median",origin="program",built="loaded"}'
     metrics = export(lab, run.folder, "openmetrics").read_text()
     assert f"kprof_kernel_local_bytes{labels} 744\n" in metrics

@@ -218,3 +218,24 @@ def test_a_failed_graph_launch_is_not_a_bad_handle(lab):
     assert lab.report(run, "--since", saved)["refused"] == []
     other = edited(saved, refused=[failed | {"label": "(graph)"}])
     assert "counts more of" in refusal(lab, "report", run, "--since", other)
+
+
+def test_a_counter_that_the_report_lacks_is_never_taken_for_zero(lab):
+    run = record(lab, WARM_UP)
+    saved = save(lab, "then.json", run, "--by=range")
+    report = json.loads(saved.read_text())
+    trimmed = {
+        "copies": {
+            "groups": [{k: v for k, v in g.items() if k != "copies"} for g in report["groups"]]
+        },
+        "count": {"marks": [mark | {"count": None} for mark in report["marks"]]},
+    }
+    for key, change in trimmed.items():
+        call = "report", run, "--by=range", "--since", edited(saved, **change)
+        assert f'"{key}"' in refusal(lab, *call)
+    totals = {key: value for key, value in report["totals"].items() if key != "copies"}
+    since = lab.report(run, "--since", edited(saved, totals=totals))
+    assert (report["totals"]["copies"]["count"] > 0, since["totals"]["copies"]["count"]) == (
+        True,
+        0,
+    )

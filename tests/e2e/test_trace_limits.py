@@ -159,11 +159,26 @@ def test_groups_past_their_memory_are_folded(lab):
 def test_a_trace_that_is_refused_half_way_leaves_nothing_behind(lab):
     good = lab.run("kernels", "a", 3).traces[0]
     trace = Forged()
-    deep = trace.ranges(2000)
-    trace.cells(trace.graph(1000 * [deep]), 500 * [deep])
+    trace.cells(trace.kernel, [0])
+    link = trace.add("compile", "80x")
+    for role in 10_000 * [INPUT, ENTRY]:
+        trace.add("part", "II32x", link, role)
     for paths in (good, trace.save(lab)), (trace.save(lab), good):
         report = lab.report(*paths, "--by", "range")
         assert [(row["key"], row["launches"]) for row in report["groups"]] == [("(no range)", 3)]
         assert (report["totals"]["launches"], len(report["processes"])) == (3, 1)
         assert not report["exact"]
         assert "forged.kprof: its graphs" in report["notes"][0]
+
+
+def test_every_pair_of_launch_and_capture_context(lab):
+    def pairs(count, depth):
+        trace = Forged()
+        above = trace.ranges(depth)
+        contexts = [trace.ranges(1, parent=above) for _ in range(count)]
+        trace.cells(trace.graph(contexts), contexts)
+        return trace
+
+    assert lab.report(pairs(240, 500).save(lab), "--by", "range")["totals"]["launches"] == 57_600
+    for trace in pairs(2000, 1000), pairs(6000, 1):
+        assert "multiply out" in refusal(lab, trace, "--by", "range")

@@ -167,8 +167,9 @@ static json_t *groups_from_kernels(struct census *census, const struct json_file
         const char *key = json_is_null(json_object_get(row, by->name))
                               ? "unknown"
                               : json_file_text(file, row, by->name, REQUIRED);
-        json_array_append_new(
-            groups, json_pack("{ss sO}", "key", key, "launches", json_object_get(row, "launches")));
+        json_array_append_new(groups, json_pack("{ss sO sn sn sn sn sn}", "key", key, "launches",
+                                                json_object_get(row, "launches"), "copies",
+                                                "memsets", "allocations", "frees", "waits"));
     }
     return groups;
 }

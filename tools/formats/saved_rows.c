@@ -20,23 +20,23 @@ static struct value member_value(struct json_file file, const struct column *col
                                  const json_t *object)
 {
     const char *key = column->key;
-    /* An earlier release's report lacks later properties, and groups that were made from kernels
-     * lack operations. */
-    file.needs_all &= column->merge != MERGE_SAME && column->type != TYPE_OBJECT;
+    /* An earlier release's report lacks the properties that came later. */
+    file.needs_all &= column->merge != MERGE_SAME;
+    bool is_counted = column->merge != MERGE_IDENTITY && column->merge != MERGE_SECOND_IDENTITY;
+    enum need need = file.needs_all && is_counted && !column->can_be_null ? REQUIRED : OPTIONAL;
     if (type_is_text(column->type))
         return as_text(json_file_text(&file, object, key, OPTIONAL));
     if (column->type == TYPE_OBJECT)
-        return as_object(json_file_value(&file, object, key, JSON_OBJECT, OPTIONAL));
+        return as_object(json_file_value(&file, object, key, JSON_OBJECT, need));
     if (column->type == TYPE_LIST)
-        return rows_of(
-            json_file_value(&file, object, key,
-                            column->table->json_form == ROW_AS_MEMBER ? JSON_OBJECT : JSON_ARRAY,
-                            column->merge == MERGE_ROWS ? REQUIRED : OPTIONAL));
+        return rows_of(json_file_value(
+            &file, object, key,
+            column->table->json_form == ROW_AS_MEMBER ? JSON_OBJECT : JSON_ARRAY, need));
     if (type_is_real(column->type)) {
         const json_t *real = json_file_value(&file, object, key, JSON_REAL, OPTIONAL);
         return known_if(real, as_real(json_number_value(real)));
     }
-    struct value count = as_count(json_file_count(&file, object, key, OPTIONAL));
+    struct value count = as_count(json_file_count(&file, object, key, need));
     const json_t *number = json_object_get(object, key);
     return known_if(json_is_number(number), count);
 }
@@ -65,8 +65,7 @@ void saved_fill_row(struct census *census, const struct json_file *file, const s
                     void *row, const json_t *object)
 {
     struct view view = {.census = census, .format = FORMAT_JSON};
-    table_each(column, table)
-    {
+    table_each(column, table) {
         if (column->merge != MERGE_SUM && column->merge != MERGE_SAME)
             continue;
         struct value field = table_value(table, column, row, &view);

@@ -30,35 +30,35 @@ struct event_row {
 
 /* clang-format off */
 
-#define CALL_COLUMNS(X)                                                                           \
-    X(name, NULL, NAME, IN_SQLITE, as_text(it->call->name))                                       \
-    X(library, NULL, WORDS, IN_SQLITE, as_text(it->call->library))                                \
-    X(nested, NULL, FLAG, IN_SQLITE, as_number(it->counts == &it->call->nested))                  \
+#define CALL_COLUMNS(X)                                                                            \
+    X(name, NULL, NAME, IN_SQLITE, as_text(it->call->name))                                        \
+    X(library, NULL, WORDS, IN_SQLITE, as_text(it->call->library))                                 \
+    X(nested, NULL, FLAG, IN_SQLITE, as_number(it->counts == &it->call->nested))                   \
     CALL_COUNT_COLUMNS(X, *it->counts, true)
 DEFINE_TABLE(call_rows, struct call_row, CALL_COLUMNS);
 
 #define ID(X, key, value, link) X(key, NULL, ID, IN_SQLITE, value, .constraint = (link))
 
-#define SUBJECT_COLUMNS(X)                                                                        \
-    ID(X, id, as_number(it->subject), "PRIMARY KEY")                                              \
-    ID(X, process, as_number(it->process), "REFERENCES processes")                                \
-    X(kind, NULL, WORDS, IN_SQLITE, as_text(event_kind_name(it->event.subject->kind)))            \
-    X(name, NULL, NAME, IN_SQLITE, as_text(it->event.subject->name))                              \
+#define SUBJECT_COLUMNS(X)                                                                         \
+    ID(X, id, as_number(it->subject), "PRIMARY KEY")                                               \
+    ID(X, process, as_number(it->process), "REFERENCES processes")                                 \
+    X(kind, NULL, WORDS, IN_SQLITE, as_text(event_kind_name(it->event.subject->kind)))             \
+    X(name, NULL, NAME, IN_SQLITE, as_text(it->event.subject->name))                               \
     ID(X, kernel, kernel_id(it->event.subject->kernel, view), "REFERENCES kernels")
 
-#define HOST_EVENT_COLUMNS(X)                                                                     \
-    ID(X, id, as_number(it->id), "PRIMARY KEY")                                                   \
-    ID(X, subject, as_number(it->subject), "REFERENCES subjects")                                 \
-    X(tid, NULL, ID, IN_SQLITE, as_number(it->event.tid))                                         \
-    X(start_ns, NULL, NS, IN_SQLITE, as_number(it->event.start_ns))                               \
+#define HOST_EVENT_COLUMNS(X)                                                                      \
+    ID(X, id, as_number(it->id), "PRIMARY KEY")                                                    \
+    ID(X, subject, as_number(it->subject), "REFERENCES subjects")                                  \
+    X(tid, NULL, ID, IN_SQLITE, as_number(it->event.tid))                                          \
+    X(start_ns, NULL, NS, IN_SQLITE, as_number(it->event.start_ns))                                \
     X(host_ns, NULL, NS, IN_SQLITE, as_count(it->event.duration_ns))
 
-#define GPU_EVENT_COLUMNS(X)                                                                      \
-    ID(X, subject, as_number(it->subject), "REFERENCES subjects")                                 \
-    ID(X, launch, unless_zero(it->launch), "REFERENCES host_events")                              \
-    X(device, NULL, ID, IN_SQLITE, as_number(it->event.device))                                   \
-    X(stream, NULL, ID, IN_SQLITE, as_number(it->event.stream))                                   \
-    X(start_ns, NULL, NS, IN_SQLITE, as_number(it->event.start_ns))                               \
+#define GPU_EVENT_COLUMNS(X)                                                                       \
+    ID(X, subject, as_number(it->subject), "REFERENCES subjects")                                  \
+    ID(X, launch, unless_zero(it->launch), "REFERENCES host_events")                               \
+    X(device, NULL, ID, IN_SQLITE, as_number(it->event.device))                                    \
+    X(stream, NULL, ID, IN_SQLITE, as_number(it->event.stream))                                    \
+    X(start_ns, NULL, NS, IN_SQLITE, as_number(it->event.start_ns))                                \
     X(gpu_ns, NULL, NS, IN_SQLITE, as_number(it->event.duration_ns))
 
 /* clang-format on */

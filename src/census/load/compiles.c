@@ -156,7 +156,7 @@ static void count_link_work(struct reader *reader)
         if (build->entries > most_kernels)
             most_kernels = build->entries;
     }
-    reader_spend(reader, NEW_ENTRY_STEPS * inputs * most_kernels);
+    reader_spend(reader, LOOKUP_STEPS * inputs * most_kernels);
 }
 
 void read_compiles_and_loads(struct reader *reader)

@@ -3,7 +3,7 @@
 
 static void add_time(struct reader *reader, struct activity activity)
 {
-    if (!reader_spend(reader, 0) ||
+    if (!reader_spend(reader, reader->listener->steps_per_activity) ||
         !scope_includes(reader, activity.cell->context, activity.capture))
         return;
     gpu_time_merge(&reader->census->gpu, &activity.gpu);
@@ -97,22 +97,8 @@ static void add_record(struct reader *reader, const struct trace_gpu_time *recor
         add_time(reader, activity);
 }
 
-static void count_work(struct reader *reader, const struct trace_gpu_time *record)
-{
-    const struct trace_cell *cell = reader_cell(reader, record->cell);
-    const struct trace_graph *graph =
-        cell ? trace_body(&reader->trace, cell->subject, TRACE_GRAPH) : NULL;
-    uint64_t activities = 1;
-    for (uint32_t i = 0; graph && i < graph->count && reader_spend(reader, 1); i++)
-        activities += entry_fits(reader, &graph->entries[i], record, false);
-    reader_spend(reader, reader->listener->steps_per_activity * activities);
-}
-
 void read_gpu_times(struct reader *reader)
 {
-    /* Graphs are counted before they are expanded, so that too many are refused at once. */
-    trace_each(ref, &reader->trace, TRACE_GPU_TIME)
-        count_work(reader, trace_body(&reader->trace, ref, TRACE_GPU_TIME));
     trace_each(ref, &reader->trace, TRACE_GPU_TIME)
         if (reader_spend(reader, 0))
             add_record(reader, trace_body(&reader->trace, ref, TRACE_GPU_TIME));

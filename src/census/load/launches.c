@@ -2,7 +2,6 @@
 #include "census/load/calls.h"
 #include "census/load/resources.h"
 #include "census/load/stages.h"
-#include "census/load/words.h"
 
 enum {
     FEW_CONFIGS = 8
@@ -28,7 +27,7 @@ static const struct trace_cell nowhere;
 /* An activity with no variant is of a kernel that a full trace had no room to name. */
 static void add_activity(struct reader *reader, struct activity activity)
 {
-    if (!activity.launches || !reader_spend(reader, 0))
+    if (!activity.launches || !reader_spend(reader, reader->listener->steps_per_activity))
         return;
     if (!scope_includes(reader, activity.cell->context, activity.capture)) {
         if (activity.variant)
@@ -135,7 +134,7 @@ static void add_operation(struct reader *reader, const struct trace_cell *cell)
         .operation = operation->kind,
         .amounts = {cell->count, record->bytes, reader_ns(reader, (double)record->ticks)}};
     amounts_merge(&reader->census->operations[operation->kind].amounts, &activity.amounts);
-    amounts_merge(&reader->census->work[operation_class(operation->kind)], &activity.amounts);
+
     reader->listener->on_activity(reader, &activity);
     evidence_of_operation(reader, &activity, record->after_launches);
 }
@@ -144,12 +143,6 @@ static void add_cell_with_amounts(struct reader *reader, const struct trace_cell
 {
     if (scope_includes(reader, cell->context, 0))
         (cell->outcome == TRACE_CALLED ? read_call : add_operation)(reader, cell);
-}
-
-static void count_work(struct reader *reader, const struct trace_cell *cell)
-{
-    const struct trace_graph *graph = trace_body(&reader->trace, cell->subject, TRACE_GRAPH);
-    reader_spend(reader, reader->listener->steps_per_activity * (graph ? graph->count : 1));
 }
 
 static void visit_cells(struct reader *reader, bool with_amounts,
@@ -167,8 +160,6 @@ static void visit_cells(struct reader *reader, bool with_amounts,
 void read_counters(struct reader *reader)
 {
     const struct trace *trace = &reader->trace;
-    /* Graphs are counted before they are expanded, so that too many are refused at once. */
-    visit_cells(reader, false, count_work);
     visit_cells(reader, false, add_cell);
     evidence_sum_ranges(reader);
     visit_cells(reader, true, add_cell_with_amounts);

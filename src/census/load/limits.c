@@ -11,25 +11,75 @@ enum {
     LONGEST_LIST = 100000
 };
 
-/* A record refers only to earlier ones, so one pass in file order finds every depth. */
-static bool is_too_deep(const struct trace *trace)
+/* The size of a context, with all that is above it. */
+struct size {
+    uint64_t levels, steps;
+};
+
+static struct size size_at(const struct trace *trace, const struct size *sizes, trace_ref context)
 {
-    uint32_t *depths = must(calloc(trace->successors.count + 1, sizeof *depths));
-    uint32_t depth = 0;
+    const void *node = trace_body(trace, context, TRACE_CONTEXT);
+    return node ? sizes[trace_position(node)] : (struct size){0};
+}
+
+/* A record refers only to earlier ones, so one pass is enough. False if a context is too deep. */
+static bool measure_contexts(const struct reader *reader, struct size *sizes)
+{
+    const struct trace *trace = &reader->trace;
     trace_each(ref, trace, TRACE_CONTEXT) {
         const struct trace_context *node = trace_body(trace, ref, TRACE_CONTEXT);
-        const void *parent = trace_body(trace, node->parent, TRACE_CONTEXT);
-        const void *joined = node->kind == TRACE_CONTEXT_JOINED
-                                 ? trace_body(trace, node->name, TRACE_CONTEXT)
-                                 : NULL;
-        depth = 1 + (parent ? depths[trace_position(parent)] : 0) +
-                (joined ? depths[trace_position(joined)] : 0);
-        if (depth > DEEPEST_CONTEXT)
-            break;
-        depths[trace_position(node)] = depth;
+        const struct trace_string *name = trace_body(trace, node->name, TRACE_STRING);
+        struct size above = size_at(trace, sizes, node->parent);
+        struct size joined =
+            size_at(trace, sizes, node->kind == TRACE_CONTEXT_JOINED ? node->name : 0);
+        struct size *size = &sizes[trace_position(node)];
+        *size = (struct size){above.levels + joined.levels + 1,
+                              above.steps + joined.steps + 1 +
+                                  (name ? name->length / BYTES_PER_STEP : 0)};
+        if (size->levels > DEEPEST_CONTEXT)
+            return false;
     }
-    free(depths);
-    return depth > DEEPEST_CONTEXT;
+    return true;
+}
+
+/* Counts the steps for those entries of a cell's graph that have `symbol`, or for all with 0. */
+static void spend_on_graph(struct reader *reader, const struct size *sizes,
+                           const struct trace_cell *cell, trace_ref symbol)
+{
+    const struct trace *trace = &reader->trace;
+    const struct trace_graph *graph = cell ? trace_body(trace, cell->subject, TRACE_GRAPH) : NULL;
+    for (uint32_t i = 0; graph && i < graph->count && reader_spend(reader, 1); i++) {
+        const struct trace_graph_entry *entry = &graph->entries[i];
+        const struct trace_kernel *kernel =
+            symbol ? trace_body(trace, entry->kernel, TRACE_KERNEL) : NULL;
+        if (symbol && !(kernel && kernel->symbol == symbol))
+            continue;
+        struct size launch = size_at(trace, sizes, cell->context);
+        struct size capture = size_at(trace, sizes, entry->context);
+        uint64_t steps = reader->listener->expands_contexts ? launch.steps + capture.steps : 0;
+        /* --range tries the path to each level. */
+        if (reader->census->options.range)
+            steps += steps * (launch.levels + capture.levels) / BYTES_PER_STEP;
+        reader_spend(reader, reader->listener->steps_per_activity - 1 + steps);
+    }
+}
+
+/* Only graphs multiply: each launch of one is expanded into all its entries. A dry run of that
+ * finds a trace that would use up its steps in a moment, and not after it has used them. */
+static void try_graphs(struct reader *reader, const struct size *sizes)
+{
+    const struct trace *trace = &reader->trace;
+    trace_each(ref, trace, TRACE_COUNTERS) {
+        const struct trace_counters *block = trace_body(trace, ref, TRACE_COUNTERS);
+        for (uint32_t i = 0; i < block->count; i++)
+            spend_on_graph(reader, sizes, &block->cells[i], 0);
+    }
+    trace_each(ref, trace, TRACE_GPU_TIME) {
+        const struct trace_gpu_time *time = trace_body(trace, ref, TRACE_GPU_TIME);
+        spend_on_graph(reader, sizes, reader_cell(reader, time->cell), time->symbol);
+    }
+    if (reader_spend(reader, 0))
+        reader->steps = 0;
 }
 
 /* A report prints each of these lists on one line. */
@@ -98,12 +148,12 @@ static void count_named_texts(struct reader *reader)
 
 const char *limits_exceeded(const struct reader *reader)
 {
-    const struct census_options *options = &reader->census->options;
+
     if (reader->text_bytes > expansion_allowed(reader->trace.size))
         return "its records expand to more text than the reader allows for a file of this size";
     if (reader->steps <= reader->most_steps)
         return NULL;
-    return options->by || options->keep_facts || options->phase || options->range
+    return reader->listener->expands_contexts
                ? "its graphs, ranges and stacks multiply out to more work than the reader allows "
                  "for a file of this size; try `kprof report` with no options"
                : "its graphs, links or lists multiply out to more work than the reader allows for "
@@ -114,7 +164,12 @@ const char *limits_check(struct reader *reader)
 {
     uint64_t allowed = LEAST_STEPS + STEPS_PER_BYTE * reader->trace.size;
     reader->most_steps = allowed < MOST_STEPS ? allowed : MOST_STEPS;
-    if (is_too_deep(&reader->trace))
+    struct size *sizes = must(calloc(reader->trace.successors.count + 1, sizeof *sizes));
+    bool is_too_deep = !measure_contexts(reader, sizes);
+    if (!is_too_deep)
+        try_graphs(reader, sizes);
+    free(sizes);
+    if (is_too_deep)
         return "damaged: its ranges and frames nest more than 2,048 deep";
     if (has_too_long_list(&reader->trace))
         reader_spend(reader, UINT64_MAX);

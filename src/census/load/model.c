@@ -112,6 +112,7 @@ void census_free(struct census *census)
         free((*kernel)->label);
         free((*kernel)->configs.items);
         free((*kernel)->by_rank.items);
+        free((*kernel)->by_resources.items);
     }
     vector_each(build, &census->builds) {
         free((*build)->parts.items);

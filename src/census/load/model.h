@@ -86,8 +86,13 @@ struct resources {
 struct config_count {
     struct trace_launch_config config; /* all zero for those that the preload folded into "other" */
     uint64_t launches;
-    const struct resources *resources; /* of most of these launches, or NULL */
-    uint64_t launches_with_resources;
+    const struct resources *resources; /* of the largest batch of these launches, or NULL */
+    uint64_t largest_batch;
+};
+
+struct resource_count {
+    const struct resources *resources; /* NULL for launches that were not measured */
+    uint64_t launches;
 };
 
 enum built {
@@ -116,7 +121,8 @@ struct kernel {
     VECTOR(struct config_count) configs; /* the most launched first */
     VECTOR(struct rank_launches) by_rank;
 
-    /* These three describe the first of `configs`. */
+    /* Builds of one symbol may differ. The three fields below describe the most launched. */
+    VECTOR(struct resource_count) by_resources;
     struct trace_resources resources;
     double occupancy; /* NAN when unknown */
     const char *occupancy_limit;

@@ -12,8 +12,7 @@ enum {
 /* The reader's work is counted in steps. One step is a look at a record, or at 16 bytes of text. */
 enum {
     BYTES_PER_STEP = 16,
-    LOOKUP_STEPS = 16,
-    NEW_ENTRY_STEPS = 48 /* what takes memory counts for more than its time */
+    LOOKUP_STEPS = 16
 };
 
 /* Launches of one kernel, their GPU time, or some operations, all from one cell of a trace. */
@@ -37,6 +36,7 @@ struct listener {
     /* The cell counts how often a range was entered, a mark was set or a function was called. */
     void (*on_instances)(struct reader *reader, const struct trace_cell *cell);
     uint64_t steps_per_activity;
+    bool expands_contexts; /* it, or --phase or --range, looks at the ranges and frames of each */
 };
 
 typedef VECTOR(struct level) level_list;

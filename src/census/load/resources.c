@@ -51,47 +51,49 @@ static const struct resources *resources_in(struct reader *reader, const struct 
     return on_device ? on_device : activity->variant->resources;
 }
 
-static uint64_t *launches_with(struct reader *reader, const struct kernel *kernel,
-                               const struct config_count *config, const struct resources *resources)
-{
-    const uintptr_t key[] = {config - kernel->configs.items, (uintptr_t)resources};
-    return position_of(reader->census, &kernel->resources, key, sizeof key);
-}
-
-/* One symbol may have many builds. The one that was launched most is the one to describe. */
 void resources_add_launches(struct reader *reader, struct config_count *config,
                             const struct activity *activity)
 {
-    const struct kernel *kernel = activity->variant->kernel;
+    struct kernel *kernel = activity->variant->kernel;
     const struct resources *resources = resources_in(reader, activity);
-    if (!resources)
-        return;
-    if (!config->resources || config->resources == resources) {
+    struct resource_count *count = kernel->by_resources.items;
+    if (!count || count->resources != resources)
+        count = FIND_OR_APPEND(reader->census, &kernel->by_resources, resources);
+    count->resources = resources;
+    add_to(&count->launches, activity->launches);
+    if (resources && activity->launches > config->largest_batch) {
         config->resources = resources;
-        add_to(&config->launches_with_resources, activity->launches);
-        return;
+        config->largest_batch = activity->launches;
     }
-    *launches_with(reader, kernel, config, config->resources) = config->launches_with_resources;
-    uint64_t *launches = launches_with(reader, kernel, config, resources);
-    add_to(launches, activity->launches);
-    if (*launches > config->launches_with_resources) {
-        config->resources = resources;
-        config->launches_with_resources = *launches;
-    }
+}
+
+static struct occupancy occupancy_with(const struct trace_launch_config *config,
+                                       const struct resources *resources)
+{
+    uint64_t threads;
+    if (__builtin_mul_overflow((uint64_t)config->block[0] * config->block[1], config->block[2],
+                               &threads))
+        threads = 0;
+    return occupancy_of(&resources->sm, &resources->used, threads, config->shared_bytes);
 }
 
 void kernel_set_resources(struct kernel *kernel)
 {
-    const struct config_count *config = kernel->configs.count ? kernel->configs.items : NULL;
-    if (!config || !config->resources)
-        return;
-    const uint32_t *block = config->config.block;
-    uint64_t threads;
-    if (__builtin_mul_overflow((uint64_t)block[0] * block[1], block[2], &threads))
-        threads = 0;
-    struct occupancy occupancy = occupancy_of(&config->resources->sm, &config->resources->used,
-                                              threads, config->config.shared_bytes);
-    kernel->resources = config->resources->used;
+    struct resource_count most = {0};
+    vector_each(count, &kernel->by_resources)
+        if (count->resources && count->launches > most.launches)
+            most = *count;
+    struct occupancy occupancy = {0};
+    memset(&kernel->resources, 0xff, sizeof kernel->resources);
+    if (most.resources && kernel->configs.count) {
+        /* We take the most launched configuration that this build is known to have run with. */
+        const struct config_count *config = kernel->configs.items;
+        for (size_t i = kernel->configs.count; i-- > 0;)
+            if (kernel->configs.items[i].resources == most.resources)
+                config = &kernel->configs.items[i];
+        kernel->resources = most.resources->used;
+        occupancy = occupancy_with(&config->config, most.resources);
+    }
     kernel->occupancy = occupancy.blocks ? occupancy.fraction : NAN;
     kernel->occupancy_limit = occupancy_limit_name(occupancy.limit);
 }

@@ -51,7 +51,7 @@ bool scope_includes(struct reader *reader, trace_ref context, trace_ref capture)
         return true;
     const trace_ref both[] = {context, capture};
     uint64_t *answer = &SLOT(&reader->scopes, digest_of(both, sizeof both, 0))->number;
-    if (*answer == UNKNOWN && reader_spend(reader, NEW_ENTRY_STEPS))
+    if (*answer == UNKNOWN)
         *answer = (!options->phase || is_in_phase(reader, options->phase, context)) &&
                           (!options->range || is_in_range(reader, options->range, context, capture))
                       ? INSIDE

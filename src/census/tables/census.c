@@ -3,6 +3,7 @@
 
 #include "census/load/places.h"
 #include "census/load/resources.h"
+#include "census/load/words.h"
 #include "census/tables/grouping.h"
 
 static void start(struct census *census, const struct census_options *options, size_t traces)
@@ -100,6 +101,17 @@ static int compare_calls(const void *left, const void *right, void *wanted)
     return order ? order : strcmp(a->name, b->name);
 }
 
+void census_set_resources(struct census *census)
+{
+    vector_each(each, &census->kernels) {
+        struct kernel *kernel = *each;
+        vector_sort(&kernel->configs, compare_configs);
+        while (kernel->configs.count && !kernel->configs.items[kernel->configs.count - 1].launches)
+            kernel->configs.count--;
+        kernel_set_resources(kernel);
+    }
+}
+
 void census_sort(struct census *census)
 {
     enum sort_order *order = &census->options.order;
@@ -109,11 +121,11 @@ void census_sort(struct census *census)
         struct kernel *kernel = census->kernels.items[i];
         kernel->position = i;
         census->totals.kernels += kernel->launches > 0;
-        vector_sort(&kernel->configs, compare_configs);
-        while (kernel->configs.count && !kernel->configs.items[kernel->configs.count - 1].launches)
-            kernel->configs.count--;
-        kernel_set_resources(kernel);
     }
+    census_set_resources(census);
+    memset(census->work, 0, sizeof census->work);
+    for (enum trace_operation_kind kind = 0; kind < TRACE_OPERATION_KINDS; kind++)
+        amounts_merge(&census->work[operation_class(kind)], &census->operations[kind].amounts);
     vector_sort(&census->failed_launches, compare_failed_launches);
     vector_sort_with(&census->calls, compare_calls, order);
     groups_sort(&census->groups, *order);

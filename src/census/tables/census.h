@@ -11,3 +11,6 @@ bool census_read(struct census *census, const struct census_options *options,
 void census_finish(struct census *census);
 /* Sorts the rows and drops the empty ones. Call it again after counts have changed. */
 void census_sort(struct census *census);
+/* The part of census_sort that sorts launch configurations and sets resources. It needs no labels.
+ */
+void census_set_resources(struct census *census);

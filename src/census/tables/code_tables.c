@@ -52,15 +52,15 @@ static const char *program_of(const struct build *build)
 
 /* clang-format off */
 
-#define DEFINE_PART_TABLE(name, wanted, COLUMNS, form)                                            \
-    DEFINE_ROW_TEST(name##_lists, struct build_part, it->role == (wanted))                        \
+#define DEFINE_PART_TABLE(name, wanted, COLUMNS, form)                                             \
+    DEFINE_ROW_TEST(name##_lists, struct build_part, it->role == (wanted))                         \
     DEFINE_TABLE(name, struct build_part, COLUMNS, .is_listed = name##_lists, .json_form = (form))
 
 #define PART_TEXT(X) X(text, NULL, WORDS, IN_JSON, as_text(it->text))
 #define PART_FORMAT(X) X(format, NULL, WORDS, IN_JSON, as_text(image_format_name(it->image.format)))
-#define INPUT_COLUMNS(X)                                                                          \
-    X(name, NULL, NAME, IN_JSON, as_text(it->name))                                               \
-    PART_FORMAT(X)                                                                                \
+#define INPUT_COLUMNS(X)                                                                           \
+    X(name, NULL, NAME, IN_JSON, as_text(it->name))                                                \
+    PART_FORMAT(X)                                                                                 \
     X(program, NULL, NAME, IN_JSON, as_text(program_of(it->maker)))
 DEFINE_PART_TABLE(option_table, TRACE_PART_OPTION, PART_TEXT, ROW_AS_VALUE);
 DEFINE_PART_TABLE(name_expression_table, TRACE_PART_EXPRESSION, PART_TEXT, ROW_AS_VALUE);
@@ -68,62 +68,62 @@ DEFINE_PART_TABLE(output_table, TRACE_PART_OUTPUT, PART_FORMAT, ROW_AS_VALUE);
 DEFINE_PART_TABLE(input_table, TRACE_PART_INPUT, INPUT_COLUMNS, ROW_AS_OBJECT);
 
 /* An event is known by its duration, since `at_ns` changes when an older process joins the run. */
-#define EVENT_COLUMNS(X)                                                                          \
-    X(kernels, NULL, LIST, IN_JSON, POINTERS(it->event.kernels), .table = &symbol_table)          \
-    X(ok, NULL, FLAG, IN_JSON, as_number(it->event.result == 0))                                  \
-    X(ns, NULL, NS, IN_JSON, as_count(it->event.ns), .merge = MERGE_IDENTITY)                     \
-    X(late, NULL, FLAG, IN_JSON, known_if(census->late_is_defined, as_number(it->event.late)))    \
-    X(launches, NULL, COUNT, IN_JSON, as_count(it->event.launches))                               \
-    X(at_ns, NULL, NS, IN_JSON, as_count(event_since_start(census, &it->event)))                  \
-    X(pid, NULL, ID, IN_JSON, as_number(it->event.process->record.pid))                           \
-    X(phase, NULL, WORDS, IN_JSON, as_text(it->event.phase))                                      \
-    X(caller, NULL, NAME, IN_JSON, as_text(it->event.caller))                                     \
-    X(function, NULL, NAME, IN_JSON, as_text(it->event.function))                                 \
-    X(line, NULL, NAME, IN_JSON, as_text(it->event.line))                                         \
-    X(process, NULL, ID, IN_LAYOUT, as_count(it->event.process->position + 1),                    \
+#define EVENT_COLUMNS(X)                                                                           \
+    X(kernels, NULL, LIST, IN_JSON, POINTERS(it->event.kernels), .table = &symbol_table)           \
+    X(ok, NULL, FLAG, IN_JSON, as_number(it->event.result == 0))                                   \
+    X(ns, NULL, NS, IN_JSON, as_count(it->event.ns), .merge = MERGE_IDENTITY)                      \
+    X(late, NULL, FLAG, IN_JSON, known_if(census->late_is_defined, as_number(it->event.late)))     \
+    X(launches, NULL, COUNT, IN_JSON, as_count(it->event.launches))                                \
+    X(at_ns, NULL, NS, IN_JSON, as_count(event_since_start(census, &it->event)))                   \
+    X(pid, NULL, ID, IN_JSON, as_number(it->event.process->record.pid))                            \
+    X(phase, NULL, WORDS, IN_JSON, as_text(it->event.phase))                                       \
+    X(caller, NULL, NAME, IN_JSON, as_text(it->event.caller))                                      \
+    X(function, NULL, NAME, IN_JSON, as_text(it->event.function))                                  \
+    X(line, NULL, NAME, IN_JSON, as_text(it->event.line))                                          \
+    X(process, NULL, ID, IN_LAYOUT, as_count(it->event.process->position + 1),                     \
       .constraint = "REFERENCES processes")
 #define EVENT_LAYOUT " start_ns=at_ns host_ns=ns ok late launches function"
 
-#define SHARED_BUILD_COLUMNS(X)                                                                   \
-    X(options, NULL, LIST, IN_JSON, STRUCTS(it->parts), .table = &option_table)                   \
-    X(outputs, NULL, LIST, IN_JSON, STRUCTS(it->parts), .table = &output_table)                   \
-    X(repeat, NULL, FLAG, IN_JSON, as_number(it->repeat))                                         \
-    X(never_launched, NULL, FLAG, IN_JSON, as_number(it->unused))                                 \
-    X(log, NULL, WORDS, IN_JSON, as_text(it->log))                                                \
+#define SHARED_BUILD_COLUMNS(X)                                                                    \
+    X(options, NULL, LIST, IN_JSON, STRUCTS(it->parts), .table = &option_table)                    \
+    X(outputs, NULL, LIST, IN_JSON, STRUCTS(it->parts), .table = &output_table)                    \
+    X(repeat, NULL, FLAG, IN_JSON, as_number(it->repeat))                                          \
+    X(never_launched, NULL, FLAG, IN_JSON, as_number(it->unused))                                  \
+    X(log, NULL, WORDS, IN_JSON, as_text(it->log))                                                 \
     EVENT_COLUMNS(X)
 
-#define COMPILE_COLUMNS(X)                                                                        \
-    X(program, NULL, NAME, IN_JSON, as_text(it->program ? it->program : ""))                      \
-    X(name_expressions, NULL, LIST, IN_JSON, STRUCTS(it->parts), .table = &name_expression_table) \
+#define COMPILE_COLUMNS(X)                                                                         \
+    X(program, NULL, NAME, IN_JSON, as_text(it->program ? it->program : ""))                       \
+    X(name_expressions, NULL, LIST, IN_JSON, STRUCTS(it->parts), .table = &name_expression_table)  \
     SHARED_BUILD_COLUMNS(X)
 DEFINE_TABLE(compile_table, struct build, COMPILE_COLUMNS, .is_listed = is_compile,
     .after_subtraction = leave_out_earlier);
 
-#define LINK_COLUMNS(X)                                                                           \
-    X(linker, NULL, WORDS, IN_JSON, as_text(compiler_name(it->compiler)))                         \
-    X(inputs, NULL, LIST, IN_JSON, STRUCTS(it->parts), .table = &input_table)                     \
+#define LINK_COLUMNS(X)                                                                            \
+    X(linker, NULL, WORDS, IN_JSON, as_text(compiler_name(it->compiler)))                          \
+    X(inputs, NULL, LIST, IN_JSON, STRUCTS(it->parts), .table = &input_table)                      \
     SHARED_BUILD_COLUMNS(X)
 DEFINE_TABLE(link_table, struct build, LINK_COLUMNS);
 
-#define BUILD_COLUMNS(X)                                                                          \
-    X(compiler, NULL, WORDS, IN_LAYOUT, as_text(compiler_name(it->compiler)))                     \
-    X(program, NULL, NAME, IN_LAYOUT, as_text(it->program))                                       \
+#define BUILD_COLUMNS(X)                                                                           \
+    X(compiler, NULL, WORDS, IN_LAYOUT, as_text(compiler_name(it->compiler)))                      \
+    X(program, NULL, NAME, IN_LAYOUT, as_text(it->program))                                        \
     SHARED_BUILD_COLUMNS(X)
 DEFINE_TABLE(build_table, struct build, BUILD_COLUMNS,
     .sqlite_layout = "process compiler program repeat log" EVENT_LAYOUT);
 
-#define LOAD_COLUMNS(X)                                                                           \
-    X(call, NULL, NAME, IN_JSON, as_text(it->function))                                           \
-    PART_FORMAT(X)                                                                                \
-    X(bytes, NULL, BYTES, IN_JSON, unless_zero(it->image.size))                                   \
-    X(file, NULL, NAME, IN_JSON, as_text(it->file))                                               \
-    X(library, NULL, WORDS, IN_JSON, as_text(it->library))                                        \
-    X(built, NULL, WORDS, IN_JSON, as_text(it->event.result ? NULL : built_name(it->built)))      \
-    X(program, NULL, NAME, IN_JSON, as_text(program_of(it->maker)))                               \
-    X(driver_compile, NULL, FLAG, IN_JSON, as_number(it->image.format == TRACE_IMAGE_PTX))        \
-    X(compile_not_observed, NULL, WORDS, IN_JSON, as_text(it->unseen_compiler))                   \
-    X(error, NULL, NAME, IN_JSON,                                                                 \
-      take_text(it->event.result ? error_name(it->event.result, false) : NULL))                   \
+#define LOAD_COLUMNS(X)                                                                            \
+    X(call, NULL, NAME, IN_JSON, as_text(it->function))                                            \
+    PART_FORMAT(X)                                                                                 \
+    X(bytes, NULL, BYTES, IN_JSON, unless_zero(it->image.size))                                    \
+    X(file, NULL, NAME, IN_JSON, as_text(it->file))                                                \
+    X(library, NULL, WORDS, IN_JSON, as_text(it->library))                                         \
+    X(built, NULL, WORDS, IN_JSON, as_text(it->event.result ? NULL : built_name(it->built)))       \
+    X(program, NULL, NAME, IN_JSON, as_text(program_of(it->maker)))                                \
+    X(driver_compile, NULL, FLAG, IN_JSON, as_number(it->image.format == TRACE_IMAGE_PTX))         \
+    X(compile_not_observed, NULL, WORDS, IN_JSON, as_text(it->unseen_compiler))                    \
+    X(error, NULL, NAME, IN_JSON,                                                                  \
+      take_text(it->event.result ? error_name(it->event.result, false) : NULL))                    \
     EVENT_COLUMNS(X)
 DEFINE_TABLE(load_table, struct load, LOAD_COLUMNS,
     .sqlite_layout = "process call format bytes library" EVENT_LAYOUT);

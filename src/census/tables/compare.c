@@ -28,16 +28,17 @@ const char *status_name(enum status status)
 /* clang-format off */
 
 /* Each side's snapshot has these columns. A row is shown if any that was merged into it is. */
-#define COUNTED_COLUMNS(X, how_many, is_shown, is_late)                                           \
-    X(count, NULL, COUNT, IN_LAYOUT, as_count(how_many), .merge = MERGE_SUM)                      \
-    X(shown, NULL, COUNT, IN_LAYOUT, as_count(is_shown), .merge = MERGE_SUM)                      \
+#define COUNTED_COLUMNS(X, how_many, is_shown, is_late)                                            \
+    X(count, NULL, COUNT, IN_LAYOUT, as_count(how_many), .merge = MERGE_SUM)                       \
+    X(shown, NULL, COUNT, IN_LAYOUT, as_count(is_shown), .merge = MERGE_SUM)                       \
     X(late, NULL, COUNT, IN_LAYOUT, as_count(is_late), .merge = MERGE_SUM)
 
-#define KERNEL_COLUMNS(X) COUNTED_COLUMNS(X, it->launches, !it->is_hidden, 0) RESOURCE_COLUMNS(X, it)
+#define KERNEL_COLUMNS(X)                                                                          \
+    COUNTED_COLUMNS(X, it->launches, !it->is_hidden, 0) RESOURCE_COLUMNS(X, it)
 DEFINE_TABLE(compared_kernels, struct kernel, KERNEL_COLUMNS);
 #define GROUP_COLUMNS(X) COUNTED_COLUMNS(X, it->launches, 1, 0)
 DEFINE_TABLE(compared_groups, struct group, GROUP_COLUMNS);
-#define COMPILE_COLUMNS(X)                                                                        \
+#define COMPILE_COLUMNS(X)                                                                         \
     COUNTED_COLUMNS(X, 1, event_is_shown(census, &it->event, it->program), it->event.late)
 DEFINE_TABLE(compared_compiles, struct build, COMPILE_COLUMNS);
 
@@ -188,8 +189,7 @@ static void compare_resources(struct comparison *comparison, const struct change
                               const struct snapshot_row *row)
 {
     bool is_comparable = false;
-    table_each(column, row->table)
-    {
+    table_each(column, row->table) {
         if (column->merge != MERGE_SAME)
             continue;
         struct value old = snapshot_property(row->before, column);

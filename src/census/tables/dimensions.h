@@ -42,25 +42,25 @@ struct dimension {
 
 /* X(id, name, traits, other members of struct dimension) */
 /* clang-format off */
-#define DIMENSIONS(X)                                                                             \
-    X(ORIGIN,   "origin",   ONLY_KERNELS, .key_of_variant = origin_key)                           \
-    X(BUILT,    "built",    ONLY_KERNELS, .key_of_variant = built_key)                            \
-    X(LIBRARY,  "library",  ONLY_KERNELS, .key_of_variant = library_key)                          \
-    X(RANGE,    "range",    IS_TREE | HAS_INSTANCES | IN_POOLED_FACTS,                            \
-                            .group_of = range_group, THE_CONTEXT)                                 \
-    X(FUNCTION, "function", NEEDS_STACKS, .group_of = function_group, THE_CONTEXT_AND_KERNEL)     \
-    X(LINE,     "line",     NEEDS_STACKS | IN_POOLED_FACTS,                                       \
-                            .group_of = line_group, THE_CONTEXT_AND_KERNEL)                       \
-    X(STACK,    "stack",    IS_TREE | NEEDS_STACKS | IN_POOLED_FACTS,                             \
-                            .group_of = stack_group, THE_CONTEXT_AND_KERNEL)                      \
-    X(CALL,     "call",     IS_TREE | HAS_INSTANCES | IN_POOLED_FACTS,                            \
-                            .group_of = call_group, THE_CONTEXT)                                  \
-    X(SHAPE,    "shape",    ONLY_KERNELS, .group_of = config_group, THE_CONFIG)                   \
-    X(STREAM,   "stream",   ONLY_KERNELS | IN_PROCESS, .group_of = stream_group, THE_STREAM)      \
-    X(THREAD,   "thread",   IN_PROCESS | STARTS_WITH_ID, .group_of = thread_group, THE_THREAD)    \
-    X(DEVICE,   "device",   ONLY_KERNELS | IN_PROCESS, .group_of = device_group, THE_STREAM)      \
-    X(PROCESS,  "process",  STARTS_WITH_ID, .group_of = process_group, THE_PROCESS)               \
-    X(RANK,     "rank",     0, .group_of = rank_group, THE_PROCESS)                               \
+#define DIMENSIONS(X)                                                                              \
+    X(ORIGIN,   "origin",   ONLY_KERNELS, .key_of_variant = origin_key)                            \
+    X(BUILT,    "built",    ONLY_KERNELS, .key_of_variant = built_key)                             \
+    X(LIBRARY,  "library",  ONLY_KERNELS, .key_of_variant = library_key)                           \
+    X(RANGE,    "range",    IS_TREE | HAS_INSTANCES | IN_POOLED_FACTS,                             \
+                            .group_of = range_group, THE_CONTEXT)                                  \
+    X(FUNCTION, "function", NEEDS_STACKS, .group_of = function_group, THE_CONTEXT_AND_KERNEL)      \
+    X(LINE,     "line",     NEEDS_STACKS | IN_POOLED_FACTS,                                        \
+                            .group_of = line_group, THE_CONTEXT_AND_KERNEL)                        \
+    X(STACK,    "stack",    IS_TREE | NEEDS_STACKS | IN_POOLED_FACTS,                              \
+                            .group_of = stack_group, THE_CONTEXT_AND_KERNEL)                       \
+    X(CALL,     "call",     IS_TREE | HAS_INSTANCES | IN_POOLED_FACTS,                             \
+                            .group_of = call_group, THE_CONTEXT)                                   \
+    X(SHAPE,    "shape",    ONLY_KERNELS, .group_of = config_group, THE_CONFIG)                    \
+    X(STREAM,   "stream",   ONLY_KERNELS | IN_PROCESS, .group_of = stream_group, THE_STREAM)       \
+    X(THREAD,   "thread",   IN_PROCESS | STARTS_WITH_ID, .group_of = thread_group, THE_THREAD)     \
+    X(DEVICE,   "device",   ONLY_KERNELS | IN_PROCESS, .group_of = device_group, THE_STREAM)       \
+    X(PROCESS,  "process",  STARTS_WITH_ID, .group_of = process_group, THE_PROCESS)                \
+    X(RANK,     "rank",     0, .group_of = rank_group, THE_PROCESS)                                \
     X(PHASE,    "phase",    0, .group_of = phase_group, THE_CONTEXT)
 /* clang-format on */
 

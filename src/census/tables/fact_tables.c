@@ -18,33 +18,33 @@ DEFINE_ROW_TEST(is_of_operation, struct fact, !it->kernel)
 /* clang-format off */
 
 #define KEY_COLUMN(X, key, id) X(key, NULL, NAME, IN_SQLITE, key_in(it, BY_##id))
-#define CONTEXT_COLUMNS(X)                                                                        \
-    KEY_COLUMN(X, thread, THREAD) KEY_COLUMN(X, phase, PHASE) KEY_COLUMN(X, range, RANGE)         \
-    KEY_COLUMN(X, line, LINE) KEY_COLUMN(X, function, FUNCTION) KEY_COLUMN(X, stack, STACK)       \
+#define CONTEXT_COLUMNS(X)                                                                         \
+    KEY_COLUMN(X, thread, THREAD) KEY_COLUMN(X, phase, PHASE) KEY_COLUMN(X, range, RANGE)          \
+    KEY_COLUMN(X, line, LINE) KEY_COLUMN(X, function, FUNCTION) KEY_COLUMN(X, stack, STACK)        \
     KEY_COLUMN(X, call, CALL)
-#define PROCESS_COLUMN(X)                                                                         \
-    X(process, NULL, ID, IN_SQLITE, as_count(it->process->position + 1),                          \
+#define PROCESS_COLUMN(X)                                                                          \
+    X(process, NULL, ID, IN_SQLITE, as_count(it->process->position + 1),                           \
       .constraint = "REFERENCES processes")
 
-#define KERNEL_FACT_COLUMNS(X)                                                                    \
-    PROCESS_COLUMN(X)                                                                             \
-    X(kernel, NULL, ID, IN_SQLITE, as_count(it->kernel->position + 1),                            \
-      .constraint = "REFERENCES kernels")                                                         \
-    KEY_COLUMN(X, shape, SHAPE) KEY_COLUMN(X, stream, STREAM) KEY_COLUMN(X, device, DEVICE)       \
-    CONTEXT_COLUMNS(X)                                                                            \
-    X(launches, NULL, COUNT, IN_SQLITE, as_count(it->launches))                                   \
-    X(from_graphs, NULL, COUNT, IN_SQLITE, as_count(it->from_graphs))                             \
-    X(gpu_ns, NULL, NS, IN_SQLITE, gpu_total(&it->gpu, it->launches))                             \
+#define KERNEL_FACT_COLUMNS(X)                                                                     \
+    PROCESS_COLUMN(X)                                                                              \
+    X(kernel, NULL, ID, IN_SQLITE, as_count(it->kernel->position + 1),                             \
+      .constraint = "REFERENCES kernels")                                                          \
+    KEY_COLUMN(X, shape, SHAPE) KEY_COLUMN(X, stream, STREAM) KEY_COLUMN(X, device, DEVICE)        \
+    CONTEXT_COLUMNS(X)                                                                             \
+    X(launches, NULL, COUNT, IN_SQLITE, as_count(it->launches))                                    \
+    X(from_graphs, NULL, COUNT, IN_SQLITE, as_count(it->from_graphs))                              \
+    X(gpu_ns, NULL, NS, IN_SQLITE, gpu_total(&it->gpu, it->launches))                              \
     GPU_SPREAD_COLUMNS(X, , "", IN_LAYOUT, it->gpu)
 DEFINE_TABLE(kernel_fact_table, struct fact, KERNEL_FACT_COLUMNS, .is_listed = is_of_kernel,
     .sqlite_layout = "process kernel shape stream device thread phase range line function stack "
                      "call launches from_graphs timed_launches gpu_ns gpu_min_ns gpu_max_ns");
 
-#define OPERATION_FACT_COLUMNS(X)                                                                 \
-    PROCESS_COLUMN(X)                                                                             \
-    X(kind, NULL, WORDS, IN_SQLITE, as_text(operation_name(it->operation)))                       \
-    X(detail, NULL, WORDS, IN_SQLITE, as_text(operation_detail(it->operation)))                   \
-    CONTEXT_COLUMNS(X)                                                                            \
+#define OPERATION_FACT_COLUMNS(X)                                                                  \
+    PROCESS_COLUMN(X)                                                                              \
+    X(kind, NULL, WORDS, IN_SQLITE, as_text(operation_name(it->operation)))                        \
+    X(detail, NULL, WORDS, IN_SQLITE, as_text(operation_detail(it->operation)))                    \
+    CONTEXT_COLUMNS(X)                                                                             \
     AMOUNT_COLUMNS(X, it->amounts, operation_has_bytes(it->operation))
 DEFINE_TABLE(operation_fact_table, struct fact, OPERATION_FACT_COLUMNS,
     .is_listed = is_of_operation);

@@ -101,56 +101,56 @@ static struct value largest_differences(const struct rank *rank)
 
 /* clang-format off */
 
-#define OPERATION_FIGURE(X, key, type, figure)                                                    \
+#define OPERATION_FIGURE(X, key, type, figure)                                                     \
     X(key, NULL, type, IN_LAYOUT, known_if(has_operations(census), as_count(figure)))
 
 /* Programs get each group's own figures. People get those of its whole subtree. A range that came
  * with a graph's kernels was not entered at the graph's launch, and so has no instances. */
-#define GROUP_COLUMNS(X)                                                                          \
-    X(key, NULL, NAME, IN_JSON, take_text(group_key(it, census->options.by)),                     \
-      .merge = MERGE_IDENTITY)                                                                    \
-    X(launches, NULL, COUNT, IN_JSON, FIELD(it->launches), .merge = MERGE_SUM)                    \
-    X(kernels, "KERNELS", COUNT, IN_JSON,                                                         \
-      known_if(!is_for_people(view) || !is_tree(view), FIELD(it->kernels)),                       \
-      .merge = MERGE_DISTINCT, .is_detail = true)                                                 \
-    X(gpu_ns, NULL, NS, IN_JSON, gpu_total(&it->gpu, it->launches))                               \
-    GPU_SPREAD_COLUMNS(X, , "", IN_JSON, it->gpu)                                                 \
-    WORK_COLUMNS(X, it->work, has_operations(census))                                             \
-    X(inferred, "INFERRED", COUNT, IN_JSON, blank_zero(FIELD(it->inferred), view),                \
-      .merge = MERGE_SUM, .when = has_stacks)                                                     \
-    X(total_gpu_ns, NULL, NS, IN_JSON, gpu_total(&it->total_gpu, it->total),                      \
-      .when = has_instances)                                                                      \
-    X(total_launches, NULL, COUNT, IN_JSON, as_count(it->total), .when = has_instances)           \
-    X(instances, NULL, COUNT, IN_JSON, known_if(it->instances, FIELD(it->instances)),             \
-      .merge = MERGE_SUM, .when = has_instances)                                                  \
-    X(per_instance, "EACH", REAL, IN_JSON,                                                        \
-      known_if(it->instances, as_real(fraction_of(it->total, it->instances))),                    \
-      .when = has_instances)                                                                      \
-    X(domain, NULL, WORDS, IN_JSON, as_text(it->domain), .when = has_instances)                   \
-    X(share, "SHARE", FRACTION, IN_LAYOUT,                                                        \
-      as_real(fraction_of(is_for_people(view) ? it->total : it->launches,                         \
-                          census->totals.launches)), .is_detail = true)                           \
-    OPERATION_FIGURE(X, memcpy_count, COUNT, it->work[WORK_MEMCPYS].count)                        \
-    OPERATION_FIGURE(X, memset_count, COUNT, it->work[WORK_MEMSETS].count)                        \
-    OPERATION_FIGURE(X, allocation_count, COUNT, it->work[WORK_ALLOCATIONS].count)                \
-    OPERATION_FIGURE(X, free_count, COUNT, it->work[WORK_FREES].count)                            \
-    OPERATION_FIGURE(X, sync_count, COUNT, it->work[WORK_SYNCS].count)                            \
-    OPERATION_FIGURE(X, copied_bytes, BYTES, it->work[WORK_MEMCPYS].bytes)                        \
-    OPERATION_FIGURE(X, host_ns, NS, group_host_ns(it))                                           \
-    X(tree_total, "TOTAL", COUNT, IN_LAYOUT, as_count(it->total), .when = is_tree)                \
-    X(tree_own, "OWN", COUNT, IN_LAYOUT, as_count(it->launches), .when = is_tree)                 \
-    X(flat_total, "LAUNCHES", COUNT, IN_LAYOUT, known_if(!is_tree(view), as_count(it->total)))    \
-    X(calls, "CALLS", COUNT, IN_LAYOUT, unless_zero(it->instances), .when = is_by_call)           \
-    X(entries, "INSTANCES", COUNT, IN_LAYOUT, unless_zero(it->instances), .when = is_not_by_call) \
-    X(all_gpu_ns, "GPU TIME", NS, IN_LAYOUT, gpu_total(&it->total_gpu, it->total))                \
-    GPU_SPREAD_COLUMNS(X, all_, "GPU ", IN_LAYOUT, it->total_gpu)                                 \
-    X(all_memcpys, "MEMCPYS", COUNT, IN_LAYOUT, unless_zero(it->total_memcpys))                   \
-    X(all_syncs, "SYNCS", COUNT, IN_LAYOUT, unless_zero(it->total_syncs))                         \
-    X(all_host_ns, "HOST TIME", NS, IN_LAYOUT, unless_zero(it->total_host_ns),                    \
-      .when = is_not_by_call)                                                                     \
-    /* Beside a call's name, "HOST TIME" would seem to be the time of the call. */                \
-    X(operation_ns, "OPERATION TIME", NS, IN_LAYOUT, unless_zero(it->total_host_ns),              \
-      .when = is_by_call)                                                                         \
+#define GROUP_COLUMNS(X)                                                                           \
+    X(key, NULL, NAME, IN_JSON, take_text(group_key(it, census->options.by)),                      \
+      .merge = MERGE_IDENTITY)                                                                     \
+    X(launches, NULL, COUNT, IN_JSON, FIELD(it->launches), .merge = MERGE_SUM)                     \
+    X(kernels, "KERNELS", COUNT, IN_JSON,                                                          \
+      known_if(!is_for_people(view) || !is_tree(view), FIELD(it->kernels)),                        \
+      .merge = MERGE_DISTINCT, .is_detail = true)                                                  \
+    X(gpu_ns, NULL, NS, IN_JSON, gpu_total(&it->gpu, it->launches))                                \
+    GPU_SPREAD_COLUMNS(X, , "", IN_JSON, it->gpu)                                                  \
+    WORK_COLUMNS(X, it->work, has_operations(census), MERGE_ROWS)                                  \
+    X(inferred, "INFERRED", COUNT, IN_JSON, blank_zero(FIELD(it->inferred), view),                 \
+      .merge = MERGE_SUM, .when = has_stacks)                                                      \
+    X(total_gpu_ns, NULL, NS, IN_JSON, gpu_total(&it->total_gpu, it->total),                       \
+      .when = has_instances)                                                                       \
+    X(total_launches, NULL, COUNT, IN_JSON, as_count(it->total), .when = has_instances)            \
+    X(instances, NULL, COUNT, IN_JSON, known_if(it->instances, FIELD(it->instances)),              \
+      .merge = MERGE_SUM, .when = has_instances, .can_be_null = true)                              \
+    X(per_instance, "EACH", REAL, IN_JSON,                                                         \
+      known_if(it->instances, as_real(fraction_of(it->total, it->instances))),                     \
+      .when = has_instances)                                                                       \
+    X(domain, NULL, WORDS, IN_JSON, as_text(it->domain), .when = has_instances)                    \
+    X(share, "SHARE", FRACTION, IN_LAYOUT,                                                         \
+      as_real(fraction_of(is_for_people(view) ? it->total : it->launches,                          \
+                          census->totals.launches)), .is_detail = true)                            \
+    OPERATION_FIGURE(X, memcpy_count, COUNT, it->work[WORK_MEMCPYS].count)                         \
+    OPERATION_FIGURE(X, memset_count, COUNT, it->work[WORK_MEMSETS].count)                         \
+    OPERATION_FIGURE(X, allocation_count, COUNT, it->work[WORK_ALLOCATIONS].count)                 \
+    OPERATION_FIGURE(X, free_count, COUNT, it->work[WORK_FREES].count)                             \
+    OPERATION_FIGURE(X, sync_count, COUNT, it->work[WORK_SYNCS].count)                             \
+    OPERATION_FIGURE(X, copied_bytes, BYTES, it->work[WORK_MEMCPYS].bytes)                         \
+    OPERATION_FIGURE(X, host_ns, NS, group_host_ns(it))                                            \
+    X(tree_total, "TOTAL", COUNT, IN_LAYOUT, as_count(it->total), .when = is_tree)                 \
+    X(tree_own, "OWN", COUNT, IN_LAYOUT, as_count(it->launches), .when = is_tree)                  \
+    X(flat_total, "LAUNCHES", COUNT, IN_LAYOUT, known_if(!is_tree(view), as_count(it->total)))     \
+    X(calls, "CALLS", COUNT, IN_LAYOUT, unless_zero(it->instances), .when = is_by_call)            \
+    X(entries, "INSTANCES", COUNT, IN_LAYOUT, unless_zero(it->instances), .when = is_not_by_call)  \
+    X(all_gpu_ns, "GPU TIME", NS, IN_LAYOUT, gpu_total(&it->total_gpu, it->total))                 \
+    GPU_SPREAD_COLUMNS(X, all_, "GPU ", IN_LAYOUT, it->total_gpu)                                  \
+    X(all_memcpys, "MEMCPYS", COUNT, IN_LAYOUT, unless_zero(it->total_memcpys))                    \
+    X(all_syncs, "SYNCS", COUNT, IN_LAYOUT, unless_zero(it->total_syncs))                          \
+    X(all_host_ns, "HOST TIME", NS, IN_LAYOUT, unless_zero(it->total_host_ns),                     \
+      .when = is_not_by_call)                                                                      \
+    /* Beside a call's name, "HOST TIME" would seem to be the time of the call. */                 \
+    X(operation_ns, "OPERATION TIME", NS, IN_LAYOUT, unless_zero(it->total_host_ns),               \
+      .when = is_by_call)                                                                          \
     X(title, NULL, NAME, IN_LAYOUT, title_of(it, view))
 DEFINE_TABLE(group_table, struct group, GROUP_COLUMNS, .is_listed = has_row,
     .top_applies_to = IN_ALL,
@@ -163,29 +163,29 @@ DEFINE_TABLE(group_table, struct group, GROUP_COLUMNS, .is_listed = has_row,
                   "memsets=memset_count allocations=allocation_count frees=free_count "
                   "waits=sync_count copied_bytes host_ns");
 
-#define MARK_COLUMNS(X)                                                                           \
-    X(key, "MARK", NAME, IN_JSON, take_text(group_key(it, DIMENSION(RANGE))),                     \
-      .merge = MERGE_IDENTITY)                                                                    \
+#define MARK_COLUMNS(X)                                                                            \
+    X(key, "MARK", NAME, IN_JSON, take_text(group_key(it, DIMENSION(RANGE))),                      \
+      .merge = MERGE_IDENTITY)                                                                     \
     X(count, "COUNT", COUNT, IN_JSON, FIELD(it->instances), .merge = MERGE_SUM)
 DEFINE_TABLE(mark_table, struct group, MARK_COLUMNS, .is_listed = was_set,
     .text_layout = "count key");
 
-#define RANK_DIFFERENCE_COLUMNS(X)                                                                \
-    X(symbol, NULL, NAME, IN_JSON, as_text(it->kernel->symbol))                                   \
-    X(label, NULL, NAME, IN_JSON, as_text(it->kernel->label))                                     \
-    X(launches, NULL, COUNT, IN_JSON, as_count(it->launches))                                     \
+#define RANK_DIFFERENCE_COLUMNS(X)                                                                 \
+    X(symbol, NULL, NAME, IN_JSON, as_text(it->kernel->symbol))                                    \
+    X(label, NULL, NAME, IN_JSON, as_text(it->kernel->label))                                      \
+    X(launches, NULL, COUNT, IN_JSON, as_count(it->launches))                                      \
     X(usual, NULL, COUNT, IN_JSON, as_count(it->usual))
 DEFINE_TABLE(rank_difference_table, struct rank_difference, RANK_DIFFERENCE_COLUMNS);
 
-#define RANK_COLUMNS(X)                                                                           \
-    X(rank, NULL, ID, IN_JSON, as_number(it->number))                                             \
-    X(hosts, NULL, LIST, IN_JSON, POINTERS(it->machines), .table = &text_table)                   \
-    X(devices, NULL, LIST, IN_JSON, POINTERS(it->devices), .table = &text_table)                  \
-    X(launches, NULL, COUNT, IN_JSON, as_count(it->launches))                                     \
-    X(differs, NULL, FLAG, IN_JSON, as_number(it->differing_kernels != 0))                        \
-    X(more, NULL, COUNT, IN_JSON, as_count(it->more))                                             \
-    X(fewer, NULL, COUNT, IN_JSON, as_count(it->fewer))                                           \
-    X(differing_kernels, NULL, COUNT, IN_JSON, as_count(it->differing_kernels))                   \
-    X(largest_differences, NULL, LIST, IN_JSON, largest_differences(it),                          \
+#define RANK_COLUMNS(X)                                                                            \
+    X(rank, NULL, ID, IN_JSON, as_number(it->number))                                              \
+    X(hosts, NULL, LIST, IN_JSON, POINTERS(it->machines), .table = &text_table)                    \
+    X(devices, NULL, LIST, IN_JSON, POINTERS(it->devices), .table = &text_table)                   \
+    X(launches, NULL, COUNT, IN_JSON, as_count(it->launches))                                      \
+    X(differs, NULL, FLAG, IN_JSON, as_number(it->differing_kernels != 0))                         \
+    X(more, NULL, COUNT, IN_JSON, as_count(it->more))                                              \
+    X(fewer, NULL, COUNT, IN_JSON, as_count(it->fewer))                                            \
+    X(differing_kernels, NULL, COUNT, IN_JSON, as_count(it->differing_kernels))                    \
+    X(largest_differences, NULL, LIST, IN_JSON, largest_differences(it),                           \
       .table = &rank_difference_table)
 DEFINE_TABLE(rank_table, struct rank, RANK_COLUMNS);

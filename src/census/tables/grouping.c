@@ -2,7 +2,9 @@
 #include "census/tables/grouping.h"
 
 enum {
-    FACT_STEPS = 512 /* a fact takes much memory */
+    /* These count for more than their time, since an activity may add to what is kept in memory. */
+    CONTEXT_STEPS = 128,
+    FACT_STEPS = 512
 };
 
 /* Remembers the groups that were found in one trace. */
@@ -40,10 +42,8 @@ static struct group *group_of(const struct dimension *dimension, struct placemen
     if (last->group && last->cause == key[0])
         return last->group;
     union index_value *slot = SLOT(&grouper->groups, digest_of(key, sizeof key, 0));
-    if (!slot->pointer) {
-        reader_spend(at->reader, NEW_ENTRY_STEPS);
+    if (!slot->pointer)
         slot->pointer = dimension->group_of(at);
-    }
     *last = (struct last_group){key[0], slot->pointer};
     return last->group;
 }
@@ -81,7 +81,7 @@ static void on_activity(struct reader *reader, const struct activity *activity)
     struct placement at = {reader, &census->groups, .activity = activity};
     struct group *group = census->options.by ? group_of(census->options.by, &at) : NULL;
     if (group) {
-        reader_spend(reader, group->depth);
+
         group_add(census, group, activity);
         add_to(&group->inferred, at.is_inferred ? activity->launches : 0);
     }
@@ -96,8 +96,13 @@ static void on_instances(struct reader *reader, const struct trace_cell *cell)
 
 struct trace_error grouping_add_trace(struct census *census, const char *path)
 {
-    struct grouper grouper = {.listener = {on_activity, on_instances,
-                                           census->options.keep_facts ? FACT_STEPS : LOOKUP_STEPS}};
+    const struct census_options *options = &census->options;
+    bool expands_contexts = options->keep_facts || options->phase || options->range ||
+                            (options->by && options->by->decided_by >= THE_CONTEXT);
+    uint64_t steps = options->keep_facts ? FACT_STEPS
+                     : expands_contexts  ? CONTEXT_STEPS
+                                         : LOOKUP_STEPS;
+    struct grouper grouper = {.listener = {on_activity, on_instances, steps, expands_contexts}};
     struct trace_error error = census_add_trace(census, path, &grouper.listener);
     index_free(&grouper.groups);
     return error;

@@ -44,35 +44,35 @@ DEFINE_TABLE(amounts_table, struct amounts, WITH_BYTES);
 #define WITHOUT_BYTES(X) AMOUNT_COLUMNS(X, *it, false)
 DEFINE_TABLE(byteless_amounts_table, struct amounts, WITHOUT_BYTES);
 
-#define OPERATION_COLUMNS(X)                                                                      \
-    X(kind, NULL, WORDS, IN_JSON, as_text(operation_name(it->kind)), .merge = MERGE_IDENTITY)     \
-    X(detail, NULL, WORDS, IN_JSON, as_text(operation_detail(it->kind)), .merge = MERGE_IDENTITY) \
-    AMOUNT_COLUMNS(X, it->amounts, operation_has_bytes(it->kind))                                 \
+#define OPERATION_COLUMNS(X)                                                                       \
+    X(kind, NULL, WORDS, IN_JSON, as_text(operation_name(it->kind)), .merge = MERGE_IDENTITY)      \
+    X(detail, NULL, WORDS, IN_JSON, as_text(operation_detail(it->kind)), .merge = MERGE_IDENTITY)  \
+    AMOUNT_COLUMNS(X, it->amounts, operation_has_bytes(it->kind))                                  \
     X(title, "OPERATION", WORDS, IN_TEXT, operation_title(it->kind))
 DEFINE_TABLE(operation_table, struct operation, OPERATION_COLUMNS, .is_listed = happened,
     .metric_labels = "kind detail");
 
-#define FAILURE_COLUMNS(X)                                                                        \
-    X(status, NULL, WORDS, IN_JSON, as_text(it->status), .merge = MERGE_IDENTITY)                 \
+#define FAILURE_COLUMNS(X)                                                                         \
+    X(status, NULL, WORDS, IN_JSON, as_text(it->status), .merge = MERGE_IDENTITY)                  \
     X(count, NULL, COUNT, IN_JSON, FIELD(it->count), .merge = MERGE_SUM)
 DEFINE_TABLE(failure_table, struct call_failure, FAILURE_COLUMNS, .is_listed = has_failures,
     .json_form = ROW_AS_MEMBER);
 
-#define FAILURES_COLUMN(X, counts)                                                                \
-    X(failures, NULL, LIST, IN_JSON, STRUCTS((counts).failures),                                  \
+#define FAILURES_COLUMN(X, counts)                                                                 \
+    X(failures, NULL, LIST, IN_JSON, STRUCTS((counts).failures),                                   \
       .table = &failure_table, .merge = MERGE_ROWS)
 #define NESTED_CALL_COLUMNS(X) CALL_COUNT_COLUMNS(X, *it, true) FAILURES_COLUMN(X, *it)
 DEFINE_TABLE(nested_call_table, struct call_counts, NESTED_CALL_COLUMNS);
 
-#define CALL_COLUMNS(X)                                                                           \
-    X(name, "LIBRARY CALL", NAME, IN_JSON, as_text(it->name), .merge = MERGE_IDENTITY)            \
-    X(library, NULL, WORDS, IN_JSON, as_text(it->library), .merge = MERGE_IDENTITY)               \
-    CALL_COUNT_COLUMNS(X, it->own, it->own.count || !is_for_people(view))                         \
-    FAILURES_COLUMN(X, it->own)                                                                   \
-    X(nested, NULL, OBJECT, IN_JSON, as_object(&it->nested),                                      \
-      .table = &nested_call_table, .merge = MERGE_ROWS)                                           \
-    X(any_launches, "LAUNCHES", COUNT, IN_LAYOUT, unless_zero(it->own.launches))                  \
-    X(nested_count, "NESTED", COUNT, IN_LAYOUT, unless_zero(it->nested.count))                    \
+#define CALL_COLUMNS(X)                                                                            \
+    X(name, "LIBRARY CALL", NAME, IN_JSON, as_text(it->name), .merge = MERGE_IDENTITY)             \
+    X(library, NULL, WORDS, IN_JSON, as_text(it->library), .merge = MERGE_IDENTITY)                \
+    CALL_COUNT_COLUMNS(X, it->own, it->own.count || !is_for_people(view))                          \
+    FAILURES_COLUMN(X, it->own)                                                                    \
+    X(nested, NULL, OBJECT, IN_JSON, as_object(&it->nested),                                       \
+      .table = &nested_call_table, .merge = MERGE_ROWS)                                            \
+    X(any_launches, "LAUNCHES", COUNT, IN_LAYOUT, unless_zero(it->own.launches))                   \
+    X(nested_count, "NESTED", COUNT, IN_LAYOUT, unless_zero(it->nested.count))                     \
     X(failure_list, "FAILED", WORDS, IN_LAYOUT, failures_text(it))
 DEFINE_TABLE(call_table, struct library_call, CALL_COLUMNS, .is_listed = was_called,
     .top_applies_to = IN_TEXT,

@@ -28,46 +28,55 @@ DEFINE_ROW_TEST(ran, struct kernel, (it->launches || it->gpu.count) && !it->is_h
 DEFINE_ROW_TEST(was_captured, struct kernel, it->captured && !it->is_hidden)
 DEFINE_ROW_TEST(has_failed, struct failed_launch, it->count &&census_shows(census, it->kernel))
 
+/* A saved report does not say which of a kernel's builds ran, so we cannot tell which ran since. */
+static void forget_mixed_builds(void *row, bool is_new, const struct view *view)
+{
+    (void)view;
+    struct kernel *kernel = row;
+    if (!is_new && kernel->by_resources.count > 1)
+        kernel->by_resources.count = 0;
+}
+
 /* clang-format off */
 
 #define EXTENT_COLUMNS(X) X(size, NULL, COUNT, IN_JSON, as_number(*it))
 DEFINE_TABLE(extent_table, uint32_t, EXTENT_COLUMNS, .json_form = ROW_AS_VALUE);
 
-#define CONFIG_COLUMNS(X)                                                                         \
-    X(grid, NULL, LIST, IN_JSON, extent_of(it->config.grid, it->config.grid[0]),                  \
-      .table = &extent_table, .merge = MERGE_IDENTITY)                                            \
-    X(block, NULL, LIST, IN_JSON, extent_of(it->config.block, has_block(it)),                     \
-      .table = &extent_table, .merge = MERGE_IDENTITY)                                            \
-    X(shared_bytes, NULL, BYTES, IN_JSON,                                                         \
-      known_if(has_block(it), as_number(it->config.shared_bytes)), .merge = MERGE_IDENTITY)       \
+#define CONFIG_COLUMNS(X)                                                                          \
+    X(grid, NULL, LIST, IN_JSON, extent_of(it->config.grid, it->config.grid[0]),                   \
+      .table = &extent_table, .merge = MERGE_IDENTITY)                                             \
+    X(block, NULL, LIST, IN_JSON, extent_of(it->config.block, has_block(it)),                      \
+      .table = &extent_table, .merge = MERGE_IDENTITY)                                             \
+    X(shared_bytes, NULL, BYTES, IN_JSON,                                                          \
+      known_if(has_block(it), as_number(it->config.shared_bytes)), .merge = MERGE_IDENTITY)        \
     X(launches, NULL, COUNT, IN_JSON, FIELD(it->launches), .merge = MERGE_SUM)
 DEFINE_TABLE(config_table, struct config_count, CONFIG_COLUMNS);
 
-#define KERNEL_COLUMNS(X)                                                                         \
-    X(id, NULL, ID, IN_LAYOUT, as_count(it->position + 1), .constraint = "PRIMARY KEY")           \
-    X(symbol, NULL, NAME, IN_JSON, as_text(it->symbol), .merge = MERGE_IDENTITY)                  \
-    X(name, NULL, NAME, IN_JSON, take_text(kernel_full_name(it)))                                 \
-    X(label, "KERNEL", NAME, IN_JSON, as_text(it->label))                                         \
-    X(origin, "ORIGIN", WORDS, IN_JSON, as_text(it->origin))                                      \
-    X(built, NULL, WORDS, IN_JSON, as_text(built_name(it->built)))                                \
-    X(library, NULL, WORDS, IN_JSON, as_text(it->library))                                        \
-    X(variants, NULL, COUNT, IN_JSON, FIELD(it->variants), .merge = MERGE_DISTINCT)               \
-    X(launches, "LAUNCHES", COUNT, IN_JSON, FIELD(it->launches), .merge = MERGE_SUM,              \
-      .metric = "kernel_launches", .help = "Launches of each kernel.")                            \
-    X(share, "SHARE", FRACTION, IN_LAYOUT,                                                        \
-      as_real(fraction_of(it->launches, census->totals.launches)), .when = has_room)              \
-    X(from_graphs, NULL, COUNT, IN_JSON, FIELD(it->from_graphs), .merge = MERGE_SUM)              \
-    X(gpu_ns, "GPU TIME", NS, IN_JSON, gpu_total(&it->gpu, it->launches),                         \
-      .metric = "kernel_gpu_seconds", .help = "Time of each kernel on the GPU.")                  \
-    X(gpu_share, "SHARE", FRACTION, IN_LAYOUT,                                                    \
-      known_if(it->gpu.count, as_real(fraction_of(it->gpu.total_ns, census->gpu.total_ns))))      \
-    X(shape, "GRID / BLOCK", WORDS, IN_LAYOUT, usual_config(it, view), .when = has_room)          \
-    X(shapes, NULL, LIST, IN_JSON, STRUCTS(it->configs),                                          \
-      .table = &config_table, .merge = MERGE_ROWS)                                                \
-    GPU_SPREAD_COLUMNS(X, , "", IN_JSON, it->gpu)                                                 \
+#define KERNEL_COLUMNS(X)                                                                          \
+    X(id, NULL, ID, IN_LAYOUT, as_count(it->position + 1), .constraint = "PRIMARY KEY")            \
+    X(symbol, NULL, NAME, IN_JSON, as_text(it->symbol), .merge = MERGE_IDENTITY)                   \
+    X(name, NULL, NAME, IN_JSON, take_text(kernel_full_name(it)))                                  \
+    X(label, "KERNEL", NAME, IN_JSON, as_text(it->label))                                          \
+    X(origin, "ORIGIN", WORDS, IN_JSON, as_text(it->origin))                                       \
+    X(built, NULL, WORDS, IN_JSON, as_text(built_name(it->built)))                                 \
+    X(library, NULL, WORDS, IN_JSON, as_text(it->library))                                         \
+    X(variants, NULL, COUNT, IN_JSON, FIELD(it->variants), .merge = MERGE_DISTINCT)                \
+    X(launches, "LAUNCHES", COUNT, IN_JSON, FIELD(it->launches), .merge = MERGE_SUM,               \
+      .metric = "kernel_launches", .help = "Launches of each kernel.")                             \
+    X(share, "SHARE", FRACTION, IN_LAYOUT,                                                         \
+      as_real(fraction_of(it->launches, census->totals.launches)), .when = has_room)               \
+    X(from_graphs, NULL, COUNT, IN_JSON, FIELD(it->from_graphs), .merge = MERGE_SUM)               \
+    X(gpu_ns, "GPU TIME", NS, IN_JSON, gpu_total(&it->gpu, it->launches),                          \
+      .metric = "kernel_gpu_seconds", .help = "Time of each kernel on the GPU.")                   \
+    X(gpu_share, "SHARE", FRACTION, IN_LAYOUT,                                                     \
+      known_if(it->gpu.count, as_real(fraction_of(it->gpu.total_ns, census->gpu.total_ns))))       \
+    X(shape, "GRID / BLOCK", WORDS, IN_LAYOUT, usual_config(it, view), .when = has_room)           \
+    X(shapes, NULL, LIST, IN_JSON, STRUCTS(it->configs),                                           \
+      .table = &config_table, .merge = MERGE_ROWS)                                                 \
+    GPU_SPREAD_COLUMNS(X, , "", IN_JSON, it->gpu)                                                  \
     RESOURCE_COLUMNS(X, it)
 DEFINE_TABLE(kernel_table, struct kernel, KERNEL_COLUMNS, .is_listed = ran,
-    .top_applies_to = IN_ALL,
+    .top_applies_to = IN_ALL, .after_subtraction = forget_mixed_builds,
     .text_layout = "gpu_ns gpu_share gpu_mean_ns gpu_min_ns gpu_max_ns launches share label "
                    "origin shape",
     .csv_layout = "launches share label origin shape built library variants from_graphs symbol "
@@ -76,21 +85,21 @@ DEFINE_TABLE(kernel_table, struct kernel, KERNEL_COLUMNS, .is_listed = ran,
                      "gpu_ns",
     .metric_labels = "kernel=label origin built");
 
-#define CAPTURED_COLUMNS(X)                                                                       \
-    X(symbol, NULL, NAME, IN_JSON, as_text(it->symbol), .merge = MERGE_IDENTITY)                  \
-    X(label, NULL, NAME, IN_JSON, as_text(it->label))                                             \
+#define CAPTURED_COLUMNS(X)                                                                        \
+    X(symbol, NULL, NAME, IN_JSON, as_text(it->symbol), .merge = MERGE_IDENTITY)                   \
+    X(label, NULL, NAME, IN_JSON, as_text(it->label))                                              \
     X(count, NULL, COUNT, IN_JSON, FIELD(it->captured), .merge = MERGE_SUM)
 DEFINE_TABLE(captured_table, struct kernel, CAPTURED_COLUMNS, .is_listed = was_captured);
 
-#define FAILED_LAUNCH_COLUMNS(X)                                                                  \
-    X(symbol, NULL, NAME, IN_JSON, as_text(it->kernel ? it->kernel->symbol : NULL),               \
-      .merge = MERGE_IDENTITY)                                                                    \
-    X(label, "KERNEL", NAME, IN_JSON, as_text(failed_launch_label(it)),                           \
-      .merge = MERGE_SECOND_IDENTITY)                                                             \
-    X(error, "ERROR", NAME, IN_JSON,                                                              \
-      take_text(error_name(it->code, it->flags & TRACE_FAILED_IN_RUNTIME)),                      \
-      .merge = MERGE_IDENTITY)                                                                    \
-    X(code, NULL, ID, IN_JSON, as_number(it->code))                                               \
+#define FAILED_LAUNCH_COLUMNS(X)                                                                   \
+    X(symbol, NULL, NAME, IN_JSON, as_text(it->kernel ? it->kernel->symbol : NULL),                \
+      .merge = MERGE_IDENTITY)                                                                     \
+    X(label, "KERNEL", NAME, IN_JSON, as_text(failed_launch_label(it)),                            \
+      .merge = MERGE_SECOND_IDENTITY)                                                              \
+    X(error, "ERROR", NAME, IN_JSON,                                                               \
+      take_text(error_name(it->code, it->flags & TRACE_FAILED_IN_RUNTIME)),                        \
+      .merge = MERGE_IDENTITY)                                                                     \
+    X(code, NULL, ID, IN_JSON, as_number(it->code))                                                \
     X(count, "FAILED", COUNT, IN_JSON, FIELD(it->count), .merge = MERGE_SUM)
 DEFINE_TABLE(failed_launch_table, struct failed_launch, FAILED_LAUNCH_COLUMNS,
     .is_listed = has_failed, .text_layout = "count label error");

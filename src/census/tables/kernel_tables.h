@@ -8,31 +8,33 @@ extern const struct table kernel_table, captured_table, failed_launch_table, sym
 /* clang-format off */
 
 /* What a kernel's code needs from the GPU. Every format, the page, `diff` and `top` show these. */
-#define RESOURCE_COLUMNS(X, kernel)                                                               \
-    X(registers, "REGS", COUNT, IN_ALL, FIELD((kernel)->resources.registers),                     \
-      .merge = MERGE_SAME, .is_detail = true,                                                     \
-      .metric = "kernel_registers", .help = "Registers per thread")                               \
-    X(local_bytes, "LOCAL", BYTES, IN_ALL,                                                        \
-      blank_zero(FIELD((kernel)->resources.local_bytes), view), .merge = MERGE_SAME,              \
-      .metric = "kernel_local_bytes", .help = "Local memory per thread")                          \
-    X(static_shared_bytes, "SHARED", BYTES, IN_ALL,                                               \
-      blank_zero(FIELD((kernel)->resources.static_shared_bytes), view),                           \
-      .merge = MERGE_SAME, .is_detail = true,                                                     \
-      .metric = "kernel_static_shared_bytes", .help = "Static shared memory per block")           \
-    X(occupancy, "OCCUPANCY", FRACTION, IN_ALL, FIELD((kernel)->occupancy),                       \
-      .merge = MERGE_SAME, .is_detail = true,                                                     \
-      .metric = "kernel_occupancy_ratio", .help = "Theoretical occupancy")                        \
-    X(occupancy_limit, "LIMITED BY", WORDS, IN_ALL, FIELD((kernel)->occupancy_limit),             \
+#define RESOURCE_COLUMNS(X, kernel)                                                                \
+    X(registers, "REGS", COUNT, IN_ALL, FIELD((kernel)->resources.registers),                      \
+      .merge = MERGE_SAME, .is_detail = true,                                                      \
+      .metric = "kernel_registers", .help = "Registers per thread")                                \
+    X(local_bytes, "LOCAL", BYTES, IN_ALL,                                                         \
+      blank_zero(FIELD((kernel)->resources.local_bytes), view), .merge = MERGE_SAME,               \
+      .metric = "kernel_local_bytes", .help = "Local memory per thread")                           \
+    X(static_shared_bytes, "SHARED", BYTES, IN_ALL,                                                \
+      blank_zero(FIELD((kernel)->resources.static_shared_bytes), view),                            \
+      .merge = MERGE_SAME, .is_detail = true,                                                      \
+      .metric = "kernel_static_shared_bytes", .help = "Static shared memory per block")            \
+    X(occupancy, "OCCUPANCY", FRACTION, IN_ALL, FIELD((kernel)->occupancy),                        \
+      .merge = MERGE_SAME, .is_detail = true,                                                      \
+      .metric = "kernel_occupancy_ratio", .help = "Theoretical occupancy")                         \
+    X(occupancy_limit, "LIMITED BY", WORDS, IN_ALL, FIELD((kernel)->occupancy_limit),              \
       .merge = MERGE_SAME, .is_detail = true, .help = "Occupancy limited by")
 
-/* The mean, shortest and longest GPU time. Keys start with `prefix`, and headings with `title`. */
-#define GPU_SPREAD_COLUMNS(X, prefix, title, formats, gpu)                                        \
-    X(prefix##gpu_mean_ns, title "MEAN", NS, formats,                                             \
-      (gpu).count ? as_count((gpu).total_ns / (gpu).count) : NO_VALUE, .is_detail = true)         \
-    X(prefix##gpu_min_ns, title "MIN", NS, formats,                                               \
-      known_if((gpu).count, as_count((gpu).min_ns)), .is_detail = true)                           \
-    X(prefix##gpu_max_ns, title "MAX", NS, formats,                                               \
-      known_if((gpu).count, as_count((gpu).max_ns)), .is_detail = true)                           \
+/* The mean, shortest and longest GPU time. Keys start with `prefix`, and headings with `title`.
+ * A table that needs no title has few other columns, so there the mean is not a detail. */
+#define GPU_SPREAD_COLUMNS(X, prefix, title, formats, gpu)                                         \
+    X(prefix##gpu_mean_ns, title "MEAN", NS, formats,                                              \
+      (gpu).count ? as_count((gpu).total_ns / (gpu).count) : NO_VALUE,                             \
+      .is_detail = sizeof(title) > 1)                                                              \
+    X(prefix##gpu_min_ns, title "MIN", NS, formats,                                                \
+      known_if((gpu).count, as_count((gpu).min_ns)), .is_detail = true)                            \
+    X(prefix##gpu_max_ns, title "MAX", NS, formats,                                                \
+      known_if((gpu).count, as_count((gpu).max_ns)), .is_detail = true)                            \
     X(prefix##timed_launches, "TIMED", COUNT, formats, as_count((gpu).count))
 
 /* clang-format on */

@@ -13,15 +13,15 @@ extern const struct table report_table, totals_table, scope_table, process_table
 /* clang-format off */
 
 /* The JSON of `kprof report` and of `kprof jit` starts with these. */
-#define RUN_COLUMNS(X)                                                                            \
-    X(schema, NULL, ID, IN_JSON, as_number(JSON_SCHEMA))                                          \
-    X(exact, NULL, FLAG, IN_JSON, as_number(census->exact),                                       \
-      .metric = "exact", .help = "1 unless some count is a lower bound.")                         \
-    X(notes, NULL, LIST, IN_JSON, POINTERS(census->notes), .table = &text_table)                  \
-    X(scope, NULL, OBJECT, IN_JSON, as_object(census), .table = &scope_table)                     \
-    X(totals, NULL, OBJECT, IN_JSON, as_object(census),                                           \
-      .table = &totals_table, .merge = MERGE_ROWS)                                                \
-    X(processes, NULL, LIST, IN_JSON, POINTERS(census->processes),                                \
+#define RUN_COLUMNS(X)                                                                             \
+    X(schema, NULL, ID, IN_JSON, as_number(JSON_SCHEMA))                                           \
+    X(exact, NULL, FLAG, IN_JSON, as_number(census->exact),                                        \
+      .metric = "exact", .help = "1 unless some count is a lower bound.")                          \
+    X(notes, NULL, LIST, IN_JSON, POINTERS(census->notes), .table = &text_table)                   \
+    X(scope, NULL, OBJECT, IN_JSON, as_object(census), .table = &scope_table)                      \
+    X(totals, NULL, OBJECT, IN_JSON, as_object(census),                                            \
+      .table = &totals_table, .merge = MERGE_ROWS)                                                 \
+    X(processes, NULL, LIST, IN_JSON, POINTERS(census->processes),                                 \
       .table = &process_table, .merge = MERGE_ROWS)
 
 /* clang-format on */

@@ -59,6 +59,7 @@ struct column {
     enum merge merge;
     const struct table *table;             /* of an object or list */
     bool (*when)(const struct view *view); /* if this is false, the column does not exist */
+    bool can_be_null;                      /* a saved report may have null for this sum or object */
     bool is_detail;                        /* a narrow terminal drops it, the last one first */
     const char *constraint;                /* in SQLite */
     const char *metric, *help;             /* its name in OpenMetrics, and its longer heading */

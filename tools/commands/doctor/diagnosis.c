@@ -88,17 +88,17 @@ static struct verdict verdict_on(const struct diagnosis *diagnosis, enum feature
 
 /* clang-format off */
 
-#define CHECK_COLUMNS(X)                                                                          \
-    X(name, "CHECK", WORDS, IN_ALL, as_text(it->name))                                            \
-    X(status, "STATUS", WORDS, IN_ALL, as_text(statuses[it->status].word))                        \
-    X(found, "FOUND", WORDS, IN_ALL, take_text(text_valid(it->found)))                            \
+#define CHECK_COLUMNS(X)                                                                           \
+    X(name, "CHECK", WORDS, IN_ALL, as_text(it->name))                                             \
+    X(status, "STATUS", WORDS, IN_ALL, as_text(statuses[it->status].word))                         \
+    X(found, "FOUND", WORDS, IN_ALL, take_text(text_valid(it->found)))                             \
     X(advice, NULL, WORDS, IN_JSON, as_text(it->advice))
 DEFINE_TABLE(check_table, struct check, CHECK_COLUMNS);
 
-#define VERDICT_COLUMNS(X)                                                                        \
-    X(name, NULL, WORDS, IN_JSON, as_text(features[it->feature].key))                             \
-    X(title, "FEATURE", WORDS, IN_TEXT, as_text(features[it->feature].title))                     \
-    X(works, "WORKS", WORDS, IN_ALL, as_text(statuses[it->status].works))                         \
+#define VERDICT_COLUMNS(X)                                                                         \
+    X(name, NULL, WORDS, IN_JSON, as_text(features[it->feature].key))                              \
+    X(title, "FEATURE", WORDS, IN_TEXT, as_text(features[it->feature].title))                      \
+    X(works, "WORKS", WORDS, IN_ALL, as_text(statuses[it->status].works))                          \
     X(why, "WHY", WORDS, IN_ALL, as_text(it->why))
 DEFINE_TABLE(verdict_table, struct verdict, VERDICT_COLUMNS);
 

@@ -86,47 +86,47 @@ static struct value options_of(const struct build *build, const struct view *vie
 
 /* clang-format off */
 
-#define CODE_EVENT_COLUMNS(X)                                                                     \
-    X(ns, "TIME", NS, IN_ALL, as_count(it->event->ns))                                            \
-    X(step, "STEP", WORDS, IN_ALL, take_text(step_of(it)))                                        \
-    X(launches, "LAUNCHES", COUNT, IN_ALL, as_count(it->event->launches))                         \
-    X(kernels, "KERNELS", NAME, IN_ALL, kernels_of(it, view))                                     \
-    X(options, "OPTIONS", WORDS, IN_ALL, options_of(it->build, view))                             \
-    X(function, "MADE BY", NAME, IN_ALL, as_text(it->event->function))                            \
-    X(remarks, "REMARKS", WORDS, IN_ALL, take_text(remarks_of(it)))                               \
-    X(from, NULL, NAME, IN_CSV, as_text(source_of(it)))                                           \
+#define CODE_EVENT_COLUMNS(X)                                                                      \
+    X(ns, "TIME", NS, IN_ALL, as_count(it->event->ns))                                             \
+    X(step, "STEP", WORDS, IN_ALL, take_text(step_of(it)))                                         \
+    X(launches, "LAUNCHES", COUNT, IN_ALL, as_count(it->event->launches))                          \
+    X(kernels, "KERNELS", NAME, IN_ALL, kernels_of(it, view))                                      \
+    X(options, "OPTIONS", WORDS, IN_ALL, options_of(it->build, view))                              \
+    X(function, "MADE BY", NAME, IN_ALL, as_text(it->event->function))                             \
+    X(remarks, "REMARKS", WORDS, IN_ALL, take_text(remarks_of(it)))                                \
+    X(from, NULL, NAME, IN_CSV, as_text(source_of(it)))                                            \
     X(pid, NULL, ID, IN_CSV, as_number(it->event->process->record.pid))
 DEFINE_TABLE(code_event_table, struct code_event, CODE_EVENT_COLUMNS, .top_applies_to = IN_ALL);
 
-#define EVENT_TOTAL_COLUMNS(X)                                                                    \
-    X(count, NULL, COUNT, IN_JSON, as_count(it->count))                                           \
+#define EVENT_TOTAL_COLUMNS(X)                                                                     \
+    X(count, NULL, COUNT, IN_JSON, as_count(it->count))                                            \
     X(ns, NULL, NS, IN_JSON, as_count(it->ns))
 DEFINE_TABLE(event_total_table, struct event_total, EVENT_TOTAL_COLUMNS);
 
-#define NAME_COLUMNS(X)                                                                           \
-    X(symbol, NULL, NAME, IN_JSON, as_text(it->symbol))                                           \
-    X(label, NULL, NAME, IN_JSON, as_text(it->label))                                             \
-    X(variants, NULL, COUNT, IN_JSON, as_count(it->builds))                                       \
+#define NAME_COLUMNS(X)                                                                            \
+    X(symbol, NULL, NAME, IN_JSON, as_text(it->symbol))                                            \
+    X(label, NULL, NAME, IN_JSON, as_text(it->label))                                              \
+    X(variants, NULL, COUNT, IN_JSON, as_count(it->builds))                                        \
     X(sources, NULL, COUNT, IN_JSON, as_count(it->sources))
 DEFINE_TABLE(name_table, struct kernel, NAME_COLUMNS);
 
-#define WASTE(X, key, total, is_known)                                                            \
-    X(key, NULL, OBJECT, IN_JSON, known_if(is_known, as_object(&it->total)),                      \
+#define WASTE(X, key, total, is_known)                                                             \
+    X(key, NULL, OBJECT, IN_JSON, known_if(is_known, as_object(&it->total)),                       \
       .table = &event_total_table)
-#define WASTE_COLUMNS(X)                                                                          \
-    WASTE(X, repeated, repeated, true)                                                            \
-    WASTE(X, never_launched, unused, true)                                                        \
-    WASTE(X, no_kernels, kernelless, true)                                                        \
-    WASTE(X, late_compiles, late_compiles, census->late_is_defined)                               \
-    WASTE(X, late_loads, late_loads, census->late_is_defined)                                     \
+#define WASTE_COLUMNS(X)                                                                           \
+    WASTE(X, repeated, repeated, true)                                                             \
+    WASTE(X, never_launched, unused, true)                                                         \
+    WASTE(X, no_kernels, kernelless, true)                                                         \
+    WASTE(X, late_compiles, late_compiles, census->late_is_defined)                                \
+    WASTE(X, late_loads, late_loads, census->late_is_defined)                                      \
     X(many_variants, NULL, LIST, IN_JSON, POINTERS(it->many_variants), .table = &name_table)
 DEFINE_TABLE(waste_table, struct waste, WASTE_COLUMNS);
 
-#define JIT_COLUMNS(X)                                                                            \
-    RUN_COLUMNS(X)                                                                                \
-    X(compiles, NULL, LIST, IN_JSON, POINTERS(it->code.compiles), .table = &compile_table)        \
-    X(links, NULL, LIST, IN_JSON, POINTERS(it->code.links), .table = &link_table)                 \
-    X(loads, NULL, LIST, IN_JSON, POINTERS(it->code.loads), .table = &load_table)                 \
-    X(waste, NULL, OBJECT, IN_JSON, as_object(it->waste), .table = &waste_table)                  \
+#define JIT_COLUMNS(X)                                                                             \
+    RUN_COLUMNS(X)                                                                                 \
+    X(compiles, NULL, LIST, IN_JSON, POINTERS(it->code.compiles), .table = &compile_table)         \
+    X(links, NULL, LIST, IN_JSON, POINTERS(it->code.links), .table = &link_table)                  \
+    X(loads, NULL, LIST, IN_JSON, POINTERS(it->code.loads), .table = &load_table)                  \
+    X(waste, NULL, OBJECT, IN_JSON, as_object(it->waste), .table = &waste_table)                   \
     X(vague_names, NULL, LIST, IN_JSON, POINTERS(it->waste->vague_names), .table = &name_table)
 DEFINE_TABLE(jit_table, struct jit_document, JIT_COLUMNS);

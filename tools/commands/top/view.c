@@ -129,50 +129,50 @@ static struct value share_of(const struct row *row, const struct watch *watch)
 
 /* clang-format off */
 
-#define PACE_COLUMNS(X, pace)                                                                     \
-    X(launches, "LAUNCHES", COUNT, IN_JSON, as_count((pace).launches), .is_detail = true)         \
-    X(new_launches, NULL, COUNT, IN_JSON,                                                         \
-      known_if(!isnan(watch_rate(watch_of(view), &(pace))), as_count((pace).gained)))             \
+#define PACE_COLUMNS(X, pace)                                                                      \
+    X(launches, "LAUNCHES", COUNT, IN_JSON, as_count((pace).launches), .is_detail = true)          \
+    X(new_launches, NULL, COUNT, IN_JSON,                                                          \
+      known_if(!isnan(watch_rate(watch_of(view), &(pace))), as_count((pace).gained)))              \
     X(launches_per_s, NULL, REAL, IN_JSON, as_real(watch_rate(watch_of(view), &(pace))))
 
-#define RATE_COLUMNS(X)                                                                           \
-    X(symbol, NULL, NAME, IN_JSON, as_text(it->symbol))                                           \
-    X(label, "KERNEL", NAME, IN_JSON, as_text(it->label))                                         \
-    X(origin, "ORIGIN", WORDS, IN_JSON, as_text(it->origin))                                      \
-    PACE_COLUMNS(X, it->pace)                                                                     \
-    X(rate, "RATE/S", FIGURE, IN_LAYOUT, take_text(rate_text(watch_of(view), &it->pace)))         \
-    X(share, "SHARE", FIGURE, IN_LAYOUT, share_of(it, watch_of(view)), .is_detail = true)         \
+#define RATE_COLUMNS(X)                                                                            \
+    X(symbol, NULL, NAME, IN_JSON, as_text(it->symbol))                                            \
+    X(label, "KERNEL", NAME, IN_JSON, as_text(it->label))                                          \
+    X(origin, "ORIGIN", WORDS, IN_JSON, as_text(it->origin))                                       \
+    PACE_COLUMNS(X, it->pace)                                                                      \
+    X(rate, "RATE/S", FIGURE, IN_LAYOUT, take_text(rate_text(watch_of(view), &it->pace)))          \
+    X(share, "SHARE", FIGURE, IN_LAYOUT, share_of(it, watch_of(view)), .is_detail = true)          \
     RESOURCE_COLUMNS(X, &it->kernel)
 DEFINE_TABLE(rate_table, struct row, RATE_COLUMNS, .top_applies_to = IN_ALL,
     .text_layout = "rate share launches label origin");
 
-#define RECENT_COMPILE_COLUMNS(X)                                                                 \
-    X(at, "AT", FIGURE, IN_TEXT, take_text(time_of_day(it->event->at_ns)))                        \
-    X(pid, "PID", FIGURE, IN_TEXT, as_text(it->event->process->tag), .is_detail = true)           \
-    X(ns, "TOOK", NS, IN_TEXT, as_count(it->event->ns), .is_detail = true)                        \
-    X(subject, "COMPILED", NAME, IN_TEXT, take_text(subject_text(it)))                            \
+#define RECENT_COMPILE_COLUMNS(X)                                                                  \
+    X(at, "AT", FIGURE, IN_TEXT, take_text(time_of_day(it->event->at_ns)))                         \
+    X(pid, "PID", FIGURE, IN_TEXT, as_text(it->event->process->tag), .is_detail = true)            \
+    X(ns, "TOOK", NS, IN_TEXT, as_count(it->event->ns), .is_detail = true)                         \
+    X(subject, "COMPILED", NAME, IN_TEXT, take_text(subject_text(it)))                             \
     X(step, "STEP", WORDS, IN_TEXT, take_text(step_text(it)))
 DEFINE_TABLE(recent_compile_table, struct code_event, RECENT_COMPILE_COLUMNS);
 
-#define TOTALS_COLUMNS(X)                                                                         \
-    X(kernels, NULL, COUNT, IN_JSON, as_count(it->rows.count))                                    \
-    X(compiles, NULL, COUNT, IN_JSON, as_count(census->totals.compiles))                          \
-    X(loads, NULL, COUNT, IN_JSON, as_count(census->totals.loads))                                \
-    X(processes, NULL, COUNT, IN_JSON, as_count(it->processes))                                   \
-    X(running, NULL, COUNT, IN_JSON, as_count(it->running))                                       \
+#define TOTALS_COLUMNS(X)                                                                          \
+    X(kernels, NULL, COUNT, IN_JSON, as_count(it->rows.count))                                     \
+    X(compiles, NULL, COUNT, IN_JSON, as_count(census->totals.compiles))                           \
+    X(loads, NULL, COUNT, IN_JSON, as_count(census->totals.loads))                                 \
+    X(processes, NULL, COUNT, IN_JSON, as_count(it->processes))                                    \
+    X(running, NULL, COUNT, IN_JSON, as_count(it->running))                                        \
     PACE_COLUMNS(X, it->total)
 DEFINE_TABLE(watch_table, struct watch, TOTALS_COLUMNS);
 
-#define READING_COLUMNS(X)                                                                        \
-    X(schema, NULL, ID, IN_JSON, as_number(JSON_SCHEMA))                                          \
-    X(run, NULL, NAME, IN_JSON, take_text(text_valid(watch_of(view)->follower.run)))              \
-    X(time_ns, NULL, NS, IN_JSON, as_count(watch_of(view)->at_ns))                                \
-    X(interval_ns, NULL, NS, IN_JSON, unless_zero(watch_of(view)->interval_ns))                   \
-    X(exact, NULL, FLAG, IN_JSON, as_number(census->exact))                                       \
-    X(notes, NULL, LIST, IN_JSON, POINTERS(census->notes), .table = &text_table)                  \
-    X(totals, NULL, OBJECT, IN_JSON, as_object(watch_of(view)), .table = &watch_table)            \
-    X(kernels, NULL, LIST, IN_JSON, POINTERS(it->kernels), .table = &rate_table)                  \
-    X(new_compiles, NULL, LIST, IN_JSON, POINTERS(it->new_code.compiles), .table = &compile_table)\
-    X(new_links, NULL, LIST, IN_JSON, POINTERS(it->new_code.links), .table = &link_table)         \
+#define READING_COLUMNS(X)                                                                         \
+    X(schema, NULL, ID, IN_JSON, as_number(JSON_SCHEMA))                                           \
+    X(run, NULL, NAME, IN_JSON, take_text(text_valid(watch_of(view)->follower.run)))               \
+    X(time_ns, NULL, NS, IN_JSON, as_count(watch_of(view)->at_ns))                                 \
+    X(interval_ns, NULL, NS, IN_JSON, unless_zero(watch_of(view)->interval_ns))                    \
+    X(exact, NULL, FLAG, IN_JSON, as_number(census->exact))                                        \
+    X(notes, NULL, LIST, IN_JSON, POINTERS(census->notes), .table = &text_table)                   \
+    X(totals, NULL, OBJECT, IN_JSON, as_object(watch_of(view)), .table = &watch_table)             \
+    X(kernels, NULL, LIST, IN_JSON, POINTERS(it->kernels), .table = &rate_table)                   \
+    X(new_compiles, NULL, LIST, IN_JSON, POINTERS(it->new_code.compiles), .table = &compile_table) \
+    X(new_links, NULL, LIST, IN_JSON, POINTERS(it->new_code.links), .table = &link_table)          \
     X(new_loads, NULL, LIST, IN_JSON, POINTERS(it->new_code.loads), .table = &load_table)
 DEFINE_TABLE(reading_table, struct reading, READING_COLUMNS);

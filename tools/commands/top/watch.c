@@ -120,17 +120,25 @@ static struct source *source_of(struct watch *watch, const struct process *proce
     return slot->pointer;
 }
 
-/* The fingerprint changes with whatever would change a name, the list of compiles or a note. */
+/* The fingerprint changes with whatever would change a name, resources, the list of compiles or a
+ * note. */
 static uint64_t fingerprint_of(const struct census *one, const struct source *source)
 {
     size_t launched_variants = 0;
     vector_each(variant, &one->variants)
         launched_variants += (*variant)->launches > 0;
+    uint64_t occupancies = 0;
+    vector_each(kernel, &one->kernels) {
+        double occupancy = (*kernel)->occupancy;
+        occupancies =
+            digest_mix(occupancies,
+                       digest_of(&occupancy, sizeof occupancy, (*kernel)->resources.registers).low);
+    }
     const uint64_t traits[] = {
-        one->kernels.count,        launched_variants,          one->builds.count,
-        one->loads.count,          one->notes.count,           one->missing.gaps,
-        one->missing.graph_flags,  one->missing.lost_launches, one->late_is_defined,
-        source->counts.rows.count, source->has_ended};
+        occupancies,          one->kernels.count,        launched_variants,
+        one->builds.count,    one->loads.count,          one->notes.count,
+        one->missing.gaps,    one->missing.graph_flags,  one->missing.lost_launches,
+        one->late_is_defined, source->counts.rows.count, source->has_ended};
     return digest_of(traits, sizeof traits, (uintptr_t)source).high;
 }
 
@@ -141,6 +149,7 @@ static void read_file(struct watch *watch, struct file *file, const char *path)
     options.keep_callers = false;
     options.filter = NULL;
     if (census_read(&one, &options, &(path_list){(char *[]){(char *)path}, .count = 1})) {
+        census_set_resources(&one);
         const struct process *process = one.processes.items[0];
         struct source *source = file->source = source_of(watch, process);
         uint64_t before = source->launches;
