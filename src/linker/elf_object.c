@@ -8,8 +8,7 @@
 #include <sys/auxv.h>
 #include <sys/param.h>
 
-#define EACH_HEADER(header) \
-    for (const Elf64_Phdr *header = headers; header < headers + header_count; header++)
+#define EACH_HEADER() for (const Elf64_Phdr *each = headers; each < headers + header_count; each++)
 
 static Elf64_Phdr headers[64]; /* The program's stack may be small. */
 static size_t header_count;
@@ -21,9 +20,8 @@ static bool read_headers(const struct link_map *link, const char *path, uintptr_
     header_count = MIN(count, sizeof headers / sizeof *headers);
     size_t size = header_count * sizeof *headers;
     if (path ? memory_read_file(headers, path, at, size) : memory_read(headers, at, size))
-        EACH_HEADER(header)
-            if (header->p_type == PT_DYNAMIC &&
-                link->l_addr + header->p_vaddr == (uintptr_t)link->l_ld)
+        EACH_HEADER()
+            if (each->p_type == PT_DYNAMIC && link->l_addr + each->p_vaddr == (uintptr_t)link->l_ld)
                 return true;
     return false;
 }
@@ -80,7 +78,7 @@ static bool read_tables(struct object *object)
         {DT_JMPREL, &tables->calls, true},      {DT_PLTRELSZ, &tables->call_bytes, false},
         {DT_SONAME, &tables->soname, false},    {DT_RELACOUNT, &tables->relative_count, false},
     };
-    Elf64_Dyn block[32]; /* An aligned block never reaches into the next page. */
+    Elf64_Dyn block[32] = {0}; /* An aligned block never reaches into the next page. */
     for (uintptr_t at = object->dynamic, end = at, start = at;; at += sizeof *block) {
         if (at + sizeof *block > end) {
             start = at;
@@ -105,7 +103,7 @@ static void read_segments(struct object *object)
 {
     /* Loaded segments come in the order of their addresses. Our last one covers any that remain. */
     size_t count = 0;
-    EACH_HEADER(each) {
+    EACH_HEADER() {
         if (each->p_type != PT_LOAD)
             continue;
         uintptr_t start = object->base + each->p_vaddr;
@@ -115,7 +113,7 @@ static void read_segments(struct object *object)
         object->segments[count - 1].end = object->end = start + each->p_memsz;
     }
     object->start = object->segments[0].start;
-    EACH_HEADER(each) {
+    EACH_HEADER() {
         uintptr_t start = object->base + each->p_vaddr;
         if (each->p_type == PT_NOTE && !object->build_id_size) {
             read_build_id(object, start, start + each->p_filesz, each->p_align == 8 ? 7 : 3);

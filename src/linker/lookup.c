@@ -65,6 +65,13 @@ bool linker_is_ours(const void *address)
     return (uintptr_t)address - (uintptr_t)own_start < (uintptr_t)own_end - (uintptr_t)own_start;
 }
 
+EARLY bool linker_has_wrappers(void)
+{
+    extern const char library[] __asm__(WRAPPER_LIBRARY_SYMBOL)
+        __attribute__((weak, visibility("default")));
+    return library;
+}
+
 static bool is_wrapper(const void *address)
 {
     return linker_has_wrappers() && symbols_find_beside(address, WRAPPER_LIBRARY_SYMBOL);

@@ -20,12 +20,7 @@ EARLY static inline bool same_text(const char *a, const char *b)
 
 /* Each of our generated libraries of wrappers defines this symbol. */
 #define WRAPPER_LIBRARY_SYMBOL "kprof_wrapped_library"
-extern struct wrapped_library kprof_wrapped_library __attribute__((weak, visibility("default")));
-
-EARLY static inline bool linker_has_wrappers(void)
-{
-    return &kprof_wrapped_library;
-}
+bool linker_has_wrappers(void);
 
 /* Tells whether the address is in libkprof.so. */
 bool linker_is_ours(const void *address);
