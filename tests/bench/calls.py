@@ -6,7 +6,7 @@ from statistics import median
 from bench import baseline, measure
 from gpu import machine, markdown
 
-TITLE = "Cost of a wrapped call"
+TITLE = "Overhead of a wrapped call"
 NEEDS_GPU = False
 
 TARGET_NS = 80

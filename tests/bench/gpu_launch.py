@@ -8,7 +8,7 @@ from statistics import median
 from bench import measure
 from gpu import activity, machine, markdown
 
-TITLE = "Cost of a launch on a GPU"
+TITLE = "Overhead of a launch on a GPU"
 NEEDS_GPU = True
 
 TARGET_NS = 50

@@ -9,7 +9,7 @@ from statistics import median
 from bench import measure
 from gpu import activity, machine, markdown
 
-TITLE = "Cost of times on a GPU"
+TITLE = "Overhead of timing on a GPU"
 NEEDS_GPU = True
 
 TIMELINE_NS = 60

@@ -8,7 +8,7 @@ from statistics import median
 from bench import measure
 from gpu import machine, markdown
 
-TITLE = "Cost of a load and of a compile"
+TITLE = "Overhead of a load and of a compile"
 NEEDS_GPU = False
 
 HERE = Path(__file__).parent

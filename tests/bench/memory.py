@@ -5,7 +5,7 @@ from pathlib import Path
 from bench import measure, startup
 from gpu import machine, markdown
 
-TITLE = "Cost in memory"
+TITLE = "Memory overhead"
 NEEDS_GPU = True
 
 TRAINING = Path(__file__).parents[1] / "gpu/workloads/torch_train.py"

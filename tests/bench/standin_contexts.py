@@ -12,7 +12,7 @@ from statistics import median
 from bench import baseline, measure
 from gpu import machine, markdown
 
-TITLE = "Cost of ranges and stacks on the stand-in driver"
+TITLE = "Overhead of ranges and stacks on the stand-in driver"
 NEEDS_GPU = False
 
 PYTHON = os.environ.get("KPROF_PYTHON", sys.executable)

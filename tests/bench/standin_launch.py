@@ -7,10 +7,14 @@ from statistics import median
 from bench import baseline, measure
 from gpu import machine, markdown
 
-TITLE = "Cost of a launch on the stand-in driver"
+TITLE = "Overhead of a launch on the stand-in driver"
 NEEDS_GPU = False
 
-WORK = {"one": "One kernel", "mix": "64 kernels, 4 shapes each", "graph": "Replay of 8 kernels"}
+WORK = {
+    "one": "One kernel",
+    "mix": "64 kernels, 4 launch configurations each",
+    "graph": "Replay of 8 kernels",
+}
 ROUTES = {"linked": "linked", "proc-address": "cuGetProcAddress"}
 HEADER = ["Work", "Route", "Threads", "Driver", "Added", "95% interval", "clock_gettime", "Target"]
 

@@ -6,7 +6,7 @@ from statistics import median
 from bench import baseline, measure
 from gpu import machine, markdown
 
-TITLE = "Cost of a copy, a memset and a wait on the stand-in driver"
+TITLE = "Overhead of a memcpy, a memset and a sync on the stand-in driver"
 NEEDS_GPU = False
 
 CALLS = {

@@ -12,7 +12,7 @@ from statistics import median
 from bench import baseline, measure
 from gpu import machine, markdown
 
-TITLE = "Cost at start-up"
+TITLE = "Overhead at start-up"
 NEEDS_GPU = False
 
 PYTHON = shutil.which(os.environ.get("KPROF_PYTHON", sys.executable))

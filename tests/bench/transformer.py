@@ -15,7 +15,7 @@ from statistics import fmean, median, variance
 from bench import baseline, measure
 from gpu import activity, machine, markdown
 
-TITLE = "Cost in a transformer's forward pass"
+TITLE = "Overhead in a transformer's forward pass"
 NEEDS_GPU = True
 
 PYTHON = os.environ.get("KPROF_PYTHON", sys.executable)

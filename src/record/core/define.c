@@ -120,7 +120,7 @@ bool remember_number(struct index *index, struct digest key, uint64_t number)
     return value;
 }
 
-bool remember_pointer(struct index *index, struct digest key, const void *pointer)
+bool remember_pointer(struct index *index, struct digest key, void *pointer)
 {
     return remember_number(index, key, (uintptr_t)pointer);
 }

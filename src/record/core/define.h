@@ -58,7 +58,7 @@ trace_ref define_bulk(const char *text);
 
 /* Both set a key of an index. When out of memory, they note a gap and return false. */
 bool remember_number(struct index *index, struct digest key, uint64_t number);
-bool remember_pointer(struct index *index, struct digest key, const void *pointer);
+bool remember_pointer(struct index *index, struct digest key, void *pointer);
 
 /* A memo is a number that is remembered under a key for as long as the trace is open. */
 enum memo {
