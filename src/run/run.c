@@ -43,16 +43,7 @@ static void replace_unsafe_characters(char *name)
         *name = '_';
 }
 
-/* Gives the end. Not printf, which every process would have to page in as it starts.
- */
-static char *put_number(char *text, uint64_t number, unsigned base, size_t digits, char after)
-{
-    for (size_t i = digits; i-- > 0; number /= base)
-        text[i] = "0123456789abcdef"[number % base];
-    text[digits] = after;
-    return text + digits + 1;
-}
-
+/* Gives the run a random id, and writes a name such as 20260131-235959-0123abcd. */
 static void new_name(struct run *run, char name[NAME_SIZE])
 {
     struct timespec now;
@@ -63,7 +54,7 @@ static void new_name(struct run *run, char name[NAME_SIZE])
     /* The UTC date is computed here, since gmtime would read the time zone before the program has
      * set it. */
     long days = now.tv_sec / 86400;
-    long second = now.tv_sec % 86400;
+    int second = (int)(now.tv_sec % 86400);
     int year = 1970;
     int month = 0;
     for (;; month = (month + 1) % 12, year += month == 0) {
@@ -74,10 +65,8 @@ static void new_name(struct run *run, char name[NAME_SIZE])
             break;
         days -= length;
     }
-    name = put_number(name, year * 10000L + (month + 1) * 100L + days + 1, 10, 8, '-');
-    name =
-        put_number(name, second / 3600 * 10000 + second / 60 % 60 * 100 + second % 60, 10, 6, '-');
-    put_number(name, run->id, 16, 8, '\0');
+    snprintf(name, NAME_SIZE, "%04d%02d%02d-%02d%02d%02d-%08" PRIx32, year, month + 1,
+             (int)days + 1, second / 3600, second / 60 % 60, second % 60, (uint32_t)run->id);
 }
 
 static void set_folder(struct run *run, const char *name)
@@ -144,11 +133,8 @@ bool run_inherit(struct run *run)
 
 void run_describe(const struct run *run, char text[RUN_TEXT_MAX])
 {
-    const uint64_t fields[] = {run->id, (uint32_t)run->printer_pid, run->out_digest, run->cold,
-                               run->start_id};
-    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
-        text = put_number(text, fields[i], 16, 16, ':');
-    stpcpy(text, run->folder);
+    snprintf(text, RUN_TEXT_MAX, "%" PRIx64 ":%x:%" PRIx64 ":%d:%" PRIx64 ":%s", run->id,
+             (unsigned)run->printer_pid, run->out_digest, run->cold, run->start_id, run->folder);
 }
 
 bool run_trace_path(const struct run *run, unsigned attempt, char path[PATH_MAX])
