@@ -1,4 +1,5 @@
-/* The layout of a trace file. docs/reference/trace-format.md describes it in words. */
+/* Defines the layout of a trace file: a header, then records. Old traces must stay readable, so
+ * existing numbers and fields never change. See docs/reference/trace-format.md. */
 #pragma once
 
 #include "base/index.h"
@@ -11,32 +12,33 @@
 #define TRACE_SUFFIX ".kprof"
 #define TRACE_ALIGN 8
 #define TRACE_MAX_MB 16384
-/* Follows the last record, so that cutting a file's zero tail cuts no record. */
+/* Written after the last record, so that trimming a file's trailing zeros cannot cut a record. */
 #define TRACE_END_MARK UINT64_MAX
 
-/* A record's offset in units of TRACE_ALIGN. 0 is "none", or "other" where detail was folded. */
+/* Refers to a record by its offset, in units of TRACE_ALIGN. 0 means none. Where the trace had no
+ * room for a detail, 0 is reported as "other". */
 typedef uint32_t trace_ref;
 
-/* What a trace lacks, and why. */
+/* Each bit is a reason why the trace lacks some data. */
 enum trace_gap {
     TRACE_GAP_SIZE_CAP = 1 << 0,
     TRACE_GAP_WRITE_FAILED = 1 << 1,
     TRACE_GAP_NO_MEMORY = 1 << 2,
-    TRACE_GAP_UNHOOKED = 1 << 3,
-    TRACE_GAP_DEVICE_GRAPHS = 1 << 4,
+    TRACE_GAP_UNHOOKED = 1 << 3,      /* see trace_unhooked */
+    TRACE_GAP_DEVICE_GRAPHS = 1 << 4, /* the GPU may launch a graph, which no hook sees */
     TRACE_GAP_PAUSED = 1 << 5,
     TRACE_GAP_UNNAMED_KERNEL = 1 << 6,
-    TRACE_GAP_PARTIAL_GRAPHS = 1 << 7, /* a full trace could not mark a graph as a lower bound */
-    TRACE_GAP_FOLDED_CONTEXTS = 1 << 8,
+    TRACE_GAP_PARTIAL_GRAPHS = 1 << 7,  /* a graph's count is a lower bound; no room to say which */
+    TRACE_GAP_FOLDED_CONTEXTS = 1 << 8, /* too many ranges or stacks; some were merged */
     TRACE_GAP_UNKNOWN_PYTHON = 1 << 9,
     TRACE_GAP_SLOW_UNWINDER = 1 << 10,
     TRACE_GAP_CUPTI_MISSING = 1 << 16,
     TRACE_GAP_CUPTI_FAILED = 1 << 17,
-    TRACE_GAP_CUPTI_TAKEN = 1 << 18,
-    TRACE_GAP_CUPTI_YIELDED = 1 << 19,
+    TRACE_GAP_CUPTI_TAKEN = 1 << 18,   /* another tool had CUPTI first */
+    TRACE_GAP_CUPTI_YIELDED = 1 << 19, /* another tool took CUPTI during the run */
 };
 
-/* Counters that need no record, and so survive a full trace. */
+/* These counters are in the header, so they still count when the trace is full. */
 enum trace_tally {
     TRACE_TALLY_UNLOADS,
     TRACE_TALLY_LOST_LAUNCHES,
@@ -57,12 +59,12 @@ struct trace_header {
     uint32_t header_size;
     uint64_t used; /* where the last whole record ends */
     uint16_t exited;
-    uint16_t exit_status; /* 0 also where it is not known */
-    uint32_t gaps;
+    uint16_t exit_status; /* also 0 if it is unknown */
+    uint32_t gaps;        /* trace_gap bits */
     uint64_t tallies[TRACE_TALLY_SLOTS];
 };
 
-/* Each record kind, once: its number and the structure of its body. */
+/* X(record kind, its number in the file, the struct of its body) */
 #define TRACE_KINDS(X)                              \
     X(TRACE_STRING, 2, trace_string)                \
     X(TRACE_PROCESS, 3, trace_process)              \
@@ -100,13 +102,13 @@ enum trace_kind {
 };
 
 struct trace_record {
-    uint32_t size; /* with this head; a multiple of TRACE_ALIGN */
+    uint32_t size; /* including this struct; a multiple of TRACE_ALIGN */
     uint32_t kind;
 };
 
 struct trace_string {
     uint32_t length;
-    char text[]; /* ends with a NUL that `length` leaves out */
+    char text[]; /* ends with a NUL, which `length` does not count */
 };
 
 enum trace_stacks {
@@ -117,23 +119,24 @@ enum trace_stacks {
 struct trace_process {
     uint64_t run_id;
     uint64_t start_id;   /* shared by the processes that one command started on one rank */
-    uint64_t started_ns; /* since the Unix epoch, as every time in a trace */
+    uint64_t started_ns; /* since the Unix epoch, like every time in a trace */
     uint32_t pid;
     int32_t rank; /* -1 outside a job */
     trace_ref host, command, program;
-    uint8_t stacks, gpu_time, timeline; /* what was asked for */
+    uint8_t stacks, gpu_time, timeline; /* the settings of the run */
     uint8_t cold;                       /* its run started with empty compile caches */
 };
 
+/* Says what a cell counts, and so what kind of record its subject is. */
 enum trace_outcome {
     TRACE_RAN,          /* the subject is a kernel, or a graph that was replayed */
-    TRACE_RAN_IN_GRAPH, /* a kernel of a graph that has no record of its own */
-    TRACE_CAPTURED,
+    TRACE_RAN_IN_GRAPH, /* the subject is a kernel of a graph that has no record */
+    TRACE_CAPTURED,     /* the subject is a kernel that was captured into a graph */
     TRACE_NOT_LAUNCHED, /* the subject is a failed launch */
     TRACE_ENTERED,      /* the subject is a range or a mark */
     TRACE_OPERATED,     /* the subject is an operation, and the next cell holds its amounts */
     TRACE_CALLED,       /* the subject is a library call, and the next cell holds its amounts */
-    TRACE_FAILED,       /* the subject is a failure; the call was also counted as TRACE_CALLED */
+    TRACE_FAILED,       /* the subject is a failed library call; TRACE_CALLED counts it too */
 };
 
 static inline int trace_has_amounts(uint32_t outcome)
@@ -141,18 +144,19 @@ static inline int trace_has_amounts(uint32_t outcome)
     return outcome == TRACE_OPERATED || outcome == TRACE_CALLED;
 }
 
-/* One counter and what it counts. It is in use once `subject` is set. */
+/* A cell is one counter and the key of what it counts. It is in use once `subject` is set. */
 struct trace_cell {
     uint64_t count;
     trace_ref subject, context, config, stream, thread;
     uint32_t outcome;
 };
 
-/* In the place of a cell. Its subject stays 0, so it is never taken for one. */
+/* The bytes and time of the previous cell. It takes the place of a cell, and has 0 where a cell has
+ * its subject, so that readers never mistake it for one. */
 struct trace_amounts {
     uint64_t bytes;
     uint64_t zero;
-    uint64_t after_launches; /* waits, or copies to the host, with a launch since the last one */
+    uint64_t after_launches; /* syncs, or memcpys to the host, with a launch since the last one */
     uint64_t ticks;
 };
 _Static_assert(offsetof(struct trace_cell, subject) == offsetof(struct trace_amounts, zero),
@@ -160,17 +164,18 @@ _Static_assert(offsetof(struct trace_cell, subject) == offsetof(struct trace_amo
 
 struct trace_counters {
     uint32_t count;
-    uint32_t reserved[5]; /* keeps the cells on 32-byte bounds */
+    uint32_t reserved[5]; /* aligns the cells to 32 bytes */
     struct trace_cell cells[];
 };
 
 struct trace_kernel {
     trace_ref symbol, load;
-    uint64_t spilled, spilled_in_graphs; /* launches for which no cell could be made */
+    uint64_t spilled, spilled_in_graphs; /* launches for which there was no room for a cell */
 };
 
+/* `shared_bytes` is the dynamic shared memory. */
 struct trace_launch_config {
-    uint32_t grid[3], block[3], shared_bytes; /* cuLaunch and cuLaunchGrid take no block: 0 */
+    uint32_t grid[3], block[3], shared_bytes; /* the block is 0 for cuLaunch and cuLaunchGrid */
 };
 
 enum trace_stream_kind {
@@ -182,13 +187,13 @@ enum trace_stream_kind {
 
 struct trace_stream {
     uint64_t id;
-    int32_t device; /* -1 when the driver would not say */
+    int32_t device; /* -1 if the driver did not report it */
     uint16_t kind;
-    uint16_t sm_count; /* of the device; 0 when unknown */
+    uint16_t sm_count; /* of the device; 0 if unknown */
 };
 
 struct trace_device {
-    int32_t number; /* as this process counts */
+    int32_t number; /* the device's ordinal in this process */
     uint8_t uuid[16];
 };
 
@@ -201,11 +206,11 @@ struct trace_sm_limits {
 
 #define TRACE_NO_CARVEOUT (-1)
 
-/* What a kernel uses on one device. A kernel that the driver would not describe has no record. */
+/* What a kernel uses on one device. There is no record if the driver did not report it. */
 struct trace_resources {
     trace_ref kernel;
     int32_t device;                  /* as in trace_stream */
-    trace_ref sm_limits;             /* 0 when the driver would not say */
+    trace_ref sm_limits;             /* 0 if the driver did not report them */
     uint32_t registers, local_bytes; /* of each thread */
     uint32_t static_shared_bytes;    /* of each block */
     int32_t carveout;  /* the percentage of an SM's shared memory that the kernel prefers */
@@ -219,7 +224,7 @@ struct trace_thread {
 
 enum trace_graph_flag {
     TRACE_GRAPH_CONDITIONAL = 1 << 0,
-    TRACE_GRAPH_UNLISTED = 1 << 1, /* the driver would not list all of its nodes */
+    TRACE_GRAPH_UNLISTED = 1 << 1, /* the driver did not list all of its nodes */
 };
 
 struct trace_graph_entry {
@@ -227,7 +232,7 @@ struct trace_graph_entry {
     uint32_t times;
 };
 
-/* What one replay runs. */
+/* The kernels that one replay of a graph runs. */
 struct trace_graph {
     uint32_t flags, count;
     struct trace_graph_entry entries[];
@@ -238,6 +243,7 @@ enum trace_failed_launch_flag {
     TRACE_FAILED_GRAPH = 1 << 1,
 };
 
+/* CUDA returned an error for this launch, so nothing ran. */
 struct trace_failed_launch {
     trace_ref symbol;
     int32_t code;
@@ -252,13 +258,14 @@ enum trace_image_format {
     TRACE_IMAGE_LTO,
 };
 
+/* Identifies a code image, such as a cubin or PTX. */
 struct trace_image {
     struct digest digest;
     uint32_t size; /* 0 when not measured */
     uint32_t format;
 };
 
-/* What loads and compiles have in common. */
+/* The fields that loads and compiles have in common. */
 struct trace_event {
     uint64_t at_ns, ns;
     trace_ref context;
@@ -285,7 +292,7 @@ enum trace_compiler {
 struct trace_compile {
     struct trace_event event;
     struct digest source;  /* of the text, headers and name expressions, or link inputs */
-    struct digest request; /* of that and the options */
+    struct digest request; /* of the same, and the options */
     uint32_t compiler;
     trace_ref program, log;
     uint32_t mentions_kernels; /* `__global__` is in its text, or it has name expressions */
@@ -301,7 +308,7 @@ enum trace_part_role {
     TRACE_PART_ENTRY, /* a kernel that the output defines */
 };
 
-/* Something that went into a compile or came out of it. */
+/* One input or output of a compile. */
 struct trace_part {
     trace_ref compile;
     uint32_t role;
@@ -309,22 +316,24 @@ struct trace_part {
     struct trace_image image;
 };
 
-/* What `name` and `detail` of a node hold. */
+/* The kinds of context nodes. Each comment says what the node's `name` is; then its `detail`. */
 enum trace_context_kind {
-    TRACE_CONTEXT_PHASE,  /* a string; TRACE_PHASE_STEADY from the phase "steady" on */
-    TRACE_CONTEXT_RANGE,  /* a string; the domain's name */
-    TRACE_CONTEXT_MARK,   /* the same */
-    TRACE_CONTEXT_PYTHON, /* a frame; TRACE_FRAME_INFERRED for one of the thread that waits */
-    TRACE_CONTEXT_NATIVE, /* an object; an address in it, as in its file */
-    TRACE_CONTEXT_JOINED, /* a whole other context, which stands here */
-    TRACE_CONTEXT_FOLDED, /* nothing: there was no room for what stood here */
-    TRACE_CONTEXT_CALL,   /* a library call; only a phase or a graph's capture comes after it */
+    TRACE_CONTEXT_PHASE,  /* the phase's name; TRACE_PHASE_STEADY from "steady" on */
+    TRACE_CONTEXT_RANGE,  /* the range's name; its domain's name */
+    TRACE_CONTEXT_MARK,   /* the mark's name; its domain's name */
+    TRACE_CONTEXT_PYTHON, /* a trace_frame; TRACE_FRAME_INFERRED or 0 */
+    TRACE_CONTEXT_NATIVE, /* a trace_object; an address relative to that file */
+    TRACE_CONTEXT_JOINED, /* the context of a graph's capture, inserted here */
+    TRACE_CONTEXT_FOLDED, /* nothing: it replaces nodes for which there was no room */
+    TRACE_CONTEXT_CALL,   /* a trace_call; only a phase or a capture can follow it */
 };
 
 #define TRACE_PHASE_STEADY 1
+/* The frame is not from the launching thread, but from the Python thread that waits for it. */
 #define TRACE_FRAME_INFERRED 1
 
-/* A node of the context tree. It refers to earlier records only. */
+/* A node in the tree of contexts. The path from the root says where a launch happened: in which
+ * ranges, stack frames and phase. A node refers only to earlier records. */
 struct trace_context {
     trace_ref parent;
     uint32_t kind;
@@ -342,7 +351,7 @@ struct trace_object {
     trace_ref build_id; /* in hexadecimal */
 };
 
-/* An entry point that was handed to the program with no hook in front of it. */
+/* A CUDA function whose address the program got without a hook, so its calls are not seen. */
 struct trace_unhooked {
     trace_ref name;
     uint32_t version;
@@ -350,22 +359,23 @@ struct trace_unhooked {
 
 #define TRACE_DEEPEST_CALL 16
 
-/* A function of a wrapped library, as the program called it or as `outer` did. */
+/* A function of a wrapped library. `outer` is the call that called it, or 0 for the program. */
 struct trace_call {
     trace_ref outer, name, library;
 };
 
+/* A library call that returned an error status. */
 struct trace_failure {
     trace_ref call;
-    trace_ref status; /* its name; 0 when the header has none for it */
+    trace_ref status; /* the status's name; 0 if the library's header has none */
     int32_t code;
 };
 
-/* X(id, what follows `detail` in a sentence about it) */
+/* X(id, the rest of a message that starts with the record's `detail`) */
 #define TRACE_WRAPPER_STATES(X)                                                                \
     X(READY, "is wrapped")                                                                     \
     X(NOT_PRELOADED, "is not in LD_PRELOAD, so no calls were recorded")                        \
-    X(OTHER_MAJOR, "is of another major version than the wrappers, and so was not recorded")   \
+    X(OTHER_MAJOR, "has a different major version from the wrappers, so it was not recorded")  \
     X(SECOND_COPY, "is a second copy of the library, so some calls into it were not recorded") \
     X(LACKING, "was called, but the installed library has no such function")                   \
     X(OWN_VERSIONS, "has symbol versions of its own, so linked calls were not recorded")
@@ -384,19 +394,19 @@ static inline const char *trace_wrappers_words(uint32_t state)
     return state < sizeof all / sizeof *all ? all[state] : "was not wrapped";
 }
 
-/* How the wrappers of a library that was asked for have fared. */
+/* Says whether the wrappers of a library that --calls selected are working. */
 struct trace_wrappers {
     trace_ref library, detail;
     uint32_t state;
 };
 
-/* Turns the processor's ticks into time. The rate is refined as the process runs. */
+/* Converts CPU ticks to time. The rate is made more precise while the process runs. */
 struct trace_clock {
     uint64_t at_ns, at_ticks;
     double ns_per_tick;
 };
 
-/* X(id, kind, detail) */
+/* X(id, kind, detail). JSON reports contain these texts, so they must not change. */
 #define TRACE_OPERATIONS(X)                         \
     X(MEMCPY_UNKNOWN, "copy", "unknown direction")  \
     X(MEMCPY_TO_DEVICE, "copy", "host to device")   \
@@ -425,31 +435,31 @@ struct trace_operation {
     uint32_t kind;
 };
 
-/* CUPTI's records of one kernel name for the launches of one cell. */
+/* The GPU time that CUPTI measured for one kernel name, over the launches of one cell. */
 struct trace_gpu_time {
-    trace_ref
-        cell; /* the cell's own offset, in the units of a ref; 0 for a launch that we missed */
+    trace_ref cell; /* the cell's offset, in the units of a ref; 0 if no hook saw the launch */
     trace_ref symbol;
-    trace_ref config;    /* only in a graph */
-    uint32_t unfinished; /* records that came with no times */
+    trace_ref config;    /* set only for a kernel in a graph */
+    uint32_t unfinished; /* CUPTI records that had no times */
     uint64_t count, total_ns, min_ns, max_ns;
 };
 
 #define TRACE_EVENT_ALIGN 4
-/* As `cell`: the other two words are the low and high half of the ticks that offsets count from. */
+/* If `cell` has this value, the other two words are the low and high half of a tick count. The
+ * offsets of the following events are relative to it. */
 #define TRACE_NEW_BASE 1
-/* As `cell`: they are the halves of the ticks at which the event before this one ended. */
+/* If `cell` has this value, they are the halves of the tick at which the previous event ended. */
 #define TRACE_EXACT_END 2
 #define TRACE_STILL_OPEN UINT32_MAX
 
-/* It is in use once `cell` is set. */
+/* One event of the timeline. It is in use once `cell` is set. */
 struct trace_tick_event {
     trace_ref cell;
     uint32_t offset;
     uint32_t duration_bits; /* a float, in ticks */
 };
 
-/* What one thread did, in order. */
+/* The timeline events of one thread, in order. */
 struct trace_events {
     uint32_t tid;
     trace_ref name;
@@ -457,9 +467,9 @@ struct trace_events {
     struct trace_tick_event events[];
 };
 
-/* It is in use once `time` is set. */
+/* One kernel execution in the timeline. It is in use once `time` is set. */
 struct trace_gpu_event {
-    trace_ref time;
+    trace_ref time;  /* a trace_gpu_time */
     uint32_t launch; /* the offset of its launch's event, in units of TRACE_EVENT_ALIGN, or 0 */
     uint64_t start_ns;
     float duration_ns;

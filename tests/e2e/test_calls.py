@@ -229,7 +229,7 @@ def test_another_major_version_is_never_wrapped(lab, versioned):
         lab, compile_c(lab.folder / "app", *linked_to(newer), driver, source=NEWER_USER)
     )
     assert (run.stdout, run.report["calls"]) == ("41 52\n", [])
-    said = "tiny: libtiny.so.30 is of another major version"
+    said = "tiny: libtiny.so.30 has a different major version"
     assert run.stderr.count(f"kprof: {said}") == 1
     assert any(note.startswith(said) for note in run.report["notes"])
 

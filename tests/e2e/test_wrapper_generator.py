@@ -115,7 +115,7 @@ def test_a_runtime_of_another_major_version_is_left_alone(lab):
     major = {"libcudart.so.13": 12, "libcudart.so.12": 13}[manifest("runtime")[0]]
     run = with_calls(lab, f"runtime_{major}", "every_form", calls="cudart")
     assert (run.launches, run.report["calls"]) == (run.executed, [])
-    assert f"libcudart.so.{major} is of another major version" in run.stderr
+    assert f"libcudart.so.{major} has a different major version" in run.stderr
 
 
 def test_conditional_functions_come_from_further_views(tmp_path):
