@@ -1,9 +1,7 @@
 /* Classifies Python files by their path and module name. */
 #include "names/python.h"
 
-#include <string.h>
-
-#define COUNT(array) (sizeof(array) / sizeof *(array))
+#include "base/span.h"
 
 static const char *after_last(const char *text, const char *part)
 {
@@ -15,23 +13,19 @@ static const char *after_last(const char *text, const char *part)
 
 static const char *below_packages(const char *file)
 {
-    const char *below = after_last(file, "/site-packages/");
-    return below ? below : after_last(file, "/dist-packages/");
+    return after_last(file, "/site-packages/") ?: after_last(file, "/dist-packages/");
 }
 
 static const char *below_standard_library(const char *file)
 {
-    const char *version = after_last(file, "/lib/python3.");
-    if (!version)
-        version = after_last(file, "/lib64/python3.");
+    const char *version = after_last(file, "/lib/python3.") ?: after_last(file, "/lib64/python3.");
     const char *end = version ? version + strspn(version, "0123456789t") : NULL;
     return end && *end == '/' ? end + 1 : NULL;
 }
 
 const char *names_python_installed_path(const char *file)
 {
-    const char *below = below_packages(file);
-    return below ? below : below_standard_library(file);
+    return below_packages(file) ?: below_standard_library(file);
 }
 
 bool names_python_is_in(const char *module, const char *package)
@@ -46,7 +40,7 @@ static bool is_generated(const char *file)
 {
     static const char *const interactive[] = {"<string>", "<stdin", "<python-input",
                                               "<ipython-input"};
-    for (size_t i = 0; i < COUNT(interactive); i++)
+    for (size_t i = 0; i < sizeof interactive / sizeof *interactive; i++)
         if (strncmp(file, interactive[i], strlen(interactive[i])) == 0)
             return false;
     return *file == '<' || strstr(file, "/torchinductor_") ||
@@ -55,15 +49,12 @@ static bool is_generated(const char *file)
 
 enum python_code names_python_code(const char *file, const char *module)
 {
-    static const char *const frameworks[] = {"cuda",   "cupy",       "cupy_backends", "jax",
-                                             "jaxlib", "numba",      "numba_cuda",    "pycuda",
-                                             "torch",  "tensorflow", "triton",        "warp"};
+    static const char frameworks[] = "cuda cupy cupy_backends jax jaxlib numba numba_cuda pycuda "
+                                     "torch tensorflow triton warp";
     if (is_generated(file) || names_python_is_in(module, "kprof"))
         return PYTHON_MACHINERY;
     if (!below_packages(file))
         return below_standard_library(file) ? PYTHON_MACHINERY : PYTHON_OWN;
-    for (size_t i = 0; i < COUNT(frameworks); i++)
-        if (names_python_is_in(module, frameworks[i]))
-            return PYTHON_MACHINERY;
-    return PYTHON_INSTALLED;
+    struct span package = {module, strcspn(module, ".")};
+    return span_is_one_of(package, frameworks) ? PYTHON_MACHINERY : PYTHON_INSTALLED;
 }
