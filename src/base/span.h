@@ -68,6 +68,11 @@ static inline bool span_starts_with(struct span span, const char *prefix)
     return span.length >= length && memcmp(span.start, prefix, length) == 0;
 }
 
+static inline bool string_starts_with(const char *string, const char *prefix)
+{
+    return strncmp(string, prefix, strlen(prefix)) == 0;
+}
+
 static inline bool span_ends_with(struct span span, const char *suffix)
 {
     size_t length = strlen(suffix);

@@ -63,20 +63,19 @@ static size_t output_limit(const char *mangled)
 
 static enum outcome run(const char *mangled, int options, size_t stack, struct text *out)
 {
-    struct job job = {.mangled = mangled, .options = options, .out = out, .outcome = FAILED};
-    job.limit = mangled ? output_limit(mangled) : 0;
-    if (!mangled || !stack_run(stack, demangle, &job))
-        out->failed = true;
+    struct job job = {mangled, options, output_limit(mangled), out, .outcome = FAILED};
+    out->failed |= !stack_run(stack, demangle, &job);
     return out->failed ? FAILED : job.outcome;
 }
 
 static bool packs_are_bounded(const char *mangled, int options, size_t stack, struct text *scratch)
 {
     char *variant = demangle_without_packs(mangled);
-    enum outcome outcome = run(variant, options, stack, scratch);
+    scratch->failed |= !variant;
+    bool is_complete = variant && run(variant, options, stack, scratch) == COMPLETE;
     free(variant);
     scratch->length = 0;
-    return outcome == COMPLETE;
+    return is_complete;
 }
 
 bool demangle_into(const char *mangled, enum demangle_part part, struct text *out)

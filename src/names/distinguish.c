@@ -18,6 +18,7 @@ struct entry {
     const char *symbol;
     char **slot;     /* the caller's label, which is replaced only at the end */
     char *label;     /* the extended label, or NULL while nothing was added */
+    char *numbered;  /* the label with a number, if nothing else made it unique */
     char *demangled; /* set only for entries whose labels are equal */
     struct text scope;
     struct text parameters;
@@ -177,45 +178,25 @@ static bool refine_groups(struct entry *entries, size_t count,
     return true;
 }
 
-/* Returns the label with the next unused number. It must search, since a kernel's own name may end
- * in " #2". */
-static char *numbered(const struct entry *entry, unsigned *number, const struct entry *entries,
-                      size_t count)
-{
-    for (;;) {
-        struct entry candidate = {.slot = entry->slot};
-        if (asprintf(&candidate.label, "%s #%u", label_of(entry), ++*number) < 0)
-            return NULL;
-        if (!bsearch(&candidate, entries, count, sizeof *entries, compare_labels))
-            return candidate.label;
-        free(candidate.label);
-    }
-}
-
+/* Gives each repeated label the next unused number. It must search, since a kernel's own name may
+ * end in " #2". The `label` fields stay unchanged, so the entries stay sorted for bsearch. */
 static bool add_numbers(struct entry *entries, size_t count)
 {
-    /* The new labels are stored only at the end, so that the entries stay sorted for bsearch. */
-    char **labels = calloc(count, sizeof *labels);
-    if (!labels)
-        return false;
-    bool ok = true;
     unsigned number = 1;
-    for (size_t i = 1; ok && i < count; i++) {
-        if (compare_labels(&entries[i - 1], &entries[i]) == 0) {
-            labels[i] = numbered(&entries[i], &number, entries, count);
-            ok = labels[i] != NULL;
-        } else {
+    for (struct entry *entry = entries + 1; entry < entries + count; entry++) {
+        if (compare_labels(entry - 1, entry) != 0) {
             number = 1;
+            continue;
         }
+        struct entry candidate = {0};
+        do {
+            free(candidate.label);
+            if (asprintf(&candidate.label, "%s #%u", label_of(entry), ++number) < 0)
+                return false;
+        } while (bsearch(&candidate, entries, count, sizeof *entries, compare_labels));
+        entry->numbered = candidate.label;
     }
-    for (size_t i = 0; i < count; i++) {
-        if (labels[i]) {
-            free(entries[i].label);
-            entries[i].label = labels[i];
-        }
-    }
-    free(labels);
-    return ok;
+    return true;
 }
 
 static bool refine_all(struct entry *entries, size_t count)
@@ -241,6 +222,10 @@ bool names_distinguish(char **labels, const char *const *symbols, size_t count)
 
     bool ok = refine_all(entries, count);
     for (struct entry *entry = entries; entry < entries + count; entry++) {
+        if (entry->numbered) {
+            free(entry->label);
+            entry->label = entry->numbered;
+        }
         if (ok && entry->label) {
             free(*entry->slot);
             *entry->slot = entry->label;

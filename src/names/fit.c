@@ -85,17 +85,17 @@ static void compact(struct terms *terms)
 
 /* A number is understood only by its position. So it is hidden when its template is hidden, or when
  * an earlier number of that template is. */
-static bool is_out_of_place(const struct terms *terms, const unsigned char *priorities, int index)
+static bool is_out_of_place(const struct terms *terms, int index)
 {
     const struct term *all = terms->at;
     const struct term *term = &all[index];
     const struct term *parent = &all[term->parent];
     if (term->role != ROLE_VALUE)
         return false;
-    if (priorities[index] == PRIORITY_INNER_VALUE && !parent->shown)
+    if (term->priority == PRIORITY_INNER_VALUE && !parent->shown)
         return true;
     for (int i = term->parent + 1; i < index; i = all[i].end)
-        if (all[i].role == ROLE_VALUE && priorities[i] != PRIORITY_NEVER && !all[i].shown)
+        if (all[i].role == ROLE_VALUE && all[i].priority != PRIORITY_NEVER && !all[i].shown)
             return true;
     return false;
 }
@@ -128,16 +128,14 @@ static int end_of_unit(const struct terms *terms, int index)
 
 static void fit_by_priority(struct terms *terms, size_t limit)
 {
-    unsigned char priorities[TERMS_MAX];
-    priority_assign(terms, priorities);
-
+    priority_assign(terms);
     terms->at[0].shown = true;
     size_t width = term_width(&terms->at[0]);
-    for (int priority = PRIORITY_OPERATION; priority > PRIORITY_NEVER; priority--) {
+    for (enum priority priority = PRIORITY_OPERATION; priority > PRIORITY_NEVER; priority--) {
         if (priority == PRIORITY_SCOPE)
             width = fit_optional_scopes(terms, width, limit);
         for (int i = 1; i < terms->count; i++) {
-            if (priorities[i] != priority || is_out_of_place(terms, priorities, i))
+            if (terms->at[i].priority != priority || is_out_of_place(terms, i))
                 continue;
             size_t extra = 0;
             for (int j = i; j < end_of_unit(terms, i); j++)
@@ -184,18 +182,13 @@ static bool show_all(struct terms *terms, size_t limit, bool with_repeats)
     return fits;
 }
 
-static bool is_number(const struct term *term)
-{
-    return term->role == ROLE_VALUE || term->role == ROLE_TYPE;
-}
-
 /* True if most arguments are numbers or number types. Then each matters, and so does its
  * position. */
 static bool is_numeric(const struct terms *terms)
 {
     int others = 0;
     for (int i = 1; i < terms->count; i++)
-        others += !is_number(&terms->at[i]);
+        others += terms->at[i].role != ROLE_VALUE && terms->at[i].role != ROLE_TYPE;
     return others <= 1 ||
            (4 * others < terms->count && !terms_contain(terms, 0, term_is_operation));
 }

@@ -21,18 +21,13 @@ static const struct {
     {"cub::", "_V_"},        {"cuda::", "__"},    {"cuda::std::", "__"},
 };
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* Returns the file name in a namespace that nvcc made up. After nvcc's prefix come a hash, the
  * length of the file name, and that name. */
 static struct span file_at(const char *name)
 {
-    const char *hash = starts_with(name, ANONYMOUS "_") ? name + strlen(ANONYMOUS "_")
-                       : starts_with(name, INTERNAL)    ? name + strlen(INTERNAL)
-                                                        : "";
+    const char *hash = string_starts_with(name, ANONYMOUS "_") ? name + strlen(ANONYMOUS "_")
+                       : string_starts_with(name, INTERNAL)    ? name + strlen(INTERNAL)
+                                                               : "";
     if (strspn(hash, "0123456789abcdef") != HASH_DIGITS || hash[HASH_DIGITS] != '_')
         return span_of("");
     char *end;
@@ -43,12 +38,12 @@ static struct span file_at(const char *name)
 
 static bool is_internal(const char *name)
 {
-    return starts_with(name, INTERNAL) && file_at(name).length;
+    return string_starts_with(name, INTERNAL) && file_at(name).length;
 }
 
 static bool is_tagged(const char *name, const char *tag)
 {
-    return starts_with(name, tag) && is_digit(name[strlen(tag)]);
+    return string_starts_with(name, tag) && is_digit(name[strlen(tag)]);
 }
 
 static bool ends_with_scope(struct span text, const char *scope)
@@ -85,7 +80,7 @@ static void add_demangled(struct text *identity, const char *name)
 
 static bool is_mangled_build_scope(const char *name)
 {
-    return starts_with(name, ANONYMOUS) || is_internal(name) || is_tagged(name, "THRUST_") ||
+    return string_starts_with(name, ANONYMOUS) || is_internal(name) || is_tagged(name, "THRUST_") ||
            is_tagged(name, "CUB_") || is_tagged(name, "_V_");
 }
 
@@ -112,27 +107,23 @@ static void add_mangled(struct text *identity, const char *mangled)
 
 char *names_identity(const char *symbol)
 {
-    struct text identity = {0};
-    struct text demangled = {0};
     const char *mangled = mangled_start(symbol);
-    bool is_demangled = mangled && demangle_into(mangled, DEMANGLE_SIGNATURE, &demangled);
-    char *name = text_finish(&demangled);
-    if (!name)
-        return NULL;
     if (!mangled)
-        text_add_string(&identity, symbol);
-    else if (is_demangled && name[strlen(name) - 1] != '.') /* a final dot means that it was cut */
-        add_demangled(&identity, name);
+        return strdup(symbol);
+    struct text identity = {0};
+    struct text name = {0};
+    /* A final dot means that the name was cut. */
+    if (demangle_into(mangled, DEMANGLE_SIGNATURE, &name) && !span_ends_with(text_span(&name), "."))
+        add_demangled(&identity, name.bytes);
     else
         add_mangled(&identity, mangled);
-    free(name);
+    identity.failed |= name.failed;
+    free(name.bytes);
     return text_finish(&identity);
 }
 
 struct span names_home_file(const char *symbol)
 {
-    const char *marker = strstr(symbol, ANONYMOUS);
-    if (!marker)
-        marker = strstr(symbol, INTERNAL);
+    const char *marker = strstr(symbol, ANONYMOUS) ?: strstr(symbol, INTERNAL);
     return marker && mangled_start(symbol) ? file_at(marker) : span_of("");
 }

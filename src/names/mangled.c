@@ -19,7 +19,7 @@ static bool read_length(const char **cursor, size_t *length)
 const char *mangled_start(const char *symbol)
 {
     static const char prefix[] = "__nv_static_";
-    if (strncmp(symbol, prefix, sizeof prefix - 1) == 0) {
+    if (string_starts_with(symbol, prefix)) {
         size_t length;
         symbol += sizeof prefix - 1;
         if (!read_length(&symbol, &length) || strnlen(symbol, length + 2) < length + 2 ||

@@ -107,8 +107,7 @@ static const struct origin *find_by_file(const char *file_name)
 {
     if (!file_name)
         return NULL;
-    const char *slash = strrchr(file_name, '/');
-    struct span base = span_of(slash ? slash + 1 : file_name);
+    struct span base = span_of(basename(file_name));
     for (const struct origin *row = origins; row < ORIGINS_END; row++)
         if (matches_any(row->files, base))
             return row;

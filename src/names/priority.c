@@ -3,15 +3,8 @@
 
 #include <stdlib.h>
 
-struct score {
-    unsigned char priority;
-    unsigned char depth; /* 1 for the kernel's own arguments; containers do not count */
-    bool in_hidden_term; /* inside boilerplate, or inside a duplicate */
-};
-
 struct scoring {
-    const struct terms *terms;
-    struct score of[TERMS_MAX];
+    struct terms *terms;
     bool has_operation;
     int operations;
     int classes;
@@ -45,12 +38,12 @@ static bool same_type(const struct term *a, const struct term *b)
 }
 
 /* Returns an earlier term of the same name that may be shown, or NULL. */
-static const struct term *find_duplicate(const struct scoring *scoring, int index)
+static const struct term *find_duplicate(const struct terms *terms, int index)
 {
-    const struct term *term = &scoring->terms->at[index];
+    const struct term *term = &terms->at[index];
     for (int i = 1; i < index; i++) {
-        const struct term *other = &scoring->terms->at[i];
-        if (scoring->of[i].priority == PRIORITY_NEVER || other->role != term->role)
+        const struct term *other = &terms->at[i];
+        if (other->priority == PRIORITY_NEVER || other->role != term->role)
             continue;
         if (term->role == ROLE_TYPE
                 ? same_type(term, other)
@@ -81,7 +74,7 @@ static enum priority type_priority(struct scoring *scoring, int index)
     const struct term *term = &scoring->terms->at[index];
     if (belongs_to_later_operation(scoring, index))
         return PRIORITY_NEVER;
-    if (find_duplicate(scoring, index)) {
+    if (find_duplicate(scoring->terms, index)) {
         bool positional =
             term->parent == 0 && !scoring->has_operation && !scoring->terms->has_generated_types;
         return positional ? PRIORITY_REPEATED_TYPE : PRIORITY_NEVER;
@@ -90,7 +83,7 @@ static enum priority type_priority(struct scoring *scoring, int index)
     bool is_index = span_is(term->name, "int") || span_contains(term->name, "long") ||
                     span_is(term->name, "uint") || span_is(term->name, "bool");
     if (is_index && !is_innermost_operation(scoring->terms, term->parent)) {
-        if (scoring->of[index].depth > 2)
+        if (term->depth > 2)
             return PRIORITY_NEVER;
         return scoring->types > 0 ? PRIORITY_OTHER_TYPE : PRIORITY_SECOND_TYPE;
     }
@@ -100,20 +93,19 @@ static enum priority type_priority(struct scoring *scoring, int index)
     return scoring->types == 2 ? PRIORITY_SECOND_TYPE : PRIORITY_OTHER_TYPE;
 }
 
-static enum priority value_priority(const struct scoring *scoring, int index)
+static enum priority value_priority(const struct terms *terms, int index)
 {
-    const struct term *term = &scoring->terms->at[index];
+    const struct term *term = &terms->at[index];
     if (term->name.length == 0)
         return PRIORITY_NEVER;
     if (term->parent == 0) /* the numbers of a generic launcher only tune the launch */
-        return scoring->terms->forwarded && !term_is_flag(term) ? PRIORITY_NEVER : PRIORITY_VALUE;
-    const struct term *parent = &scoring->terms->at[term->parent];
-    if (is_upper(term->name.start[0]) && scoring->of[index].depth <= 2)
+        return terms->forwarded && !term_is_flag(term) ? PRIORITY_NEVER : PRIORITY_VALUE;
+    const struct term *parent = &terms->at[term->parent];
+    if (is_upper(term->name.start[0]) && term->depth <= 2)
         return PRIORITY_VALUE; /* joined flags, such as "TFT" */
-    if (scoring->of[term->parent].priority == PRIORITY_NEVER)
+    if (parent->priority == PRIORITY_NEVER)
         return PRIORITY_NEVER;
-    if (scoring->of[index].depth > 2 &&
-        terms_contain(scoring->terms, term->parent, term_is_skipped))
+    if (term->depth > 2 && terms_contain(terms, term->parent, term_is_skipped))
         return PRIORITY_NEVER; /* unclear when the arguments around it are hidden */
     if (parent->role == ROLE_SETTINGS && parent->parent == 0)
         return PRIORITY_VALUE;
@@ -122,10 +114,11 @@ static enum priority value_priority(const struct scoring *scoring, int index)
 
 static enum priority operation_priority(struct scoring *scoring, int index)
 {
+    const struct term *term = &scoring->terms->at[index];
     /* Of nested callables, the innermost does the work and the others adapt it. */
     if (terms_contain(scoring->terms, index, term_is_operation))
         return PRIORITY_OTHER_OPERATION;
-    if (scoring->terms->at[index].role == ROLE_FUNCTOR && scoring->of[index].depth > 4)
+    if (term->role == ROLE_FUNCTOR && term->depth > 4)
         return PRIORITY_DEEP_CLASS;
     scoring->operations++;
     if (scoring->operations == 1)
@@ -135,8 +128,8 @@ static enum priority operation_priority(struct scoring *scoring, int index)
 
 static enum priority class_priority(struct scoring *scoring, int index)
 {
-    int depth = scoring->of[index].depth;
     const struct term *term = &scoring->terms->at[index];
+    int depth = term->depth;
     const struct term *parent = &scoring->terms->at[term->parent];
     bool is_first = scoring->classes == 0 && !scoring->has_operation;
     if (depth > 4 || (span_contains(term->name, "identity") && !is_first))
@@ -159,19 +152,19 @@ static enum priority class_priority(struct scoring *scoring, int index)
 
 static enum priority term_priority(struct scoring *scoring, int index)
 {
-    const struct term *term = &scoring->terms->at[index];
+    struct term *term = &scoring->terms->at[index];
     if (term_is_skipped(term))
         return PRIORITY_NEVER;
     if (term->role == ROLE_VALUE)
-        return value_priority(scoring, index);
+        return value_priority(scoring->terms, index);
     if (term->role == ROLE_TYPE) {
         if (term->parent > 0 && scoring->terms->at[term->parent].role == ROLE_TYPE)
             return PRIORITY_NEVER; /* the float of complex<float> is shown with complex */
         return type_priority(scoring, index);
     }
-    const struct term *duplicate = find_duplicate(scoring, index);
+    const struct term *duplicate = find_duplicate(scoring->terms, index);
     if (duplicate) {
-        scoring->of[index].in_hidden_term = span_equal(duplicate->source, term->source);
+        term->in_hidden_term = span_equal(duplicate->source, term->source);
         return PRIORITY_NEVER;
     }
     if (term->role == ROLE_EXTENTS)
@@ -180,7 +173,7 @@ static enum priority term_priority(struct scoring *scoring, int index)
         return PRIORITY_OTHER_CLASS;
     if (term->role == ROLE_SETTINGS) {
         bool is_choice = term->end == index + 1; /* FastPolicy, unlike RangePolicy<...> */
-        if (is_choice && scoring->of[index].depth <= 2)
+        if (is_choice && term->depth <= 2)
             return PRIORITY_INNER_CLASS;
         return term->parent == 0 ? PRIORITY_SETTINGS : PRIORITY_NEVER;
     }
@@ -189,37 +182,34 @@ static enum priority term_priority(struct scoring *scoring, int index)
 }
 
 /* The tile size is the first list of three or more extents with one of 16 or more. */
-static void promote_tile(struct scoring *scoring)
+static void promote_tile(struct terms *terms)
 {
-    for (int i = 1; i < scoring->terms->count; i++) {
-        if (scoring->of[i].priority != PRIORITY_OTHER_EXTENTS)
+    for (struct term *term = terms->at; term < terms->at + terms->count; term++) {
+        if (term->priority != PRIORITY_OTHER_EXTENTS)
             continue;
         int extents = 0;
         bool large = false;
-        for (char *at = (char *)scoring->terms->at[i].spelling; is_digit(*at); at++, extents++)
+        for (char *at = term->spelling; is_digit(*at); at++, extents++)
             large |= strtoul(at, &at, 10) >= 16;
         if (extents >= 3 && large) {
-            scoring->of[i].priority = PRIORITY_TILE;
+            term->priority = PRIORITY_TILE;
             return;
         }
     }
 }
 
-void priority_assign(const struct terms *terms, unsigned char priorities[TERMS_MAX])
+void priority_assign(struct terms *terms)
 {
-    struct scoring *scoring = &(struct scoring){
-        .terms = terms, .has_operation = terms_contain(terms, 0, term_is_operation)};
+    struct scoring scoring = {terms, .has_operation = terms_contain(terms, 0, term_is_operation)};
     for (int i = 1; i < terms->count; i++) {
-        const struct term *parent = &terms->at[terms->at[i].parent];
-        struct score above = scoring->of[terms->at[i].parent];
+        struct term *term = &terms->at[i];
+        const struct term *parent = &terms->at[term->parent];
         bool transparent = parent->role == ROLE_CONTAINER || parent->role == ROLE_ADAPTER ||
-                           (parent->role == ROLE_SETTINGS && above.priority == PRIORITY_NEVER);
-        scoring->of[i].depth = (unsigned char)(above.depth + !transparent);
-        scoring->of[i].in_hidden_term = above.in_hidden_term || parent->role == ROLE_BOILERPLATE;
-        if (!scoring->of[i].in_hidden_term)
-            scoring->of[i].priority = (unsigned char)term_priority(scoring, i);
+                           (parent->role == ROLE_SETTINGS && parent->priority == PRIORITY_NEVER);
+        term->depth = parent->depth + !transparent;
+        term->in_hidden_term = parent->in_hidden_term || parent->role == ROLE_BOILERPLATE;
+        if (!term->in_hidden_term)
+            term->priority = term_priority(&scoring, i);
     }
-    promote_tile(scoring);
-    for (int i = 0; i < terms->count; i++)
-        priorities[i] = scoring->of[i].priority;
+    promote_tile(terms);
 }

@@ -38,19 +38,17 @@ bool names_python_is_in(const char *module, const char *package)
  * have names in angle brackets, but the user wrote them. */
 static bool is_generated(const char *file)
 {
-    static const char *const interactive[] = {"<string>", "<stdin", "<python-input",
-                                              "<ipython-input"};
-    for (size_t i = 0; i < sizeof interactive / sizeof *interactive; i++)
-        if (strncmp(file, interactive[i], strlen(interactive[i])) == 0)
-            return false;
+    if (string_starts_with(file, "<string>") || string_starts_with(file, "<stdin") ||
+        string_starts_with(file, "<python-input") || string_starts_with(file, "<ipython-input"))
+        return false;
     return *file == '<' || strstr(file, "/torchinductor_") ||
            (strstr(file, "/kprof-cold-") && strstr(file, "/inductor/"));
 }
 
 enum python_code names_python_code(const char *file, const char *module)
 {
-    static const char frameworks[] = "cuda cupy cupy_backends jax jaxlib numba numba_cuda pycuda "
-                                     "torch tensorflow triton warp";
+    static const char frameworks[] =
+        "cuda cupy cupy_backends jax jaxlib numba numba_cuda pycuda torch tensorflow triton warp";
     if (is_generated(file) || names_python_is_in(module, "kprof"))
         return PYTHON_MACHINERY;
     if (!below_packages(file))

@@ -161,12 +161,6 @@ static void parse_value(struct parser *parser, struct node *node)
 
 static struct node *parse_list(struct parser *parser);
 
-static struct node *parse_nested(struct parser *parser, struct span source)
-{
-    struct parser nested = {parser->syntax, source.start, span_end(source), parser->depth};
-    return parser->depth < DEPTH_MAX ? parse_list(&nested) : NULL;
-}
-
 static void parse_parentheses(struct parser *parser, struct node *node, bool after_space)
 {
     struct span inside = skip_brackets(parser, '(', ')');
@@ -179,7 +173,8 @@ static void parse_parentheses(struct parser *parser, struct node *node, bool aft
         node->part->is_function = true;
         node->part->parameters = inside;
     } else if (node->is_address) { /* "&(void f<int>(int))" */
-        struct node *function = parse_nested(parser, inside);
+        struct parser nested = {parser->syntax, inside.start, span_end(inside), parser->depth};
+        struct node *function = parser->depth < DEPTH_MAX ? parse_list(&nested) : NULL;
         node->part = function ? function->part : NULL;
     } else {
         node->cast = inside;

@@ -20,13 +20,6 @@ static struct span without_serial(struct span name)
     return is_serial ? span_between(name.start, tail - 1) : name;
 }
 
-static struct span without_underscores(struct span name)
-{
-    while (name.length > 1 && name.start[0] == '_')
-        name = span_between(name.start + 1, span_end(name));
-    return name;
-}
-
 /* Returns the new term's index, or -1 when there is no room. */
 static int add_term(struct terms *terms, enum role role, struct span name, int parent)
 {
@@ -39,32 +32,24 @@ static int add_term(struct terms *terms, enum role role, struct span name, int p
     return index;
 }
 
-static void add_nodes(struct terms *terms, const struct node *first, int parent)
-{
-    for (const struct node *node = first; node && terms->count < TERMS_MAX; node = node->next)
-        add_node(terms, node, parent);
-}
-
 /* Adds the template arguments of `part`, then those of its enclosing classes. */
 static void add_arguments(struct terms *terms, const struct part *part, int parent)
 {
     for (; part && !part->lambda; part = part->outer) {
-        add_nodes(terms, part->arguments, parent);
+        for (const struct node *node = part->arguments; node && terms->count < TERMS_MAX;
+             node = node->next)
+            add_node(terms, node, parent);
         if (part->outer && part->outer->is_function)
             break;
     }
 }
 
-static bool is_informative(const struct part *part)
-{
-    return part->name.length > 0 && !(words_classify(part->name).all & WORD_FILLER) &&
-           !words_is_build_detail(part->name);
-}
-
+/* Returns the nearest enclosing name that is neither filler nor a detail of the build, or NULL. */
 static const struct part *informative_scope(const struct part *part)
 {
     for (part = part->outer; part; part = part->outer)
-        if (is_informative(part))
+        if (part->name.length > 0 && !(words_classify(part->name).all & WORD_FILLER) &&
+            !words_is_build_detail(part->name))
             return part;
     return NULL;
 }
@@ -138,7 +123,9 @@ static struct span convolution_pass(struct span name)
 
 static void set_scope(struct term *term, const struct part *scope, bool needed)
 {
-    term->scope = without_underscores(scope->name);
+    term->scope = scope->name;
+    while (term->scope.length > 1 && term->scope.start[0] == '_')
+        term->scope = span_between(term->scope.start + 1, span_end(term->scope));
     term->needs_scope = needed;
 }
 
@@ -341,14 +328,9 @@ static void add_node(struct terms *terms, const struct node *node, int parent)
         add_class(terms, node, parent);
 }
 
-static bool has_informative_argument(const struct terms *terms)
+static bool is_operation_or_class(const struct term *term)
 {
-    for (int i = 1; i < terms->count; i++) {
-        enum role role = terms->at[i].role;
-        if (role == ROLE_LAMBDA || role == ROLE_FUNCTOR || role == ROLE_CLASS)
-            return true;
-    }
-    return false;
+    return term_is_operation(term) || term->role == ROLE_CLASS;
 }
 
 void terms_collect(struct terms *terms, struct syntax *syntax, const struct node *kernel)
@@ -369,6 +351,7 @@ void terms_collect(struct terms *terms, struct syntax *syntax, const struct node
     bool is_filler = words_classify(part->name).all & WORD_FILLER;
     const struct part *scope = is_filler ? informative_scope(part) : NULL;
     /* The outermost namespace usually names a library, and an inner one the operation. */
-    if (scope && ((scope == part->outer && scope->outer) || !has_informative_argument(terms)))
+    if (scope &&
+        ((scope == part->outer && scope->outer) || !terms_contain(terms, 0, is_operation_or_class)))
         set_scope(&terms->at[0], scope, true);
 }

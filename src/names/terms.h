@@ -8,6 +8,28 @@ enum {
     TERM_SUFFIX_SIZE = 20,
 };
 
+/* From lowest to highest. Terms of higher priority get room in the label first. */
+enum priority {
+    PRIORITY_NEVER,
+    PRIORITY_REPEATED_TYPE,
+    PRIORITY_DEEP_CLASS,
+    PRIORITY_SCOPE,
+    PRIORITY_OTHER_EXTENTS,
+    PRIORITY_SETTINGS,
+    PRIORITY_OTHER_TYPE,
+    PRIORITY_INNER_VALUE,
+    PRIORITY_INNER_CLASS,
+    PRIORITY_OTHER_OPERATION,
+    PRIORITY_OTHER_CLASS,
+    PRIORITY_VALUE,
+    PRIORITY_SECOND_TYPE,
+    PRIORITY_TILE,
+    PRIORITY_FIRST_CLASS,
+    PRIORITY_FIRST_TYPE,
+    PRIORITY_SECOND_OPERATION,
+    PRIORITY_OPERATION,
+};
+
 /* A term is printed as `(cast)scope::name<children>suffix`. */
 struct term {
     enum role role;
@@ -20,6 +42,9 @@ struct term {
     bool needs_scope;              /* the name is too generic without its scope */
     int parent;                    /* -1 for the kernel */
     int end;                       /* its descendants are the terms after it, up to this index */
+    enum priority priority;
+    int depth;           /* 1 for the kernel's own arguments; containers do not count */
+    bool in_hidden_term; /* inside boilerplate, or inside a duplicate */
     bool shown;
 };
 
