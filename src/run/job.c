@@ -3,6 +3,7 @@
 
 #include "base/descriptor.h"
 #include "base/index.h"
+#include "base/span.h"
 #include "run/settings.h"
 
 #include <fcntl.h>
@@ -10,7 +11,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -18,13 +18,10 @@
  * the id only in its arguments. */
 static const char *rendezvous_id(char **argv)
 {
-    static const char *const flags[] = {"--rdzv-id", "--rdzv_id"};
     for (; argv && *argv; argv++) {
-        for (size_t i = 0; i < sizeof flags / sizeof *flags; i++) {
-            size_t length = strlen(flags[i]);
-            if (strncmp(*argv, flags[i], length) == 0 && strchr("=", (*argv)[length]))
-                return (*argv)[length] ? *argv + length + 1 : argv[1];
-        }
+        struct span flag = {*argv, strcspn(*argv, "=")};
+        if (span_is_one_of(flag, "--rdzv-id --rdzv_id"))
+            return *span_end(flag) ? span_end(flag) + 1 : argv[1];
     }
     return variable_text("PET_RDZV_ID");
 }
@@ -70,7 +67,7 @@ bool job_name(char *name, size_t size, char **argv)
     const char *tasks = variable_text("SLURM_STEP_NUM_TASKS");
     if (tasks && strcmp(tasks, "1") == 0) {
         slurm_step = NULL;
-        if (pmix && strncmp(pmix, "slurm.", strlen("slurm.")) == 0)
+        if (pmix && string_starts_with(pmix, "slurm."))
             pmix = NULL;
     }
     if (pmix)

@@ -24,9 +24,8 @@ enum {
 
 static const char *out_setting(void)
 {
-    long unused;
     const char *text = setting_text(SETTING_OUT);
-    return setting_parse(SETTING_OUT, text, &unused) ? text : NULL;
+    return setting_parse(SETTING_OUT, text, NULL) ? text : NULL;
 }
 
 static uint64_t out_setting_digest(void)

@@ -79,7 +79,8 @@ static long parse(const struct setting *setting, const char *text)
 bool setting_parse(enum setting_id id, const char *text, long *value)
 {
     long parsed = text ? parse(&setting_table[id], text) : -1;
-    *value = parsed < 0 ? setting_table[id].default_value : parsed;
+    if (value)
+        *value = parsed < 0 ? setting_table[id].default_value : parsed;
     return !text || parsed >= 0;
 }
 

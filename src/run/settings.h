@@ -62,8 +62,8 @@ extern const struct setting setting_table[SETTING_COUNT];
 /* These return the text of an environment variable, or NULL if it is unset or empty. */
 const char *variable_text(const char *name);
 const char *setting_text(enum setting_id id);
-/* Parses `text` into *value. Returns false if it is invalid. Invalid or NULL text gives the
- * default. */
+/* Parses `text` into *value, unless `value` is NULL. Returns false if the text is invalid. Invalid
+ * or NULL text gives the default. */
 bool setting_parse(enum setting_id id, const char *text, long *value);
 /* Returns the value in the environment now, or the default if that is unset or invalid. */
 long setting_value(enum setting_id id);

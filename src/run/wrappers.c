@@ -5,7 +5,6 @@
 
 #include <dirent.h>
 #include <fnmatch.h>
-#include <limits.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -35,17 +34,13 @@ static void read_soname(struct wrapper *wrapper, const char *folder)
 
 static void add_wrapper(wrapper_list *wrappers, const char *folder, const char *file)
 {
-    struct wrapper wrapper = {0};
-    const char *name = file + strlen(WRAPPER_FILE_START);
-    memcpy(wrapper.name, name, strlen(name) - strlen(".so"));
-    read_soname(&wrapper, folder);
-    if (asprintf(&wrapper.path, "%s/%s", folder, file) < 0)
+    struct wrapper *wrapper = vector_push(wrappers);
+    if (!wrapper)
         return;
-    struct wrapper *place = vector_push(wrappers);
-    if (place)
-        *place = wrapper;
-    else
-        free(wrapper.path);
+    const char *name = file + strlen(WRAPPER_FILE_START);
+    memcpy(wrapper->name, name, strlen(name) - strlen(".so"));
+    snprintf(wrapper->path, sizeof wrapper->path, "%s/%s", folder, file);
+    read_soname(wrapper, folder);
 }
 
 wrapper_list wrappers_list(const char *preload_path)
@@ -66,14 +61,6 @@ wrapper_list wrappers_list(const char *preload_path)
     }
     free(preload);
     return wrappers;
-}
-
-void wrappers_free(wrapper_list *wrappers)
-{
-    vector_each(wrapper, wrappers)
-        free(wrapper->path);
-    free(wrappers->items);
-    *wrappers = (wrapper_list){0};
 }
 
 static bool word_is(struct span word, const char *text)
@@ -132,7 +119,7 @@ enum wrappers_fit wrappers_fit(const char *wrapped, const char *found)
     const char *version = found + stem;
     size_t hash = strspn(version + 1, "0123456789abcdef");
     version += hash ? 1 + hash : 0;
-    if (strncmp(version, ".so", strlen(".so")) != 0)
+    if (!string_starts_with(version, ".so"))
         return WRAPPERS_OTHER_LIBRARY;
     size_t length = strlen(wanted);
     return strncmp(version, wanted, length) == 0 && (!version[length] || version[length] == '.')

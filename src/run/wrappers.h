@@ -3,6 +3,8 @@
 
 #include "base/vector.h"
 
+#include <limits.h>
+
 #define WRAPPER_FILE_START "libkprof-"
 
 enum {
@@ -12,14 +14,14 @@ enum {
 struct wrapper {
     char name[WRAPPER_NAME_SIZE]; /* its name for --calls */
     char soname[64];              /* of the wrapped library, with its major version */
-    char *path;
+    char path[PATH_MAX];
 };
 
 typedef VECTOR(struct wrapper) wrapper_list;
 
-/* Lists the wrappers that are installed with this preload, sorted by name. It may be empty. */
+/* Lists the wrappers that are installed with this preload, sorted by name. It may be empty. The
+ * caller frees its `items`. */
 wrapper_list wrappers_list(const char *preload_path);
-void wrappers_free(wrapper_list *wrappers);
 
 /* True if `asked`, the value of KPROF_CALLS, selects the wrapper called `name`. */
 bool wrappers_asked_for(const char *asked, const char *name);

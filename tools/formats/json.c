@@ -11,6 +11,11 @@ json_t *json_take_text(char *text)
     return string;
 }
 
+json_t *json_of_bytes(const char *bytes)
+{
+    return bytes ? json_take_text(text_valid(bytes)) : json_null();
+}
+
 void json_print(json_t *document, FILE *out)
 {
     json_dumpf(document, out, JSON_INDENT(2));

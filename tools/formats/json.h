@@ -12,6 +12,8 @@ json_t *json_of_row(const struct table *table, const void *row, const struct vie
 json_t *json_of_rows(const struct table *table, struct value rows, const struct view *view);
 /* Takes over the malloc'd `text`. */
 json_t *json_take_text(char *text);
+/* Escapes the bytes that are not UTF-8. NULL gives JSON's null. */
+json_t *json_of_bytes(const char *bytes);
 
 /* Prints the document and frees it. */
 void json_print(json_t *document, FILE *out);

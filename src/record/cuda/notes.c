@@ -103,5 +103,5 @@ void note_missing_wrappers(const char *preload, bool (*is_loaded)(const char *na
             quote, line, quote);
     }
     free(line);
-    wrappers_free(&wrappers);
+    free(wrappers.items);
 }

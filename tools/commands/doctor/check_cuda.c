@@ -13,6 +13,7 @@ enum {
     OLDEST_DRIVER = 12000
 };
 
+#define CUPTI_NOT_CHECKED "CUPTI was not checked"
 /* The two arguments for "%d.%d". */
 #define MAJOR_MINOR(version) (int)((version) / 1000), (int)((version) % 1000 / 10)
 
@@ -35,7 +36,7 @@ static void check_library(struct diagnosis *diagnosis, const struct probe *probe
     struct check *check = check_add(diagnosis, "driver", FOR(LAUNCHES));
     check_copy_facts(check, probe->answer, STRINGS("path", "version"));
     if (!path) {
-        const char *error = probe->failure ? probe->failure : text_at(probe->answer, "error");
+        const char *error = probe->failure ?: text_at(probe->answer, "error");
         check_note(check, "%s%s", probe->failure ? "libcuda.so.1 " : "", error);
         check_problem(check, probe->failure ? STATUS_FAILED : STATUS_MISSING, "no CUDA driver",
                       "Install NVIDIA's driver, or give the container a GPU. Traces from other "
@@ -82,7 +83,7 @@ static bool check_gpus(struct diagnosis *diagnosis, const struct probe *probe)
         if (probe->failure)
             check_note(check, "cuInit %s", probe->failure);
         else
-            check_note(check, "cuInit returned %s (%d)", name ? name : "an error", (int)result);
+            check_note(check, "cuInit returned %s (%d)", name ?: "an error", (int)result);
         check_problem(check, STATUS_FAILED, "the driver does not start",
                       "No CUDA program can run here. See what `nvidia-smi` says.");
     } else if (!check->found) {
@@ -98,80 +99,42 @@ static bool check_gpus(struct diagnosis *diagnosis, const struct probe *probe)
 
 bool check_driver(struct diagnosis *diagnosis)
 {
-    struct probe probe = probe_self(true, STRINGS(INSPECT("driver")));
-    check_library(diagnosis, &probe);
-    bool works = check_gpus(diagnosis, &probe);
-    probe_free(&probe);
-    return works;
+    const struct probe *probe = PROBE_SELF(INSPECT("driver"));
+    check_library(diagnosis, probe);
+    return check_gpus(diagnosis, probe);
 }
 
-/* The result of calling cuInit under `kprof run --gpu-time`. That way the preload looks for CUPTI
- * exactly as it does in a real run. */
-struct trial {
-    struct probe probe;
-    bool has_trace;
-    uint32_t gaps;
-};
-
-static struct trial try_gpu_time(const char *runtime)
+static void judge_cupti(struct check *check, const struct probe *probe, bool has_trace,
+                        uint32_t gaps)
 {
-    struct trial trial = {0};
-    sigset_t mask_before = block_interruptions();
-    char *folder = text_format("%s/kprof-doctor-XXXXXX", variable_text("TMPDIR") ?: "/tmp");
-    if (mkdtemp(folder)) {
-        trial.probe = probe_self(true, STRINGS("run", "--quiet", "--gpu-time", "-o", folder, "--",
-                                               own_command(), INSPECT("cupti", "--", runtime)));
-        path_list traces = {0};
-        inputs_add(&traces, folder, NULL, NULL);
-        vector_each(path, &traces) {
-            struct trace trace;
-            trial.has_trace |= !trace_read(&trace, *path);
-            trial.gaps |= trace.header.gaps;
-            trace_free(&trace);
-            unlink(*path);
-        }
-        inputs_free(&traces);
-        rmdir(folder);
-    } else {
-        trial.probe.failure = text_format("cannot make %s: %s", folder, strerror(errno));
-    }
-    free(folder);
-    sigprocmask(SIG_SETMASK, &mask_before, NULL);
-    return trial;
-}
-
-static void judge_trial(struct check *check, const struct trial *trial)
-{
-    const struct probe *probe = &trial->probe;
     const char *path = text_at(probe->answer, "path");
     check_copy_facts(check, probe->answer, STRINGS("path", "version"));
     if (path)
         check_note(check, "%s", path);
-    if (!probe->output || text_at(probe->answer, "error")) {
-        check_skip(check, probe->output ? text_at(probe->answer, "error") : probe->failure,
-                   "CUPTI was not checked");
+    if (text_at(probe->answer, "error")) {
+        check_skip(check, text_at(probe->answer, "error"), CUPTI_NOT_CHECKED);
     } else if (probe->failure) {
         check_note(check, "a program under --gpu-time %s", probe->failure);
         check_problem(check, STATUS_FAILED, "CUPTI does not start",
                       "Leave --gpu-time off, or put a CUPTI that fits the driver first in "
                       "LD_LIBRARY_PATH.");
-    } else if (!trial->has_trace) {
+    } else if (!has_trace) {
         check->features |= FOR(LAUNCHES);
         check_note(check, "a program that started the driver left no trace");
         check_problem(check, STATUS_FAILED, "a test program left no trace",
                       "See whether TMPDIR has room, and try without the other preloads.");
-    } else if (trial->gaps & TRACE_GAP_CUPTI_TAKEN) {
+    } else if (gaps & TRACE_GAP_CUPTI_TAKEN) {
         check_note(check, "another tool has it");
         check_problem(check, STATUS_FAILED, "another tool has CUPTI",
                       "Only one tool can use CUPTI at a time. Run outside nsys and ncu, with "
                       "CUDA_INJECTION64_PATH unset.");
-    } else if (trial->gaps & TRACE_GAP_CUPTI_MISSING) {
+    } else if (gaps & TRACE_GAP_CUPTI_MISSING) {
         check_note(check, path ? "it lacks functions" : "none that fits the driver");
         check_problem(check, STATUS_MISSING, "no CUPTI",
                       "Install the toolkit's CUPTI, no newer than the driver, and point CUDA_HOME "
                       "or LD_LIBRARY_PATH at it. This is not needed if the program has a CUPTI "
                       "beside its own CUDA libraries.");
-    } else if (trial->gaps & TRACE_GAP_CUPTI_FAILED) {
+    } else if (gaps & TRACE_GAP_CUPTI_FAILED) {
         check_note(check, "it has an unknown version, or failed to start");
         check_problem(check, STATUS_FAILED, "CUPTI does not start",
                       "Use a CUPTI 12 or 13 that fits the driver and the GPU.");
@@ -189,28 +152,52 @@ static const char *wheel_runtime(const json_t *libraries)
     return NULL;
 }
 
-static enum status check_one_cupti(struct diagnosis *diagnosis, const char *name,
-                                   const char *runtime)
+/* Calls cuInit under `kprof run --gpu-time`, so that the preload looks for CUPTI exactly as it does
+ * in a real run. Returns true if CUPTI works. */
+static bool try_cupti(struct check *check, const char *runtime)
 {
-    struct trial trial = try_gpu_time(runtime);
-    struct check *check = check_add(diagnosis, name, FOR(GPU_TIME));
-    judge_trial(check, &trial);
-    probe_free(&trial.probe);
-    return check->status;
+    sigset_t mask_before = block_interruptions();
+    char *folder = text_format("%s/kprof-doctor-XXXXXX", variable_text("TMPDIR") ?: "/tmp");
+    if (mkdtemp(folder)) {
+        const struct probe *probe = PROBE_SELF("run", "--quiet", "--gpu-time", "-o", folder, "--",
+                                               own_command(), INSPECT("cupti", "--", runtime));
+        bool has_trace = false;
+        uint32_t gaps = 0;
+        path_list traces = {0};
+        inputs_add(&traces, folder, NULL, NULL);
+        vector_each(path, &traces) {
+            struct trace trace;
+            has_trace |= !trace_read(&trace, *path);
+            gaps |= trace.header.gaps;
+            trace_free(&trace);
+            unlink(*path);
+        }
+        inputs_free(&traces);
+        rmdir(folder);
+        judge_cupti(check, probe, has_trace, gaps);
+    } else {
+        check_note(check, "not checked: cannot make %s: %s", folder, strerror(errno));
+        check_copy_facts(check, NULL, STRINGS("path", "version"));
+        check_problem(check, STATUS_UNKNOWN, CUPTI_NOT_CHECKED, NULL);
+    }
+    free(folder);
+    sigprocmask(SIG_SETMASK, &mask_before, NULL);
+    return check->status == STATUS_OK;
 }
 
 void check_cupti(struct diagnosis *diagnosis, const json_t *wheel_libraries,
                  const char *skip_reason)
 {
+    struct check *check = check_add(diagnosis, "cupti", FOR(GPU_TIME));
     if (skip_reason) {
-        struct check *check = check_add(diagnosis, "cupti", FOR(GPU_TIME));
         check_copy_facts(check, NULL, STRINGS("path", "version"));
-        check_skip(check, skip_reason, "CUPTI was not checked");
+        check_skip(check, skip_reason, CUPTI_NOT_CHECKED);
         return;
     }
-    bool works = check_one_cupti(diagnosis, "cupti", "") == STATUS_OK;
+    bool works = try_cupti(check, "");
     const char *runtime = wheel_runtime(wheel_libraries);
-    if (!runtime || works == (check_one_cupti(diagnosis, "python-cupti", runtime) == STATUS_OK))
+    if (!runtime ||
+        works == try_cupti(check_add(diagnosis, "python-cupti", FOR(GPU_TIME)), runtime))
         return;
     /* One of the two works, so the failure of the other is only a warning. */
     struct check *failed = &diagnosis->checks.items[diagnosis->checks.count - (works ? 1 : 2)];

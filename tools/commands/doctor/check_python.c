@@ -64,60 +64,56 @@ static void check_stacks(struct check *check, const json_t *answer)
 
 static void check_package(struct diagnosis *diagnosis, const char *interpreter)
 {
-    struct probe probe = probe_run(STRINGS(interpreter, "-B", "-c", describe_package));
-    probe_require_answer(&probe);
-    const char *path = probe.failure ? NULL : text_at(probe.answer, "path");
+    const struct probe *probe =
+        probe_require_answer(probe_run(STRINGS(interpreter, "-B", "-c", describe_package)));
+    const char *path = probe->failure ? NULL : text_at(probe->answer, "path");
     struct check *check = check_add(diagnosis, "python-package", FOR(PYTHON_PACKAGE));
-    check_copy_facts(check, probe.answer, STRINGS("path"));
+    check_copy_facts(check, probe->answer, STRINGS("path"));
     if (path) {
         check_note(check, "%s", path);
-    } else if (strstr(probe.output, "No module named 'kprof'")) {
+    } else if (strstr(probe->output, "No module named 'kprof'")) {
         check_note(check, "not installed for this Python");
         check_problem(
             check, STATUS_MISSING, "the package is not installed",
             "Install kprof with this Python's pip. Only programs that import it need it.");
     } else {
-        check_note(check, "the import %s", probe.failure ? probe.failure : "failed");
+        check_note(check, "the import %s", probe->failure ?: "failed");
         check_problem(check, STATUS_FAILED, "the package does not import",
                       "Install kprof again with this Python's pip.");
     }
-    probe_free(&probe);
 }
 
-json_t *check_python(struct diagnosis *diagnosis, const char *interpreter)
+const json_t *check_python(struct diagnosis *diagnosis, const char *interpreter)
 {
-    const char *name = interpreter ? interpreter : "python3";
-    struct probe probe = probe_run(STRINGS(name, "-B", "-c", describe_interpreter));
-    if (probe.is_missing && !interpreter) {
-        probe_free(&probe);
+    const char *name = interpreter ?: "python3";
+    struct probe *probe = probe_run(STRINGS(name, "-B", "-c", describe_interpreter));
+    if (probe->is_missing && !interpreter)
         probe = probe_run(STRINGS(name = "python", "-B", "-c", describe_interpreter));
+    if (!text_at(probe->answer, "path") || !text_at(probe->answer, "version") ||
+        !text_at(probe->answer, "implementation")) {
+        json_decref(probe->answer);
+        probe->answer = NULL;
     }
-    if (json_unpack(probe.answer, "{ss ss ss}", "path", &(const char *){0}, "version",
-                    &(const char *){0}, "implementation", &(const char *){0}) != 0) {
-        json_decref(probe.answer);
-        probe.answer = NULL;
-    }
-    probe_require_answer(&probe);
+    probe_require_answer(probe);
 
     struct check *check = check_add(diagnosis, "python", FOR(PYTHON_STACKS));
-    check_copy_facts(check, probe.answer,
+    check_copy_facts(check, probe->answer,
                      STRINGS("path", "version", "implementation", "free_threaded"));
-    if (probe.failure) {
+    if (probe->failure) {
         check->features |= FOR(PYTHON_PACKAGE);
-        if (probe.is_missing && !interpreter)
+        if (probe->is_missing && !interpreter)
             check_note(check, "no python3 or python in PATH");
         else
-            check_note(check, "%s %s", name, probe.failure);
-        check_problem(check, probe.is_missing ? STATUS_MISSING : STATUS_FAILED, "no working Python",
+            check_note(check, "%s %s", name, probe->failure);
+        check_problem(check, probe->is_missing ? STATUS_MISSING : STATUS_FAILED,
+                      "no working Python",
                       "Name the program's interpreter with --python. Other programs need none.");
         check = check_add(diagnosis, "python-package", FOR(PYTHON_PACKAGE));
         check_copy_facts(check, NULL, STRINGS("path"));
         check_skip(check, "no working Python", NULL);
     } else {
-        check_stacks(check, probe.answer);
+        check_stacks(check, probe->answer);
         check_package(diagnosis, name);
     }
-    json_t *libraries = json_incref(json_object_get(probe.answer, "libraries"));
-    probe_free(&probe);
-    return libraries;
+    return json_object_get(probe->answer, "libraries");
 }

@@ -6,7 +6,7 @@
 #include "run/wrappers.h"
 
 struct library {
-    char *path;
+    const char *path;
     bool is_in_wheel;
 };
 
@@ -17,7 +17,7 @@ static void add_library(library_list *libraries, const char *path, bool is_in_wh
 {
     const char *version = path ? strstr(basename(path), ".so.") : NULL;
     if (version && !strchr(version + strlen(".so."), '.'))
-        *APPEND(libraries) = (struct library){must(strdup(path)), is_in_wheel};
+        *APPEND(libraries) = (struct library){path, is_in_wheel};
 }
 
 static void add_libraries(library_list *libraries, const json_t *paths, bool are_in_wheels)
@@ -30,47 +30,25 @@ static library_list installed_libraries(const json_t *wheel_libraries)
 {
     library_list libraries = {0};
     add_libraries(&libraries, wheel_libraries, true);
-    struct probe probe = probe_self(true, STRINGS(INSPECT("libraries")));
-    add_libraries(&libraries, json_object_get(probe.answer, "paths"), false);
-    probe_free(&probe);
+    const struct probe *probe = PROBE_SELF(INSPECT("libraries"));
+    add_libraries(&libraries, json_object_get(probe->answer, "paths"), false);
 
     probe = probe_run(STRINGS("/sbin/ldconfig", "-p"));
-    char *rest;
-    for (char *line = strtok_r(probe.output, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+    for (char *rest = probe->output, *line; (line = strsep(&rest, "\n"));)
         if (strstr(line, " => "))
             add_library(&libraries, strstr(line, " => ") + strlen(" => "), false);
-    probe_free(&probe);
     return libraries;
 }
 
-/* The paths of installed copies of a wrapped library. Each may be NULL. */
-struct match {
-    const char *fitting; /* has the wrappers' major version */
-    const char *other;   /* has another */
-};
-
-/* Another major version is reported only if no copy fits, or if Python programs would use it. */
-static struct match match_of(const struct wrapper *wrapper, const library_list *libraries)
+/* Returns the first installed copy of the wrapped library that has this `fit`. Its path is NULL if
+ * there is none. */
+static struct library find_copy(const library_list *libraries, const struct wrapper *wrapper,
+                                enum wrappers_fit fit)
 {
-    struct match match = {0};
-    const struct library *fitting = NULL;
-    const struct library *other = NULL;
-    vector_each(library, libraries) {
-        enum wrappers_fit fit = wrappers_fit(wrapper->soname, basename(library->path));
-        if (fit == WRAPPERS_FIT && !fitting)
-            fitting = library;
-        if (fit == WRAPPERS_OTHER_MAJOR && !other)
-            other = library;
-    }
-    match.fitting = fitting ? fitting->path : NULL;
-    if (other && (!fitting || (other->is_in_wheel && !fitting->is_in_wheel)))
-        match.other = other->path;
-    return match;
-}
-
-static json_t *json_of_path(const char *path)
-{
-    return path ? json_take_text(text_valid(path)) : json_null();
+    vector_each(library, libraries)
+        if (wrappers_fit(wrapper->soname, basename(library->path)) == fit)
+            return *library;
+    return (struct library){0};
 }
 
 static void check_fits(struct check *check, const wrapper_list *wrappers,
@@ -79,18 +57,22 @@ static void check_fits(struct check *check, const wrapper_list *wrappers,
     char *fitting = NULL;
     char *absent = NULL;
     vector_each(wrapper, wrappers) {
-        struct match match = match_of(wrapper, libraries);
+        struct library same = find_copy(libraries, wrapper, WRAPPERS_FIT);
+        struct library other = find_copy(libraries, wrapper, WRAPPERS_OTHER_MAJOR);
+        /* Another major version is reported only if no copy fits, or if Python would use it. */
+        if (same.path && (same.is_in_wheel || !other.is_in_wheel))
+            other.path = NULL;
         json_array_append_new(json_object_get(check->facts, "wrappers"),
                               json_pack("{ss ss so so}", "name", wrapper->name, "wraps",
-                                        wrapper->soname, "fitting", json_of_path(match.fitting),
-                                        "other_major", json_of_path(match.other)));
-        if (match.other) {
-            check_note(check, "%s is for %s, not %s", wrapper->name, wrapper->soname, match.other);
+                                        wrapper->soname, "fitting", json_of_bytes(same.path),
+                                        "other_major", json_of_bytes(other.path)));
+        if (other.path) {
+            check_note(check, "%s is for %s, not %s", wrapper->name, wrapper->soname, other.path);
             check_problem(check, STATUS_WARNING,
                           "calls into another major version are not recorded",
                           "Build kprof against the headers of the version that the program uses.");
         } else {
-            text_join(match.fitting ? &fitting : &absent, ", ", text_format("%s", wrapper->name));
+            text_join(same.path ? &fitting : &absent, ", ", text_format("%s", wrapper->name));
         }
     }
     if (fitting)
@@ -101,19 +83,17 @@ static void check_fits(struct check *check, const wrapper_list *wrappers,
     free(absent);
 }
 
-static void check_loading(struct check *check)
+static void check_loading(struct check *check, size_t built)
 {
-    struct probe probe = probe_self(
-        true, STRINGS("run", "--quiet", "--calls", "all", "--", own_command(), INSPECT("preload")));
-    size_t built = json_array_size(json_object_get(check->facts, "wrappers"));
-    if (probe.failure || (size_t)number_at(probe.answer, "wrappers") < built) {
-        if (probe.failure)
-            check_note(check, "a program under them %s", probe.failure);
+    const struct probe *probe =
+        PROBE_SELF("run", "--quiet", "--calls", "all", "--", own_command(), INSPECT("preload"));
+    if (probe->failure || (size_t)number_at(probe->answer, "wrappers") < built) {
+        if (probe->failure)
+            check_note(check, "a program under them %s", probe->failure);
         else
             check_note(check, "not all of them load");
         check_problem(check, STATUS_FAILED, "the wrappers do not load", "Install kprof again.");
     }
-    probe_free(&probe);
 }
 
 void check_wrappers(struct diagnosis *diagnosis, const char *preload, const json_t *wheel_libraries)
@@ -128,9 +108,7 @@ void check_wrappers(struct diagnosis *diagnosis, const char *preload, const json
     if (wrappers.count) {
         library_list libraries = installed_libraries(wheel_libraries);
         check_fits(check, &wrappers, &libraries);
-        check_loading(check);
-        vector_each(library, &libraries)
-            free(library->path);
+        check_loading(check, wrappers.count);
         free(libraries.items);
     } else {
         check_note(check, "none were built");
@@ -146,5 +124,5 @@ void check_wrappers(struct diagnosis *diagnosis, const char *preload, const json
                       "Correct or unset KPROF_CALLS.");
     }
     free(error);
-    wrappers_free(&wrappers);
+    free(wrappers.items);
 }

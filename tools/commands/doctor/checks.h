@@ -5,8 +5,8 @@
 #include "inspect.h"
 #include "probe.h"
 
-/* Returns the malloc'd path of the preload, or NULL if it does not load. */
-char *check_preload(struct diagnosis *diagnosis);
+/* Returns the path of the preload, or NULL if it does not load. */
+const char *check_preload(struct diagnosis *diagnosis);
 void check_glibc(struct diagnosis *diagnosis);
 void check_other_preloads(struct diagnosis *diagnosis);
 void check_settings(struct diagnosis *diagnosis);
@@ -16,7 +16,7 @@ void check_nsys(struct diagnosis *diagnosis);
 
 /* Checks `interpreter`, or the one in PATH if that is NULL. Returns the paths of the libraries in
  * its NVIDIA wheels, as a JSON array or NULL. */
-json_t *check_python(struct diagnosis *diagnosis, const char *interpreter);
+const json_t *check_python(struct diagnosis *diagnosis, const char *interpreter);
 
 /* Returns true if the driver starts and has a GPU. */
 bool check_driver(struct diagnosis *diagnosis);

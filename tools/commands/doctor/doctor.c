@@ -29,13 +29,12 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     static const enum format formats[] = {FORMAT_TEXT, FORMAT_JSON, FORMAT_MARKDOWN};
     struct request *request = state->input;
-    long unused;
     switch (key) {
     case OPTION_FORMAT:
         request->format = formats[choice_of("--format", "table|json|markdown", argument)];
         return 0;
     case 'o':
-        if (!setting_parse(SETTING_OUT, argument, &unused))
+        if (!setting_parse(SETTING_OUT, argument, NULL))
             FAIL("--out %s: expected %s", argument, setting_expectation(SETTING_OUT));
         setenv(setting_table[SETTING_OUT].variable, argument, 1);
         return 0;
@@ -75,12 +74,12 @@ int command_doctor(int argc, char **argv)
         inspect(request.topic, request.subject);
 
     struct diagnosis diagnosis = {0};
-    char *preload = check_preload(&diagnosis);
+    const char *preload = check_preload(&diagnosis);
     check_glibc(&diagnosis);
     check_other_preloads(&diagnosis);
     check_settings(&diagnosis);
     check_folder(&diagnosis);
-    json_t *wheel_libraries = check_python(&diagnosis, request.python);
+    const json_t *wheel_libraries = check_python(&diagnosis, request.python);
     bool has_gpu = check_driver(&diagnosis);
     check_cupti(&diagnosis, wheel_libraries,
                 !preload   ? "no preload"
@@ -90,7 +89,6 @@ int command_doctor(int argc, char **argv)
     check_unwinder(&diagnosis);
     check_nsys(&diagnosis);
     diagnosis_print(&diagnosis, request.format);
-    json_decref(wheel_libraries);
-    free(preload);
+    probes_free();
     return 0;
 }

@@ -2,6 +2,8 @@
  * each topic. */
 #include "inspect.h"
 
+#include "base/compiler.h"
+#include "base/span.h"
 #include "commands/query.h"
 #include "formats/json.h"
 #include "run/folder.h"
@@ -28,7 +30,7 @@
 
 static void put(json_t *answer, const char *key, const char *text)
 {
-    json_object_set_new(answer, key, json_take_text(text_valid(text)));
+    json_object_set_new(answer, key, json_of_bytes(text));
 }
 
 static void put_path(json_t *answer, const char *path)
@@ -36,12 +38,6 @@ static void put_path(json_t *answer, const char *path)
     char *real = realpath(path, NULL);
     put(answer, "path", real ? real : path);
     free(real);
-}
-
-static bool is_defined_in(const struct link_map *library, const void *address)
-{
-    Dl_info info;
-    return address && dladdr(address, &info) && strcmp(info.dli_fname, library->l_name) == 0;
 }
 
 static void *open_library(json_t *answer, const char *name)
@@ -60,22 +56,21 @@ static void inspect_library(json_t *answer, const char *name)
 {
     void *library = open_library(answer, name);
     struct link_map *map;
-    if (library && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0)
+    Dl_info info;
+    if (library && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 &&
+        dladdr(dlsym(library, "dlsym"), &info))
         json_object_set_new(answer, "hooks_dlsym",
-                            json_boolean(is_defined_in(map, dlsym(library, "dlsym"))));
+                            json_boolean(strcmp(info.dli_fname, map->l_name) == 0));
 }
 
-static int count_wrapper(struct dl_phdr_info *object, size_t size, void *count)
+static int count_wrapper(struct dl_phdr_info *object, UNUSED size_t size, void *count)
 {
-    (void)size;
-    *(int *)count +=
-        strncmp(basename(object->dlpi_name), WRAPPER_FILE_START, strlen(WRAPPER_FILE_START)) == 0;
+    *(int *)count += string_starts_with(basename(object->dlpi_name), WRAPPER_FILE_START);
     return 0;
 }
 
-static void inspect_preload(json_t *answer, const char *unused)
+static void inspect_preload(json_t *answer, UNUSED const char *argument)
 {
-    (void)unused;
     Dl_info info;
     void *function = dlsym(RTLD_DEFAULT, "kprof_api_phase");
     if (function && dladdr(function, &info))
@@ -91,7 +86,7 @@ static void list_libraries(json_t *paths, char *folder)
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
         if (fnmatch("lib*.so.*", entry->d_name, 0) == 0) {
             char *path = text_format("%s/%s", folder, entry->d_name);
-            json_array_append_new(paths, json_take_text(text_valid(path)));
+            json_array_append_new(paths, json_of_bytes(path));
             free(path);
         }
     }
@@ -101,13 +96,12 @@ static void list_libraries(json_t *paths, char *folder)
 }
 
 /* Lists the libraries that ldconfig may not know: in LD_LIBRARY_PATH and in the toolkit. */
-static void inspect_libraries(json_t *answer, const char *unused)
+static void inspect_libraries(json_t *answer, UNUSED const char *argument)
 {
-    (void)unused;
     json_t *paths = json_array();
-    for (const char *at = getenv("LD_LIBRARY_PATH"); at && *(at += strspn(at, ":;"));
-         at += strcspn(at, ":;"))
-        list_libraries(paths, must(strndup(at, strcspn(at, ":;"))));
+    const char *searched = getenv("LD_LIBRARY_PATH") ?: "";
+    for (struct span folder; span_next_word(&searched, ":;", &folder);)
+        list_libraries(paths, must(strndup(folder.start, folder.length)));
     const char *toolkits[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
     for (size_t i = 0; i < sizeof toolkits / sizeof *toolkits; i++) {
         if (toolkits[i] && *toolkits[i]) {
@@ -128,7 +122,7 @@ static json_t *devices_of(void *driver)
         char name[256] = "unnamed GPU";
         CALL(driver, cuDeviceGet, &device, i);
         CALL(driver, cuDeviceGetName, name, sizeof name - 1, device);
-        json_array_append_new(devices, json_take_text(text_valid(name)));
+        json_array_append_new(devices, json_of_bytes(name));
     }
     return devices;
 }
@@ -141,9 +135,8 @@ static void print_answer(const json_t *answer)
     fflush(stdout);
 }
 
-static void inspect_driver(json_t *answer, const char *unused)
+static void inspect_driver(json_t *answer, UNUSED const char *argument)
 {
-    (void)unused;
     void *driver = open_library(answer, "libcuda.so.1");
     if (!driver)
         return;
@@ -161,10 +154,9 @@ static void inspect_driver(json_t *answer, const char *unused)
         put(answer, "result_name", name);
 }
 
-static int find_cupti(struct dl_phdr_info *object, size_t size, void *path)
+static int find_cupti(struct dl_phdr_info *object, UNUSED size_t size, void *path)
 {
-    (void)size;
-    bool is_cupti = strncmp(basename(object->dlpi_name), "libcupti", strlen("libcupti")) == 0;
+    bool is_cupti = string_starts_with(basename(object->dlpi_name), "libcupti");
     if (is_cupti)
         *(const char **)path = object->dlpi_name;
     return is_cupti;

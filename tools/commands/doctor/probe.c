@@ -1,7 +1,9 @@
 /* Starts a probe, limits its time and output, and reads its answer. */
 #include "probe.h"
 
+#include "base/span.h"
 #include "base/text.h"
+#include "record/core/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +11,6 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -21,6 +22,7 @@ enum {
 
 static const int interruptions[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 static double time_limit;
+static VECTOR(struct probe *) probes;
 
 void probe_set_time_limit(double seconds)
 {
@@ -55,12 +57,12 @@ static void unset_kprof_variables(void)
 {
     char **kept = environ;
     for (char **entry = environ; *entry; entry++)
-        if (strncmp(*entry, "KPROF_", strlen("KPROF_")) != 0)
+        if (!string_starts_with(*entry, "KPROF_"))
             *kept++ = *entry;
     *kept = NULL;
 }
 
-static void exec_probe(const char *const *command, int output, bool may_record)
+static void exec_probe(const char *const *command, int output)
 {
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -73,19 +75,12 @@ static void exec_probe(const char *const *command, int output, bool may_record)
     dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
     unset_kprof_variables();
     /* If the user's shell exports LD_PRELOAD, a probe would otherwise leave a run folder behind. */
-    if (!may_record)
+    if (command[0] != own_command() || strcmp(command[1], "run") != 0)
         setenv("KPROF_DISABLE", "1", 1);
     execvp(command[0], (char *const *)command);
     int error = errno;
     dprintf(STDERR_FILENO, "%s\n", strerror(error));
     _exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
-}
-
-static double now_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 /* Checks without reaping the child, so that the id of its process group cannot be reused before we
@@ -103,9 +98,9 @@ static bool has_ended(pid_t child, siginfo_t *end)
 static char *wait_for_probe(pid_t child, int output, siginfo_t *end)
 {
     char *failure = NULL;
-    double deadline = now_seconds() + time_limit;
+    uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + (uint64_t)(time_limit * 1e9);
     while (!failure && !has_ended(child, end)) {
-        if (now_seconds() > deadline || is_interrupted())
+        if (clock_ns(CLOCK_MONOTONIC) > deadline || is_interrupted())
             failure = text_format("did not answer within %g s", time_limit);
         else if (lseek(output, 0, SEEK_CUR) > OUTPUT_MAX)
             failure = text_format("printed too much output");
@@ -122,14 +117,14 @@ static char *wait_for_probe(pid_t child, int output, siginfo_t *end)
                                       : text_format("crashed (%s)", strsignal(end->si_status));
 }
 
-/* Stores the output and the answer. Returns the last line that is not JSON, malloc'd, since it
- * usually says why a probe failed. */
-static char *read_output(struct probe *probe, int output)
+/* Stores the output and the answer. The last line that is not JSON is added to a failure, since it
+ * usually says why the probe failed. */
+static void read_output(struct probe *probe, int output)
 {
     probe->output = must(calloc(OUTPUT_MAX + 1, 1));
     if (pread(output, probe->output, OUTPUT_MAX, 0) < 0)
-        return NULL;
-    const char *last = NULL;
+        return;
+    struct span last = {0};
     for (const char *line = probe->output; *(line += strspn(line, "\r\n"));) {
         size_t length = strcspn(line, "\r\n");
         json_t *object = *line == '{' ? json_loadb(line, length, 0, NULL) : NULL;
@@ -137,15 +132,15 @@ static char *read_output(struct probe *probe, int output)
             json_decref(probe->answer);
             probe->answer = object;
         } else {
-            last = line;
+            last = (struct span){line, length < QUOTED_MAX ? length : QUOTED_MAX};
         }
         line += length;
     }
-    size_t length = last ? strcspn(last, "\r\n") : 0;
-    return last ? must(strndup(last, length < QUOTED_MAX ? length : QUOTED_MAX)) : NULL;
+    if (probe->failure && last.length)
+        text_append(&probe->failure, ": ", "%.*s", (int)last.length, last.start);
 }
 
-static struct probe start_and_wait(const char *const *command, bool may_record)
+struct probe *probe_run(const char *const *command)
 {
     signal(SIGCHLD, SIG_DFL);
     sigset_t mask_before = block_interruptions();
@@ -154,50 +149,32 @@ static struct probe start_and_wait(const char *const *command, bool may_record)
     if (child < 0)
         FAIL("cannot start %s: %s", command[0], strerror(errno));
     if (child == 0)
-        exec_probe(command, output, may_record);
+        exec_probe(command, output);
 
     siginfo_t end;
-    struct probe probe = {.failure = wait_for_probe(child, output, &end)};
-    probe.is_missing = end.si_code == CLD_EXITED && end.si_status == EXIT_NOT_FOUND;
-    char *last_line = read_output(&probe, output);
-    if (probe.failure && last_line)
-        text_join(&probe.failure, ": ", last_line);
-    else
-        free(last_line);
+    struct probe *probe = *APPEND(&probes) = NEW(struct probe);
+    probe->failure = wait_for_probe(child, output, &end);
+    probe->is_missing = end.si_code == CLD_EXITED && end.si_status == EXIT_NOT_FOUND;
+    read_output(probe, output);
     close(output);
     sigprocmask(SIG_SETMASK, &mask_before, NULL);
     return probe;
 }
 
-struct probe probe_run(const char *const *command)
-{
-    return start_and_wait(command, false);
-}
-
-void probe_require_answer(struct probe *probe)
+struct probe *probe_require_answer(struct probe *probe)
 {
     if (!probe->failure && !probe->answer)
         probe->failure = text_format("gave no answer");
-}
-
-struct probe probe_self(bool wants_answer, const char *const *arguments)
-{
-    size_t count = 0;
-    while (arguments[count])
-        count++;
-    const char **command = must(calloc(count + 2, sizeof(char *)));
-    command[0] = own_command();
-    memcpy(command + 1, arguments, count * sizeof(char *));
-    struct probe probe = start_and_wait(command, count && strcmp(arguments[0], "run") == 0);
-    free(command);
-    if (wants_answer)
-        probe_require_answer(&probe);
     return probe;
 }
 
-void probe_free(struct probe *probe)
+void probes_free(void)
 {
-    free(probe->output);
-    free(probe->failure);
-    json_decref(probe->answer);
+    vector_each(probe, &probes) {
+        free((*probe)->output);
+        free((*probe)->failure);
+        json_decref((*probe)->answer);
+        free(*probe);
+    }
+    free(probes.items);
 }

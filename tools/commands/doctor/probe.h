@@ -17,15 +17,16 @@ struct probe {
 
 void probe_set_time_limit(double seconds);
 
-/* Runs `command`, which ends with NULL, without the user's KPROF_ variables, and waits for it. */
-struct probe probe_run(const char *const *command);
-/* Like probe_run, for kprof itself. With `wants_answer`, it also calls probe_require_answer. */
-struct probe probe_self(bool wants_answer, const char *const *arguments);
-#define STRINGS(...) ((const char *const[]){__VA_ARGS__, NULL})
+/* Runs `command`, which ends with NULL, without the user's KPROF_ variables, and waits for it. The
+ * result, and all that it points to, lives until probes_free. */
+struct probe *probe_run(const char *const *command);
+void probes_free(void);
+/* Makes it a failure if the probe printed no JSON object. Returns `probe`. */
+struct probe *probe_require_answer(struct probe *probe);
 
-/* Makes it a failure if the probe printed no JSON object. */
-void probe_require_answer(struct probe *probe);
-void probe_free(struct probe *probe);
+#define STRINGS(...) ((const char *const[]){__VA_ARGS__, NULL})
+/* Runs kprof itself with these arguments, and requires an answer. */
+#define PROBE_SELF(...) probe_require_answer(probe_run(STRINGS(own_command(), __VA_ARGS__)))
 
 /* Blocks SIGINT and the other signals that end a command, so that the caller can clean up first. A
  * running probe stops when one is pending. Returns the mask to restore. */

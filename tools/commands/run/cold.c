@@ -1,6 +1,7 @@
 /* Creates and removes the temporary compile caches of `kprof run --cold`. */
 #include "cold.h"
 
+#include "base/compiler.h"
 #include "base/text.h"
 #include "commands/commands.h"
 #include "run/settings.h"
@@ -40,11 +41,9 @@ char *cold_caches_begin(void)
     return folder;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int type,
+                        UNUSED struct FTW *place)
 {
-    (void)status;
-    (void)type;
-    (void)place;
     remove(path);
     return 0;
 }

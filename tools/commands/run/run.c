@@ -37,10 +37,9 @@ static int key_of(enum setting_id id)
 static void apply_flag(enum setting_id id, const char *argument)
 {
     const struct setting *setting = &setting_table[id];
-    long value;
     if (setting->type == SETTING_TYPE_SWITCH)
         argument = setting->default_value ? "0" : "1";
-    if (!setting_parse(id, argument, &value))
+    if (!setting_parse(id, argument, NULL))
         FAIL("--%s %s: expected %s", setting->flag, argument, setting_expectation(id));
     setenv(setting->variable, argument, 1);
 }
@@ -97,9 +96,8 @@ static void parse(struct request *request, int argc, char **argv)
 
 static void check_settings(void)
 {
-    long value;
     for (enum setting_id id = 0; id < SETTING_COUNT; id++)
-        if (!setting_parse(id, setting_text(id), &value))
+        if (!setting_parse(id, setting_text(id), NULL))
             FAIL("%s=%s: expected %s", setting_table[id].variable, setting_text(id),
                  setting_expectation(id));
 }
@@ -155,7 +153,7 @@ static void add_wrappers(const char *preload, const char *asked)
     vector_each(wrapper, &wrappers)
         if (wrappers_asked_for(asked, wrapper->name))
             preload_first(wrapper->path);
-    wrappers_free(&wrappers);
+    free(wrappers.items);
 }
 
 static void add_preloads(void)
