@@ -97,9 +97,12 @@ static bool glob_matches(struct span pattern, struct span name)
 
 static bool matches_any(const char *patterns, struct span name)
 {
-    for (struct span pattern; span_next_word(&patterns, " ", &pattern);)
+    while (*patterns) {
+        struct span pattern = {patterns, strcspn(patterns, " ")};
         if (glob_matches(pattern, name))
             return true;
+        patterns = span_end(pattern) + (*span_end(pattern) == ' ');
+    }
     return false;
 }
 

@@ -11,7 +11,8 @@ bool role_is_tuning(const struct part *part, struct words words)
 
 static bool is_placeholder(struct span name)
 {
-    return span_is_one_of(name, "void decltype NullType null_type use_default") ||
+    return span_is(name, "void") || span_is(name, "decltype") || span_is(name, "NullType") ||
+           span_is(name, "null_type") || span_is(name, "use_default") ||
            span_contains(name, "always_true") || span_contains(name, "_tag");
 }
 

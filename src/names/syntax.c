@@ -113,7 +113,7 @@ static void parse_name(struct parser *parser, struct node *node, bool after_spac
     }
     struct span name = read_while(parser, is_name_char);
     struct part *last = node->part;
-    if (span_is_one_of(name, "const volatile restrict")) {
+    if (span_is(name, "const") || span_is(name, "volatile") || span_is(name, "restrict")) {
         if (last)
             last->is_const = true;
         return;

@@ -320,7 +320,7 @@ static void add_node(struct terms *terms, const struct node *node, int parent)
         add_value(terms, node, value, parent);
     else if (!part)
         return;
-    else if (span_is_one_of(part->name, "true false"))
+    else if (span_is(part->name, "true") || span_is(part->name, "false"))
         add_value(terms, node, part->name, parent);
     else if (part->lambda)
         add_lambda(terms, read_lambda(part), node->source, parent);

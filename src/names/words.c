@@ -1,6 +1,15 @@
 /* Splits identifiers into words, and looks them up in a vocabulary of common C++ words. */
 #include "names/words.h"
 
+#include "base/compiler.h"
+
+#include <stdint.h>
+
+enum {
+    LETTERS_MAX = 11, /* of a word in the vocabulary */
+    RECENT_WORDS = 1021,
+};
+
 /* These words have the same meaning in most C++ code. None names the kernel of one library. Each
  * word has a space on both sides, so that strstr finds whole words only. */
 static const struct {
@@ -25,18 +34,29 @@ static const struct {
                   "ushort x "},
 };
 
-/* Returns the kinds of a word, whatever its case. */
+/* Returns the kinds of a word, whatever its case. The search is slow, so recent answers are kept.
+ * Each is one number, which threads can share: 5 bits for each letter, then a byte for the kinds.
+ */
 static unsigned look_up(struct span word)
 {
-    char key[16] = " ";
-    if (word.length + 2 >= sizeof key)
+    static uint64_t recent[RECENT_WORDS];
+    if (word.length > LETTERS_MAX)
         return 0;
+    uint64_t letters = 0;
+    for (size_t i = 0; i < word.length; i++)
+        letters = letters << 5 | (word.start[i] & 0x1f);
+    uint64_t answer = LOAD(recent[letters % RECENT_WORDS]);
+    if (answer >> 8 == letters)
+        return answer & 0xff;
+
+    char key[LETTERS_MAX + sizeof "  "] = " ";
     for (size_t i = 0; i < word.length; i++)
         key[i + 1] = (char)(word.start[i] | ('a' - 'A'));
     key[word.length + 1] = ' ';
     unsigned kinds = 0;
     for (size_t i = 0; i < sizeof vocabulary / sizeof *vocabulary; i++)
         kinds |= strstr(vocabulary[i].words, key) ? vocabulary[i].kind : 0;
+    STORE(recent[letters % RECENT_WORDS], letters << 8 | kinds);
     return kinds;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/span.h"
 
+/* A set of these must fit in one byte. */
 enum word_kind {
     WORD_FILLER = 1 << 0,      /* carries no information: kernel, impl */
     WORD_LAUNCH = 1 << 1,      /* says only that something is run: parallel, apply */
