@@ -59,19 +59,14 @@ function eventStrip(title, kind, events, columnNs) {
 }
 
 function compileChart(events) {
-  const times = roundTicks(
-    largest(events, (event) => event.at_ns + event.ns + 1),
-    6,
-  );
+  const endNs = largest(events, (event) => event.at_ns + event.ns + 1);
+  const times = roundTicks(endNs, 6);
   const columnNs = times.at(-1) / PLOT;
   const series = Object.keys(EVENT_KINDS)
     .map((kind) => ({ kind, own: events.filter((event) => event.kind === kind) }))
     .filter(({ own }) => own.length)
     .map(({ kind, own }) => ({ kind, own, ns: sum(own, (event) => event.ns) }));
-  const amounts = roundTicks(
-    largest(series, ({ ns }) => ns),
-    4,
-  );
+  const amounts = roundTicks(Math.max(...series.map(({ ns }) => ns)), 4);
   const height = (ns) => (PLOT * (1 - ns / amounts.at(-1))).toFixed(1);
 
   const growth = ({ kind, own }) => {

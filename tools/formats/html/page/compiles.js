@@ -10,67 +10,51 @@ const EVENT_FLAGS = {
 const eventName = (event) =>
   event.kernels.length ? kernels[event.kernels[0]].label : event.name || "(unnamed)";
 const flagsOf = (event) =>
-  Object.keys(EVENT_FLAGS)
-    .filter((flag) => event[flag])
-    .map((flag) => EVENT_FLAGS[flag]);
+  Object.entries(EVENT_FLAGS).flatMap(([flag, text]) => (event[flag] ? text : []));
 
 function sourceOf(compile) {
   if ("source" in compile) return textBlock(details.texts[compile.source], "source");
   if (compile.private) return muted("It reached NVRTC by a private API, and cannot be recorded.");
-  return muted(
-    withCode(
-      "Not in the trace. Record with `kprof run --sources`, and a larger `--max-mb` if the cap was reached.",
-    ),
+  return mutedHint(
+    "Not in the trace. Record with `kprof run --sources`, and a larger `--max-mb` if the cap was reached.",
   );
 }
 
 function eventDetail(event) {
+  const labels = event.kernels.map((position) => kernels[position].label);
+  const options = event.options?.map((text) => details.texts[text]) ?? [];
   return facts(
-    [
-      "Kernels",
-      event.kernels.length > 0 &&
-        textBlock(event.kernels.map((position) => kernels[position].label).join("\n")),
-    ],
+    ["Kernels", labels.length > 0 && textBlock(labels.join("\n"))],
     ["Process", String(event.pid)],
     ["Phase", event.phase && code(event.phase)],
     ["Line", event.line && code(event.line)],
-    [
-      "Options",
-      event.options?.length > 0 &&
-        textBlock(event.options.map((text) => details.texts[text]).join(" ")),
-    ],
+    ["Options", options.length > 0 && textBlock(options.join(" "))],
     ["Log", "log" in event && textBlock(details.texts[event.log], "source")],
     ["Source", event.kind === "compile" && sourceOf(event)],
   );
 }
 
 function eventsTable(label, events, first) {
-  const name = (event) => [
-    shortened(eventName(event)),
+  const name = (text, event) => [
+    shortened(text),
     event.kernels.length > 1 && muted(` +${countText(event.kernels.length - 1)}`),
   ];
-  const time = durationColumn("Host time", (event) => event.ns);
   return table({
     label,
-    rows: sortedRows(events, time, -1),
-    sortedBy: time.title,
+    rows: events,
+    sortedBy: "Host time",
     first,
     detail: eventDetail,
     columns: [
-      { ...nameColumn("Code", eventName), cell: name },
-      events.some((event) => event.failed || event.late || event.repeat || event.unused) && {
+      nameColumn("Code", eventName, name),
+      events.some((event) => flagsOf(event).length) && {
         title: "Remarks",
         value: (event) => flagsOf(event).join() || "~",
-        cell: (event) => flagsOf(event).map(tag),
+        cell: (_, event) => flagsOf(event).map(tag),
       },
-      {
-        title: "Kind",
-        kind: "minor",
-        value: (event) => event.kind,
-        cell: ({ kind }) => [dot(kind), kind],
-      },
-      durationColumn("Start", (event) => event.at_ns),
-      time,
+      { title: "Kind", kind: "minor", value: ({ kind }) => kind, cell: (kind) => [dot(kind), kind] },
+      numberColumn("Start", (event) => event.at_ns, durationText),
+      numberColumn("Host time", (event) => event.ns, durationText),
     ],
   });
 }

@@ -29,7 +29,7 @@ function replaceContent(node, ...content) {
 }
 
 const percent = (part, whole) => `${whole ? (100 * part) / whole : 0}%`;
-const muted = (...content) => element("span.muted", content);
+const muted = (...content) => element("span.muted", ...content);
 const code = (text) => element("code", shortened(text));
 const tag = (text) => element("span.tag", text);
 const dot = (hue) => element(`span.dot.${hue}`);
@@ -42,6 +42,7 @@ function textBlock(text, kind = "") {
 
 // Shows the parts of a text that are in backticks as code.
 const withCode = (text) => text.split("`").map((part, i) => (i % 2 ? code(part) : part));
+const mutedHint = (text) => muted(withCode(text));
 const hint = (text) => element("p.hint", withCode(text));
 
 // Takes [term, content] pairs, and leaves out those with no content.

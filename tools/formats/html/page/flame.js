@@ -9,12 +9,9 @@ const LEVELS = {
 };
 
 function flameCaption(node) {
-  const time =
-    node.gpu_ns !== null && `${gpuTimeText(node)} (${shareText(node.gpu_ns, totals.gpu_ns)})`;
-  return joinWithDots(
-    time,
-    `${launchesText(node.launches)} (${shareText(node.launches, totals.launches)})`,
-  );
+  const launches = `${launchesText(node.launches)} (${shareText(node.launches, totals.launches)})`;
+  if (node.gpu_ns === null) return launches;
+  return joinWithDots(`${gpuTimeText(node)} (${shareText(node.gpu_ns, totals.gpu_ns)})`, launches);
 }
 
 // Drops what the nearby boxes already show: a frame's module and folders, or a layer's parent.
@@ -37,14 +34,8 @@ function flameBoxes(top, weight) {
   const whole = weight.of(top);
   const boxes = [];
   const add = (node, up, left, width) => {
-    boxes.push({
-      node,
-      up,
-      left,
-      width,
-      depth: up ? up.depth + 1 : 0,
-      isAbove: above.includes(node),
-    });
+    const depth = up ? up.depth + 1 : 0;
+    boxes.push({ node, up, left, width, depth, isAbove: above.includes(node) });
     return boxes.at(-1);
   };
   const descend = (box) => {
@@ -149,14 +140,9 @@ function flameSection() {
   if (keys.length > 1) views.push({ title: "Together", keys });
   const [graph, show] = flameGraph();
   const chosen = { view: views[0], weight: weights[0], withFrameworkFrames: false };
-  const toggle = element(
-    "label",
-    element("input", {
-      type: "checkbox",
-      onchange: (event) => choose({ withFrameworkFrames: event.target.checked }),
-    }),
-    "Framework frames",
-  );
+  const onchange = (event) => choose({ withFrameworkFrames: event.target.checked });
+  const checkbox = element("input", { type: "checkbox", onchange });
+  const toggle = element("label", checkbox, "Framework frames");
   const legend = element("p.legend");
 
   function choose(change) {

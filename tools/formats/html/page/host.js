@@ -1,21 +1,9 @@
 // Shows the CUDA calls that are not launches: memcpys, syncs and library calls.
 
-function hostTimeColumn(rows) {
-  const whole = sum(rows, (row) => row.host_ns);
-  return {
-    ...countColumn("Host time", (row) => row.host_ns, "shared"),
-    cell: (row) => withShare(durationText(row.host_ns), row.host_ns, whole),
-  };
-}
-
 function hostTable(label, rows, ...columns) {
-  const time = hostTimeColumn(rows);
-  return table({
-    label,
-    rows: sortedRows(rows, time, -1),
-    sortedBy: time.title,
-    columns: [...columns, time],
-  });
+  const ns = (row) => row.host_ns;
+  const time = shareColumn("Host time", ns, (row) => durationText(ns(row)), sum(rows, ns));
+  return table({ label, rows, sortedBy: time.title, columns: [...columns, time] });
 }
 
 function operationsTable() {
@@ -26,15 +14,15 @@ function operationsTable() {
       title: "Operation",
       kind: "wide",
       value: (row) => `${row.kind} ${row.detail}`,
-      cell: (row) => [row.kind, " ", muted(row.detail)],
+      cell: (_, row) => [row.kind, " ", muted(row.detail)],
     },
-    countColumn("Calls", (row) => row.count),
-    { ...countColumn("Bytes", (row) => row.bytes), cell: (row) => bytesText(row.bytes) },
+    numberColumn("Calls", (row) => row.count),
+    numberColumn("Bytes", (row) => row.bytes, bytesText),
   );
 }
 
 function callsTable() {
-  const failures = (call) =>
+  const failures = (_, call) =>
     [call, call.nested]
       .flatMap((counts) => Object.entries(counts.failures))
       .map(([status, count]) => tag(`${countText(count)} ${shortened(status, 60)}`));
@@ -48,10 +36,10 @@ function callsTable() {
       value: (call) => -failed(call),
       cell: failures,
     },
-    countColumn("Calls", (call) => call.count),
+    numberColumn("Calls", (call) => call.count),
     report.calls.some((call) => call.nested.count) &&
-      countColumn("Nested", (call) => call.nested.count, "minor"),
-    countColumn("Launches", (call) => call.launches),
+      numberColumn("Nested", (call) => call.nested.count, countText, "minor"),
+    numberColumn("Launches", (call) => call.launches),
   );
 }
 
@@ -59,14 +47,11 @@ function hostSection() {
   const noCalls = report.call_libraries.length
     ? "No call into the chosen libraries was recorded."
     : "For calls into cuBLAS, cuSPARSE and other libraries, record with `kprof run --calls cublas,cusparse`.";
+  const noOperations = details.filter
+    ? "Memcpys and syncs are not listed under a filter."
+    : "No memcpy, memset, allocation or sync was recorded.";
   return [
-    report.operations.length
-      ? operationsTable()
-      : hint(
-          details.filter
-            ? "Memcpys and syncs are not listed under a filter."
-            : "No memcpy, memset, allocation or sync was recorded.",
-        ),
+    report.operations.length ? operationsTable() : hint(noOperations),
     report.calls.length ? callsTable() : hint(noCalls),
   ];
 }

@@ -10,7 +10,7 @@ function launchConfigsTable(kernel) {
   const extentColumn = (title, key) => ({
     title,
     value: (config) => config[key]?.reduce((a, b) => a * b) ?? null,
-    cell: (config) => extentText(config[key]),
+    cell: (_, config) => extentText(config[key]),
   });
   return table({
     label: "Launch configurations",
@@ -19,11 +19,8 @@ function launchConfigsTable(kernel) {
     columns: [
       extentColumn("Grid", "grid"),
       extentColumn("Block", "block"),
-      {
-        ...countColumn("Dynamic shared memory", (config) => config.shared_bytes),
-        cell: (config) => bytesText(config.shared_bytes),
-      },
-      shareColumns(kernel, () => hueOf(kernel.origin)).at(-1),
+      numberColumn("Dynamic shared memory", (config) => config.shared_bytes, bytesText),
+      launchesColumn(kernel, () => hueOf(kernel.origin)),
     ],
   });
 }
@@ -51,13 +48,9 @@ function kernelSource(kernel, position) {
   const distinct = [...new Map(compiles.map((event) => [event.source, event])).values()];
   if (distinct.length > 1) return eventsTable("Sources", distinct, 5);
   if (distinct.length) return sourceOf(distinct[0]);
-  return (
-    kernel.built === "loaded" &&
-    muted(
-      withCode(
-        "No compile was seen. If its code came from a cache, record with `--cold --sources`.",
-      ),
-    )
+  if (kernel.built !== "loaded") return null;
+  return mutedHint(
+    "No compile was seen. If its code came from a cache, record with `--cold --sources`.",
   );
 }
 
@@ -76,35 +69,22 @@ function kernelDetail(kernel) {
   const times = ["mean", "min", "max"].map(
     (figure) => `${figure} ${durationText(kernel[`gpu_${figure}_ns`])}`,
   );
+  const library = kernel.library && shortened(kernel.library);
+  const variants = kernel.variants > 1 && countWithNoun(kernel.variants, "variant");
+  const fromGraphs = kernel.from_graphs > 0 && `${countText(kernel.from_graphs)} from graphs`;
+  const timed = `${launchesText(kernel.timed_launches)} timed`;
   return facts(
     ["Name", textBlock(kernel.name)],
     ["Symbol", kernel.symbol !== kernel.name && textBlock(kernel.symbol, "muted")],
-    [
-      "Code",
-      joinWithDots(
-        BUILT[kernel.built],
-        kernel.library && shortened(kernel.library),
-        kernel.variants > 1 && countWithNoun(kernel.variants, "variant"),
-      ),
-    ],
-    [
-      "Launches",
-      joinWithDots(
-        countText(kernel.launches),
-        kernel.from_graphs > 0 && `${countText(kernel.from_graphs)} from graphs`,
-      ),
-    ],
-    [
-      "GPU time",
-      kernel.gpu_ns !== null &&
-        joinWithDots(...times, `${launchesText(kernel.timed_launches)} timed`),
-    ],
+    ["Code", joinWithDots(BUILT[kernel.built], library, variants)],
+    ["Launches", joinWithDots(countText(kernel.launches), fromGraphs)],
+    ["GPU time", kernel.gpu_ns !== null && joinWithDots(...times, timed)],
     ...resourceFacts(kernel),
     ["Launch configurations", kernel.shapes.length > 0 && launchConfigsTable(kernel)],
     [
       "Called from",
       sitesTable(kernel, sites, "line", "Line") ??
-        muted(withCode("No line is known. Record with `--stacks python` or `--stacks native`.")),
+        mutedHint("No line is known. Record with `--stacks python` or `--stacks native`."),
     ],
     ["Inside", sitesTable(kernel, sites, "range", "Range")],
     ["Through", sitesTable(kernel, sites, "call", "Library call")],

@@ -13,12 +13,8 @@ let kernelTable, chosenOrigin, searchTexts;
 // Keeps the kernels that contain every search word. Case is ignored.
 function filterKernels() {
   const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-  searchTexts ??= new Map(
-    kernels.map((k) => [
-      k,
-      [k.label, k.name, k.symbol, k.origin, k.library].join(" ").toLowerCase(),
-    ]),
-  );
+  const textOf = (k) => [k.label, k.name, k.symbol, k.origin, k.library].join(" ").toLowerCase();
+  searchTexts ??= new Map(kernels.map((kernel) => [kernel, textOf(kernel)]));
   kernelTable.keepOnly(
     (kernel) =>
       (chosenOrigin ?? kernel.origin) === kernel.origin &&
@@ -43,31 +39,22 @@ function showOrigin(origin) {
 }
 
 function focusSearchOnSlash(event) {
-  if (
-    event.key !== "/" ||
-    event.ctrlKey ||
-    event.metaKey ||
-    event.target.matches("input:not([type=checkbox])")
-  )
-    return;
+  const isTyping = event.target.matches("input:not([type=checkbox])");
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || isTyping) return;
   event.preventDefault();
   search.focus();
 }
 
 function uncountedTables() {
-  const columns = (...more) => [
+  const columns = [
     nameColumn("Kernel", (row) => row.label),
-    ...more,
-    countColumn("Times", (row) => row.count),
+    { title: "Error", kind: "code", value: (row) => row.error },
+    numberColumn("Times", (row) => row.count),
   ];
   return [
     report.refused.length > 0 && [
       element("h3", "Failed launches, which are not counted"),
-      table({
-        label: "Failed launches",
-        rows: report.refused,
-        columns: columns({ title: "Error", kind: "code", value: (row) => row.error }),
-      }),
+      table({ label: "Failed launches", rows: report.refused, columns }),
     ],
     totals.captured > 0 &&
       element(
@@ -96,18 +83,15 @@ function kernelsSection() {
         title: "Origin",
         kind: "minor",
         value: (kernel) => kernel.origin,
-        cell: ({ origin }) => [dot(hueOf(origin)), shortened(origin, 24)],
+        cell: (origin) => [dot(hueOf(origin)), shortened(origin, 24)],
       },
       isTimed
-        ? durationColumn("Mean", (kernel) => kernel.gpu_mean_ns, "minor")
+        ? numberColumn("Mean", (kernel) => kernel.gpu_mean_ns, durationText, "minor")
         : {
             title: "Grid / block",
             kind: "minor",
             value: ({ shapes }) => (shapes.length ? launchConfigText(shapes[0]) : null),
-            cell: ({ shapes }) => [
-              launchConfigText(shapes[0]),
-              shapes.length > 1 && muted(` +${shapes.length - 1}`),
-            ],
+            cell: (first, { shapes }) => [first, shapes[1] && muted(` +${shapes.length - 1}`)],
           },
       ...shareColumns(totals, (kernel) => hueOf(kernel.origin)),
     ],

@@ -26,7 +26,7 @@ function originBar(weight) {
 
 function originsSection() {
   if (!origins.length) return hint("There are no kernels, and so no origins.");
-  const link = ({ key }) =>
+  const link = (key) =>
     element(
       "button",
       { title: "List its kernels", onclick: () => showOrigin(key) },
@@ -42,7 +42,7 @@ function originsSection() {
       first: HUES,
       columns: [
         { title: "Origin", kind: "wide", value: (origin) => origin.key, cell: link },
-        countColumn("Kernels", (origin) => origin.rows),
+        numberColumn("Kernels", (origin) => origin.rows),
         ...shareColumns(totals, (origin) => hueOf(origin.key)),
       ],
     }),

@@ -1,6 +1,7 @@
 // Compares the ranks of a job, and lists every process.
 
 const RANKS_SHOWN = 8;
+const RANK_COLUMN = { title: "Rank", value: (row) => row.rank, cell: String };
 
 const distance = (rank) => rank.more + rank.fewer;
 const differingRanks = details.ranks
@@ -50,9 +51,9 @@ function ranksTable(ranks) {
     title,
     kind,
     value: (rank) => rank[key].join(", ") || null,
-    cell: (rank) => shortened(rank[key].join(", "), 84),
+    cell: (text) => shortened(text, 84),
   });
-  const difference = (rank) => [
+  const difference = (_, rank) => [
     rank.more > 0 && tag(`+${countText(rank.more)}`),
     rank.fewer > 0 && tag(`−${countText(rank.fewer)}`),
   ];
@@ -61,11 +62,11 @@ function ranksTable(ranks) {
     rows: [...differingRanks, ...ranks.filter((rank) => !rank.differs)],
     first: RANKS_SHOWN,
     columns: [
-      { title: "Rank", value: (rank) => rank.rank, cell: (rank) => String(rank.rank) },
+      RANK_COLUMN,
       texts("Machine", "hosts", "wide"),
       texts("Device", "devices", "code.minor"),
-      differingRanks.length > 0 && { ...countColumn("Difference", distance), cell: difference },
-      shareColumns(whole, (rank) => (rank.differs ? "flagged" : "")).at(-1),
+      differingRanks.length > 0 && numberColumn("Difference", distance, difference),
+      launchesColumn(whole, (rank) => (rank.differs ? "flagged" : "")),
     ],
   });
 }
@@ -78,7 +79,7 @@ function comparisonTable(ranks, chosen) {
     return { kernel, counts, spread: Math.max(...counts) - Math.min(...counts) };
   });
   const column = ({ rank }, i) => ({
-    ...countColumn(`Rank ${rank}`, (row) => row.counts[i]),
+    ...numberColumn(`Rank ${rank}`, (row) => row.counts[i]),
     differs: ({ counts }) => counts[i] !== counts[0],
   });
   return table({
@@ -122,7 +123,8 @@ function sideBySide(ranks) {
 
 function processesTable() {
   const { processes } = report;
-  const ending = ({ ended }) => (ended === "exit" ? ended : tag(ended));
+  const ending = (ended) => (ended === "exit" ? ended : tag(ended));
+  const machine = (host) => shortened(host, 40);
   return table({
     label: "Processes",
     rows: processes,
@@ -134,20 +136,11 @@ function processesTable() {
       ),
     columns: [
       nameColumn("Command", (process) => process.command),
-      processes.some(({ rank }) => rank !== null) && {
-        title: "Rank",
-        value: ({ rank }) => rank,
-        cell: ({ rank }) => String(rank),
-      },
-      {
-        title: "Machine",
-        kind: "minor",
-        value: ({ host }) => host,
-        cell: ({ host }) => shortened(host, 40),
-      },
-      { title: "PID", kind: "minor", value: ({ pid }) => pid, cell: ({ pid }) => String(pid) },
+      processes.some(({ rank }) => rank !== null) && RANK_COLUMN,
+      { title: "Machine", kind: "minor", value: ({ host }) => host, cell: machine },
+      { title: "PID", kind: "minor", value: ({ pid }) => pid, cell: String },
       { title: "Ended", value: ({ ended }) => ended, cell: ending },
-      shareColumns(totals).at(-1),
+      launchesColumn(totals),
     ],
   });
 }

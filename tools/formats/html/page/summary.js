@@ -28,16 +28,9 @@ function runHeading() {
     details.ranks.length > 0 && countWithNoun(details.ranks.length, "rank"),
     countWithNoun(processes.length, "process", "processes"),
   );
-  return element(
-    "div",
-    element(command.length > 80 ? "h1.long" : "h1", command),
-    element(
-      "p.muted",
-      about,
-      endedAs("cut short", "cut short"),
-      endedAs("running", "still running"),
-    ),
-  );
+  const endings = [endedAs("cut short", "cut short"), endedAs("running", "still running")];
+  const heading = element(command.length > 80 ? "h1.long" : "h1", command);
+  return element("div", heading, element("p.muted", about, endings));
 }
 
 function totalTiles() {
@@ -48,12 +41,15 @@ function totalTiles() {
       figure ? element("dd.total", figure) : element("dd.total.absent", "Not measured"),
       element("dd.muted", remark),
     );
-  const timeOf = (count, ns, failed) =>
-    joinWithDots(
-      count + failed > 0 && durationText(ns),
-      failed > 0 && `${countText(failed)} failed`,
-    );
+  const timedTile = (title, count, ns, failed = 0) => {
+    const time = count + failed > 0 && durationText(ns);
+    const failures = failed > 0 && `${countText(failed)} failed`;
+    return tile(title, countText(count), joinWithDots(time, failures));
+  };
   const atLeast = report.exact ? "" : "≥ ";
+  const whyUntimed = details.asked_for_gpu_time
+    ? "Although it was requested"
+    : "Needs `--gpu-time`";
   return element(
     "dl.totals",
     tile(
@@ -69,26 +65,10 @@ function totalTiles() {
     ),
     isTimed
       ? tile("GPU time", gpuTimeText(totals), `${durationText(totals.gpu_mean_ns)} per launch`)
-      : tile(
-          "GPU time",
-          null,
-          details.asked_for_gpu_time ? "Although it was requested" : withCode("Needs `--gpu-time`"),
-        ),
-    tile(
-      "NVRTC compiles",
-      countText(totals.compiles),
-      timeOf(totals.compiles, totals.compile_ns, totals.failed_compiles),
-    ),
-    tile(
-      "Loads",
-      countText(totals.loads),
-      timeOf(totals.loads, totals.load_ns, totals.failed_loads),
-    ),
-    tile(
-      "Syncs",
-      countText(totals.waits.count),
-      timeOf(totals.waits.count, totals.waits.host_ns, 0),
-    ),
+      : tile("GPU time", null, withCode(whyUntimed)),
+    timedTile("NVRTC compiles", totals.compiles, totals.compile_ns, totals.failed_compiles),
+    timedTile("Loads", totals.loads, totals.load_ns, totals.failed_loads),
+    timedTile("Syncs", totals.waits.count, totals.waits.host_ns),
   );
 }
 

@@ -1,8 +1,8 @@
 // Draws a sortable table whose rows can be opened. It draws more rows only on request.
 //
 // A column has a `title`; `value(row)`, which is the sort key, or null if not measured;
-// `cell(row)`, which defaults to the value; and `kind`, its CSS classes. Columns that are false are
-// skipped. Rows start in the given order, and `sortedBy` may name the column of that order.
+// `cell(value, row)`, which defaults to the value; and `kind`, its CSS classes. Columns that are
+// false are skipped. Rows start in the given order, or largest first in the column `sortedBy`.
 
 const MORE_ROWS = 100;
 const collator = new Intl.Collator("en", { numeric: true });
@@ -19,14 +19,9 @@ function sortedRows(rows, column, direction) {
 
 function tableCell(column, row) {
   const value = column.value(row);
+  const cell = column.cell ?? (typeof value === "string" ? (text) => shortened(text) : countText);
   const content =
-    value === null
-      ? element("span.muted", { title: "Not measured" }, NOT_MEASURED)
-      : column.cell
-        ? column.cell(row)
-        : typeof value === "string"
-          ? shortened(value)
-          : countText(value);
+    value === null ? muted({ title: "Not measured" }, NOT_MEASURED) : cell(value, row);
   return element(`td.${column.kind ?? ""}.${column.differs?.(row) ? "differs" : ""}`, content);
 }
 
@@ -49,13 +44,14 @@ function makeOpenable(line, detail) {
 }
 
 // Returns an element with a method `keepOnly(test)`, which filters its rows.
-function table({ label, columns, rows, sortedBy, direction = -1, first = 10, detail }) {
+function table({ label, columns, rows, sortedBy, first = 10, detail }) {
   columns = columns.filter(Boolean);
   const body = element("tbody");
   const status = element("span", { role: "status" });
   const more = action("Show more", showMore);
   const foot = element("div.table-foot", status, more);
   let sorted = columns.find((column) => column.title === sortedBy);
+  let direction = -1;
   let wanted = () => true;
   let kept, drawn;
 
@@ -118,6 +114,7 @@ function table({ label, columns, rows, sortedBy, direction = -1, first = 10, det
     redraw();
   }
 
+  if (sorted) rows = sortedRows(rows, sorted, direction);
   redraw();
   const whole = element(
     "table",
@@ -130,31 +127,29 @@ function table({ label, columns, rows, sortedBy, direction = -1, first = 10, det
 
 // These columns are used by several tables.
 
-const nameColumn = (title, value) => ({ title, kind: "wide.code", value });
-const countColumn = (title, value, kind = "") => ({ title, kind: `number.${kind}`, value });
+const nameColumn = (title, value, cell) => ({ title, kind: "wide.code", value, cell });
 
-function durationColumn(title, value, kind = "") {
-  return { ...countColumn(title, value, kind), cell: (row) => durationText(value(row)) };
+function numberColumn(title, value, cell, kind = "") {
+  return { title, kind: `number.${kind}`, value, cell };
 }
 
-function withShare(text, part, whole, hue = "") {
-  const bar = element(
-    `span.bar.${hue}`,
-    element("span", { style: { width: percent(part, whole) } }),
-  );
-  return element("span.share", element("span", text), muted(shareText(part, whole)), bar);
+// Returns a column that shows each value's share of `whole`, as a percentage and as a bar.
+function shareColumn(title, value, text, whole, hue = () => "") {
+  const cell = (part, row) =>
+    element(
+      "span.share",
+      element("span", text(row)),
+      muted(shareText(part, whole)),
+      element(`span.bar.${hue(row)}`, element("span", { style: { width: percent(part, whole) } })),
+    );
+  return numberColumn(title, value, cell, "shared");
 }
 
-// Returns columns for GPU time, if the run has any, and launches. Each shows its share of `whole`.
-function shareColumns(whole, hue = () => "") {
-  return [
-    isTimed && {
-      ...countColumn(GPU_TIME.title, (row) => row.gpu_ns, "shared"),
-      cell: (row) => withShare(gpuTimeText(row), row.gpu_ns, whole.gpu_ns, hue(row)),
-    },
-    {
-      ...countColumn(LAUNCHES.title, LAUNCHES.of, "shared"),
-      cell: (row) => withShare(countText(row.launches), row.launches, whole.launches, hue(row)),
-    },
-  ];
-}
+const launchesColumn = (whole, hue) =>
+  shareColumn(LAUNCHES.title, LAUNCHES.of, (row) => countText(row.launches), whole.launches, hue);
+
+// Returns columns for GPU time, if the run has any, and for launches.
+const shareColumns = (whole, hue) => [
+  isTimed && shareColumn(GPU_TIME.title, (row) => row.gpu_ns, gpuTimeText, whole.gpu_ns, hue),
+  launchesColumn(whole, hue),
+];
