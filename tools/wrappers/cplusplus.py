@@ -72,9 +72,8 @@ def functions(
 ) -> Iterator[header.Function]:
     """Yields the functions that are missing from `unit`, which is the same source read as C."""
     known = {getattr(getattr(node, "decl", node), "name", None) for node in unit.nodes}
-    for file, words in declarations(
-        tokens_of(header.preprocess(compiler, source, "c++"), is_wanted)
-    ):
+    text = header.preprocess(compiler, source, "c++")
+    for file, words in declarations(tokens_of(text, is_wanted)):
         name = words[words.index("(") - 1] if "(" in words else ""
         if not name or name in known or words[0] in ("typedef", "static", "static_assert"):
             continue

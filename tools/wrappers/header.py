@@ -10,6 +10,7 @@ from typing import Any
 from pycparser import c_ast, c_generator, c_parser  # type: ignore[import-not-found]
 
 Node = Any  # pycparser has no types
+SUCCESS_ENDINGS = ("success", "_ok", "no_error")
 
 # These macros hide the GNU C that pycparser does not know. They cannot cause a wrong wrapper,
 # since the wrappers are compiled against the original header, which checks each signature.
@@ -162,10 +163,6 @@ def whole_number(node: Node) -> int:
     raise HeaderError(f"{c_generator.CGenerator().visit(node)} is not a number")
 
 
-def is_success(enumerator: str) -> bool:
-    return enumerator.lower().endswith(("success", "_ok", "no_error"))
-
-
 class Unit:
     """The declarations of one translation unit."""
 
@@ -197,7 +194,7 @@ class Unit:
         if not isinstance(enum, c_ast.Enum):
             return None
         names = tuple(each.name for each in enum.values.enumerators)
-        success = next(filter(is_success, names), None)
+        success = next((name for name in names if name.lower().endswith(SUCCESS_ENDINGS)), None)
         return Status(success, names) if success else None
 
     def function(self, node: Node, is_declared: bool = True) -> Function | None:

@@ -16,14 +16,10 @@ def includes_of(group: str) -> str:
     """Returns the #includes of a group. Only the first must exist, as releases vary."""
     words = group.split(",")
     first, *others = (word for word in words if not word.startswith("-D"))
-    defines = (word[2:].replace("=", " ", 1) for word in words if word.startswith("-D"))
-    return "".join(
-        [
-            *(f"#define {each}\n" for each in defines),
-            f"#include <{first}>\n",
-            *(f"#if __has_include(<{each}>)\n#include <{each}>\n#endif\n" for each in others),
-        ]
-    )
+    lines = [f"#define {word[2:].replace('=', ' ', 1)}" for word in words if word.startswith("-D")]
+    lines.append(f"#include <{first}>")
+    lines += [f"#if __has_include(<{each}>)\n#include <{each}>\n#endif" for each in others]
+    return "\n".join(lines) + "\n"
 
 
 def hooked_names(compiler: list[str], table: Path) -> set[str]:

@@ -47,10 +47,6 @@ def statuses_name(library: Library, group: HeaderGroup, status: Status) -> str:
     return f"kprof_statuses_{library.groups.index(group)}_{status.success}"
 
 
-def statuses_in(group: HeaderGroup) -> list[Status]:
-    return list(dict.fromkeys(each.status for each in group.functions if each.status))
-
-
 def statuses_source(name: str, status: Status) -> str:
     failures = [each for each in status.names if each != status.success] or [status.success]
     not_supported = (each for each in failures if "notsupported" in each.lower().replace("_", ""))
@@ -77,13 +73,11 @@ def wrapper_source(number: int, function: Function) -> str:
 
 def group_source(library: Library, group: HeaderGroup) -> str:
     numbers = {function.name: number for number, function in enumerate(library.functions)}
-    return "\n".join(
-        [
-            f'{NOTICE}{group.includes}#include "wrapper.h"\n\nWRAPPED_UNWINDING\n',
-            *(statuses_source(statuses_name(library, group, s), s) for s in statuses_in(group)),
-            *(wrapper_source(numbers[each.name], each) for each in group.functions),
-        ]
-    )
+    statuses = dict.fromkeys(each.status for each in group.functions if each.status)
+    parts = [f'{NOTICE}{group.includes}#include "wrapper.h"\n\nWRAPPED_UNWINDING\n']
+    parts += [statuses_source(statuses_name(library, group, each), each) for each in statuses]
+    parts += [wrapper_source(numbers[each.name], each) for each in group.functions]
+    return "\n".join(parts)
 
 
 def table_source(library: Library) -> str:

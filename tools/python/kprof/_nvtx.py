@@ -7,7 +7,8 @@ import os
 from collections.abc import Callable
 from threading import RLock
 
-_lock = RLock()
+# Guards the binding below, and the annotations of kprof.torch.
+lock = RLock()
 _listening: bool | None = None
 
 
@@ -21,7 +22,7 @@ def encode(name: str) -> bytes:
 def listening() -> bool:
     """Binds the functions if needed, and returns whether a tool receives the events."""
     global _listening
-    with _lock:
+    with lock:
         if _listening is None:
             calls: dict[str, Callable[..., int]] = {}
             if path := os.environ.get("NVTX_INJECTION64_PATH"):
@@ -56,8 +57,8 @@ pop: Callable[[], object] = _unbound("pop")
 
 def _renew_lock() -> None:
     # Another thread may have held the lock at the fork, and it does not exist in the child.
-    global _lock
-    _lock = RLock()
+    global lock
+    lock = RLock()
 
 
 if hasattr(os, "register_at_fork"):

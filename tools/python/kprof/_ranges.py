@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable
-from types import CodeType
 from typing import Any, TypeVar, cast, overload
 
 from . import _nvtx
@@ -52,7 +51,9 @@ def range(name: Any = None) -> Any:
     if name is None:
         caller = sys._getframe(1)
         module = caller.f_globals.get("__name__", "?")
-        return Scope(_nvtx.encode(f"{module}.{_function_name(caller.f_code)}"), False)
+        # Python 3.10 has no co_qualname, so there the name lacks its class.
+        function = getattr(caller.f_code, "co_qualname", caller.f_code.co_name)
+        return Scope(_nvtx.encode(f"{module}.{function}"), False)
     if not callable(name) and not isinstance(name, classmethod):
         raise TypeError(f"a name must be a str, not {type(name).__name__}")
     return Scope(b"", False)(name)
@@ -63,11 +64,6 @@ def _remember(name: str) -> Scope:
         _recent.clear()
     scope = _recent[name] = Scope(_nvtx.encode(name), True)
     return scope
-
-
-def _function_name(code: CodeType) -> str:
-    # Python 3.10 has no co_qualname, so there the name lacks its class.
-    return getattr(code, "co_qualname", code.co_name)
 
 
 class RangeHandle:

@@ -1,7 +1,5 @@
 """Turns the annotation of a model on and off."""
 
-import os
-import threading
 from typing import Any
 
 from .. import _nvtx
@@ -9,7 +7,6 @@ from . import _forward, _layers
 from ._stack import local
 from ._torch import torch
 
-_lock = threading.RLock()
 _hooks: list[Any] = []
 
 
@@ -25,7 +22,7 @@ class Annotation:
     def remove(self) -> None:
         """Removes the ranges, even from a backward pass whose forward pass has already run."""
         local.stack.top()  # closes the ranges that an exception left open
-        with _lock:
+        with _nvtx.lock:
             self._owner.removed = True
             _layers.remove(self._owner)
             # A layer that is running still needs its hook to close its range.
@@ -52,7 +49,7 @@ def annotate(model: Any, name: str | None = None) -> Annotation:
     annotation = Annotation()
     if not _nvtx.listening():
         return annotation
-    with _lock:
+    with _nvtx.lock:
         _layers.add(model, root_name, annotation._owner)
         # The hooks are global, not on each module. A module's own hooks are pickled with it, and
         # must compile under TorchScript. They also turn off the fused path of
@@ -62,12 +59,3 @@ def annotate(model: Any, name: str | None = None) -> Annotation:
             _hooks.append(modules.register_module_forward_hook(_forward.after, always_call=True))
             _hooks.append(modules.register_module_forward_pre_hook(_forward.before))
     return annotation
-
-
-def _renew_lock() -> None:
-    global _lock
-    _lock = threading.RLock()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_renew_lock)

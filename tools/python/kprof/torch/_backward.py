@@ -76,10 +76,9 @@ class _Hooks:
     """
 
     __slots__ = ("path",)
-    path: Path
 
     def __init__(self, node: Any) -> None:
-        self.path = ()
+        self.path: Path = ()
         node.metadata["kprof"] = self
         node.register_prehook(self.before)
         node.register_hook(self.after)
@@ -92,17 +91,16 @@ class _Hooks:
         base = outer.base if outer else None
         if base is None:
             base = (*(outer.ranges if outer else ()), b"backward")
-        run = _NodeRun(self, self.path, base, (*base, *[layer.name for layer in self.path]))
-        run.task = _current_task()
-        stack.enter(run)
+        ranges = (*base, *[layer.name for layer in self.path])
+        stack.enter(_NodeRun(self, self.path, base, ranges, _current_task()))
 
     def after(self, inputs: object, outputs: object) -> None:
         if not is_traced() and (run := local.stack.find(self)):
             local.stack.leave(run)
 
 
+@dataclasses.dataclass(slots=True, eq=False)
 class _NodeRun(Entry):
-    __slots__ = ("task",)
     task: "weakref.ref[_Task]"
 
     def abandoned(self) -> bool:

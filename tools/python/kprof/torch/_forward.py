@@ -2,6 +2,7 @@
 
 import sys
 import weakref
+from dataclasses import dataclass
 from types import FrameType
 from typing import Any
 
@@ -14,8 +15,8 @@ from ._torch import is_traced, torch
 running: "weakref.WeakSet[NodeOwners]" = weakref.WeakSet()
 
 
+@dataclass(slots=True, eq=False)
 class _Call(Entry):
-    __slots__ = ("frame", "owners")
     frame: FrameType
     owners: NodeOwners
 
@@ -43,20 +44,17 @@ def _open(module: Any, frame: FrameType) -> None:
         return
     stack = local.stack
     outer = stack.top()
+    base = outer.base if outer else None
     if isinstance(outer, _Call):
-        call = _Call(module, (*outer.path, layer), outer.base, (*outer.ranges, layer.name))
-        call.owners = outer.owners
+        path, ranges, owners = (*outer.path, layer), (*outer.ranges, layer.name), outer.owners
     else:
         # If this runs inside an autograd node, a checkpoint is being recomputed. The range then
         # goes under the layer's own parents.
         path = (*_ancestors(layer, outer.path), layer) if outer else (layer,)
-        base = outer.base if outer else None
-        call = _Call(module, path, base, (*(base or ()), *(part.name for part in path)))
-        call.owners = NodeOwners()
-        running.add(call.owners)
-    call.frame = frame
-    call.owners.switch_to(call.path)
-    stack.enter(call)
+        ranges, owners = (*(base or ()), *(part.name for part in path)), NodeOwners()
+        running.add(owners)
+    owners.switch_to(path)
+    stack.enter(_Call(module, path, base, ranges, frame, owners))
 
 
 def _ancestors(layer: _layers.Layer, path: Path) -> Path:

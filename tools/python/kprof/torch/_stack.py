@@ -1,6 +1,7 @@
 """Tracks the layers and autograd nodes that a thread is inside, and opens their NVTX ranges."""
 
 import threading
+from dataclasses import dataclass
 
 from .. import _nvtx
 from ._layers import Layer
@@ -8,19 +9,15 @@ from ._layers import Layer
 Path = tuple[Layer, ...]
 
 
+@dataclass(slots=True, eq=False)
 class Entry:
     """A running forward pass of a layer, or a running autograd node."""
 
-    __slots__ = ("base", "key", "path", "ranges")
-
-    def __init__(
-        self, key: object, path: Path, base: tuple[bytes, ...] | None, ranges: tuple[bytes, ...]
-    ) -> None:
-        self.key = key
-        self.path = path
-        # The names of the outer ranges, up to and including `backward`; None in a forward pass.
-        self.base = base
-        self.ranges = ranges
+    key: object
+    path: Path
+    # The names of the outer ranges, up to and including `backward`; None in a forward pass.
+    base: tuple[bytes, ...] | None
+    ranges: tuple[bytes, ...]
 
     def abandoned(self) -> bool:
         """Whether it has ended without running our hook, as after an exception."""
