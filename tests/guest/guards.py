@@ -124,7 +124,7 @@ DRIVER = [
         ]
     ),
     Guard("handles are reused after an unload", "handle-reused-after-unload", value("old"),
-          "test_launches.py::test_threads_that_trade_handles"),
+          "test_code.py::test_every_form_of_load"),
     Guard("handles are reused after a context's end", "advance-epoch", DROP,
           "test_code.py::test_handles[context_ends-expected1-]"),
     Guard("tables grow", "index-grows", operand("(index->capacity > 32768 || OLD)"),
