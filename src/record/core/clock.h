@@ -1,17 +1,8 @@
 /* Reads the wall clock, the monotonic clock and the CPU's tick counter. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/compiler.h"
-
-#include <stdint.h>
-#include <time.h>
-
-static inline uint64_t clock_ns(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 /* This is several times faster than clock_gettime. The trace holds the rate of the ticks. */
 ALWAYS_INLINE uint64_t ticks_now(void)

@@ -1,9 +1,9 @@
 /* Starts a probe, limits its time and output, and reads its answer. */
 #include "probe.h"
 
+#include "base/clock.h"
 #include "base/span.h"
 #include "base/text.h"
-#include "record/core/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,6 @@
 /* Implements `kprof export`, which writes a run in another tool's format. */
 #include "formats/export.h"
+#include "base/clock.h"
 
 #include "commands/commands.h"
 #include "commands/export/output.h"
@@ -7,7 +8,6 @@
 #include "formats/print.h"
 #include "run/settings.h"
 
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -42,9 +42,7 @@ static struct {
 
 static long now_ms(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return (long)(clock_ns(CLOCK_MONOTONIC) / 1000000);
 }
 
 static void show_progress(void *data, double done)

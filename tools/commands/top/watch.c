@@ -3,11 +3,11 @@
  * compiles is far slower, so it is done only when a trace holds something new. */
 #include "commands/top/watch.h"
 
+#include "base/clock.h"
 #include "census/tables/census.h"
 #include "census/tables/snapshot.h"
 
 #include <sys/stat.h>
-#include <time.h>
 
 enum {
     SECOND_NS = 1000000000,
@@ -33,16 +33,9 @@ struct file {
     uint64_t listed_in;
 };
 
-static uint64_t now_ns(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
-}
-
 uint64_t steady_now_ns(void)
 {
-    return now_ns(CLOCK_MONOTONIC);
+    return clock_ns(CLOCK_MONOTONIC);
 }
 
 void watch_start(struct watch *watch, struct follower follower,
@@ -303,8 +296,8 @@ static void read_details(struct watch *watch, const path_list *traces)
 
 void watch_read(struct watch *watch)
 {
-    uint64_t spent_ns = now_ns(CLOCK_PROCESS_CPUTIME_ID);
-    uint64_t at_ns = now_ns(CLOCK_REALTIME);
+    uint64_t spent_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    uint64_t at_ns = clock_ns(CLOCK_REALTIME);
     watch->total = (struct pace){.launches = watch->total.launches};
     vector_each(row, &watch->rows)
         (*row)->pace = (struct pace){.launches = (*row)->pace.launches};
@@ -319,7 +312,7 @@ void watch_read(struct watch *watch)
 
     read_details(watch, &traces);
     inputs_free(&traces);
-    watch->reading_ns = now_ns(CLOCK_PROCESS_CPUTIME_ID) - spent_ns;
+    watch->reading_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - spent_ns;
 }
 
 uint64_t watch_next_due(const struct watch *watch, uint64_t interval_ns)
