@@ -50,17 +50,23 @@ context_slowly(const struct launch_key *key, stack_definer *define_stack, const 
 }
 
 /* The thread's launch cache avoids the lock. The entry holds the context in place of a counter. */
-static trace_ref context_for(struct launch_key key, stack_definer *define_stack, const void *stack)
+static trace_ref context_for(uint64_t digest, uint32_t kind, trace_ref parent,
+                             stack_definer *define_stack, const void *stack)
 {
+    struct launch_key key = key_for(KEY_STACK, digest, kind, parent);
     const struct cache_entry *entry = cache_find(&key);
-    return entry ? (trace_ref)(uintptr_t)entry->count : context_slowly(&key, define_stack, stack);
+    if (entry)
+        return (trace_ref)(uintptr_t)entry->count;
+    struct launch_key copy = key; /* This lets `key` itself stay in registers. */
+    return context_slowly(&copy, define_stack, stack);
 }
 
 static trace_ref with_python(trace_ref parent)
 {
     struct python_stack stack = python_stack_find();
-    struct launch_key key = key_for(KEY_STACK, stack.digest, TRACE_STACKS_PYTHON, parent);
-    return stack.digest ? context_for(key, python_stack_define, &stack) : parent;
+    return stack.digest
+               ? context_for(stack.digest, TRACE_STACKS_PYTHON, parent, python_stack_define, &stack)
+               : parent;
 }
 
 /* This is not inlined, so that only native stacks need its large stack frame. */
@@ -68,8 +74,9 @@ __attribute__((noinline)) static trace_ref with_native(trace_ref parent)
 {
     struct native_stack stack;
     native_stack_find(&stack);
-    struct launch_key key = key_for(KEY_STACK, stack.digest, TRACE_STACKS_NATIVE, parent);
-    return stack.depth ? context_for(key, native_stack_define, &stack) : parent;
+    return stack.depth
+               ? context_for(stack.digest, TRACE_STACKS_NATIVE, parent, native_stack_define, &stack)
+               : parent;
 }
 
 static trace_ref define_call(const void *call, trace_ref parent)
@@ -86,8 +93,8 @@ trace_ref stack_context(unsigned kinds)
         context = with_python(context);
     if (kinds & TRACE_STACKS_NATIVE)
         context = with_native(context);
-    struct launch_key call = key_for(KEY_STACK, this_thread.call, LIBRARY_CALL, context);
-    return this_thread.call ? context_for(call, define_call, &this_thread.call) : context;
+    trace_ref call = this_thread.call;
+    return call ? context_for(call, LIBRARY_CALL, context, define_call, &call) : context;
 }
 
 static const char *text_at(trace_ref ref)
