@@ -185,8 +185,10 @@ static bool find(uintptr_t address, const char *name, size_t from, struct object
 {
     lock_list();
     size_t index = search(address, name, from);
+    /* Code is often loaded from the heap. A newer glibc confirms that with no system call. */
+    bool is_in_none = index == count && !name && _dl_find_object && !object_fingerprint(address);
     /* guard: notice-unseen-dlclose */
-    if (!is_current(index)) {
+    if (!is_in_none && !is_current(index)) {
         scan();
         index = search(address, name, from);
     }
