@@ -52,7 +52,7 @@ static bool is_generic_name(struct span name)
            words_classify(name).generic;
 }
 
-bool names_tells_nothing(const char *symbol)
+bool names_is_generic(const char *symbol)
 {
     const char *mangled = mangled_start(symbol);
     if (!mangled)

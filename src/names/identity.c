@@ -122,7 +122,7 @@ char *names_identity(const char *symbol)
     return text_finish(&identity);
 }
 
-struct span names_home_file(const char *symbol)
+struct span names_source_file(const char *symbol)
 {
     const char *marker = strstr(symbol, ANONYMOUS) ?: strstr(symbol, INTERNAL);
     return marker && mangled_start(symbol) ? file_at(marker) : span_of("");

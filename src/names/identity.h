@@ -9,4 +9,4 @@ char *names_identity(const char *symbol);
 
 /* Returns the source file that nvcc wrote into the name of an anonymous namespace, or an empty
  * span. It tells apart kernels of the same name in different files. */
-struct span names_home_file(const char *symbol);
+struct span names_source_file(const char *symbol);

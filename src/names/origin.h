@@ -20,4 +20,4 @@ bool names_is_cuda_library(const char *file_name);
 size_t names_prefix_length(const char *symbol, const char **start);
 
 /* True for names that are too generic to identify a kernel, such as "kernel", "triton_" and "f". */
-bool names_tells_nothing(const char *symbol);
+bool names_is_generic(const char *symbol);

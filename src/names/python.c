@@ -50,9 +50,9 @@ enum python_code names_python_code(const char *file, const char *module)
     static const char frameworks[] =
         "cuda cupy cupy_backends jax jaxlib numba numba_cuda pycuda torch tensorflow triton warp";
     if (is_generated(file) || names_python_is_in(module, "kprof"))
-        return PYTHON_MACHINERY;
+        return PYTHON_FRAMEWORK;
     if (!below_packages(file))
-        return below_standard_library(file) ? PYTHON_MACHINERY : PYTHON_OWN;
+        return below_standard_library(file) ? PYTHON_FRAMEWORK : PYTHON_OWN;
     struct span package = {module, strcspn(module, ".")};
-    return span_is_one_of(package, frameworks) ? PYTHON_MACHINERY : PYTHON_INSTALLED;
+    return span_is_one_of(package, frameworks) ? PYTHON_FRAMEWORK : PYTHON_INSTALLED;
 }

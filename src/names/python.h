@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 enum python_code {
-    PYTHON_MACHINERY, /* the standard library, generated code, and GPU frameworks */
+    PYTHON_FRAMEWORK, /* the standard library, generated code, and GPU frameworks */
     PYTHON_INSTALLED, /* any other installed package */
     PYTHON_OWN,       /* the user's code */
 };

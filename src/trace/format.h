@@ -170,7 +170,8 @@ struct trace_counters {
 
 struct trace_kernel {
     trace_ref symbol, load;
-    uint64_t spilled, spilled_in_graphs; /* launches for which there was no room for a cell */
+    uint64_t without_cell,
+        without_cell_in_graphs; /* launches for which there was no room for a cell */
 };
 
 /* `shared_bytes` is the dynamic shared memory. */

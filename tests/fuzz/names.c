@@ -18,10 +18,10 @@ static char *try_symbol(const char *symbol, const char *file)
     free(must(names_identity(symbol)));
     free(must(names_label_within(symbol, NAMES_LABEL_MAX / 4)));
     free(text_printable(symbol));
-    names_home_file(symbol);
+    names_source_file(symbol);
     names_origin(symbol, NULL);
     names_origin(symbol, file);
-    names_tells_nothing(symbol);
+    names_is_generic(symbol);
     names_library(symbol);
     names_python_code(file, symbol);
     const char *start;

@@ -10,16 +10,16 @@ enum {
 };
 
 /* X(name, summary) */
-#define COMMANDS(X)                                                             \
-    X(run, "Run a program under kprof and print its census")                    \
-    X(report, "Print the census of a run")                                      \
-    X(jit, "List run-time compiles and loads, and their waste")                 \
-    X(diff, "Compare two runs, and fail on what you name")                      \
-    X(top, "Watch a running program's launches and compiles")                   \
-    X(export, "Write a run as a web page, or for Perfetto, SQLite and others")  \
-    X(collect, "Fetch the traces that a kill left on this node into their run") \
-    X(name, "Turn kernel symbols into labels")                                  \
-    X(doctor, "Say what will work on this machine")                             \
+#define COMMANDS(X)                                                            \
+    X(run, "Run a program under kprof and print a report")                     \
+    X(report, "Print the report of a run")                                     \
+    X(jit, "List run-time compiles and loads, and their waste")                \
+    X(diff, "Compare two runs, and fail on the rules you give")                \
+    X(top, "Watch a running program's launches and compiles")                  \
+    X(export, "Write a run as a web page, or for Perfetto, SQLite and others") \
+    X(collect, "Move killed processes' traces from this node into their run")  \
+    X(name, "Turn kernel symbols into labels")                                 \
+    X(doctor, "Say what will work on this machine")                            \
     X(path, "Print the absolute path of libkprof.so")
 
 #define X(name, summary) int command_##name(int argc, char **argv);

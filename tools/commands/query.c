@@ -134,12 +134,12 @@ static const struct argp_option output_options[] = {
 
 static const struct argp_option reading_options[] = {
     {"filter", OPTION_FILTER, "TEXT",
-     .doc = "Show kernels whose name holds TEXT, or fits it as a glob"},
-    {"origin", OPTION_ORIGIN, "GLOB=NAME", .doc = "Give kernels that fit GLOB the origin NAME"},
+     .doc = "Show kernels whose name contains TEXT, or matches it as a glob"},
+    {"origin", OPTION_ORIGIN, "GLOB=NAME", .doc = "Give kernels that match GLOB the origin NAME"},
     {"own", OPTION_OWN, "PACKAGE", .doc = "Count an installed package or library as your own code"},
     {"after", OPTION_AFTER, "TIME", .doc = "Compiles and loads are late after TIME, such as 30s"},
-    {"phase", OPTION_PHASE, "GLOB", .doc = "Count only what happened in such a phase"},
-    {"range", OPTION_RANGE, "GLOB", .doc = "Count only what happened inside such a range"},
+    {"phase", OPTION_PHASE, "GLOB", .doc = "Count only what happened in a matching phase"},
+    {"range", OPTION_RANGE, "GLOB", .doc = "Count only what happened inside a matching range"},
     {0}};
 
 static const struct argp_option since_options[] = {

@@ -40,7 +40,7 @@ struct waste waste_of(const struct census *census)
         /* A library holds one template in many of its files, which takes no compile. */
         if (kernel->builds >= MANY && kernel->built != BUILT_PRECOMPILED)
             *APPEND(&waste.many_variants) = kernel;
-        if (kernel->sources >= MANY || names_tells_nothing(kernel->symbol))
+        if (kernel->sources >= MANY || names_is_generic(kernel->symbol))
             *APPEND(&waste.vague_names) = kernel;
     }
     vector_sort(&waste.many_variants, compare_builds);

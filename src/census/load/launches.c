@@ -167,8 +167,9 @@ void read_counters(struct reader *reader)
     trace_each(ref, trace, TRACE_KERNEL) {
         const struct trace_kernel *kernel = trace_body(trace, ref, TRACE_KERNEL);
         struct variant *variant = reader_variant(reader, ref);
-        add_activity(reader, (struct activity){variant, &nowhere, 0, .launches = kernel->spilled});
-        add_activity(reader, (struct activity){variant, &nowhere, 0, kernel->spilled_in_graphs,
+        add_activity(reader,
+                     (struct activity){variant, &nowhere, 0, .launches = kernel->without_cell});
+        add_activity(reader, (struct activity){variant, &nowhere, 0, kernel->without_cell_in_graphs,
                                                .from_graph = true});
     }
     add_activity(reader,

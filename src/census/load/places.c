@@ -26,7 +26,7 @@ static enum ownership python_ownership(const struct census *census, const char *
     vector_each(package, &census->options.own_packages)
         if (names_python_is_in(module, *package))
             return PLACE_OWN;
-    static const enum ownership of_code[] = {[PYTHON_MACHINERY] = PLACE_FRAMEWORK,
+    static const enum ownership of_code[] = {[PYTHON_FRAMEWORK] = PLACE_FRAMEWORK,
                                              [PYTHON_INSTALLED] = PLACE_INSTALLED,
                                              [PYTHON_OWN] = PLACE_OWN};
     return of_code[names_python_code(file, module)];

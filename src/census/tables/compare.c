@@ -130,7 +130,7 @@ static key_list keys_of_kernels(const struct comparison *comparison)
         vector_each(kernel, &comparison->sides[side]->kernels) {
             if (!(*kernel)->launches)
                 continue;
-            struct span file = names_home_file((*kernel)->symbol);
+            struct span file = names_source_file((*kernel)->symbol);
             struct digest name = identity_of(*kernel);
             *APPEND(&keys) = (struct kernel_key){
                 side, *kernel, name, digest_of(file.start, file.length, name.low ^ name.high)};

@@ -33,11 +33,11 @@ struct placement {
 
 struct dimension {
     const char *name;
-    unsigned traits;
     /* A dimension has one of these. The first is known only after the last trace. */
     const char *(*key_of_variant)(const struct variant *variant);
     struct group *(*group_of)(struct placement *placement);
     enum decided_by decided_by;
+    unsigned traits;
 };
 
 /* X(id, name, traits, other members of struct dimension) */

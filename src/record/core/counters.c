@@ -170,8 +170,9 @@ struct counter kernel_counter(struct trace_cell key)
     if (!key.subject)
         return (struct counter){&record_header()->tallies[TRACE_TALLY_LOST_LAUNCHES], true};
     struct trace_kernel *kernel = record_body(key.subject);
-    return (struct counter){
-        key.outcome == TRACE_RAN_IN_GRAPH ? &kernel->spilled_in_graphs : &kernel->spilled, true};
+    return (struct counter){key.outcome == TRACE_RAN_IN_GRAPH ? &kernel->without_cell_in_graphs
+                                                              : &kernel->without_cell,
+                            true};
 }
 
 trace_ref launch_config_of(trace_ref kernel, const struct trace_launch_config *config)

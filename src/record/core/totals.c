@@ -52,7 +52,7 @@ static void add_record(struct walk *walk, trace_ref ref)
     const struct trace_load *load = body;
     switch (record_at(ref)->kind) {
     case TRACE_KERNEL:
-        add_launches(walk, ref, LOAD(kernel->spilled) + LOAD(kernel->spilled_in_graphs));
+        add_launches(walk, ref, LOAD(kernel->without_cell) + LOAD(kernel->without_cell_in_graphs));
         break;
     case TRACE_COUNTERS:
         for (uint32_t i = 0; i < block->count; i++)

@@ -112,7 +112,7 @@ char *stack_python_caller(void)
             continue;
         const struct trace_frame *frame = record_body(node->name);
         bool is_machinery =
-            names_python_code(text_at(frame->file), text_at(frame->module)) == PYTHON_MACHINERY;
+            names_python_code(text_at(frame->file), text_at(frame->module)) == PYTHON_FRAMEWORK;
         if (!caller || !is_machinery)
             caller = frame;
         if (!is_machinery)

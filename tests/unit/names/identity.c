@@ -103,7 +103,7 @@ Test(identity, takes_any_prefix_of_a_symbol)
     for (size_t length = 0; length <= strlen(whole); length++) {
         char *symbol = strndup(whole, length);
         char *identity = names_identity(symbol);
-        struct span file = names_home_file(symbol);
+        struct span file = names_source_file(symbol);
         cr_expect(identity && (*identity || !length));
         cr_expect(!file.length || span_end(file) <= symbol + length);
         free(identity);
@@ -113,9 +113,9 @@ Test(identity, takes_any_prefix_of_a_symbol)
 
 Test(identity, finds_the_home_file)
 {
-    cr_expect(span_is(names_home_file("_ZN" HERE "4anonEPi"), "k_cu"));
-    cr_expect(span_is(names_home_file("_Z3appIZN" INTERNAL_THERE "4hostEPiEUliE_EvT_S1_"),
+    cr_expect(span_is(names_source_file("_ZN" HERE "4anonEPi"), "k_cu"));
+    cr_expect(span_is(names_source_file("_Z3appIZN" INTERNAL_THERE "4hostEPiEUliE_EvT_S1_"),
                       "other_name_cu"));
-    cr_expect(span_is(names_home_file(STATIC_HERE "_Z4statPi"), ""));
-    cr_expect(span_is(names_home_file("_ZN12_GLOBAL__N_14anonEPi"), ""));
+    cr_expect(span_is(names_source_file(STATIC_HERE "_Z4statPi"), ""));
+    cr_expect(span_is(names_source_file("_ZN12_GLOBAL__N_14anonEPi"), ""));
 }

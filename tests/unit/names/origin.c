@@ -90,7 +90,7 @@ Test(origin, spots_names_that_tell_nothing)
     const char *telling[] = {"saxpy", "add_kernel", "triton_poi_fused_add_0", "_ZN4blur6kernelEv",
                              "_Z6KernelI4GemmEvv"};
     for (size_t i = 0; i < sizeof empty / sizeof *empty; i++)
-        cr_expect(names_tells_nothing(empty[i]), "%s", empty[i]);
+        cr_expect(names_is_generic(empty[i]), "%s", empty[i]);
     for (size_t i = 0; i < sizeof telling / sizeof *telling; i++)
-        cr_expect_not(names_tells_nothing(telling[i]), "%s", telling[i]);
+        cr_expect_not(names_is_generic(telling[i]), "%s", telling[i]);
 }

@@ -78,7 +78,7 @@ Test(properties, labels_are_short_balanced_and_distinct, .timeout = 100)
 
         free(names_demangle(mutants[i]));
         names_origin(mutants[i], mutants[i]);
-        names_tells_nothing(mutants[i]);
+        names_is_generic(mutants[i]);
         const char *start;
         size_t length = names_prefix_length(mutants[i], &start);
         if (start < mutants[i] || start + length > strchr(mutants[i], '\0'))

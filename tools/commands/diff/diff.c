@@ -6,7 +6,7 @@
 #include "formats/saved.h"
 
 enum {
-    EXIT_RULE_TRIPPED = 1,
+    EXIT_RULE_FAILED = 1,
     OPTION_FAIL_ON = 0x200,
     OPTION_ALLOW_INCOMPLETE
 };
@@ -145,7 +145,7 @@ int command_diff(int argc, char **argv)
     static const struct argp parser = {
         options, parse_option, "OLD NEW",
         "Prints what changed between two runs. Either may be a saved JSON report.\v"
-        "Exits 1 when a rule trips, and 2 for a wrong call or a rule that cannot be judged.",
+        "Exits 1 when a rule fails, and 2 for wrong arguments or a rule that cannot be judged.",
         .children = children};
     struct diff diff = {0};
     argp_parse(&parser, argc, argv, 0, NULL, &diff);
@@ -165,7 +165,7 @@ int command_diff(int argc, char **argv)
         census_free(&sides[side]);
     free(sides);
     query_free(&diff.query);
-    return diff.gate.verdict == VERDICT_FAILED      ? EXIT_RULE_TRIPPED
+    return diff.gate.verdict == VERDICT_FAILED      ? EXIT_RULE_FAILED
            : diff.gate.verdict == VERDICT_UNDECIDED ? EXIT_BAD_CALL
                                                     : 0;
 }

@@ -20,7 +20,7 @@ int command_report(int argc, char **argv)
     static const struct argp parser = {
         .parser = parse_option,
         .args_doc = "[RUN...]",
-        .doc = "Prints the census of runs or single traces, finished or running; by default of the "
+        .doc = "Prints the report of runs or single traces, finished or running; by default of the "
                "newest run in ./" RUN_PARENT_FOLDER ".",
         .children = children};
     struct query query = {0};

@@ -81,12 +81,12 @@ static void parse(struct request *request, int argc, char **argv)
             (struct argp_option){setting_table[id].flag, key_of(id), setting_table[id].argument,
                                  .doc = setting_table[id].help};
     static const struct argp_child children[] = {
-        {.argp = &query_output_options, .header = "The census:"},
+        {.argp = &query_output_options, .header = "The report:"},
         {.argp = &query_grouping_options},
         {0}};
     const struct argp parser = {
         options, parse_option, "[--] PROGRAM [ARGUMENT...]",
-        "Runs PROGRAM under the preload, then prints its census on standard error.",
+        "Runs PROGRAM under the preload, then prints a report on standard error.",
         .children = children};
     request->query.top = SIZE_MAX;
     argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, request);
@@ -203,7 +203,7 @@ static void make_local_folder(void)
     free(absolute);
 }
 
-static void print_census(const struct run *run, struct query *query)
+static void print_own_report(const struct run *run, struct query *query)
 {
     path_list own = {0};
     path_list all = {0};
@@ -266,7 +266,7 @@ int command_run(int argc, char **argv)
     if (status < 0)
         complain("cannot run %s: %s", request.program[0], strerror(error));
     else if (prints_report)
-        print_census(&run, &request.query);
+        print_own_report(&run, &request.query);
     query_free(&request.query);
     if (status < 0)
         return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;

@@ -76,7 +76,8 @@ int command_top(int argc, char **argv)
     static const struct argp_child children[] = {{.argp = &query_reading_options}, {0}};
     static const struct argp parser = {
         options, parse_option, "[RUN]",
-        "Shows launches a second by kernel, and compiles as they happen, of a running program; by "
+        "Shows launches per second by kernel, and compiles as they happen, of a running program; "
+        "by "
         "default of the newest run in ./" RUN_PARENT_FOLDER ".\v"
         "Keys: q quits, p pauses; r, l, n and o sort by rate, launches, name and origin; arrows "
         "scroll; c shows all compiles, and i the notes.",
