@@ -9,11 +9,18 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
-bool memory_read_file(void *to, const char *path, uint64_t offset, size_t size)
+enum outcome {
+    READ,
+    NOT_THERE,
+    NO_WAY /* this way of reading does not work here */
+};
+
+static enum outcome read_file(void *to, const char *path, uint64_t offset, size_t size)
 {
     int error = errno;
     int cancel_state;
@@ -24,22 +31,41 @@ bool memory_read_file(void *to, const char *path, uint64_t offset, size_t size)
         close(fd);
     pthread_setcancelstate(cancel_state, NULL);
     errno = error;
-    return is_read;
+    return is_read ? READ : fd >= 0 ? NOT_THERE : NO_WAY;
 }
 
-bool memory_read(void *to, uintptr_t from, size_t size)
+bool memory_read_file(void *to, const char *path, uint64_t offset, size_t size)
 {
-    /* guard: kernel-copies */
-    int error = errno;
+    return read_file(to, path, offset, size) == READ;
+}
+
+static enum outcome read_directly(void *to, uintptr_t from, size_t size)
+{
     /* The process id stops working here when the main thread has ended. */
     long copied = syscall(SYS_process_vm_readv, syscall(SYS_gettid), &(struct iovec){to, size}, 1L,
                           &(struct iovec){(void *)from, size}, 1L, 0L);
     /* Emulators and some containers do not have this system call. */
-    /* guard: read-through-proc */
+
     bool is_unavailable = copied < 0 && errno != EFAULT;
+    return is_unavailable ? NO_WAY : copied == (long)size ? READ : NOT_THERE;
+}
+
+bool memory_read(void *to, uintptr_t from, size_t size)
+{
+    static const char own_memory[] = "/proc/thread-self/mem";
+    /* guard: kernel-copies */
+    int error = errno;
+    /* A seccomp filter may kill a process for process_vm_readv, so under one the slower way is
+     * first. */
+    /* guard: seccomp-may-kill */
+    bool is_filtered = prctl(PR_GET_SECCOMP) > 0;
+    enum outcome outcome = is_filtered ? read_file(to, own_memory, from, size) : NO_WAY;
+    if (outcome == NO_WAY)
+        outcome = read_directly(to, from, size);
+    if (outcome == NO_WAY && !is_filtered)
+        outcome = read_file(to, own_memory, from, size);
     errno = error;
-    return is_unavailable ? memory_read_file(to, "/proc/thread-self/mem", from, size)
-                          : copied == (long)size;
+    return outcome == READ;
 }
 
 bool memory_read_text(char *to, uintptr_t from, size_t size)

@@ -315,15 +315,16 @@ def test_after_the_main_thread_has_ended(lab, build, libcuda):
     assert lab.run(build("app", LINKED + source, libcuda)).kernels["k"]["built"] == "precompiled"
 
 
-def test_where_process_vm_readv_is_refused(lab, build, libcuda, seccomp):
+@pytest.mark.parametrize("action", ["ERRNO | EPERM", "KILL_PROCESS"])
+def test_where_process_vm_readv_is_refused(lab, build, libcuda, seccomp, action):
     source = """
         int main(void)
         {
-            forbid(SYS_process_vm_readv, SECCOMP_RET_ERRNO | EPERM);
+            forbid(SYS_process_vm_readv, SECCOMP_RET_ACTION_HERE);
             hold();
             return launch() || release();
         }
-    """
+    """.replace("ACTION_HERE", action)
     run = unchanged(lab, build("app", LINKED + WALKER + seccomp + source, libcuda))
     assert run.launches == {"k": 1}
     assert run.kernels["k"]["built"] == "precompiled"

@@ -70,7 +70,7 @@ LOOK_UPS = [
     Guard("an object that is being unloaded is not read directly", "kernel-copies",
           insert("if (from) return memcpy(to, (const void *)from, size);"),
           "test_guest_loader.py::test_a_child_forked_in_the_middle_of_a_dlclose"),
-    Guard("process_vm_readv may be refused", "read-through-proc", value("false"),
+    Guard("process_vm_readv may be forbidden", "seccomp-may-kill", value("false"),
           "test_guest_loader.py::test_where_process_vm_readv_is_refused"),
     Guard("with no list of objects the calls still arrive", "dlsym-without-a-list", operand("true"),
           "test_guest_loader.py::test_where_the_list_cannot_be_read_at_all"),
