@@ -38,32 +38,37 @@ static struct entry {
     const struct link_map *map;
     uint64_t key; /* It tells this object from a later one whose link_map has the same address. */
     struct object object;
-} * entries;
-static size_t count, capacity;
+} first_entries[FIRST_CAPACITY], *entries = first_entries;
+static size_t count, capacity = FIRST_CAPACITY;
 static uint64_t loaded, unloaded;
 
 /* The holder of this lock waits for nothing else, so it does not even call malloc. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char path[PATH_MAX]; /* read_link fills it. */
+/* A signal handler, or another preload's mmap or open, may call a hook on top of the holder. Such a
+ * nested call uses the copy as it is, and does not look at glibc's list. */
+static THREAD_LOCAL volatile unsigned depth;
 
 static void lock_list(void)
 {
     fork_gate_enter();
     /* guard: no-glibc-lock */
-    pthread_mutex_lock(&lock);
+    if (/* guard: list-lock-nests */ depth++ == 0)
+        pthread_mutex_lock(&lock);
 }
 
 static void unlock_list(void)
 {
-    pthread_mutex_unlock(&lock);
+    if (depth == 1)
+        pthread_mutex_unlock(&lock);
+    depth--;
     fork_gate_leave();
 }
 
 void objects_after_fork(void)
 {
     if (pthread_mutex_trylock(&lock) != 0) {
-        entries = NULL;
-        count = capacity = 0;
+        count = 0;
         unloaded++;
     }
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
@@ -97,20 +102,19 @@ static void remove_entries(size_t from, size_t to)
     __atomic_fetch_add(&unloaded, to - from, __ATOMIC_RELAXED);
 }
 
+/* The old entries stay mapped, because a nested call may come at any point. */
 static bool make_room(void)
 {
     if (count < capacity)
         return true;
     size_t size = capacity * sizeof *entries;
     int error = errno;
-    void *larger = size ? mremap(entries, size, 2 * size, MREMAP_MAYMOVE)
-                        : mmap(NULL, FIRST_CAPACITY * sizeof *entries, PROT_READ | PROT_WRITE,
-                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *larger = mmap(NULL, 2 * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     errno = error;
     if (larger == MAP_FAILED)
         return false;
-    entries = larger;
-    capacity = size ? 2 * capacity : FIRST_CAPACITY;
+    entries = memcpy(larger, entries, size);
+    STORE_RELEASE(capacity, 2 * capacity);
     return true;
 }
 
@@ -188,7 +192,7 @@ static bool find(uintptr_t address, const char *name, size_t from, struct object
     /* Code is often loaded from the heap. A newer glibc confirms that with no system call. */
     bool is_in_none = index == count && !name && _dl_find_object && !object_fingerprint(address);
     /* guard: notice-unseen-dlclose */
-    if (!is_in_none && !is_current(index)) {
+    if (depth == 1 && !is_in_none && !is_current(index)) {
         scan();
         index = search(address, name, from);
     }
@@ -242,7 +246,7 @@ bool object_from(size_t from, struct object *object)
 uint64_t objects_update(void)
 {
     lock_list();
-    if (!is_current(count))
+    if (depth == 1 && !is_current(count))
         scan();
     uint64_t seen = loaded;
     unlock_list();
@@ -253,7 +257,7 @@ void objects_check_all(void)
 {
     lock_list();
     /* A program that never uses CUDA never needs the list. */
-    if (loaded)
+    if (depth == 1 && loaded)
         scan();
     unlock_list();
 }

@@ -1,5 +1,6 @@
 """We see the loaded objects, and never wait or crash, whatever the program does with them."""
 
+import shutil
 import struct
 
 import pytest
@@ -167,6 +168,61 @@ def test_a_preload_that_wraps_the_walk_in_a_lock(lab, build, libcuda):
     app = build("app", LINKED + WALKER + main, libcuda)
     wrapper = build("wrap.so", source, "-D_GNU_SOURCE")
     assert unchanged(lab, app, after=[wrapper]).launches == {"k": 1}
+
+
+def test_a_preload_that_looks_up_cuda_from_inside_mmap(lab, build, libcuda):
+    """A list of this many libraries makes us call mmap while we hold its lock."""
+    lab.skip_under_asan("ASan maps memory before this wrapper's calls can work")
+    source = """
+        void *mmap64(void *at, long size, int rights, int flags, int fd, long offset)
+        {
+            void *(*next)() = dlsym(RTLD_NEXT, "mmap64");
+            alarm(10);
+            dlsym(RTLD_DEFAULT, "cuDriverGetVersion");
+            return next(at, size, rights, flags, fd, offset);
+        }
+    """
+    main = """
+        int main(int argc, char **argv)
+        {
+            while (*++argv)
+                if (!dlopen(*argv, RTLD_NOW)) return 1;
+            return launch();
+        }
+    """
+    empty = build("empty.so", "")
+    copies = [shutil.copy(empty, lab.folder / f"{number}.so") for number in range(300)]
+    app = build("app", LINKED + main, libcuda)
+    wrapper = build("wrap.so", source, "-D_GNU_SOURCE")
+    run = unchanged(lab, app, *copies, after=[wrapper])
+    assert run.launches == {"k": 1}
+    assert run.kernels["k"]["built"] == "precompiled"
+
+
+def test_a_signal_handler_that_exits_while_we_read_the_list(lab, build, libcuda):
+    """The loop spends most of its time in our list, so most of the signals arrive there."""
+    source = """
+        #include <signal.h>
+        #include <stdlib.h>
+        static void *driver;
+        static void clean_up(void) { alarm(10); _exit(launch() || dlclose(driver)); }
+        static void *interrupt(void *thread) { usleep(20000); pthread_kill(thread, SIGTERM); }
+        int main(void)
+        {
+            pthread_t other;
+            driver = dlopen("libcuda.so.1", RTLD_NOW);
+            dlsym(driver, "cuDriverGetVersion");
+            atexit(clean_up);
+            signal(SIGTERM, exit);
+            pthread_create(&other, NULL, interrupt, pthread_self());
+            pthread_detach(other);
+            for (;;) dlsym(driver, "cuDriverGetVersion");
+        }
+    """
+    app = build("app", LINKED + source, libcuda)
+    for _ in range(5):
+        run = lab.run(app)
+        assert run.launches == run.executed == {"k": 1}
 
 
 def test_a_native_stack_under_a_walk_that_waits(lab, build, libcuda):
