@@ -61,9 +61,9 @@ void binding_publish(struct binding **list, struct binding binding)
     struct binding *place = *list ? *list : calloc(1, sizeof *place);
     if (!place)
         return;
-    __atomic_store_n(&place->real, binding.real, __ATOMIC_RELAXED);
-    __atomic_store_n(&place->start, binding.start, __ATOMIC_RELEASE);
-    __atomic_store_n(&place->size, binding.size, __ATOMIC_RELEASE);
+    STORE(place->real, binding.real);
+    STORE_RELEASE(place->start, binding.start);
+    STORE_RELEASE(place->size, binding.size);
     __atomic_store_n(list, place, __ATOMIC_RELEASE);
 }
 
@@ -72,5 +72,5 @@ void bindings_drop(struct binding *first, bool all)
     EACH_BINDING(binding, first)
         if (LOAD(binding->size) && (all || !object_exists_at((const void *)LOAD(binding->start)) ||
                                     !object_exists_at(LOAD(binding->real))))
-            __atomic_store_n(&binding->size, 0, __ATOMIC_RELEASE);
+            STORE_RELEASE(binding->size, 0);
 }

@@ -14,7 +14,7 @@ struct binding {
 };
 
 #define EACH_BINDING(each, first) \
-    for (struct binding *each = first; each; each = __atomic_load_n(&each->next, __ATOMIC_ACQUIRE))
+    for (struct binding *each = first; each; each = LOAD_ACQUIRE(each->next))
 
 struct reference {
     const char *name, *stem; /* `stem` is the start of the library's file name. */
@@ -30,6 +30,6 @@ void bindings_drop(struct binding *first, bool all);
 
 ALWAYS_INLINE bool binding_serves(const struct binding *binding, const void *caller)
 {
-    uintptr_t size = __atomic_load_n(&binding->size, __ATOMIC_ACQUIRE);
-    return (uintptr_t)caller - __atomic_load_n(&binding->start, __ATOMIC_ACQUIRE) < size;
+    uintptr_t size = LOAD_ACQUIRE(binding->size);
+    return (uintptr_t)caller - LOAD_ACQUIRE(binding->start) < size;
 }

@@ -22,9 +22,9 @@ static void find_driver(const void *function)
     struct object object;
     static size_t bound = SIZE_MAX;
     if ((object_named("libcuda.so", &object) || object_at(function, &object)) &&
-        object.position != __atomic_load_n(&bound, __ATOMIC_ACQUIRE)) {
+        object.position != LOAD_ACQUIRE(bound)) {
         driver_bind(&object);
-        __atomic_store_n(&bound, object.position, __ATOMIC_RELEASE);
+        STORE_RELEASE(bound, object.position);
     }
 }
 
@@ -34,7 +34,7 @@ static void *find_python(const char *name)
 {
     void *found = symbols_find(name, NULL, 0).first;
     if (found)
-        __atomic_store_n(&interpreter, found, __ATOMIC_RELAXED);
+        STORE(interpreter, found);
     return found;
 }
 

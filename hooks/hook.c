@@ -103,8 +103,8 @@ static void *take_thunk(const struct hook *hook, void *real)
             chosen = i;
     if (chosen == HOOK_THUNKS)
         return NULL;
-    __atomic_store_n(&state->thunk_is_stale[chosen], false, __ATOMIC_RELAXED);
-    __atomic_store_n(&state->reals[chosen], real, __ATOMIC_RELEASE);
+    STORE(state->thunk_is_stale[chosen], false);
+    STORE_RELEASE(state->reals[chosen], real);
     /* guard: thunk-for-each-copy */
     return hook_parts(hook).thunks[chosen];
 }
@@ -168,6 +168,6 @@ void hooks_drop_unloaded(void)
             bindings_drop(&state->bindings[i], false);
         for (size_t i = 0; i < HOOK_THUNKS; i++)
             if (LOAD(state->reals[i]) && !object_exists_at(LOAD(state->reals[i])))
-                __atomic_store_n(&state->thunk_is_stale[i], true, __ATOMIC_RELAXED);
+                STORE(state->thunk_is_stale[i], true);
     }
 }

@@ -34,7 +34,7 @@ HOT_DATA static struct {
 #undef X
 } tool;
 
-static NvtxInitializeInjectionNvtxFunc_t tool_entry_point;
+static void *tool_entry_point;
 
 #define CALL_TOOL(name, otherwise, ...) \
     (/* guard: forward-to-tool */ LOAD(tool.name) ? LOAD(tool.name)(__VA_ARGS__) : (otherwise))
@@ -283,13 +283,10 @@ InitializeInjectionNvtx2(NvtxGetExportTableFunc_t export_table)
 
 void *nvtx_intercept(void *entry_point)
 {
-    /* We keep the callbacks of one tool. Calls that go to a second tool are not recorded. */
-    NvtxInitializeInjectionNvtxFunc_t first = NULL;
-    if (entry_point == InitializeInjectionNvtx2 || !process_records_ranges() ||
-        (!__atomic_compare_exchange_n(&tool_entry_point, &first, entry_point, false,
-                                      __ATOMIC_RELAXED, __ATOMIC_RELAXED) &&
-         first != entry_point))
+    if (entry_point == InitializeInjectionNvtx2 || !process_records_ranges())
         return entry_point;
+    /* We keep the callbacks of one tool. Calls that go to a second tool are not recorded. */
+    STORE_IF(tool_entry_point, NULL, entry_point);
     /* guard: listen-beside-tool */
-    return subscribe_with_tool;
+    return LOAD(tool_entry_point) == entry_point ? subscribe_with_tool : entry_point;
 }

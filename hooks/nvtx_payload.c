@@ -38,7 +38,7 @@ typedef int push_or_pop(const void *domain, const void *payloads, size_t count);
 typedef uint64_t start(const void *domain, const void *payloads, size_t count);
 typedef void end(const void *domain, uint64_t id, const void *payloads, size_t count);
 
-static entry_point *tool_entry_point;
+static void *tool_entry_point;
 static void *tool[SLOT_COUNT];
 
 static int on_push(const void *domain, const void *payloads, size_t count)
@@ -85,8 +85,8 @@ static int subscribe(struct extension *extension, entry_point *first)
     for (enum slot slot = PUSH; slot < SLOT_COUNT; slot++) {
         /* The lowest numbers are states, such as "disabled". */
         if ((uintptr_t)slots[slot] > UINT8_MAX && slots[slot] != ours[slot])
-            __atomic_store_n(&tool[slot], slots[slot], __ATOMIC_RELAXED);
-        __atomic_store_n(&slots[slot], ours[slot], __ATOMIC_RELEASE);
+            STORE(tool[slot], slots[slot]);
+        STORE_RELEASE(slots[slot], ours[slot]);
     }
     return 1;
 }
@@ -104,11 +104,8 @@ InitializeInjectionNvtxExtension(struct extension *extension)
 
 void *nvtx_intercept_extension(void *tools)
 {
-    entry_point *first = NULL;
-    if (tools == InitializeInjectionNvtxExtension || !process_records_ranges() ||
-        (!__atomic_compare_exchange_n(&tool_entry_point, &first, tools, false, __ATOMIC_RELAXED,
-                                      __ATOMIC_RELAXED) &&
-         first != tools))
+    if (tools == InitializeInjectionNvtxExtension || !process_records_ranges())
         return tools;
-    return subscribe_with_tool;
+    STORE_IF(tool_entry_point, NULL, tools);
+    return LOAD(tool_entry_point) == tools ? subscribe_with_tool : tools;
 }

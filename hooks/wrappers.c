@@ -34,7 +34,7 @@ static void find_libraries(void)
         library->end = object.end;
         library->is_asked_for = asked && wrappers_asked_for(asked, library->name);
         library->next = libraries;
-        __atomic_store_n(&libraries, library, __ATOMIC_RELEASE);
+        STORE_RELEASE(libraries, library);
         if (library->is_asked_for)
             note_wrappers(library->name, library->soname, TRACE_WRAPPERS_READY);
     }
@@ -50,7 +50,7 @@ static struct wrapped_library *all_libraries(void)
 
 static struct wrapped_library *library_holding(const void *address)
 {
-    struct wrapped_library *library = __atomic_load_n(&libraries, __ATOMIC_ACQUIRE);
+    struct wrapped_library *library = LOAD_ACQUIRE(libraries);
     while (library && (uintptr_t)address - library->start >= library->end - library->start)
         library = library->next;
     return library;
@@ -72,12 +72,12 @@ void wrappers_begin(void)
     if (self)
         note_missing_wrappers(self, is_loaded);
     wrappers_check_versions();
-    __atomic_store_n(&has_begun, true, __ATOMIC_RELEASE);
+    STORE_RELEASE(has_begun, true);
 }
 
 EARLY bool wrappers_have_begun(void)
 {
-    return __atomic_load_n(&has_begun, __ATOMIC_ACQUIRE);
+    return LOAD_ACQUIRE(has_begun);
 }
 
 /* Tells whether the object has the version that the wrappers are for. Notes any other version. */
@@ -125,10 +125,7 @@ static void *wrapper_for(const struct wrapped_library *library, struct wrapped_f
     struct object object;
     if (!library->is_asked_for || !object_at(real, &object) || !fits(library, &object))
         return NULL;
-    void *served = NULL;
-    if (__atomic_compare_exchange_n(&function->real, &served, real, false, __ATOMIC_SEQ_CST,
-                                    __ATOMIC_SEQ_CST) ||
-        served == real)
+    if (STORE_IF(function->real, NULL, real) || LOAD(function->real) == real)
         return function->wrapper;
     note_wrappers(library->name, object.name, TRACE_WRAPPERS_SECOND_COPY);
     return NULL;
@@ -163,7 +160,7 @@ void *wrappers_route(uintptr_t stub, const void *caller)
 {
     size_t export = stub % sizeof(struct wrapped_function) / 8;
     struct wrapped_function *function = (struct wrapped_function *)(stub - 8 * export);
-    EACH_BINDING(binding, __atomic_load_n(&function->bindings[export], __ATOMIC_ACQUIRE))
+    EACH_BINDING(binding, LOAD_ACQUIRE(function->bindings[export]))
         if (likely(binding_serves(binding, caller)))
             return LOAD(binding->real);
     return bind_caller(function, export, caller);
@@ -236,8 +233,7 @@ void wrappers_drop_unloaded(void)
              function < library->functions + library->count; function++) {
             bool is_gone = LOAD(function->real) && !object_exists_at(LOAD(function->real));
             for (size_t export = 0; export < WRAPPED_EXPORT_COUNT; export ++)
-                bindings_drop(__atomic_load_n(&function->bindings[export], __ATOMIC_ACQUIRE),
-                              is_gone);
+                bindings_drop(LOAD_ACQUIRE(function->bindings[export]), is_gone);
             if (is_gone)
                 __atomic_store_n(&function->real, NULL, __ATOMIC_SEQ_CST);
         }

@@ -10,6 +10,8 @@
 #define LOAD_ACQUIRE(variable) __atomic_load_n(&(variable), __ATOMIC_ACQUIRE)
 #define STORE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELAXED)
 #define STORE_RELEASE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELEASE)
+/* Stores `value` only if the variable holds `old`, and tells whether it did. */
+#define STORE_IF(variable, old, value) __sync_bool_compare_and_swap(&(variable), old, value)
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
 /* Defines an exported function that the compiler adds nothing to. */

@@ -42,7 +42,7 @@ void fork_gate_enter(void)
             return;
         __atomic_fetch_sub(&walkers, 1, __ATOMIC_SEQ_CST);
         if (!nap(&naps))
-            __atomic_store_n(&is_stalled, true, __ATOMIC_RELAXED);
+            STORE(is_stalled, true);
     }
 }
 
@@ -64,7 +64,7 @@ void fork_gate_close(void)
 
 bool fork_gate_is_closed(void)
 {
-    return __atomic_load_n(&forkers, __ATOMIC_ACQUIRE);
+    return LOAD_ACQUIRE(forkers);
 }
 
 void fork_gate_open(void)

@@ -29,20 +29,20 @@ EARLY static dlsym_function *glibc_dlsym(void)
     /* Another preload's dlvsym is using our dlsym to find the real dlvsym. */
     if (is_asking)
         return dlsym_in("libc.so.6") ?: dlsym_in("libdl.so.2");
-    if (!__atomic_load_n(&found, __ATOMIC_RELAXED)) {
+    if (!LOAD(found)) {
         is_asking = true;
-        __atomic_store_n(&found, dlvsym(RTLD_NEXT, "dlsym", FIRST_GLIBC), __ATOMIC_RELAXED);
+        STORE(found, dlvsym(RTLD_NEXT, "dlsym", FIRST_GLIBC));
         is_asking = false;
     }
-    return __atomic_load_n(&found, __ATOMIC_RELAXED);
+    return LOAD(found);
 }
 
 EARLY dlsym_function *linker_next_dlsym(void)
 {
     static dlsym_function *found;
-    if (!__atomic_load_n(&found, __ATOMIC_RELAXED))
-        __atomic_store_n(&found, glibc_dlsym()(RTLD_NEXT, "dlsym"), __ATOMIC_RELAXED);
-    return __atomic_load_n(&found, __ATOMIC_RELAXED);
+    if (!LOAD(found))
+        STORE(found, glibc_dlsym()(RTLD_NEXT, "dlsym"));
+    return LOAD(found);
 }
 
 static void *look_up(void *handle, const char *name, const char *version)
@@ -113,7 +113,7 @@ int linker_close(void *handle)
 {
     static int (*next)(void *);
     if (!LOAD(next))
-        __atomic_store_n(&next, linker_find(RTLD_NEXT, "dlclose", NULL), __ATOMIC_RELAXED);
+        STORE(next, linker_find(RTLD_NEXT, "dlclose", NULL));
     return LOAD(next)(handle);
 }
 

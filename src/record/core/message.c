@@ -1,6 +1,8 @@
 /* Prints the preload's messages to stderr, without raising a signal or blocking for long. */
 #include "record/core/message.h"
 
+#include "base/compiler.h"
+
 #include <alloca.h>
 #include <errno.h>
 #include <limits.h>
@@ -78,5 +80,5 @@ void message(const char *format, ...)
     if (stderr_is_ready())
         write_without_signals(line, length);
     if (!was_taken)
-        __atomic_store_n(&is_taken, false, __ATOMIC_RELEASE);
+        STORE_RELEASE(is_taken, false);
 }

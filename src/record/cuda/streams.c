@@ -50,9 +50,8 @@ void record_capture_closed(void)
 {
     uint32_t reasons = slow_path_reasons();
     while (reasons >= SLOW_CAPTURE &&
-           !__atomic_compare_exchange_n(&shared_state.slow_path, &reasons, reasons - SLOW_CAPTURE,
-                                        true, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
-        continue;
+           !STORE_IF(shared_state.slow_path, reasons, reasons - SLOW_CAPTURE))
+        reasons = slow_path_reasons();
 }
 
 void record_context_switched(void)

@@ -25,9 +25,7 @@ bool annotate_has_tool(void)
         const char *path = variable_text(NVTX_TOOL_VARIABLE);
         bool named = path && !strstr(basename(path), PRELOAD_NAME) &&
                      process_setting(SETTING_NVTX) && !process_setting(SETTING_DISABLE);
-        enum nvtx_tool unknown = TOOL_UNKNOWN;
-        __atomic_compare_exchange_n(&annotate_tool, &unknown, named ? TOOL_NAMED : TOOL_ABSENT,
-                                    false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+        STORE_IF(annotate_tool, TOOL_UNKNOWN, named ? TOOL_NAMED : TOOL_ABSENT);
     }
     return LOAD(annotate_tool) != TOOL_ABSENT;
 }

@@ -54,10 +54,8 @@ static const struct cpython_layout *layout_for(const char *version)
 
 void cpython_bind(void *(*look_up)(const char *symbol))
 {
-    enum status expected = NOT_FOUND;
     const char *(*version)(void) = LOAD(status) == NOT_FOUND ? look_up("Py_GetVersion") : NULL;
-    if (!version || !__atomic_compare_exchange_n(&status, &expected, BINDING, false,
-                                                 __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+    if (!version || !STORE_IF(status, NOT_FOUND, BINDING))
         return;
     layout = layout_for(version());
     api.is_initialized = look_up("Py_IsInitialized");

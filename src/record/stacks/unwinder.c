@@ -113,9 +113,7 @@ void unwinder_bind(void)
         dlerror();
         note_gap(TRACE_GAP_SLOW_UNWINDER);
     }
-    walker *none = NULL;
-    __atomic_compare_exchange_n(&walk, &none, found ? found : backtrace, false, __ATOMIC_RELEASE,
-                                __ATOMIC_RELAXED);
+    STORE_IF(walk, NULL, found ? found : backtrace);
 }
 
 void unwinder_watch(const struct object *object)

@@ -31,12 +31,6 @@ static enum state {
 static THREAD_LOCAL bool is_changing; /* CUPTI may call its own functions through our hooks */
 static void *subscriber;
 
-static bool change_state(enum state from, enum state to)
-{
-    return __atomic_compare_exchange_n(&state, &from, to, false, __ATOMIC_ACQ_REL,
-                                       __ATOMIC_ACQUIRE);
-}
-
 static void on_callback(UNUSED void *user, uint32_t domain, UNUSED uint32_t id, const void *data)
 {
     if (domain == ABI_DOMAIN_DRIVER)
@@ -132,14 +126,14 @@ void cupti_start(cupti_finder *find)
     is_changing = true;
     /* This comes before CHANGING, since dlopen may wait for a constructor in cupti_yield. */
     enum trace_gap gap = find_functions(find);
-    bool is_our_try = change_state(NOT_STARTED, CHANGING);
+    bool is_our_try = STORE_IF(state, NOT_STARTED, CHANGING);
     if (is_our_try && !gap)
         gap = subscribe();
     is_changing = false;
     if (!is_our_try)
         return;
     note_gap(gap);
-    change_state(CHANGING, gap ? STOPPED : RUNNING);
+    STORE_IF(state, CHANGING, gap ? STOPPED : RUNNING);
 }
 
 void cupti_yield(void)
@@ -148,9 +142,9 @@ void cupti_yield(void)
         return;
     KEEP_CALLER_STATE();
     while (LOAD_ACQUIRE(state) != STOPPED) {
-        if (change_state(NOT_STARTED, STOPPED)) {
+        if (STORE_IF(state, NOT_STARTED, STOPPED)) {
             note_gap(TRACE_GAP_CUPTI_TAKEN);
-        } else if (change_state(RUNNING, CHANGING)) {
+        } else if (STORE_IF(state, RUNNING, CHANGING)) {
             is_changing = true;
             cupti.disable(ABI_KIND_CONCURRENT_KERNEL);
             /* Every buffer of ours must be back before the next client gets it. */
@@ -160,7 +154,7 @@ void cupti_yield(void)
             slow_path_remove(SLOW_GPU_TIME);
             is_changing = false;
             note_gap(TRACE_GAP_CUPTI_YIELDED);
-            change_state(CHANGING, STOPPED);
+            STORE_IF(state, CHANGING, STOPPED);
         } else {
             sched_yield();
         }
