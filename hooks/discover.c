@@ -113,7 +113,8 @@ static void *find_in_cupti(const char *symbol)
     return symbols_find_in(&object, symbol, NULL);
 }
 
-void start_gpu_time(void)
+void start_recording(void)
 {
-    cupti_start(find_in_cupti);
+    if (process_record())
+        cupti_start(find_in_cupti);
 }

@@ -5,5 +5,5 @@
 void discover_libraries(const void *driver_function);
 /* Call this before a dlclose, because the recorder holds pointers into Python. */
 void keep_python_loaded(void);
-/* Loads CUPTI if --gpu-time is on. Call this once CUDA is initialised. */
-void start_gpu_time(void);
+/* Opens the trace, and loads CUPTI if --gpu-time is on. Call this once CUDA is initialised. */
+void start_recording(void);

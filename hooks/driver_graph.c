@@ -6,29 +6,16 @@
 
 #include <string.h>
 
-#define CAPTURE_HANDLER(handler)       \
-    HANDLER(handler)                   \
-    {                                  \
-        record_capture_opening();      \
-        int result = FORWARD(handler); \
-        if (result != CUDA_SUCCESS)    \
-            record_capture_closed();   \
-        return result;                 \
-    }
-
-#define begin_capture_v1_PARAMS CUstream stream
-#define begin_capture_v1_ARGS stream
-CAPTURE_HANDLER(begin_capture_v1)
-
-#define begin_capture_PARAMS CUstream stream, CUstreamCaptureMode mode
-#define begin_capture_ARGS stream, mode
-CAPTURE_HANDLER(begin_capture)
-
-#define begin_capture_to_graph_PARAMS                                                        \
-    CUstream stream, CUgraph graph, const CUgraphNode *inputs, const CUgraphEdgeData *edges, \
-        size_t count, CUstreamCaptureMode mode
-#define begin_capture_to_graph_ARGS stream, graph, inputs, edges, count, mode
-CAPTURE_HANDLER(begin_capture_to_graph)
+#define begin_capture_PARAMS ANY_PARAMS
+#define begin_capture_ARGS ANY_ARGS
+HANDLER(begin_capture)
+{
+    record_capture_opening();
+    int result = FORWARD(begin_capture);
+    if (result != CUDA_SUCCESS)
+        record_capture_closed();
+    return result;
+}
 
 /* Some failures end the capture and some do not. */
 #define end_capture_PARAMS CUstream stream, CUgraph *graph

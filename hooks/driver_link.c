@@ -50,7 +50,7 @@ HANDLER(create_link)
     unsigned log_size = value_of(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, JIT_OPTION_ARGS);
     int result = FORWARD(create_link);
     if (result == CUDA_SUCCESS) {
-        struct build *build = build_start(*link, TRACE_CULINK, NULL);
+        struct build *build = build_start(*link, NULL);
         add_options(build, JIT_OPTION_ARGS);
         build_watch_log(build, (const char *)value_of(CU_JIT_ERROR_LOG_BUFFER, JIT_OPTION_ARGS),
                         log_size);
@@ -58,37 +58,27 @@ HANDLER(create_link)
     return result;
 }
 
+static void record_input(CUlinkState link, const struct timed_call *timed, struct link_input input,
+                         JIT_OPTION_PARAMS)
+{
+    struct build *build = build_of(link);
+    add_options(build, JIT_OPTION_ARGS);
+    build_add_input(build, timed, input);
+    if (timed->event.result != CUDA_SUCCESS)
+        record_compile(build, TRACE_CULINK, timed, NULL);
+}
+
 #define link_data_PARAMS                                                              \
     CUlinkState link, CUjitInputType type, void *data, size_t size, const char *name, \
         JIT_OPTION_PARAMS
 #define link_data_ARGS link, type, data, size, name, JIT_OPTION_ARGS
-HANDLER(link_data)
-{
-    struct timed_call timed = timed_call_begin(FAMILY_COMPILE, "link input", call.caller);
-    int result = FORWARD(link_data);
-    if (timed_call_end(&timed, result)) {
-        add_options(build_of(link), JIT_OPTION_ARGS);
-        build_add_input(build_of(link), &timed, name, data, size);
-        if (result != CUDA_SUCCESS)
-            record_compile(build_of(link), TRACE_CULINK, &timed, NULL);
-    }
-    return result;
-}
+AFTER_TIMING(link_data, FAMILY_COMPILE, "link input",
+             record_input(link, &timed, INPUT_DATA(name, data, size), JIT_OPTION_ARGS))
 
 #define link_file_PARAMS CUlinkState link, CUjitInputType type, const char *path, JIT_OPTION_PARAMS
 #define link_file_ARGS link, type, path, JIT_OPTION_ARGS
-HANDLER(link_file)
-{
-    struct timed_call timed = timed_call_begin(FAMILY_COMPILE, "link input", call.caller);
-    int result = FORWARD(link_file);
-    if (timed_call_end(&timed, result)) {
-        add_options(build_of(link), JIT_OPTION_ARGS);
-        build_add_file(build_of(link), &timed, path);
-        if (result != CUDA_SUCCESS)
-            record_compile(build_of(link), TRACE_CULINK, &timed, NULL);
-    }
-    return result;
-}
+AFTER_TIMING(link_file, FAMILY_COMPILE, "link input",
+             record_input(link, &timed, INPUT_FILE(path), JIT_OPTION_ARGS))
 
 #define complete_link_PARAMS CUlinkState link, void **cubin, size_t *size
 #define complete_link_ARGS link, cubin, size

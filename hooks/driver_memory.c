@@ -10,10 +10,8 @@
 /* CUDA_MEMCPY3D_PEER has contexts where CUDA_MEMCPY3D has reserved pointers. */
 _Static_assert(offsetof(CUDA_MEMCPY3D, Depth) == offsetof(CUDA_MEMCPY3D_PEER, Depth), "one layout");
 
-/* None has more than six arguments, so all are in registers and pass through unchanged. */
-#define operation_PARAMS \
-    uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f
-#define operation_ARGS a, b, c, d, e, f
+#define operation_PARAMS ANY_PARAMS
+#define operation_ARGS ANY_ARGS
 
 /* This is for a memcpy whose row does not give its size or its direction. */
 __attribute__((noinline)) static enum trace_operation_kind

@@ -7,15 +7,10 @@
 #include <string.h>
 
 /* The code comes from `image` or from `file`. `range` names the NVTX range around the load. */
-#define LOAD_HANDLER(handler, range, image, file)                                                 \
-    HANDLER(handler)                                                                              \
-    {                                                                                             \
-        struct timed_call timed = timed_call_begin(FAMILY_LOAD, range, call.caller);              \
-        int result = FORWARD(handler);                                                            \
-        if (timed_call_end(&timed, result))                                                       \
-            record_load(&timed, call.name, result == CUDA_SUCCESS ? *module : NULL, image, file); \
-        return result;                                                                            \
-    }
+#define LOAD_HANDLER(handler, range, image, file) \
+    AFTER_TIMING(                                 \
+        handler, FAMILY_LOAD, range,              \
+        record_load(&timed, call.name, result == CUDA_SUCCESS ? *module : NULL, image, file))
 
 #define load_module_PARAMS void **module, const void *image
 #define load_module_ARGS module, image
@@ -59,13 +54,8 @@ AFTER_SUCCESS(get_function, record_function(*function, module, name))
 
 #define enumerate_functions_PARAMS void **functions, unsigned count, void *module
 #define enumerate_functions_ARGS functions, count, module
-HANDLER(enumerate_functions)
-{
-    int result = FORWARD(enumerate_functions);
-    if (result == CUDA_SUCCESS && functions)
-        record_functions(functions, count, module, strstr(call.name, "Library"));
-    return result;
-}
+AFTER_SUCCESS(enumerate_functions,
+              record_functions(functions, count, module, strstr(call.name, "Library")))
 
 #define get_library_module_PARAMS CUmodule *module, CUlibrary library
 #define get_library_module_ARGS module, library

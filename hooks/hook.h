@@ -84,9 +84,16 @@ struct call {
     struct operation_layout layout;
 };
 
-#define HANDLER(handler) static int handler(struct call call, handler##_PARAMS)
+/* Up to some hundred thunks call one handler, so inlining would waste space. */
+#define HANDLER(handler) \
+    __attribute__((noinline)) static int handler(struct call call, handler##_PARAMS)
 #define HOT_HANDLER(handler) ALWAYS_INLINE int handler(struct call call, handler##_PARAMS)
 #define FORWARD(handler) ((int (*)(handler##_PARAMS))call.real)(handler##_ARGS)
+
+/* A handler that serves functions of several signatures takes these. Up to
+ * six integers and pointers come in registers, which pass through unchanged. */
+#define ANY_PARAMS uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f
+#define ANY_ARGS a, b, c, d, e, f
 
 /* These define handlers that run one expression. Success is 0 in every library that we hook. */
 #define BEFORE_CALL(handler, expression) \
@@ -102,6 +109,16 @@ struct call {
         if (result == 0)                   \
             expression;                    \
         return result;                     \
+    }
+/* This times a load or a compile. The expression runs if this hook must record it, as `timed`. */
+#define AFTER_TIMING(handler, family, range, expression)                        \
+    HANDLER(handler)                                                            \
+    {                                                                           \
+        struct timed_call timed = timed_call_begin(family, range, call.caller); \
+        int result = FORWARD(handler);                                          \
+        if (timed_call_end(&timed, result))                                     \
+            expression;                                                         \
+        return result;                                                          \
     }
 
 const struct hook *hook_named(const char *name);

@@ -7,18 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Some hundred thunks call each of these handlers, so inlining would waste space. */
-#define SHARED_HANDLER(handler) __attribute__((noinline)) HANDLER(handler)
-
 #define create_link_PARAMS void **link, uint32_t option_count, const char **options
 #define create_link_ARGS link, option_count, options
-SHARED_HANDLER(create_link)
-{
-    int result = FORWARD(create_link);
-    if (result == 0)
-        build_add_options(build_start(*link, TRACE_NVJITLINK, NULL), option_count, options);
-    return result;
-}
+AFTER_SUCCESS(create_link, build_add_options(build_start(*link, NULL), option_count, options))
 
 /* Uses the same version suffix as the caller, which its copy of the library is sure to have. */
 static struct fetched fetch_result(struct call call, void *link, const char *what)
@@ -45,53 +36,31 @@ static void record_link(struct call call, void *link, const struct timed_call *t
     free(fetched.bytes);
 }
 
+static void record_input(struct call call, void *link, const struct timed_call *timed,
+                         struct link_input input)
+{
+    build_add_input(build_of(link), timed, input);
+    if (timed->event.result != 0)
+        record_link(call, link, timed);
+}
+
 #define link_data_PARAMS void *link, int type, const void *data, size_t size, const char *name
 #define link_data_ARGS link, type, data, size, name
-SHARED_HANDLER(link_data)
-{
-    struct timed_call timed = timed_call_begin(FAMILY_COMPILE, "link input", call.caller);
-    int result = FORWARD(link_data);
-    if (timed_call_end(&timed, result)) {
-        build_add_input(build_of(link), &timed, name, data, size);
-        if (result != 0)
-            record_link(call, link, &timed);
-    }
-    return result;
-}
+AFTER_TIMING(link_data, FAMILY_COMPILE, "link input",
+             record_input(call, link, &timed, INPUT_DATA(name, data, size)))
 
 #define link_file_PARAMS void *link, int type, const char *path
 #define link_file_ARGS link, type, path
-SHARED_HANDLER(link_file)
-{
-    struct timed_call timed = timed_call_begin(FAMILY_COMPILE, "link input", call.caller);
-    int result = FORWARD(link_file);
-    if (timed_call_end(&timed, result)) {
-        build_add_file(build_of(link), &timed, path);
-        if (result != 0)
-            record_link(call, link, &timed);
-    }
-    return result;
-}
+AFTER_TIMING(link_file, FAMILY_COMPILE, "link input",
+             record_input(call, link, &timed, INPUT_FILE(path)))
 
 #define complete_link_PARAMS void *link
 #define complete_link_ARGS link
-SHARED_HANDLER(complete_link)
-{
-    struct timed_call timed = timed_call_begin(FAMILY_COMPILE, "link", call.caller);
-    int result = FORWARD(complete_link);
-    if (timed_call_end(&timed, result))
-        record_link(call, link, &timed);
-    return result;
-}
+AFTER_TIMING(complete_link, FAMILY_COMPILE, "link", record_link(call, link, &timed))
 
 #define destroy_link_PARAMS void **link
 #define destroy_link_ARGS link
-SHARED_HANDLER(destroy_link)
-{
-    if (link)
-        build_end(*link);
-    return FORWARD(destroy_link);
-}
+BEFORE_CALL(destroy_link, build_end(link ? *link : NULL))
 
 #define NVJITLINK_HOOK(symbol, handler, since) \
     TOOLKIT_HOOK(symbol, handler, LIBRARY_NVJITLINK, "libnvJitLink")

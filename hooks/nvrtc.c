@@ -15,8 +15,7 @@ HANDLER(create_program)
     int result = FORWARD(create_program);
     if (result != 0)
         return result;
-    struct build *build =
-        build_start(*program, TRACE_NVRTC, name && *name ? name : "default_program");
+    struct build *build = build_start(*program, name && *name ? name : "default_program");
     build_add_text(build, TRACE_PART_SOURCE, NULL, source);
     for (int i = 0; headers && header_names && i < header_count; i++)
         build_add_text(build, TRACE_PART_HEADER, header_names[i], headers[i]);
@@ -63,7 +62,7 @@ HANDLER(compile_program)
     /* This is NULL for cuDNN, which creates its programs privately and scrambles their options. */
     struct build *build = build_of(program);
     struct timed_call timed =
-        timed_call_begin(FAMILY_COMPILE, build_range_name(build, TRACE_NVRTC), call.caller);
+        timed_call_begin(FAMILY_COMPILE, build_range_name(build), call.caller);
     int result = FORWARD(compile_program);
     if (timed_call_end(&timed, result)) {
         build_add_options(build, option_count > 0 ? option_count : 0, options);
@@ -74,12 +73,7 @@ HANDLER(compile_program)
 
 #define destroy_program_PARAMS void **program
 #define destroy_program_ARGS program
-HANDLER(destroy_program)
-{
-    if (program)
-        build_end(*program);
-    return FORWARD(destroy_program);
-}
+BEFORE_CALL(destroy_program, build_end(program ? *program : NULL))
 
 #define NVRTC_HOOK(symbol, handler, since) TOOLKIT_HOOK(symbol, handler, LIBRARY_NVRTC, "libnvrtc")
 NVRTC_HOOKS(NVRTC_HOOK)

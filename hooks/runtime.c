@@ -44,13 +44,7 @@ BEFORE_CALL(unregister_binary, record_stubs_gone(binary))
 
 #define get_kernel_PARAMS void **kernel, const void *stub
 #define get_kernel_ARGS kernel, stub
-HANDLER(get_kernel)
-{
-    int result = FORWARD(get_kernel);
-    if (result == cudaSuccess && kernel)
-        record_stub_alias(*kernel, stub);
-    return result;
-}
+AFTER_SUCCESS(get_kernel, record_stub_alias(kernel ? *kernel : NULL, stub))
 
 HOT_EXPORTS(cudaLaunchKernelExC, launch_configured)
 HOT_EXPORTS(cudaLaunchKernel, launch_kernel)

@@ -25,12 +25,12 @@
     X(cuGraphLaunch_ptsz,                   launch_graph,        10000)
 
 #define DRIVER_GRAPH_HOOKS(X) \
-    X(cuStreamBeginCapture,               begin_capture_v1,        10000) \
-    X(cuStreamBeginCapture_ptsz,          begin_capture_v1,        10000) \
+    X(cuStreamBeginCapture,               begin_capture,           10000) \
+    X(cuStreamBeginCapture_ptsz,          begin_capture,           10000) \
     X(cuStreamBeginCapture_v2,            begin_capture,           10010) \
     X(cuStreamBeginCapture_v2_ptsz,       begin_capture,           10010) \
-    X(cuStreamBeginCaptureToGraph,        begin_capture_to_graph,  12030) \
-    X(cuStreamBeginCaptureToGraph_ptsz,   begin_capture_to_graph,  12030) \
+    X(cuStreamBeginCaptureToGraph,        begin_capture,           12030) \
+    X(cuStreamBeginCaptureToGraph_ptsz,   begin_capture,           12030) \
     X(cuStreamEndCapture,                 end_capture,             10000) \
     X(cuStreamEndCapture_ptsz,            end_capture,             10000) \
     X(cuGraphInstantiate,                 instantiate_with_log,    10000) \
@@ -68,25 +68,25 @@
 
 #define DRIVER_CONTEXT_HOOKS(X) \
     X(cuInit,                       initialise,        2000) \
-    X(cuCtxCreate,                  create_context,    2000) \
-    X(cuCtxCreate_v2,               create_context,    3020) \
-    X(cuCtxCreate_v3,               create_context_v3, 11040) \
-    X(cuCtxCreate_v4,               create_context_v4, 12050) \
+    X(cuCtxCreate,                  switch_context,    2000) \
+    X(cuCtxCreate_v2,               switch_context,    3020) \
+    X(cuCtxCreate_v3,               switch_context,    11040) \
+    X(cuCtxCreate_v4,               switch_context,    12050) \
     X(cuCtxSetCurrent,              set_context,       4000) \
     X(cuCtxPushCurrent,             set_context,       2000) \
     X(cuCtxPushCurrent_v2,          set_context,       4000) \
-    X(cuCtxPopCurrent,              pop_context,       2000) \
-    X(cuCtxPopCurrent_v2,           pop_context,       4000) \
+    X(cuCtxPopCurrent,              switch_context,    2000) \
+    X(cuCtxPopCurrent_v2,           switch_context,    4000) \
     X(cuCtxDestroy,                 destroy_context,   2000) \
     X(cuCtxDestroy_v2,              destroy_context,   4000) \
     X(cuCtxDetach,                  destroy_context,   2000) \
     X(cuGreenCtxDestroy,            destroy_context,   12040) \
-    X(cuDevicePrimaryCtxRelease,    release_primary_context,       7000) \
-    X(cuDevicePrimaryCtxRelease_v2, release_primary_context,       11000) \
-    X(cuDevicePrimaryCtxReset,      release_primary_context,       7000) \
-    X(cuDevicePrimaryCtxReset_v2,   release_primary_context,       11000) \
-    X(cuStreamDestroy,              destroy_stream,    2000) \
-    X(cuStreamDestroy_v2,           destroy_stream,    4000)
+    X(cuDevicePrimaryCtxRelease,    release_handles,   7000) \
+    X(cuDevicePrimaryCtxRelease_v2, release_handles,   11000) \
+    X(cuDevicePrimaryCtxReset,      release_handles,   7000) \
+    X(cuDevicePrimaryCtxReset_v2,   release_handles,   11000) \
+    X(cuStreamDestroy,              release_handles,   2000) \
+    X(cuStreamDestroy_v2,           release_handles,   4000)
 
 #define DRIVER_LINK_HOOKS(X) \
     X(cuLinkCreate,     create_link,   5050) \

@@ -34,11 +34,6 @@ struct build {
 TABLE static struct index builds;
 static size_t largest_output;
 
-static const char *verb_of(enum trace_compiler compiler)
-{
-    return compiler == TRACE_NVRTC ? "compile" : "link";
-}
-
 static void drop_parts(struct build *build, bool options_only)
 {
     size_t kept = 0;
@@ -68,7 +63,7 @@ void build_end(const void *handle)
     }
 }
 
-struct build *build_start(const void *handle, enum trace_compiler compiler, const char *name)
+struct build *build_start(const void *handle, const char *name)
 {
     if (process_setting(SETTING_DISABLE))
         return NULL;
@@ -81,8 +76,7 @@ struct build *build_start(const void *handle, enum trace_compiler compiler, cons
         return NULL;
     }
     build->name = name ? strdup(name) : NULL;
-    snprintf(build->range_name, sizeof build->range_name, "%s%s%s", verb_of(compiler),
-             name ? " " : "", name ? basename(name) : "");
+    snprintf(build->range_name, sizeof build->range_name, "compile %s", name ? basename(name) : "");
     return build;
 }
 
@@ -92,9 +86,9 @@ struct build *build_of(const void *handle)
     return index_pointer(&builds, digest_of_pointer(handle));
 }
 
-const char *build_range_name(const struct build *build, enum trace_compiler compiler)
+const char *build_range_name(const struct build *build)
 {
-    return build ? build->range_name : verb_of(compiler);
+    return build ? build->range_name : "compile";
 }
 
 static void add_part(struct build *build, enum trace_part_role role, const char *name,
@@ -143,26 +137,18 @@ bool build_has_option(const struct build *build, const char *option)
     return false;
 }
 
-void build_add_input(struct build *build, const struct timed_call *call, const char *name,
-                     const void *image, size_t size)
+void build_add_input(struct build *build, const struct timed_call *call, struct link_input input)
 {
-    if (!build)
+    if (!build || (input.is_file && !input.name))
         return;
     KEEP_CALLER_STATE();
     build->input_ns += call->event.result == 0 ? call->event.ns : 0;
     struct trace_image identity = {0};
-    if (call->event.result == 0 && image)
-        identity = image_identify(image, size);
-    add_part(build, TRACE_PART_INPUT, name, NULL, identity);
-}
-
-void build_add_file(struct build *build, const struct timed_call *call, const char *path)
-{
-    if (!build || !path)
-        return;
-    KEEP_CALLER_STATE();
-    build->input_ns += call->event.result == 0 ? call->event.ns : 0;
-    add_part(build, TRACE_PART_INPUT, path, NULL, image_identify_file(path));
+    if (input.is_file)
+        identity = image_identify_file(input.name);
+    else if (call->event.result == 0 && input.image)
+        identity = image_identify(input.image, input.size);
+    add_part(build, TRACE_PART_INPUT, input.name, NULL, identity);
 }
 
 static struct digest chain(struct digest digest, struct digest next)

@@ -9,7 +9,8 @@
  * CUDA requires. The functions here accept NULL for a build that we do not know. */
 struct build;
 
-struct build *build_start(const void *handle, enum trace_compiler compiler, const char *name);
+/* Only an NVRTC program has a name. */
+struct build *build_start(const void *handle, const char *name);
 struct build *build_of(const void *handle);
 void build_end(const void *handle);
 
@@ -20,14 +21,23 @@ void build_add_options(struct build *build, size_t count, const char *const *opt
 /* `buffer` is where the driver will write why a link failed. It stays valid during the link. */
 void build_watch_log(struct build *build, const char *buffer, size_t size);
 bool build_has_option(const struct build *build, const char *option);
+
+struct link_input {
+    const char *name;
+    const void *image;
+    size_t size;
+    bool is_file;
+};
+
+#define INPUT_DATA(name, image, size) ((struct link_input){name, image, size, false})
+#define INPUT_FILE(path) ((struct link_input){path, .is_file = true})
+
 /* Adds an input of a link. Linkers compile each input as they get it, so the call's time counts
  * too. If the input was rejected, also record the call as a failed link. */
-void build_add_input(struct build *build, const struct timed_call *call, const char *name,
-                     const void *image, size_t size);
-void build_add_file(struct build *build, const struct timed_call *call, const char *path);
+void build_add_input(struct build *build, const struct timed_call *call, struct link_input input);
 
 /* Gives the name of our NVTX range around the compile. */
-const char *build_range_name(const struct build *build, enum trace_compiler compiler);
+const char *build_range_name(const struct build *build);
 
 /* Returns the compile's record, or 0. */
 trace_ref record_compile(struct build *build, enum trace_compiler compiler,

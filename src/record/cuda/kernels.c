@@ -61,7 +61,7 @@ void record_function(const void *handle, const void *module, const char *name)
 
 void record_functions(void *const *handles, unsigned room, const void *module, bool is_library)
 {
-    if (!process_record())
+    if (!handles || !process_record())
         return;
     KEEP_CALLER_STATE();
     unsigned count = 0;
