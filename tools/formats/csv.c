@@ -17,7 +17,7 @@ static void print_cell(const char *text, enum value_type type, FILE *out)
 
 void csv_print_sheet(const struct sheet *sheet, FILE *out)
 {
-    for (size_t line = 0; line <= sheet_rows(sheet); line++) {
+    for (size_t line = 0; line <= sheet->rows; line++) {
         for (size_t i = 0; i < sheet->columns.count; i++) {
             print_cell(line ? sheet_cell(sheet, line - 1, i) : sheet->columns.items[i].name,
                        sheet->columns.items[i].column->type, out);

@@ -58,8 +58,10 @@ json_t *json_of_row(const struct table *table, const void *row, const struct vie
     if (table->json_form == ROW_AS_VALUE)
         return json_of_cell(table, table->columns, row, view);
     json_t *object = must(json_object());
-    table_each(column, table) if (is_in_json(column, view))
-        json_object_set_new_nocheck(object, column->key, json_of_cell(table, column, row, view));
+    table_each(column, table)
+        if (is_in_json(column, view))
+            json_object_set_new_nocheck(object, column->key,
+                                        json_of_cell(table, column, row, view));
     return object;
 }
 
@@ -108,8 +110,7 @@ void json_print_row(const struct table *table, const void *row, const struct vie
                     size_t row_flags, FILE *out)
 {
     char before = '{';
-    table_each(column, table)
-    {
+    table_each(column, table) {
         if (!is_in_json(column, view))
             continue;
         fprintf(out, "%c\n  \"%s\": ", before, column->key);

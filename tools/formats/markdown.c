@@ -26,9 +26,9 @@ void markdown_print_sheet(const struct sheet *sheet, FILE *out)
     VECTOR(size_t) used = {0};
     for (size_t i = 0; i < sheet->columns.count; i++) {
         size_t row = 0;
-        while (row < sheet_rows(sheet) && !*sheet_cell(sheet, row, i))
+        while (row < sheet->rows && !*sheet_cell(sheet, row, i))
             row++;
-        if (row < sheet_rows(sheet))
+        if (row < sheet->rows)
             *APPEND(&used) = i;
     }
     vector_each(i, &used)
@@ -37,7 +37,7 @@ void markdown_print_sheet(const struct sheet *sheet, FILE *out)
     vector_each(i, &used)
         fputs(sheet_has_numbers(sheet, *i) ? "| ---: " : "| --- ", out);
     fputs("|\n", out);
-    for (size_t row = 0; row < sheet_rows(sheet); row++) {
+    for (size_t row = 0; row < sheet->rows; row++) {
         vector_each(i, &used)
             print_cell(sheet_cell(sheet, row, *i), sheet_has_names(sheet, *i), out);
         fputs("|\n", out);

@@ -46,8 +46,7 @@ static void put_table(const struct export *export, const struct table *table, st
     struct view view = {.census = export->census, .format = FORMAT_METRICS};
     column_list labels = layout_columns(table, table->metric_labels, &view);
     row_list rows = table_rows(table, list, &view, NULL);
-    table_each(column, table)
-    {
+    table_each(column, table) {
         if (!column->metric)
             continue;
         /* A counter is declared even with no samples. What was not measured is left out. */

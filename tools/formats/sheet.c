@@ -34,6 +34,7 @@ void sheet_add(struct sheet *sheet, const struct table *table, struct value rows
             free(value.owned);
         }
     }
+    sheet->rows += shown.count;
     free((void *)shown.items);
     free(columns.items);
 }

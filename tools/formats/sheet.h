@@ -8,8 +8,8 @@
 struct sheet {
     enum format format;
     column_list columns;
-    VECTOR(char *) cells; /* row by row; control characters are escaped */
-    size_t left_out;      /* rows that --top cut off */
+    VECTOR(char *) cells;  /* row by row; control characters are escaped */
+    size_t rows, left_out; /* the rows in it, and those that --top cut off */
 };
 
 struct sheet sheet_of(const struct table *table, struct value rows, const struct view *view);
@@ -22,11 +22,6 @@ void sheet_free(struct sheet *sheet);
 void csv_print_sheet(const struct sheet *sheet, FILE *out);
 void markdown_print_sheet(const struct sheet *sheet, FILE *out);
 void markdown_print_paragraph(const char *printable, FILE *out);
-
-static inline size_t sheet_rows(const struct sheet *sheet)
-{
-    return sheet->cells.count / sheet->columns.count;
-}
 
 static inline char *sheet_cell(const struct sheet *sheet, size_t row, size_t column)
 {

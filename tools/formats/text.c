@@ -91,7 +91,7 @@ size_t *sheet_fit(struct sheet *sheet, size_t room, size_t least_number)
         continue;
     for (size_t i = 0; i < columns; i++)
         if (sheet_has_names(sheet, i) && widths[i])
-            elide_apart(sheet->cells.items + i, sheet_rows(sheet), columns, widths[i]);
+            elide_apart(sheet->cells.items + i, sheet->rows, columns, widths[i]);
     return widths;
 }
 
@@ -123,7 +123,7 @@ void terminal_print_sheet(struct sheet *sheet, FILE *out)
 {
     size_t *widths = sheet_fit(sheet, terminal_width(out), 0);
     const char **texts = must(calloc(sheet->columns.count, sizeof *texts));
-    for (size_t line = 0; line <= sheet_rows(sheet); line++) {
+    for (size_t line = 0; line <= sheet->rows; line++) {
         for (size_t i = 0; i < sheet->columns.count; i++)
             texts[i] = line ? sheet_cell(sheet, line - 1, i) : sheet->columns.items[i].name;
         while (print_line(sheet, widths, texts, out))

@@ -6,6 +6,8 @@ void read_devices(struct reader *reader)
     trace_each(ref, &reader->trace, TRACE_DEVICE) {
         const struct trace_device *device = trace_body(&reader->trace, ref, TRACE_DEVICE);
 
+        if (!device)
+            continue;
         const uint8_t *id = device->uuid;
         /* This is how nvidia-smi writes it. */
         const char *uuid = text_pool_take(

@@ -54,8 +54,7 @@ void snapshot_add(struct snapshot *snapshot, struct digest identity, const struc
 {
     struct snapshot_row *merged = row_for(snapshot, identity, table);
     int64_t *cell = merged->cells;
-    table_each(column, table)
-    {
+    table_each(column, table) {
         if (!has_cell(column))
             continue;
         struct value value = {.type = column->type};
@@ -131,8 +130,7 @@ struct visit {
 static void find_identity(struct visit *visit)
 {
     bool is_identified = false;
-    table_each(column, visit->table)
-    {
+    table_each(column, visit->table) {
         if (column->merge != MERGE_IDENTITY &&
             (column->merge != MERGE_SECOND_IDENTITY || is_identified))
             continue;
@@ -149,8 +147,7 @@ static void walk(struct visit visit, void (*act)(const struct visit *visit))
 {
     find_identity(&visit);
     act(&visit);
-    table_each(column, visit.table)
-    {
+    table_each(column, visit.table) {
         if (column->merge != MERGE_ROWS || !column_exists(column, visit.view))
             continue;
         struct value value = table_value(visit.table, column, visit.row, visit.view);
@@ -190,10 +187,9 @@ const char *snapshot_shrunk(const struct snapshot *later, const struct snapshot 
     vector_each(each, &later->rows) {
         const struct snapshot_row *row = *each;
         const char *name = index_pointer(&earlier->names, row->identity);
-        table_each(column, row->table) if (column->merge == MERGE_SUM &&
-                                           snapshot_growth(row, column) < 0) return name
-            ? name
-            : column->key;
+        table_each(column, row->table)
+            if (column->merge == MERGE_SUM && snapshot_growth(row, column) < 0)
+                return name ? name : column->key;
         if (row->before && row->before->rows > row->rows && !cells_before(row->table, NULL))
             return name;
     }
@@ -210,8 +206,7 @@ struct first_sum {
 static struct first_sum write_sums(const struct visit *visit, struct snapshot_row *merged)
 {
     struct first_sum first = {0};
-    table_each(column, visit->table)
-    {
+    table_each(column, visit->table) {
         if (!is_sum(column) || !column_exists(column, visit->view))
             continue;
         struct value field = table_value(visit->table, column, visit->row, visit->view);
@@ -232,8 +227,7 @@ static void write_row(const struct visit *visit)
 {
     struct snapshot_row *merged = index_pointer(&visit->snapshot->by_identity, visit->identity);
     struct first_sum first = write_sums(visit, merged);
-    table_each(column, visit->table)
-    {
+    table_each(column, visit->table) {
         if (column->merge != MERGE_DISTINCT || first.after == first.before)
             continue;
         struct value field = table_value(visit->table, column, visit->row, visit->view);

@@ -78,8 +78,9 @@ column_list table_columns(const struct table *table, const struct view *view)
                              [FORMAT_CSV] = table->csv_layout,
                              [FORMAT_SQLITE] = table->sqlite_layout};
     column_list columns = layout_columns(table, layouts[format], view);
-    table_each(column, table) if (column->formats & format_bit(view))
-        add_column(&columns, column, column->key, view);
+    table_each(column, table)
+        if (column->formats & format_bit(view))
+            add_column(&columns, column, column->key, view);
     return columns;
 }
 

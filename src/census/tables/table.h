@@ -57,10 +57,10 @@ struct column {
     enum value_type type;
     unsigned formats;
     enum merge merge;
-    const struct table *table;             /* of an object or list */
-    bool (*when)(const struct view *view); /* if this is false, the column does not exist */
     bool can_be_null;                      /* a saved report may have null for this sum or object */
     bool is_detail;                        /* a narrow terminal drops it, the last one first */
+    const struct table *table;             /* of an object or list */
+    bool (*when)(const struct view *view); /* if this is false, the column does not exist */
     const char *constraint;                /* in SQLite */
     const char *metric, *help;             /* its name in OpenMetrics, and its longer heading */
 };
@@ -97,11 +97,8 @@ struct table {
         enum {                                                                              \
             COLUMNS(COLUMN_POSITION)                                                        \
         };                                                                                  \
-        switch (column) {                                                                   \
-            COLUMNS(COLUMN_CASE)                                                            \
-        default:                                                                            \
-            return NO_VALUE;                                                                \
-        }                                                                                   \
+        COLUMNS(COLUMN_VALUE)                                                               \
+        return NO_VALUE;                                                                    \
     }                                                                                       \
     static const struct column name##_columns[] = {COLUMNS(COLUMN_DECLARATION){0}};         \
     const struct table name = {.columns = name##_columns, .get = name##_get, __VA_ARGS__}
@@ -122,8 +119,8 @@ struct table {
     }
 
 #define COLUMN_POSITION(id, ...) COLUMN_##id,
-#define COLUMN_CASE(id, title, kind, in, value, ...) \
-    case COLUMN_##id:                                \
+#define COLUMN_VALUE(id, title, kind, in, value, ...) \
+    if (column == COLUMN_##id)                        \
         return value;
 #define COLUMN_DECLARATION(id, title, kind, in, value, ...) \
     {.key = #id, .heading = (title), .type = TYPE_##kind, .formats = (in), __VA_ARGS__},

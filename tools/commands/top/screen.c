@@ -65,7 +65,7 @@ static void put_table(const struct screen *screen, size_t y, const struct table 
         /* Only names may be cut off. A part of a number would read as another number. */
         if (!widths[i] || (!sheet_has_names(&sheet, i) && x + widths[i] > (size_t)COLS))
             continue;
-        for (size_t line = 0; line <= sheet_rows(&sheet); line++) {
+        for (size_t line = 0; line <= sheet.rows; line++) {
             const char *text = line ? sheet_cell(&sheet, line - 1, i) : sheet.columns.items[i].name;
             size_t start = is_number ? x + widths[i] - text_width(text) : x;
             attrset(line ? A_NORMAL : i == marked ? A_REVERSE | A_BOLD | A_UNDERLINE : A_REVERSE);

@@ -55,12 +55,12 @@ function kernelSource(kernel, position) {
 }
 
 // The columns that src/census/tables/kernel_tables.h declares as resources.
-function resourceFacts(kernel) {
+function resourcesText(kernel) {
   const textOf = { bytes: bytesText, count: countText, fraction: (share) => shareText(share, 1) };
-  return details.resource_columns.map(({ key, title, unit }) => [
-    title,
-    kernel[key] !== null && (textOf[unit] ?? shortened)(kernel[key]),
-  ]);
+  const known = details.resource_columns.filter(({ key }) => kernel[key] !== null);
+  return listed(
+    ...known.map(({ key, title, unit }) => `${title}: ${(textOf[unit] ?? shortened)(kernel[key])}`),
+  );
 }
 
 function kernelDetail(kernel) {
@@ -79,7 +79,7 @@ function kernelDetail(kernel) {
     ["Code", joinWithDots(BUILT[kernel.built], library, variants)],
     ["Launches", joinWithDots(countText(kernel.launches), fromGraphs)],
     ["GPU time", kernel.gpu_ns !== null && joinWithDots(...times, timed)],
-    ...resourceFacts(kernel),
+    ["Resources", resourcesText(kernel)],
     ["Launch configurations", kernel.shapes.length > 0 && launchConfigsTable(kernel)],
     [
       "Called from",
