@@ -20,7 +20,7 @@ enum outcome {
     NO_WAY /* this way of reading does not work here */
 };
 
-static enum outcome read_file(void *to, const char *path, uint64_t offset, size_t size)
+bool memory_read_file(void *to, const char *path, uint64_t offset, size_t size)
 {
     int error = errno;
     int cancel_state;
@@ -31,12 +31,19 @@ static enum outcome read_file(void *to, const char *path, uint64_t offset, size_
         close(fd);
     pthread_setcancelstate(cancel_state, NULL);
     errno = error;
-    return is_read ? READ : fd >= 0 ? NOT_THERE : NO_WAY;
+    return is_read;
 }
 
-bool memory_read_file(void *to, const char *path, uint64_t offset, size_t size)
+/* Another preload's open may call dlsym, and so our hooks, while our list of objects is empty. If
+ * this takes the place of a closed standard stream, the program's reads and writes still fail. */
+static enum outcome read_through_proc(void *to, uintptr_t from, size_t size)
 {
-    return read_file(to, path, offset, size) == READ;
+    long fd = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/mem", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return NO_WAY;
+    bool is_read = syscall(SYS_pread64, fd, to, size, from) == (long)size;
+    syscall(SYS_close, fd);
+    return is_read ? READ : NOT_THERE;
 }
 
 static enum outcome read_directly(void *to, uintptr_t from, size_t size)
@@ -45,25 +52,23 @@ static enum outcome read_directly(void *to, uintptr_t from, size_t size)
     long copied = syscall(SYS_process_vm_readv, syscall(SYS_gettid), &(struct iovec){to, size}, 1L,
                           &(struct iovec){(void *)from, size}, 1L, 0L);
     /* Emulators and some containers do not have this system call. */
-
     bool is_unavailable = copied < 0 && errno != EFAULT;
     return is_unavailable ? NO_WAY : copied == (long)size ? READ : NOT_THERE;
 }
 
 bool memory_read(void *to, uintptr_t from, size_t size)
 {
-    static const char own_memory[] = "/proc/thread-self/mem";
     /* guard: kernel-copies */
     int error = errno;
     /* A seccomp filter may kill a process for process_vm_readv, so under one the slower way is
      * first. */
     /* guard: seccomp-may-kill */
     bool is_filtered = prctl(PR_GET_SECCOMP) > 0;
-    enum outcome outcome = is_filtered ? read_file(to, own_memory, from, size) : NO_WAY;
+    enum outcome outcome = is_filtered ? read_through_proc(to, from, size) : NO_WAY;
     if (outcome == NO_WAY)
         outcome = read_directly(to, from, size);
     if (outcome == NO_WAY && !is_filtered)
-        outcome = read_file(to, own_memory, from, size);
+        outcome = read_through_proc(to, from, size);
     errno = error;
     return outcome == READ;
 }

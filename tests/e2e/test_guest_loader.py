@@ -4,6 +4,7 @@ import shutil
 import struct
 
 import pytest
+from calls_lab import WRAPPERS, calls_of
 from guest_lab import LINKED, unchanged
 
 # A thread stays in its dl_iterate_phdr callback until `release`.
@@ -384,6 +385,30 @@ def test_where_process_vm_readv_is_refused(lab, build, libcuda, seccomp, action)
     run = unchanged(lab, build("app", LINKED + WALKER + seccomp + source, libcuda))
     assert run.launches == {"k": 1}
     assert run.kernels["k"]["built"] == "precompiled"
+
+
+def test_a_preload_that_wraps_open_under_a_seccomp_filter(lab, build, libcuda, seccomp):
+    """The filter makes us open /proc for each read, also while we look for our wrappers."""
+    lab.skip_under_asan("ASan opens files before this wrapper's calls can work")
+    wrapper = """
+        int open64(const char *path, int flags, int mode)
+        {
+            int (*next)() = dlsym(dlopen("libc.so.6", RTLD_NOW), "open64");
+            return next(path, flags, mode);
+        }
+    """
+    source = """
+        int main(int argc, char **argv)
+        {
+            alarm(10);
+            forbid(SYS_process_vm_readv, SECCOMP_RET_ERRNO | EPERM);
+            return argc > 1 ? execl(argv[0], argv[0], NULL) : launch();
+        }
+    """
+    preloads = [lab.library, WRAPPERS / "libkprof-driver.so", build("wrap.so", wrapper)]
+    app = build("app", LINKED + seccomp + source, libcuda)
+    run = lab.run(app, "again", preload=preloads, KPROF_CALLS="driver")
+    assert "cuDevicePrimaryCtxRetain" in calls_of(run)
 
 
 def test_where_the_list_cannot_be_read_at_all(lab, build, libcuda, seccomp):
