@@ -41,7 +41,6 @@ struct wrapped_library {
     size_t count;
     /* The preload fills in the rest. */
     struct wrapped_library *next;
-    uintptr_t start, end;
     _Bool is_asked_for;
 };
 

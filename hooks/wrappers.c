@@ -30,11 +30,9 @@ static void find_libraries(void)
         struct wrapped_library *library = symbols_find_in(&object, WRAPPER_LIBRARY_SYMBOL, NULL);
         if (!library)
             continue;
-        library->start = object.start;
-        library->end = object.end;
         library->is_asked_for = asked && wrappers_asked_for(asked, library->name);
         library->next = libraries;
-        STORE_RELEASE(libraries, library);
+        libraries = library;
         if (library->is_asked_for)
             note_wrappers(library->name, library->soname, TRACE_WRAPPERS_READY);
     }
@@ -48,12 +46,12 @@ static struct wrapped_library *all_libraries(void)
     return libraries;
 }
 
-static struct wrapped_library *library_holding(const void *address)
+static const struct wrapped_library *library_of(const struct wrapped_function *function)
 {
-    struct wrapped_library *library = LOAD_ACQUIRE(libraries);
-    while (library && (uintptr_t)address - library->start >= library->end - library->start)
-        library = library->next;
-    return library;
+    EACH_LIBRARY(library)
+        if ((uintptr_t)function - (uintptr_t)library->functions < library->count * sizeof *function)
+            return library;
+    return NULL;
 }
 
 static bool is_loaded(const char *name)
@@ -140,15 +138,19 @@ __attribute__((noinline)) static void *bind_caller(struct wrapped_function *func
                                                    const void *caller)
 {
     KEEP_CALLER_STATE();
-    all_libraries();
-    const struct wrapped_library *library = library_holding(function);
+    void *missing =
+        function->statuses ? (void *)function->statuses->missing : missing_with_no_status;
+    const struct wrapped_library *library = library_of(function);
+    /* With no list of objects we have not found our libraries, but the call must still arrive. */
+    if (!library)
+        return linker_find_from("", function->function.name, NULL) ?: missing;
     struct reference reference = {function->function.name, library->stem,
                                   export == WRAPPED_WITH_VERSION ? library->soname : NULL,
                                   function};
     struct binding binding = binding_resolve(&reference, caller);
     if (!binding.real) {
         note_wrappers(library->name, reference.name, TRACE_WRAPPERS_LACKING);
-        return function->statuses ? (void *)function->statuses->missing : missing_with_no_status;
+        return missing;
     }
     void *wrapper = wrapper_for(library, function, binding.real);
     binding.real = wrapper ? wrapper : binding.real;

@@ -423,6 +423,19 @@ def test_where_the_list_cannot_be_read_at_all(lab, build, libcuda, seccomp):
     assert unchanged(lab, build("app", LINKED + seccomp + source, libcuda)).launches == {"k": 1}
 
 
+def test_wrapped_calls_where_the_list_cannot_be_read_at_all(lab, build, libcuda, seccomp):
+    source = """
+        __attribute__((constructor)) static void before_kprofs(void)
+        {
+            forbid(SYS_process_vm_readv, SECCOMP_RET_ERRNO | EPERM);
+            forbid(SYS_pread64, SECCOMP_RET_ERRNO | EPERM);
+        }
+    """
+    preloads = [lab.library, WRAPPERS / "libkprof-driver.so", build("filter.so", seccomp + source)]
+    app = build("app", LINKED + "int main(void) { return launch(); }", libcuda)
+    assert lab.run(app, preload=preloads, KPROF_CALLS="driver").launches == {"k": 1}
+
+
 def test_a_program_without_cuda_needs_no_process_vm_readv(lab, build, seccomp):
     source = """
         int main(int argc, char **argv)
