@@ -390,3 +390,11 @@ def test_the_report_can_be_saved(lab, show):
     with page.expect_download() as download:
         page.click("footer button")
     assert json.loads(download.value.path().read_text()) == lab.report(trace)
+
+
+def test_a_kernels_details_have_its_resources(lab, show):
+    page = show(lab.run("resources", "given", "median", 128, 744, 0, 256, 0, 1).folder)
+    page.locator("#kernels tbody button").first.click()
+    shown = page.locator("dl.facts").inner_text()
+    for words in "Registers per thread: 128", "per thread: 744 B", "25.0%", "limited by: registers":
+        assert words in shown
