@@ -6,5 +6,5 @@
 #define claim_cupti_ARGS ANY_ARGS
 BEFORE_CALL(claim_cupti, cupti_yield())
 
-#define CUPTI_HOOK(symbol, handler, since) TOOLKIT_HOOK(symbol, handler, LIBRARY_CUPTI, "libcupti")
+#define CUPTI_HOOK(symbol, handler, since) TOOLKIT_HOOK(symbol, handler, "libcupti")
 CUPTI_HOOKS(CUPTI_HOOK)

@@ -119,9 +119,9 @@ __attribute__((noinline)) static void *answer(const struct hook *hook, void *han
         note_unhooked(name, 0);
         return real;
     }
-    discover_libraries(hook_parts(hook).library == LIBRARY_DRIVER ? real : NULL);
+    discover_libraries(hook->is_in_driver ? real : NULL);
     /* A linked caller may compare the answer with the address that it knows. */
-    if (hook_parts(hook).library == LIBRARY_DRIVER && hook_export_can_serve(hook, real) &&
+    if (hook->is_in_driver && hook_export_can_serve(hook, real) &&
         real == linker_find(RTLD_NEXT, name, NULL) && !symbols_find_beside(caller, name))
         return hook_parts(hook).first_export;
     return hook_wrap(hook, real);

@@ -14,7 +14,7 @@ AFTER_SUCCESS(switch_context, record_context_switched())
 /* Some frameworks do this before each launch, so it asks the driver nothing. */
 #define set_context_PARAMS CUcontext context
 #define set_context_ARGS context
-HANDLER(set_context)
+HOT_HANDLER(set_context)
 {
     int result = FORWARD(set_context);
     if (result == CUDA_SUCCESS && context)

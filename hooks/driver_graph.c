@@ -45,13 +45,9 @@ AFTER_SUCCESS(instantiate_with_flags, record_graph_instantiated(*exec, graph, fl
 AFTER_SUCCESS(instantiate_with_params,
               record_graph_instantiated(*exec, graph, params ? params->flags : 0))
 
-#define update_graph_v1_PARAMS \
-    CUgraphExec exec, CUgraph graph, CUgraphNode *failed_node, CUgraphExecUpdateResult *outcome
-#define update_graph_v1_ARGS exec, graph, failed_node, outcome
-AFTER_SUCCESS(update_graph_v1, record_graph_updated(exec, NULL, graph))
-
-#define update_graph_PARAMS CUgraphExec exec, CUgraph graph, CUgraphExecUpdateResultInfo *outcome
-#define update_graph_ARGS exec, graph, outcome
+/* The two versions differ only in the one or two pointers through which they report a failure. */
+#define update_graph_PARAMS CUgraphExec exec, CUgraph graph, void *first, void *second
+#define update_graph_ARGS exec, graph, first, second
 AFTER_SUCCESS(update_graph, record_graph_updated(exec, NULL, graph))
 
 #define set_child_node_PARAMS CUgraphExec exec, CUgraphNode node, CUgraph graph

@@ -15,7 +15,7 @@
 #define EACH_HOOK(hook) for (const struct hook *hook = hooks; hook < hooks + HOOK_COUNT; hook++)
 
 const struct hook hooks[HOOK_COUNT] = {
-#define X(symbol, handler, since, ...) {#symbol, since},
+#define X(symbol, handler, since, ...) {#symbol, since, (since) != 0},
     ALL_HOOKS(X)
 #undef X
 };
@@ -48,7 +48,7 @@ EARLY static bool has_plain_name(const struct hook *hook, const char *name, size
     for (size_t i = 0; i < length; i++)
         if (hook->name[i] != name[i])
             return false;
-    return hook->since && (!hook->name[length] || hook->name[length] == '_');
+    return hook->is_in_driver && (!hook->name[length] || hook->name[length] == '_');
 }
 
 static const struct hook *newest_variant(const char *name, int version, bool per_thread)
@@ -117,10 +117,6 @@ void *hook_wrap(const struct hook *hook, void *real)
     return thunk ? thunk : real;
 }
 
-#define X(id, stem) [LIBRARY_##id] = (stem),
-static const char *const stems[] = {LIBRARIES(X)};
-#undef X
-
 /* Only a weak reference can call a hook whose library is not loaded. */
 static int missing_function(void)
 {
@@ -134,16 +130,16 @@ void *hook_bind(const struct hook *hook, struct binding *first, size_t export, c
             return LOAD(known->real);
 
     KEEP_CALLER_STATE();
-    enum library library = hook_parts(hook).library;
+    const char *stem = hook_parts(hook).stem;
     char version[32];
     if (export)
-        snprintf(version, sizeof version, "%s.so.%zu", stems[library],
+        snprintf(version, sizeof version, "%s.so.%zu", stem,
                  /* guard: major-of-the-export */ FIRST_HOOKED_MAJOR + export - 1);
     struct binding binding = binding_resolve(
-        &(struct reference){hook->name, stems[library], export ? version : NULL, hook}, caller);
+        &(struct reference){hook->name, stem, export ? version : NULL, hook}, caller);
     if (!binding.real)
         return missing_function;
-    discover_libraries(library == LIBRARY_DRIVER ? binding.real : NULL);
+    discover_libraries(hook->is_in_driver ? binding.real : NULL);
     binding_publish(&first, binding);
     return binding.real;
 }

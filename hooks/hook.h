@@ -18,19 +18,8 @@ enum {
     HOOK_EXPORTS = 3 /* with no version, for CUDA 12, for CUDA 13 */
 };
 
-/* X(id, the start of its file's name) */
-#define LIBRARIES(X)     \
-    X(DRIVER, "libcuda") \
-    X(RUNTIME, "libcudart") X(NVRTC, "libnvrtc") X(NVJITLINK, "libnvJitLink") X(CUPTI, "libcupti")
-
 /* The names of the variants for the per-thread default stream end in _ptsz or _ptds. */
 #define PER_THREAD_MARK "_pt"
-
-enum library {
-#define X(id, stem) LIBRARY_##id,
-    LIBRARIES(X)
-#undef X
-};
 
 struct hook_state {
     struct binding bindings[HOOK_EXPORTS];
@@ -39,7 +28,7 @@ struct hook_state {
 };
 
 struct hook_parts {
-    enum library library;
+    const char *stem; /* This is the start of its library's file name. */
     struct hook_state *state;
     void *first_export;
     void *thunks[HOOK_THUNKS];
@@ -48,7 +37,8 @@ struct hook_parts {
 /* This holds no pointer, because each one would need a relocation in every process. */
 struct hook {
     char name[HOOK_NAME_SIZE];
-    int since; /* This is 0 outside the driver. */
+    int since;
+    bool is_in_driver;
 };
 
 enum hook_row {
@@ -166,7 +156,7 @@ ALWAYS_INLINE void *hook_real(const struct hook *hook, struct binding *first, si
     HOOK_FUNCTION(kprof_export##n##_##id, name, handler, layout, \
                   hook_real(&hooks[row_of_##id], &state_##id.bindings[n], n, caller_))
 
-#define HOOK_BODY(id, name, handler, layout, library, exports) \
+#define HOOK_BODY(id, name, handler, layout, stem, exports) \
     _Static_assert(sizeof(name) <= HOOK_NAME_SIZE, "the name fits"); \
     static struct hook_state state_##id; \
     exports \
@@ -174,18 +164,18 @@ ALWAYS_INLINE void *hook_real(const struct hook *hook, struct binding *first, si
     HOOK_THUNK(id, name, handler, layout, 2) HOOK_THUNK(id, name, handler, layout, 3) \
     struct hook_parts parts_of_##id(void) \
     { \
-        return (struct hook_parts){library, &state_##id, kprof_export0_##id, \
+        return (struct hook_parts){stem, &state_##id, kprof_export0_##id, \
                                    {thunk0_##id, thunk1_##id, thunk2_##id, thunk3_##id}}; \
     }
 
 /* `symbol` is only ever pasted or quoted: cuda.h defines many of these names as macros. */
 #define DRIVER_HOOK(symbol, handler, since, ...) \
-    HOOK_BODY(hook_##symbol, #symbol, handler, (__VA_ARGS__), LIBRARY_DRIVER, \
+    HOOK_BODY(hook_##symbol, #symbol, handler, (__VA_ARGS__), "libcuda", \
               HOOK_EXPORT(hook_##symbol, #symbol, handler, (__VA_ARGS__), 0, /* guard: no-default-version */ "KPROF"))
 
 /* A toolkit library's symbol version is its soname. */
-#define TOOLKIT_HOOK(symbol, handler, library, stem) \
-    HOOK_BODY(hook_##symbol, #symbol, handler, (), library, \
+#define TOOLKIT_HOOK(symbol, handler, stem) \
+    HOOK_BODY(hook_##symbol, #symbol, handler, (), stem, \
               HOOK_EXPORT(hook_##symbol, #symbol, handler, (), 0, "KPROF") \
               HOOK_EXPORT(hook_##symbol, #symbol, handler, (), 1, stem ".so.12") \
               HOOK_EXPORT(hook_##symbol, #symbol, handler, (), 2, stem ".so.13"))

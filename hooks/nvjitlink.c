@@ -62,6 +62,5 @@ AFTER_TIMING(complete_link, FAMILY_COMPILE, "link", record_link(call, link, &tim
 #define destroy_link_ARGS link
 BEFORE_CALL(destroy_link, build_end(link ? *link : NULL))
 
-#define NVJITLINK_HOOK(symbol, handler, since) \
-    TOOLKIT_HOOK(symbol, handler, LIBRARY_NVJITLINK, "libnvJitLink")
+#define NVJITLINK_HOOK(symbol, handler, since) TOOLKIT_HOOK(symbol, handler, "libnvJitLink")
 NVJITLINK_HOOKS(NVJITLINK_HOOK)

@@ -75,5 +75,5 @@ HANDLER(compile_program)
 #define destroy_program_ARGS program
 BEFORE_CALL(destroy_program, build_end(program ? *program : NULL))
 
-#define NVRTC_HOOK(symbol, handler, since) TOOLKIT_HOOK(symbol, handler, LIBRARY_NVRTC, "libnvrtc")
+#define NVRTC_HOOK(symbol, handler, since) TOOLKIT_HOOK(symbol, handler, "libnvrtc")
 NVRTC_HOOKS(NVRTC_HOOK)

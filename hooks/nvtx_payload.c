@@ -3,7 +3,6 @@
 #include "nvtx.h"
 
 #include "record/core/process.h"
-#include "record/core/state.h"
 #include "record/ranges/ranges.h"
 
 #include <stddef.h>

@@ -50,6 +50,5 @@ HOT_EXPORTS(cudaLaunchKernelExC, launch_configured)
 HOT_EXPORTS(cudaLaunchKernel, launch_kernel)
 HOT_EXPORTS(__cudaLaunchKernel, launch_kernel)
 
-#define RUNTIME_HOOK(symbol, handler, since) \
-    TOOLKIT_HOOK(symbol, handler, LIBRARY_RUNTIME, "libcudart")
+#define RUNTIME_HOOK(symbol, handler, since) TOOLKIT_HOOK(symbol, handler, "libcudart")
 RUNTIME_HOOKS(RUNTIME_HOOK)

@@ -1,8 +1,8 @@
 /* Lists every hooked function once, as X(symbol, handler, since).
  *
  * A row gives the export, the answers to dlsym and the answers to cuGetProcAddress. `since` is the
- * driver version from which cuGetProcAddress gives this variant, as in cudaTypedefs.h. Each list is
- * expanded in the file that holds its handlers. */
+ * driver version from which cuGetProcAddress gives this variant, as in cudaTypedefs.h, and 0
+ * outside the driver. Each list is expanded in the file that holds its handlers. */
 #pragma once
 
 /* clang-format off */
@@ -38,7 +38,7 @@
     X(cuGraphInstantiateWithFlags,        instantiate_with_flags,  11040) \
     X(cuGraphInstantiateWithParams,       instantiate_with_params, 12000) \
     X(cuGraphInstantiateWithParams_ptsz,  instantiate_with_params, 12000) \
-    X(cuGraphExecUpdate,                  update_graph_v1,         10020) \
+    X(cuGraphExecUpdate,                  update_graph,            10020) \
     X(cuGraphExecUpdate_v2,               update_graph,            12000) \
     X(cuGraphExecKernelNodeSetParams,     set_kernel_node_v1,      10010) \
     X(cuGraphExecKernelNodeSetParams_v2,  set_kernel_node,         12000) \

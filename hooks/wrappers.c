@@ -9,7 +9,6 @@
 #include "run/wrappers.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define EACH_LIBRARY(library) \

@@ -38,15 +38,12 @@ static void know(const void *ours, const void *real)
 
 static void know_hook(const struct hook *hook, struct hook_parts parts)
 {
-#define X(id, stem) [LIBRARY_##id] = (stem),
-    static const char *const stems[] = {LIBRARIES(X)};
-#undef X
     for (size_t i = 0; i < HOOK_THUNKS; i++)
         know(parts.thunks[i], parts.state->reals[i]);
     know(parts.first_export, parts.state->bindings[0].real);
     for (size_t i = 1; i < HOOK_EXPORTS; i++) {
         char version[32];
-        snprintf(version, sizeof version, "%s.so.%zu", stems[parts.library], 11 + i);
+        snprintf(version, sizeof version, "%s.so.%zu", parts.stem, 11 + i);
         know(dlvsym(RTLD_DEFAULT, hook->name, version), parts.state->bindings[i].real);
     }
 }
