@@ -74,12 +74,10 @@ struct counter cache_define(const struct launch_key *key, enum trace_kind kind, 
                             size_t size, enum trace_outcome outcome)
 {
     uint32_t epoch = LOAD(shared_state.epoch);
-    record_lock();
     struct counter counter =
         counter_in_context((struct trace_cell){.subject = define(kind, subject, size),
                                                .context = context_in_phase(key->context),
                                                .outcome = outcome});
-    record_unlock();
     if (counter.count)
         cache_add(key, counter, epoch, false);
     return counter;

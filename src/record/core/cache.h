@@ -96,6 +96,6 @@ ALWAYS_INLINE const uint64_t *cache_count(const struct launch_key *key)
  * that they may be evicted. */
 void cache_add(const struct launch_key *key, struct counter counter, uint32_t epoch,
                bool transient);
-/* Defines a subject other than a kernel, and caches its counter in the context of `key`. */
+/* Defines a subject that is no kernel, and caches its counter for `key`. Needs the lock. */
 struct counter cache_define(const struct launch_key *key, enum trace_kind kind, const void *subject,
                             size_t size, enum trace_outcome outcome);

@@ -10,12 +10,6 @@
 #include "record/timing/ticks.h"
 #include "record/timing/timeline.h"
 
-static trace_ref text_ref(const char *text)
-{
-    LOCKED();
-    return define_text(text);
-}
-
 __attribute__((noinline)) static struct counter
 new_counter(const struct launch_key *key, const struct library_function *function, trace_ref outer)
 {
@@ -23,8 +17,9 @@ new_counter(const struct launch_key *key, const struct library_function *functio
     if (record_lock_is_ours() || !process_record())
         return (struct counter){0};
     KEEP_CALLER_STATE();
+    LOCKED();
     slow_path_add(SLOW_CALLS);
-    struct trace_call call = {outer, text_ref(function->name), text_ref(function->library)};
+    struct trace_call call = {outer, define_text(function->name), define_text(function->library)};
     struct counter counter = cache_define(key, TRACE_CALL, &call, sizeof call, TRACE_CALLED);
     if (!counter.count)
         tally(TRACE_TALLY_LOST_CALLS, 1);
@@ -107,7 +102,8 @@ __attribute__((noinline)) static void count_failure(const struct call_frame *fra
     if (cache_count(&key))
         return;
     KEEP_CALLER_STATE();
-    struct trace_failure failure = {call, text_ref(name_of(frame->function, frame->status)),
+    LOCKED();
+    struct trace_failure failure = {call, define_text(name_of(frame->function, frame->status)),
                                     frame->status};
     struct counter counter =
         cache_define(&key, TRACE_FAILURE, &failure, sizeof failure, TRACE_FAILED);

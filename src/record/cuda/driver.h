@@ -3,10 +3,8 @@
 
 #include "base/compiler.h"
 #include "linker/objects.h"
-#include "trace/format.h"
 
 #include <cuda.h>
-#include <stdbool.h>
 
 /* X(field, symbol, parameters) */
 #define DRIVER_QUERIES(X)                                                                        \
@@ -65,11 +63,5 @@ extern struct driver driver;
 
 void driver_bind(const struct object *library);
 
-/* Both take a CUfunction or a CUkernel, and give NULL when the driver does not say. */
-const char *driver_kernel_name(const void *handle);
-const void *driver_kernel_owner(const void *handle); /* its module or library */
 /* NULL means the current context. Gives -1 when the driver will not say. */
 int driver_context_device(CUcontext context);
-/* Both take a stream from stream_resolved(), which is never NULL. */
-struct trace_stream driver_describe_stream(CUstream stream);
-bool driver_is_capturing(CUstream stream);

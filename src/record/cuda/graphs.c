@@ -45,8 +45,10 @@ static void changed(struct exec *exec)
     invalidate_replays();
 }
 
-static void forget(CUgraphExec handle)
+void record_graph_ending(CUgraphExec handle)
 {
+    KEEP_CALLER_STATE();
+    LOCKED();
     struct exec *exec = index_remove(&execs, digest_of_pointer(handle)).pointer;
     if (exec) {
         free(exec->content);
@@ -55,13 +57,6 @@ static void forget(CUgraphExec handle)
         free(exec);
     }
     invalidate_replays();
-}
-
-void record_graph_ending(CUgraphExec exec)
-{
-    KEEP_CALLER_STATE();
-    LOCKED();
-    forget(exec);
 }
 
 void record_graph_instantiated(CUgraphExec handle, CUgraph graph, unsigned long long flags)
@@ -74,8 +69,8 @@ void record_graph_instantiated(CUgraphExec handle, CUgraph graph, unsigned long 
     struct graph_listing listing;
     graph_list(&listing, graph, true);
 
+    record_graph_ending(handle);
     LOCKED();
-    forget(handle);
     captures_add_contexts(&listing);
     struct exec *exec = calloc(1, sizeof *exec);
     if (exec && remember_pointer(&execs, digest_of_pointer(handle), exec)) {

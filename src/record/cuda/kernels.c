@@ -105,6 +105,22 @@ HOT_CODE void record_function_alias(const void *handle, const void *original)
         remember_alias(handle, original);
 }
 
+/* Both take a CUfunction or a CUkernel, and give NULL when the driver does not say. */
+static const char *ask_name(const void *handle)
+{
+    const char *name = NULL;
+    if (handle && (ASK(kernel_name, &name, handle) || ASK(function_name, &name, handle)))
+        return name;
+    return NULL;
+}
+
+static const void *ask_owner(const void *handle)
+{
+    const void *owner = NULL;
+    return ASK(kernel_library, &owner, handle) || ASK(function_module, &owner, handle) ? owner
+                                                                                       : NULL;
+}
+
 /* A handle can be reused without any hook seeing it, so we ask the driver again in each epoch. */
 static struct function *verified(const void *handle, bool may_ask)
 {
@@ -120,8 +136,8 @@ static struct function *verified(const void *handle, bool may_ask)
         /* cuFFT gets its functions through a private interface, so no hook saw their module. */
         bool needs_owner = !function || !module_is_loaded(function->module);
         record_unlock();
-        name = driver_kernel_name(handle);
-        owner = name && needs_owner ? driver_kernel_owner(handle) : NULL;
+        name = ask_name(handle);
+        owner = name && needs_owner ? ask_owner(handle) : NULL;
         record_lock();
         function = find(handle);
     }

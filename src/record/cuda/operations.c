@@ -4,6 +4,7 @@
 #include "record/core/cache.h"
 #include "record/core/caller_state.h"
 #include "record/core/context.h"
+#include "record/core/lock.h"
 #include "record/core/process.h"
 #include "record/cuda/driver.h"
 #include "record/cuda/streams.h"
@@ -45,6 +46,7 @@ static struct counter counter_of(enum trace_operation_kind kind, trace_ref conte
     if (entry)
         return entry_counter(entry);
     struct trace_operation operation = {kind};
+    LOCKED();
     return cache_define(&key, TRACE_OPERATION, &operation, sizeof operation, TRACE_OPERATED);
 }
 

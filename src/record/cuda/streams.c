@@ -6,6 +6,35 @@
 
 #include <string.h>
 
+static int device_of(CUstream stream, bool is_default)
+{
+    CUdevice device;
+    if (!is_default && ASK(stream_device, stream, &device))
+        return device;
+    /* cuStreamGetDevice came with CUDA 12.8. */
+    CUcontext owner;
+    return driver_context_device(!is_default && ASK(stream_context, stream, &owner) ? owner : NULL);
+}
+
+static struct trace_stream ask_about(CUstream stream)
+{
+    /* guard: only-ask-the-driver */
+    bool is_default = stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+    struct trace_stream description = {.device = device_of(stream, is_default),
+                                       .kind = !is_default ? TRACE_STREAM_CREATED
+                                               : stream == CU_STREAM_LEGACY
+                                                   ? TRACE_STREAM_DEFAULT
+                                                   : TRACE_STREAM_PER_THREAD};
+    unsigned long long id = 0;
+    if (!is_default)
+        description.id = ASK(stream_id, stream, &id) ? id : (uintptr_t)stream;
+    int count = 0;
+    if (description.device >= 0 &&
+        ASK(device_attribute, &count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, description.device))
+        description.sm_count = count;
+    return description;
+}
+
 static void define_device(int number)
 {
     struct trace_device device = {.number = number};
@@ -27,7 +56,7 @@ struct trace_stream stream_describe(CUstream stream)
 
     uint32_t epoch = LOAD(shared_state.epoch);
     if (last.epoch != epoch || last.key != stream_key(stream)) {
-        last.description = driver_describe_stream(stream);
+        last.description = ask_about(stream);
         define_device(last.description.device);
         last.key = stream_key(stream);
         last.epoch = epoch;
@@ -38,7 +67,9 @@ struct trace_stream stream_describe(CUstream stream)
 /* A stream can also join a capture through cuStreamWaitEvent, so we must ask the driver. */
 bool stream_is_capturing(CUstream stream)
 {
-    return slow_path_reasons() >= SLOW_CAPTURE && driver_is_capturing(stream);
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    return slow_path_reasons() >= SLOW_CAPTURE && stream != CU_STREAM_LEGACY &&
+           ASK(is_capturing, stream, &status) && status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
 void record_capture_opening(void)

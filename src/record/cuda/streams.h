@@ -21,7 +21,7 @@ ALWAYS_INLINE uintptr_t stream_key(CUstream stream)
     return (key + (4 * this_thread.cuda_context & if_default)) ^ if_default;
 }
 
-/* These may ask the driver, so call them without the lock. */
+/* These take a stream from stream_resolved(). They may ask the driver, so do not hold the lock. */
 struct trace_stream stream_describe(CUstream stream);
 bool stream_is_capturing(CUstream stream);
 

@@ -4,6 +4,7 @@
 #include "base/compiler.h"
 #include "base/index.h"
 #include "base/utf8.h"
+#include "record/core/define.h"
 #include "record/stacks/cpython_layout.h"
 #include "record/stacks/line_table.h"
 
@@ -111,7 +112,7 @@ ALWAYS_INLINE uintptr_t peek_word(struct python_reader *reader, uintptr_t addres
 
 uintptr_t cpython_own_thread(void)
 {
-    return api.own_thread();
+    return LOAD(status) == PROVEN ? api.own_thread() : 0;
 }
 
 uintptr_t cpython_next_thread(struct python_reader *reader, uintptr_t thread)
@@ -308,19 +309,11 @@ static enum status prove_layout(void)
 bool cpython_is_readable(void)
 {
     enum status now = LOAD_ACQUIRE(status);
-    if (now < UNPROVEN || !api.is_initialized())
+    if (now < UNKNOWN || (now > UNKNOWN && !api.is_initialized()))
         return false;
     if (now == UNPROVEN && (now = prove_layout()) != UNPROVEN)
         STORE_RELEASE(status, now);
+    if (now == UNKNOWN)
+        note_gap(TRACE_GAP_UNKNOWN_PYTHON);
     return now != UNKNOWN;
-}
-
-bool cpython_is_proven(void)
-{
-    return LOAD(status) == PROVEN;
-}
-
-bool cpython_is_unknown(void)
-{
-    return LOAD(status) == UNKNOWN;
 }

@@ -30,12 +30,10 @@ struct python_location {
 /* Finds the interpreter, if it is not found yet. Call it where the dynamic linker may be used. */
 void cpython_bind(void *(*look_up)(const char *symbol));
 
-/* This is false when no interpreter is running, or when we do not know its version. */
+/* This is false when no interpreter is running. If we do not know its version, it notes a gap. */
 bool cpython_is_readable(void);
-/* Until the layout is proven to fit, even the thread's own frames must not be read directly. */
-bool cpython_is_proven(void);
-bool cpython_is_unknown(void);
 
+/* Gives 0 until the layout is proven to fit, since the thread's own frames are read directly. */
 uintptr_t cpython_own_thread(void);
 /* Pass 0 for the first thread. It gives 0 after the last. */
 uintptr_t cpython_next_thread(struct python_reader *reader, uintptr_t thread);

@@ -9,10 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum {
-    BUILD_ID_MAX = 64
-};
-
 void native_stack_find(struct native_stack *stack)
 {
     stack->depth = unwinder_walk(stack->addresses, NATIVE_DEEPEST, &stack->digest);
@@ -22,8 +18,8 @@ void native_stack_find(struct native_stack *stack)
 
 static trace_ref define_object(const struct object *object)
 {
-    char id[2 * BUILD_ID_MAX + 1] = "";
-    for (size_t i = 0; i < object->build_id_size && i < BUILD_ID_MAX; i++)
+    char id[2 * sizeof object->build_id + 1] = "";
+    for (size_t i = 0; i < object->build_id_size; i++)
         snprintf(id + 2 * i, 3, "%02x", object->build_id[i]);
     /* The report may be made from another folder. */
     char *absolute = *object->path && *object->path != '/' ? realpath(object->path, NULL) : NULL;

@@ -112,15 +112,12 @@ static bool is_autograd_thread(void)
 struct python_stack python_stack_find(void)
 {
     struct python_stack stack = {0};
-    if (!cpython_is_readable()) {
-        if (cpython_is_unknown())
-            note_gap(TRACE_GAP_UNKNOWN_PYTHON);
+    if (!cpython_is_readable())
         return stack;
-    }
     struct python_reader reader; /* Its large block is left uninitialised, for speed. */
     reader.through_kernel = reader.met_bad_address = false;
     reader.block_address = 0;
-    stack.own = cpython_is_proven() ? cpython_own_thread() : 0;
+    stack.own = cpython_own_thread();
     stack.digest = digest_frames(&reader, stack.own, 0);
 
     /* A custom backward function gives an autograd thread frames, and it still has a waiter. */
