@@ -58,7 +58,7 @@ function kernelSource(kernel, position) {
 function resourcesText(kernel) {
   const textOf = { bytes: bytesText, count: countText, fraction: (share) => shareText(share, 1) };
   const known = details.resource_columns.filter(({ key }) => kernel[key] !== null);
-  return listed(
+  return joinWithDots(
     ...known.map(({ key, title, unit }) => `${title}: ${(textOf[unit] ?? shortened)(kernel[key])}`),
   );
 }
