@@ -14,7 +14,7 @@ struct binding {
 };
 
 #define EACH_BINDING(each, first) \
-    for (struct binding *each = first; each; each = LOAD_ACQUIRE(each->next))
+    for (struct binding * (each) = first; each; (each) = LOAD_ACQUIRE((each)->next))
 
 struct reference {
     const char *name, *stem; /* `stem` is the start of the library's file name. */

@@ -89,7 +89,7 @@ struct call {
 #define BEFORE_CALL(handler, expression) \
     HANDLER(handler)                     \
     {                                    \
-        expression;                      \
+        (expression);                    \
         return FORWARD(handler);         \
     }
 #define AFTER_SUCCESS(handler, expression) \
@@ -97,7 +97,7 @@ struct call {
     {                                      \
         int result = FORWARD(handler);     \
         if (result == 0)                   \
-            expression;                    \
+            (expression);                  \
         return result;                     \
     }
 /* This times a load or a compile. The expression runs if this hook must record it, as `timed`. */
@@ -107,7 +107,7 @@ struct call {
         struct timed_call timed = timed_call_begin(family, range, call.caller); \
         int result = FORWARD(handler);                                          \
         if (timed_call_end(&timed, result))                                     \
-            expression;                                                         \
+            (expression);                                                       \
         return result;                                                          \
     }
 
