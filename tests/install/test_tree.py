@@ -27,6 +27,7 @@ EXPORTS = {
     "kprof_api_launch_count",
     "kprof_api_pause",
     "kprof_api_phase",
+    "kprof_api_read",
     "kprof_call_enter",
     "kprof_call_gate",
     "kprof_call_leave",

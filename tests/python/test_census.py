@@ -141,3 +141,40 @@ def test_while_other_threads_open_ranges(python):
             assert c.kernels == {"k0": 1}
         done.set()
     """)
+
+
+def test_a_census_takes_no_longer_after_thousands_of_kernels(python):
+    python.run("""
+        import time
+
+        def fastest(first, tests):
+            times = []
+            for number in range(first, first + tests):
+                began = time.thread_time()
+                with kprof.census() as c:
+                    launch(2, f"k{number}")
+                times.append(time.thread_time() - began)
+                assert (c.launches, c.loads, c.kernels) == (2, 1, {f"k{number}": 2})
+            return min(times)
+
+        with kprof.census() as whole:
+            early, _, late = fastest(0, 100), fastest(100, 4800), fastest(4900, 100)
+        assert whole.kernels == {f"k{number}": 2 for number in range(5000)}
+        # Listing the old kernels made this several hundred times slower.
+        assert late < 15 * early, (early, late)
+    """)
+
+
+def test_censuses_of_several_threads_overlap(python):
+    python.run("""
+        from concurrent.futures import ThreadPoolExecutor
+
+        def count(name):
+            for _ in range(200):
+                with kprof.census() as c:
+                    launch(3, name)
+                assert c.kernels[name] == 3 and sum(c.kernels.values()) == c.launches
+
+        launch()
+        list(ThreadPoolExecutor(4).map(count, "abcd"))
+    """)

@@ -1,15 +1,26 @@
 /* Adds up the launches, compiles and loads in this process's own trace. */
 #include "record/core/totals.h"
 
+#include "base/vector.h"
 #include "record/core/define.h"
 
 enum {
     LOWER_BOUND_GAPS = TRACE_GAP_UNHOOKED | TRACE_GAP_DEVICE_GRAPHS | TRACE_GAP_PARTIAL_GRAPHS,
 };
 
-struct walk {
+/* A word of the trace that may still grow. */
+struct watched {
+    const uint64_t *count;
+    uint64_t seen;
+    trace_ref record; /* the record that holds it */
+};
+
+struct totals_reader {
+    uint32_t generation;
+    trace_ref next_record;
     struct totals totals;
-    void (*visit)(const char *symbol, long long launches);
+    VECTOR(struct watched) watched;
+    totals_visitor *visit;
 };
 
 static const struct trace_record *record_at(trace_ref ref)
@@ -17,33 +28,52 @@ static const struct trace_record *record_at(trace_ref ref)
     return (const struct trace_record *)record_body(ref) - 1;
 }
 
-static void add_launches(struct walk *walk, trace_ref kernel, uint64_t launches)
+static void add_launches(struct totals_reader *reader, trace_ref kernel, uint64_t launches)
 {
-    walk->totals.launches += launches;
-    if (walk->visit && kernel && launches) {
+    reader->totals.launches += launches;
+    if (reader->visit && kernel && launches) {
         const struct trace_string *symbol =
             record_body(((const struct trace_kernel *)record_body(kernel))->symbol);
-        walk->visit(symbol->text, (long long)launches);
+        reader->visit(symbol->text, (long long)launches);
     }
 }
 
-static void add_cell(struct walk *walk, const struct trace_cell *cell)
+/* Gives false for a cell that is not in use yet. */
+static bool add_cell(struct totals_reader *reader, const struct trace_cell *cell, uint64_t added)
 {
     trace_ref subject = LOAD_ACQUIRE(cell->subject);
     if (!subject || (cell->outcome != TRACE_RAN && cell->outcome != TRACE_RAN_IN_GRAPH))
-        return;
-    uint64_t count = LOAD(cell->count);
+        return subject;
     if (record_at(subject)->kind == TRACE_KERNEL) {
-        add_launches(walk, subject, count);
-        return;
+        add_launches(reader, subject, added);
+        return true;
     }
     const struct trace_graph *graph = record_body(subject);
-    walk->totals.exact &= !graph->flags;
+    reader->totals.exact &= !graph->flags;
     for (uint32_t i = 0; i < graph->count; i++)
-        add_launches(walk, graph->entries[i].kernel, count * graph->entries[i].times);
+        add_launches(reader, graph->entries[i].kernel, added * graph->entries[i].times);
+    return true;
 }
 
-static void add_record(struct walk *walk, trace_ref ref)
+static void add_growth(struct totals_reader *reader, struct watched *word)
+{
+    uint64_t added = LOAD(*word->count) - word->seen;
+    if (record_at(word->record)->kind == TRACE_KERNEL)
+        add_launches(reader, word->record, added);
+    else if (!add_cell(reader, (const struct trace_cell *)word->count, added))
+        return;
+    word->seen += added;
+}
+
+static bool watch(struct totals_reader *reader, trace_ref record, const uint64_t *count)
+{
+    struct watched *word = vector_push(&reader->watched);
+    if (word)
+        *word = (struct watched){.count = count, .record = record};
+    return word;
+}
+
+static bool add_record(struct totals_reader *reader, trace_ref ref)
 {
     const void *body = record_body(ref);
     const struct trace_kernel *kernel = body;
@@ -52,39 +82,76 @@ static void add_record(struct walk *walk, trace_ref ref)
     const struct trace_load *load = body;
     switch (record_at(ref)->kind) {
     case TRACE_KERNEL:
-        add_launches(walk, ref, LOAD(kernel->without_cell) + LOAD(kernel->without_cell_in_graphs));
-        break;
+        return watch(reader, ref, &kernel->without_cell) &&
+               watch(reader, ref, &kernel->without_cell_in_graphs);
     case TRACE_COUNTERS:
         for (uint32_t i = 0; i < block->count; i++)
-            add_cell(walk, &block->cells[i]);
+            if (!watch(reader, ref, &block->cells[i].count))
+                return false;
         break;
     case TRACE_COMPILE:
         if (compile->compiler == TRACE_NVRTC && !compile->event.paused) {
-            walk->totals.compiles++;
-            walk->totals.kernelless_compiles += !compile->mentions_kernels;
+            reader->totals.compiles++;
+            reader->totals.kernelless_compiles += !compile->mentions_kernels;
         }
         break;
     case TRACE_LOAD:
-        walk->totals.loads += !load->event.result && !load->event.paused;
+        reader->totals.loads += !load->event.result && !load->event.paused;
         break;
     default:
         break;
     }
+    return true;
 }
 
-struct totals totals_so_far(void (*visit)(const char *symbol, long long launches))
+static bool catch_up(struct totals_reader *reader, const struct trace_header *header)
+{
+    uint64_t end = LOAD_ACQUIRE(header->used) / TRACE_ALIGN;
+    for (trace_ref *ref = &reader->next_record; *ref < end;
+         *ref += record_at(*ref)->size / TRACE_ALIGN) {
+        size_t before = reader->watched.count;
+        if (!add_record(reader, *ref)) {
+            reader->watched.count = before;
+            return false;
+        }
+    }
+    /* A launch marks nothing, to stay cheap. So the only way to find it is to compare. */
+    struct watched *words = reader->watched.items;
+    for (size_t i = 0, count = reader->watched.count; i < count; i++)
+        if (unlikely(LOAD(*words[i].count) != words[i].seen))
+            add_growth(reader, &words[i]);
+    return true;
+}
+
+void totals_reader_free(struct totals_reader *reader)
+{
+    if (reader)
+        free(reader->watched.items);
+    free(reader);
+}
+
+bool totals_read(struct totals_reader **reader, struct totals *totals, totals_visitor *visit)
 {
     const struct trace_header *header = record_header();
+    *totals = (struct totals){.exact = true};
     if (!header)
-        return (struct totals){.exact = true};
-    struct walk walk = {{LOAD(header->tallies[TRACE_TALLY_LOST_LAUNCHES]),
-                         LOAD(header->tallies[TRACE_TALLY_LOST_COMPILES]),
-                         LOAD(header->tallies[TRACE_TALLY_LOST_LOADS]),
-                         .exact = !(LOAD(header->gaps) & LOWER_BOUND_GAPS)},
-                        visit};
-    uint64_t used = LOAD_ACQUIRE(header->used);
-    for (trace_ref ref = sizeof *header / TRACE_ALIGN; ref < used / TRACE_ALIGN;
-         ref += record_at(ref)->size / TRACE_ALIGN)
-        add_record(&walk, ref);
-    return walk.totals;
+        return true;
+    if (!*reader || (*reader)->generation != fork_generation()) {
+        totals_reader_free(*reader);
+        *reader = malloc(sizeof **reader);
+        if (!*reader)
+            return false;
+        **reader = (struct totals_reader){.generation = fork_generation(),
+                                          .next_record = sizeof *header / TRACE_ALIGN,
+                                          .totals = *totals};
+    }
+    (*reader)->visit = visit;
+    if (!catch_up(*reader, header))
+        return false;
+    *totals = (*reader)->totals;
+    totals->launches += LOAD(header->tallies[TRACE_TALLY_LOST_LAUNCHES]);
+    totals->compiles += LOAD(header->tallies[TRACE_TALLY_LOST_COMPILES]);
+    totals->loads += LOAD(header->tallies[TRACE_TALLY_LOST_LOADS]);
+    totals->exact &= !(LOAD(header->gaps) & LOWER_BOUND_GAPS);
+    return true;
 }

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from . import _preload
 from ._census import CensusError, census
 
 KINDS = ("launches", "compiles")
@@ -46,11 +45,6 @@ class Usage:
         ]
 
 
-def _kernelless_compiles() -> int:
-    preload = _preload.find()
-    return preload.count("kernelless compiles") if preload else 0
-
-
 class Meter:
     """Counts from its creation until `stop`."""
 
@@ -58,7 +52,6 @@ class Meter:
         self.usage = Usage(limits)
         self.is_running = True
         self.census = census()
-        self._kernelless_before = _kernelless_compiles()
         try:
             self.census.__enter__()
         except CensusError as error:
@@ -76,6 +69,6 @@ class Meter:
         # The result must not depend on the compile cache. A cold cache compiles and then loads a
         # kernel that a warm one only loads, so the larger count is used and not the sum. CuPy also
         # compiles code with no kernel to make its cache keys, in both cases. Those are left out.
-        kernelless = _kernelless_compiles() - self._kernelless_before
+        kernelless = self.census._change().totals.kernelless_compiles
         compiles = max(self.census.compiles - kernelless, self.census.loads) or self.census.compiles
         self.usage.counts = {"launches": self.census.launches, "compiles": compiles}

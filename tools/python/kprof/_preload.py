@@ -1,7 +1,18 @@
 """Calls the C functions of libkprof.so through ctypes, if that library is preloaded."""
 
+import struct
 import sys
+from collections.abc import Callable
 from functools import cache
+from typing import NamedTuple
+
+
+class Totals(NamedTuple):
+    launches: int = 0
+    compiles: int = 0
+    loads: int = 0
+    kernelless_compiles: int = 0
+    exact: bool = True
 
 
 class Preload:
@@ -15,22 +26,32 @@ class Preload:
         self.pause.argtypes, self.pause.restype = [ctypes.c_int], None
         self._count = scope.kprof_api_count
         self._count.argtypes, self._count.restype = [ctypes.c_char_p], ctypes.c_longlong
-        self._each_kernel = scope.kprof_api_each_kernel
-        self._visitor = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_longlong)
+        self._scope = scope
 
     def count(self, what: str) -> int:
         """Returns a total of this process so far, or -1 if kprof is not recording."""
         return int(self._count(what.encode()))
 
-    def kernels(self) -> dict[str, int] | None:
-        """Returns the launches of each symbol so far, or None if they cannot be listed."""
-        launches: dict[str, int] = {}
+    def reader(self, visit: Callable[[bytes, int], None]) -> Callable[[bool], Totals | None] | None:
+        """Returns a function that gives the totals, or None if kprof is not recording.
 
-        def visit(symbol: bytes | None, count: int) -> None:
-            name = (symbol or b"").decode("utf-8", "backslashreplace")
-            launches[name] = launches.get(name, 0) + count
+        If its argument is true, it tells `visit` of the launches since its last call. One thread
+        at a time may call it. An older preload has no such function.
+        """
+        import ctypes
 
-        return launches if self._each_kernel(self._visitor(visit)) == 0 else None
+        if not hasattr(self._scope, "kprof_api_read"):
+            return None
+        read, state = self._scope.kprof_api_read, ctypes.c_void_p()
+        visitor = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_longlong)(visit)
+        layout = struct.Struct("4Q?7x")  # struct totals
+        out = (ctypes.c_uint64 * (layout.size // 8))()
+
+        def totals(with_kernels: bool) -> Totals | None:
+            failed = read(ctypes.byref(state), out, visitor if with_kernels else None)
+            return None if failed else Totals(*layout.unpack(bytes(out)))
+
+        return totals
 
 
 @cache
