@@ -32,6 +32,7 @@ enum trace_gap {
     TRACE_GAP_FOLDED_CONTEXTS = 1 << 8, /* too many ranges or stacks; some were merged */
     TRACE_GAP_UNKNOWN_PYTHON = 1 << 9,
     TRACE_GAP_SLOW_UNWINDER = 1 << 10,
+    TRACE_GAP_FOLDED_FRAMES = 1 << 11, /* Python code that was not frequent shares one frame */
     TRACE_GAP_CUPTI_MISSING = 1 << 16,
     TRACE_GAP_CUPTI_FAILED = 1 << 17,
     TRACE_GAP_CUPTI_TAKEN = 1 << 18,   /* another tool had CUPTI first */
