@@ -8,10 +8,13 @@ record_sources = files(
     'cuda/modules.c', 'cuda/notes.c', 'cuda/operations.c', 'cuda/resources.c', 'cuda/streams.c',
     'cuda/stubs.c', 'cuda/timed_call.c',
     'ranges/annotate.c', 'ranges/range_nodes.c', 'ranges/ranges.c',
-    'stacks/cpython.c', 'stacks/line_table.c', 'stacks/native_stack.c', 'stacks/python_stack.c',
-    'stacks/stack.c', 'stacks/unwinder.c',
+    'stacks/cpython.c', 'stacks/cpython_layout.c', 'stacks/line_table.c', 'stacks/native_stack.c',
+    'stacks/python_frames.c', 'stacks/python_stack.c', 'stacks/stack.c', 'stacks/unwinder.c',
     'timing/cupti.c', 'timing/gpu_time.c', 'timing/ticks.c', 'timing/timeline.c',
 )
+
+# `kprof doctor` uses this too.
+cpython_layout_source = files('stacks/cpython_layout.c')
 
 record_dep = declare_dependency(
     dependencies: [linker_dep, run_dep, names_dep, cuda_headers, threads, dl],

@@ -213,13 +213,21 @@ def test_cupti_is_found_where_the_preload_finds_it(lab):
     found.says("cupti", "ok", "site/nvidia/cuda_cupti/lib/libcupti.so.12")
 
 
-@pytest.mark.parametrize("version", ["3.10", "3.13t", "3.14"])
+@pytest.mark.parametrize("version", ["3.10", "3.13t", "3.14", "3.15"])
 def test_pythons_whose_stacks_are_read(lab, version):
     found = doctor(lab, "--python", installed(CACHE / "pythons" / version / "bin/python"))
     found.says("python", "ok", f"CPython {version.rstrip('t')}.")
     assert found.facts("python")["free_threaded"] == version.endswith("t")
     found.says("python-package", "missing")
     assert (found.works["python-stacks"], found.works["python-package"]) == ("yes", "no")
+
+
+def test_a_later_python_with_debug_offsets(lab):
+    (lab.folder / "sitecustomize.py").write_text(
+        "import sys, platform, ctypes\nsys.version_info = (3, 99, 0, 'beta', 1)"
+    )
+    python = installed(CACHE / "pythons/3.15/bin/python")
+    assert doctor(lab, "--python", python, PYTHONPATH=lab.folder).works["python-stacks"] == "yes"
 
 
 @pytest.mark.parametrize(
@@ -233,7 +241,8 @@ def test_pythons_whose_stacks_are_read(lab, version):
 )
 def test_pythons_whose_stacks_are_not(lab, disguise):
     (lab.folder / "sitecustomize.py").write_text(f"import sys, platform, ctypes\n{disguise}")
-    found = doctor(lab, "--python", sys.executable, PYTHONPATH=lab.folder)
+    python = installed(CACHE / "pythons/3.12/bin/python")
+    found = doctor(lab, "--python", python, PYTHONPATH=lab.folder)
     found.says("python", "failed", "CPython 3.10 to 3.")
     assert (found.works["python-stacks"], found.works["native-stacks"]) == ("no", "yes")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from sources import line_of
 
-VERSIONS = ["3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t"]
+VERSIONS = ["3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15"]
 PYTHONS = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "kprof/pythons"
 
 # An installed package. ctypes lets go of the GIL for each call.
@@ -130,12 +130,17 @@ def script(lab):
     return run
 
 
+def interpreter_of(version):
+    interpreter = PYTHONS / version / "bin/python"
+    if not interpreter.exists():
+        pytest.skip(f"no Python {version}: scripts/setup fetches one")
+    return interpreter
+
+
 @pytest.fixture(params=VERSIONS)
 def each(request, script):
     """The same, on each version."""
-    interpreter = PYTHONS / request.param / "bin/python"
-    if not interpreter.exists():
-        pytest.skip(f"no Python {request.param}: scripts/setup fetches one")
+    interpreter = interpreter_of(request.param)
     return lambda *arguments, **options: script(*arguments, interpreter=interpreter, **options)
 
 
@@ -170,6 +175,137 @@ def test_generated_code_at_reused_addresses(each, file):
     assert run.by("line") == json.loads(run.stdout)
     functions = run.by("function")
     assert [functions.get(f"<string>.made_{n}") for n in range(100)] == [1] * 100
+
+
+MODELS = """
+    import gc, gpu, importlib.util
+    for n in range(50):
+        spec = importlib.util.spec_from_file_location("model", f"m{n:03}/model.py")
+        module = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        module.backward(gpu)
+        del module, spec
+        gc.collect()
+"""
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "for _ in range(10): gpu.helper.helper_launch()",
+        "gpu.helper.helper_delegate(b'pt_autograd_0', 10, None)",
+    ],
+    ids=["own thread", "autograd thread"],
+)
+def test_dropped_files_whose_addresses_are_reused(each, body):
+    run = each(MODELS, {f"m{n:03}/model.py": f"def backward(gpu):\n    {body}" for n in range(50)})
+    lines = run.by("line")
+    assert list(lines.values()) == [10] * 50
+    assert sum(any(f"m{n:03}/model.py:2" in line for line in lines) for n in range(50)) == 49
+
+
+def test_one_file_that_is_edited_and_run_again(each):
+    run = each("""
+        from gpu import launch, tell
+        for n in range(200):
+            scope = {"launch": launch}
+            exec(compile("def f():\\n" + "\\n" * (n % 9) + " launch()", "a.py", "exec"), scope)
+            scope.pop("f")()
+        tell()
+    """)
+    assert run.by("line") == json.loads(run.stdout)
+
+
+EVALS = """
+    import gpu, os, sys
+    def go(*_):
+        gpu.helper.helper_launch()
+    def in_file(n):
+        with open(f"made_{{n}}.py", "w") as file:
+            exec(compile("go()", file.name, "exec"))
+        os.remove(file.name)
+    def sizes():
+        with open("/proc/self/maps") as maps:
+            trace = next(line.split(None, 5)[5] for line in maps if line.endswith(".kprof\\n"))
+        with open(trace.rstrip("\\n"), "rb") as file, open("/proc/self/statm") as memory:
+            used = int.from_bytes(file.read(24)[16:], "little")
+            print(used, int(memory.read().split()[1]) * os.sysconf("SC_PAGE_SIZE"))
+    for n in range(2 * {steps}):
+        {step}
+        if n + 1 in ({steps}, 2 * {steps}):
+            sizes()
+    for n in range(1000):
+        eval(compile("gpu.helper.helper_launch()", "late.py", "eval"))
+"""
+
+
+@pytest.mark.parametrize(
+    ("version", "step", "steps", "folds"),
+    [
+        ("3.12", "eval('go()')", 50000, False),
+        ("3.11", "eval('go()')", 50000, False),
+        ("3.15", "eval(f'go({n}, {\"0,\" * (n % 50)})')", 10000, False),
+        ("3.12", "eval(compile('go()', f'<step {n}>', 'eval'))", 30000, True),
+        ("3.10", "exec(f'def step_{n}(): go()\\nstep_{n}()', {'go': go})", 20000, True),
+        (
+            "3.14",
+            "eval(compile('go()', __file__, 'eval').replace(co_qualname=f'f{n}'))",
+            20000,
+            True,
+        ),
+        ("3.13", "in_file(n)", 10000, True),
+    ],
+)
+def test_new_code_at_each_step_stays_flat(script, lab, version, step, steps, folds):
+    text = EVALS.format(step=step, steps=steps)
+    run = script(text, interpreter=interpreter_of(version))
+    (trace, memory), (last_trace, last_memory) = (
+        map(int, line.split()) for line in run.stdout.splitlines()
+    )
+    assert trace == last_trace < 4 << 20
+    # Python's own table of names may double meanwhile.
+    assert lab.sanitized or last_memory - memory < 1 << 20
+    assert run.launches == run.executed == {"work": 2 * steps + 1000}
+    lines = run.by("line")
+    assert sum(lines.values()) == 2 * steps + 1000 and "other" not in lines
+    # A line that comes late, and is frequent, loses only its first few launches to its caller.
+    assert lines["late.py:1"] >= 980
+    assert ("kept making new Python code" in notes(run)) == folds
+
+
+def test_code_that_is_busy_once_is_folded_too(script):
+    run = script("""
+        import gpu
+        for n in range(4000):
+            exec(compile("for _ in range(40): gpu.helper.helper_launch()", f"made_{n}", "exec"))
+    """)
+    lines = run.by("line")
+    assert sum(lines.values()) == 160000 and len(lines) < 1400
+
+
+def as_later_version(text):
+    """Makes the interpreter tell kprof that it is 3.99. Since 3.12 it keeps this text."""
+    return (
+        "import ctypes; get = ctypes.pythonapi.Py_GetVersion; get.restype = ctypes.c_void_p; "
+        "ctypes.memmove(get(), b'3.99', 4)\n" + text
+    )
+
+
+@pytest.mark.parametrize("version", ["3.13", "3.14", "3.14t", "3.15"])
+def test_later_versions_through_their_debug_offsets(script, version):
+    """These versions have three different forms of _Py_DebugOffsets."""
+    names = "class Name(str): pass\n" + "".join(
+        f"exec(compile('launch()', 'x', 'exec').replace(co_filename={name}))\n"
+        for name in ("'模型.py'", "Name('größe.py')")
+    )
+    run = script(as_later_version(VARIED + names + "tell()"), interpreter=interpreter_of(version))
+    assert run.by("line") == json.loads(run.stdout)
+
+
+def test_later_version_without_debug_offsets(script):
+    run = script(as_later_version("import gpu; gpu.launch()"), interpreter=interpreter_of("3.12"))
+    assert run.by("line") == {"(no stack)": 1}
+    assert "This Python interpreter is unknown" in notes(run)
 
 
 def test_names_of_every_width(each):

@@ -33,8 +33,12 @@ static void note_gaps(struct census *census)
          "There were too many different ranges or stacks to keep apart. Some are folded into names "
          "with # for their numbers, or into \"other\"; no launch is lost."},
         {TRACE_GAP_UNKNOWN_PYTHON, 0, true,
-         "This Python interpreter is unknown to kprof, which reads CPython 3.10 to 3.14, so no "
-         "Python stacks were recorded."},
+         "This Python interpreter is unknown to kprof, so no Python stacks were recorded. kprof "
+         "reads CPython 3.10 to 3.15, and later versions whose _Py_DebugOffsets it understands."},
+        {TRACE_GAP_FOLDED_FRAMES, 0, true,
+         "The program kept making new Python code. After 1,024 lines with no file, 4,096 files or "
+         "4,096 lines of one file, a new line is \"<other>\" until it has proved frequent. Its "
+         "launches go to a line that it calls or that calls it; none is lost."},
         {TRACE_GAP_SLOW_UNWINDER, 0, true,
          "libunwind.so.8 was not found, or the program uses ThreadSanitizer, so native stacks came "
          "from glibc's much slower unwinder."},

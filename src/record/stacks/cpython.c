@@ -16,7 +16,8 @@
 
 enum {
     TEXT_MAX = 4096,
-    SAMPLE_MAX = 1024,
+    LINE_TABLE_HEAD = 64,
+    LINE_TABLE_PER_BYTE = 4, /* of bytecode; real tables have about 1 */
     LINE_TABLE_MAX = 64 << 20
 };
 
@@ -28,7 +29,7 @@ static struct {
     uintptr_t code_type;
 } api;
 
-static const struct cpython_layout *layout;
+static struct cpython_layout layout;
 static enum status {
     NOT_FOUND,
     BINDING,
@@ -38,19 +39,17 @@ static enum status {
 } status;
 
 /* `version` is a text such as "3.13.0 experimental free-threading build (main, ...". */
-static const struct cpython_layout *layout_for(const char *version)
+static bool find_layout(const char *version, const void *runtime)
 {
     char *end;
     if (strncmp(version, "3.", 2) != 0)
-        return NULL;
-    long minor = strtol(version + 2, &end, 10);
+        return false;
+    struct cpython_build build = {.minor = strtol(version + 2, &end, 10),
+                                  .free_threaded = strstr(version, "free-threading"),
+                                  .debug_offsets = runtime};
     end += strspn(end, ".0123456789");
-    bool is_early = *end == 'a' || *end == 'b';
-    bool free_threaded = strstr(version, "free-threading");
-    for (size_t i = 0; !is_early && i < sizeof cpython_layouts / sizeof *cpython_layouts; i++)
-        if (cpython_layouts[i].minor == minor && cpython_layouts[i].free_threaded == free_threaded)
-            return &cpython_layouts[i];
-    return NULL;
+    build.is_early = *end == 'a' || *end == 'b';
+    return cpython_layout_find(build, &layout);
 }
 
 void cpython_bind(void *(*look_up)(const char *symbol))
@@ -58,16 +57,15 @@ void cpython_bind(void *(*look_up)(const char *symbol))
     const char *(*version)(void) = LOAD(status) == NOT_FOUND ? look_up("Py_GetVersion") : NULL;
     if (!version || !STORE_IF(status, NOT_FOUND, BINDING))
         return;
-    layout = layout_for(version());
     api.is_initialized = look_up("Py_IsInitialized");
     api.own_thread = look_up("PyGILState_GetThisThreadState");
     api.main_interpreter = look_up("PyInterpreterState_Main");
     api.first_thread = look_up("PyInterpreterState_ThreadHead");
     api.code_type = (uintptr_t)look_up("PyCode_Type");
     /* Up to 3.12, a build that traces references has a longer head on every object. */
-    bool known = layout && api.is_initialized && api.own_thread && api.main_interpreter &&
-                 api.first_thread && api.code_type &&
-                 (layout->minor > 12 || !look_up("_Py_ForgetReference"));
+    bool known = find_layout(version(), look_up("_PyRuntime")) && api.is_initialized &&
+                 api.own_thread && api.main_interpreter && api.first_thread && api.code_type &&
+                 (layout.minor > 12 || !look_up("_Py_ForgetReference"));
     STORE_RELEASE(status, known ? UNPROVEN : UNKNOWN);
 }
 
@@ -118,7 +116,7 @@ uintptr_t cpython_own_thread(void)
 uintptr_t cpython_next_thread(struct python_reader *reader, uintptr_t thread)
 {
     if (thread)
-        return peek_word(reader, thread + CPYTHON_THREAD_NEXT);
+        return peek_word(reader, thread + layout.thread_next);
     uintptr_t interpreter = api.main_interpreter();
     return interpreter ? api.first_thread(interpreter) : 0;
 }
@@ -127,15 +125,15 @@ static bool frame_at(struct python_reader *reader, uintptr_t address, struct pyt
 {
     for (size_t shims = 0; address && shims < PYTHON_DEEPEST; shims++) {
         uint8_t owner = 0;
-        uintptr_t caller = peek_word(reader, address + layout->frame_caller);
-        if (layout->frame_owner && !PEEK(reader, address + layout->frame_owner, owner))
+        uintptr_t caller = peek_word(reader, address + layout.frame_caller);
+        if (layout.frame_owner && !PEEK(reader, address + layout.frame_owner, owner))
             return false;
         if (owner < CPYTHON_FIRST_SHIM_OWNER) {
             /* From 3.14 the lowest bits of the code's address are a tag. */
             *frame = (struct python_frame){
-                address, caller, peek_word(reader, address + layout->frame_code) & ~(uintptr_t)3,
-                peek_word(reader, address + layout->frame_position)};
-            if (!layout->code_bytecode)
+                address, caller, peek_word(reader, address + layout.frame_code) & ~(uintptr_t)3,
+                peek_word(reader, address + layout.frame_position)};
+            if (!layout.code_bytecode)
                 frame->position = (uint32_t)frame->position;
             return frame->code;
         }
@@ -146,13 +144,13 @@ static bool frame_at(struct python_reader *reader, uintptr_t address, struct pyt
 
 bool cpython_first_frame(struct python_reader *reader, uintptr_t thread, struct python_frame *frame)
 {
-    uintptr_t address = thread ? peek_word(reader, thread + layout->thread_frame) : 0;
+    uintptr_t address = thread ? peek_word(reader, thread + layout.thread_frame) : 0;
     /* At exit Python frees the states of daemon threads that still run, but not their frames. */
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
     if (!address || !api.is_initialized())
         return false;
-    if (layout->has_c_frame)
-        address = peek_word(reader, address + layout->c_frame_frame);
+    if (layout.has_c_frame)
+        address = peek_word(reader, address + layout.c_frame_frame);
     return frame_at(reader, address, frame);
 }
 
@@ -161,69 +159,36 @@ bool cpython_next_frame(struct python_reader *reader, struct python_frame *frame
     return frame_at(reader, frame->caller, frame);
 }
 
-ALWAYS_INLINE uint64_t word_at(uintptr_t address)
+struct characters {
+    uintptr_t data; /* 0 if the object is no string */
+    size_t length, width;
+};
+
+ALWAYS_INLINE struct characters characters_of(struct python_reader *reader, uintptr_t object)
 {
-    uint64_t word;
-    memcpy(&word, (const void *)address, sizeof word);
-    return word;
-}
-
-/* Gives how many bytes of a string can safely be read at `ascii_data`. */
-ALWAYS_INLINE size_t text_size(uintptr_t text)
-{
-    uint64_t state = word_at(text + layout->text_state) >> layout->text_state_shift;
-    return state & CPYTHON_TEXT_COMPACT ? word_at(text + layout->text_length) : 0;
-}
-
-static uint64_t with_content(uint64_t seed, uintptr_t start, size_t size)
-{
-    return digest_of((const void *)start, size < SAMPLE_MAX ? size : SAMPLE_MAX, seed + size).high;
-}
-
-uint64_t cpython_code_identity(uintptr_t code)
-{
-    if (layout->code_version)
-        return *(const uint32_t *)(code + layout->code_version);
-
-    /* Before 3.12 code has no serial number. */
-    uintptr_t file = word_at(code + layout->code_file);
-    uintptr_t name = word_at(code + layout->code_name);
-    uintptr_t lines = word_at(code + layout->code_lines);
-    uint64_t identity = *(const uint32_t *)(code + layout->code_first_line);
-    uintptr_t path = file + layout->ascii_data;
-    /* Code from a file is rarely freed, and generated files differ in the end of their name. */
-    if (*(const uint32_t *)(code + layout->code_flags) & CPYTHON_IS_FUNCTION &&
-        *(const char *)path != '<')
-        return (word_at(path + text_size(file) - sizeof(uint64_t)) ^ name) * 31 + lines * 17 +
-               identity;
-
-    /* Code from exec() is soon freed and its addresses are reused, so we hash its content. */
-    identity = with_content(identity, path, text_size(file));
-    identity = with_content(identity, name + layout->ascii_data, text_size(name));
-    return with_content(identity, lines + layout->bytes_data, word_at(lines + layout->bytes_size));
+    uint32_t state = 0;
+    if (!object || !PEEK(reader, object + layout.text_state, state))
+        return (struct characters){0};
+    state >>= layout.text_state_shift;
+    size_t width = state & CPYTHON_TEXT_WIDTH_MASK;
+    size_t length = peek_word(reader, object + layout.text_length);
+    if (width == 0 || width > sizeof(uint32_t))
+        return (struct characters){0};
+    /* An instance of a subclass of str keeps its characters elsewhere, and points to them. */
+    uintptr_t data = object + (state & CPYTHON_TEXT_ASCII ? layout.ascii_data : layout.wide_data);
+    if (!(state & CPYTHON_TEXT_COMPACT))
+        data = peek_word(reader, object + layout.wide_data);
+    return (struct characters){data, length < TEXT_MAX ? length : TEXT_MAX, width};
 }
 
 static char *text_at(struct python_reader *reader, uintptr_t object)
 {
-    uint32_t state = 0;
-    if (!object || !PEEK(reader, object + layout->text_state, state))
-        return NULL;
-    state >>= layout->text_state_shift;
-    size_t width = state & CPYTHON_TEXT_WIDTH_MASK;
-    size_t length = peek_word(reader, object + layout->text_length);
-    if (width == 0 || width > sizeof(uint32_t))
-        return NULL;
-    /* An instance of a subclass of str keeps its characters elsewhere, and points to them. */
-    uintptr_t data = object + (state & CPYTHON_TEXT_ASCII ? layout->ascii_data : layout->wide_data);
-    if (!(state & CPYTHON_TEXT_COMPACT))
-        data = peek_word(reader, object + layout->wide_data);
-    length = length < TEXT_MAX ? length : TEXT_MAX;
-
-    char *text = data ? malloc(UTF8_MAX * length + 1) : NULL;
+    struct characters from = characters_of(reader, object);
+    char *text = from.data ? malloc(UTF8_MAX * from.length + 1) : NULL;
     char *end = text;
-    for (size_t i = 0; text && i < length; i++) {
+    for (size_t i = 0; text && i < from.length; i++) {
         uint32_t letter = 0;
-        if (peek(reader, data + i * width, &letter, width))
+        if (peek(reader, from.data + i * from.width, &letter, from.width))
             end = utf8_put(end, letter);
     }
     if (text)
@@ -233,28 +198,82 @@ static char *text_at(struct python_reader *reader, uintptr_t object)
 
 static size_t bytecode_offset(struct python_reader *reader, const struct python_frame *frame)
 {
-    if (!layout->code_bytecode)
+    if (!layout.code_bytecode)
         return 2 * frame->position;
     /* With no GIL, threads run copies of the bytecode. */
     int32_t copy = 0;
-    if (layout->frame_copy && PEEK(reader, frame->address + layout->frame_copy, copy) && copy > 0) {
-        uintptr_t copies = peek_word(reader, frame->code + layout->code_copies);
+    if (layout.frame_copy && PEEK(reader, frame->address + layout.frame_copy, copy) && copy > 0) {
+        uintptr_t copies = peek_word(reader, frame->code + layout.code_copies);
         return frame->position -
                peek_word(reader, copies + CPYTHON_COPIES_ENTRIES + copy * sizeof(void *));
     }
-    return frame->position - (frame->code + layout->code_bytecode);
+    return frame->position - (frame->code + layout.code_bytecode);
+}
+
+static uint64_t digest_through_kernel(struct python_reader *reader, uintptr_t start, size_t size)
+{
+    uint64_t digest = 0;
+    char part[PYTHON_BLOCK];
+    for (size_t at = 0; at < size && at < LINE_TABLE_MAX; at += sizeof part) {
+        size_t length = size - at < sizeof part ? size - at : sizeof part;
+        if (!peek(reader, start + at, part, length))
+            break;
+        digest = digest_of(part, length, digest).high;
+    }
+    return digest;
+}
+
+ALWAYS_INLINE uint64_t digest_bytes(struct python_reader *reader, uintptr_t start, size_t size)
+{
+    return unlikely(reader->through_kernel) ? digest_through_kernel(reader, start, size)
+                                            : digest_of((const void *)start, size, 0).high;
+}
+
+ALWAYS_INLINE uint64_t digest_text(struct python_reader *reader, uintptr_t field)
+{
+    struct characters text = characters_of(reader, peek_word(reader, field));
+    return text.data ? digest_bytes(reader, text.data, text.length * text.width) : 0;
+}
+
+uint64_t cpython_frame_content(struct python_reader *reader, const struct python_frame *frame)
+{
+    uint32_t first_line = 0;
+    uintptr_t code = frame->code;
+    if (peek_word(reader, code + layout.object_type) != api.code_type ||
+        !PEEK(reader, code + layout.code_first_line, first_line))
+        return 1;
+    uintptr_t lines = peek_word(reader, code + layout.code_lines);
+    size_t size = lines ? peek_word(reader, lines + layout.bytes_size) : 0;
+    size_t offset = bytecode_offset(reader, frame);
+    /* The rest of the line table is about later instructions. */
+    size_t used = LINE_TABLE_HEAD + LINE_TABLE_PER_BYTE * offset;
+    uint64_t digest = digest_mix(digest_mix(size + 1, offset << 32), first_line);
+    digest = digest_mix(digest, digest_text(reader, code + layout.code_file));
+    digest = digest_mix(digest, digest_text(reader, code + layout.code_name));
+    return digest_mix(digest,
+                      digest_bytes(reader, lines + layout.bytes_data, used < size ? used : size));
+}
+
+uint64_t cpython_frame_identity(struct python_reader *reader, const struct python_frame *frame)
+{
+    /* CPython gives all code the number 0 once it has run out of numbers. */
+    uint32_t version = 0;
+    if (layout.code_version)
+        PEEK(reader, frame->code + layout.code_version, version);
+    return version ? digest_mix(version * 0x9e3779b97f4a7c15U, frame->position)
+                   : cpython_frame_content(reader, frame);
 }
 
 static int line_of(struct python_reader *reader, const struct python_frame *frame)
 {
     int first_line = 0;
-    uintptr_t bytes = peek_word(reader, frame->code + layout->code_lines);
-    size_t size = bytes ? peek_word(reader, bytes + layout->bytes_size) : 0;
+    uintptr_t bytes = peek_word(reader, frame->code + layout.code_lines);
+    size_t size = bytes ? peek_word(reader, bytes + layout.bytes_size) : 0;
     uint8_t *table = size && size <= LINE_TABLE_MAX ? malloc(size) : NULL;
     int line = -1;
-    if (table && peek(reader, bytes + layout->bytes_data, table, size) &&
-        PEEK(reader, frame->code + layout->code_first_line, first_line))
-        line = (layout->code_bytecode ? line_in_table_3_11 : line_in_table_3_10)(
+    if (table && peek(reader, bytes + layout.bytes_data, table, size) &&
+        PEEK(reader, frame->code + layout.code_first_line, first_line))
+        line = (layout.code_bytecode ? line_in_table_3_11 : line_in_table_3_10)(
             table, size, first_line, bytecode_offset(reader, frame));
     free(table);
     return line;
@@ -271,13 +290,13 @@ bool cpython_locate(struct python_reader *reader, const struct python_frame *fra
                     struct python_location *location)
 {
     *location = (struct python_location){0};
-    if (peek_word(reader, frame->code + layout->object_type) != api.code_type)
+    if (peek_word(reader, frame->code + layout.object_type) != api.code_type)
         return false;
     /* The interpreter's own trampolines have no line. */
     location->line = line_of(reader, frame);
     if (location->line >= 0) {
-        location->file = text_at(reader, peek_word(reader, frame->code + layout->code_file));
-        location->function = text_at(reader, peek_word(reader, frame->code + layout->code_name));
+        location->file = text_at(reader, peek_word(reader, frame->code + layout.code_file));
+        location->function = text_at(reader, peek_word(reader, frame->code + layout.code_name));
     }
     if (!location->file || !location->function)
         python_location_free(location);
@@ -291,14 +310,15 @@ static enum status prove_layout(void)
     struct python_frame frame;
     struct python_location location;
     if (!PEEK(&reader, (uintptr_t)&layout, frame.code) && (errno == EPERM || errno == ENOSYS))
-        return PROVEN; /* A sandbox forbids the call, so we trust the version. */
+        /* A sandbox forbids the call, so we trust a version that we have tested. */
+        return layout.minor <= CPYTHON_NEWEST_TESTED ? PROVEN : UNKNOWN;
     if (!cpython_first_frame(&reader, api.own_thread(), &frame))
         return reader.met_bad_address ? UNKNOWN : UNPROVEN;
 
     bool located = false;
     size_t depth = 0;
     do {
-        if (peek_word(&reader, frame.code + layout->object_type) != api.code_type)
+        if (peek_word(&reader, frame.code + layout.object_type) != api.code_type)
             return UNKNOWN;
         located |= cpython_locate(&reader, &frame, &location);
         python_location_free(&location);

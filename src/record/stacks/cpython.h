@@ -43,9 +43,10 @@ bool cpython_first_frame(struct python_reader *reader, uintptr_t thread,
                          struct python_frame *frame);
 bool cpython_next_frame(struct python_reader *reader, struct python_frame *frame);
 
-/* Gives a number that differs between two code objects that had the same address. Use it only for
- * the thread's own frames. */
-uint64_t cpython_code_identity(uintptr_t code);
+/* Gives a digest of all that the frame's location depends on. No address is part of it. */
+uint64_t cpython_frame_content(struct python_reader *reader, const struct python_frame *frame);
+/* The same, but faster where code has a serial number, and then it differs for each code object. */
+uint64_t cpython_frame_identity(struct python_reader *reader, const struct python_frame *frame);
 bool cpython_locate(struct python_reader *reader, const struct python_frame *frame,
                     struct python_location *location);
 void python_location_free(struct python_location *location);

@@ -30,9 +30,8 @@ static trace_ref define_object(const struct object *object)
     return define(TRACE_OBJECT, &record, sizeof record);
 }
 
-trace_ref native_stack_define(const void *native_stack, trace_ref parent)
+trace_ref native_stack_define(const struct native_stack *stack, trace_ref parent)
 {
-    const struct native_stack *stack = native_stack;
     struct object object = {0};
     trace_ref object_ref = 0;
     for (size_t i = stack->depth; i-- > 0;) {

@@ -16,5 +16,5 @@ struct native_stack {
 };
 
 void native_stack_find(struct native_stack *stack);
-/* Adds a native_stack below `parent`. Gives 0 when the tree is full. Call it without the lock. */
-trace_ref native_stack_define(const void *native_stack, trace_ref parent);
+/* Adds the stack below `parent`. Gives 0 when the tree is full. Call it without the lock. */
+trace_ref native_stack_define(const struct native_stack *stack, trace_ref parent);

@@ -2,22 +2,23 @@
  * so they get the stack of the "waiter": the thread that waits for them in backward(). */
 #include "record/stacks/python_stack.h"
 
+#include "base/clock.h"
 #include "base/span.h"
-#include "names/python.h"
 #include "record/core/context.h"
 #include "record/core/define.h"
 #include "record/stacks/cpython.h"
+#include "record/stacks/python_frames.h"
 
 #include <stdlib.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #define AUTOGRAD_THREAD "pt_autograd"
-#define PACKAGE_FILE "/__init__.py"
 
 enum {
     MOST_THREADS = 4096,
-    MOST_SKIPPED_SEARCHES = 1024
+    MOST_SKIPPED_SEARCHES = 1024,
+    REST_FACTOR = 16,
+    LONGEST_REST_NS = 1000000,
 };
 
 /* What the calling thread knows about its waiter. */
@@ -29,18 +30,52 @@ static THREAD_LOCAL struct {
     } role;
     uintptr_t waiter, code, position; /* the last waiter, and the call in which it waited */
     uint32_t backoff, skips_left;     /* searches to skip, which doubles while none succeeds */
+    uint64_t addresses, content;      /* two digests of the waiter's stack */
+    uint64_t content_until_ns;
 } worker;
 
-static uint64_t digest_frames(struct python_reader *reader, uintptr_t thread, uint64_t digest)
+enum digest_kind {
+    BY_ADDRESS,
+    BY_IDENTITY,
+    BY_CONTENT
+};
+
+ALWAYS_INLINE uint64_t digest_frames(struct python_reader *reader, uintptr_t thread,
+                                     enum digest_kind kind)
 {
+    uint64_t digest = 0;
     struct python_frame frame;
     bool more = cpython_first_frame(reader, thread, &frame);
     for (size_t depth = 0; more && depth < PYTHON_DEEPEST; depth++) {
-        uint64_t identity = reader->through_kernel ? 0 : cpython_code_identity(frame.code);
-        digest = digest_mix(digest_mix(digest, frame.code + (identity << 1)), frame.position);
+        if (kind == BY_ADDRESS)
+            digest = digest_mix(digest_mix(digest, frame.code), frame.position);
+        else
+            digest =
+                digest_mix(digest, kind == BY_IDENTITY ? cpython_frame_identity(reader, &frame)
+                                                       : cpython_frame_content(reader, &frame));
         more = cpython_next_frame(reader, &frame);
     }
     return digest;
+}
+
+/* Addresses are reused, so only the content tells stacks apart. But another thread's takes several
+ * system calls a frame. So we trust equal addresses for a moment, in which the waiter can hardly
+ * return, drop its code, make other code and call backward() again. */
+static uint64_t digest_waiter(struct python_reader *reader, uintptr_t waiter)
+{
+    uint64_t addresses = digest_frames(reader, waiter, BY_ADDRESS);
+    if (!addresses)
+        return 0;
+    uint64_t start = clock_ns(CLOCK_MONOTONIC);
+    if (addresses != worker.addresses || start >= worker.content_until_ns) {
+        worker.addresses = addresses;
+        /* It is mixed again, to differ from the same frames on the thread itself. */
+        worker.content = digest_mix(digest_frames(reader, waiter, BY_CONTENT), 1);
+        uint64_t end = clock_ns(CLOCK_MONOTONIC);
+        uint64_t rest = REST_FACTOR * (end - start);
+        worker.content_until_ns = end + (rest < LONGEST_REST_NS ? rest : LONGEST_REST_NS);
+    }
+    return worker.content;
 }
 
 static bool is_in_backward(struct python_reader *reader, const struct python_frame *frame)
@@ -109,65 +144,42 @@ static bool is_autograd_thread(void)
     return worker.role == ROLE_AUTOGRAD;
 }
 
+/* The reader's large block is left uninitialised, for speed. */
+static void start_reading(struct python_reader *reader)
+{
+    reader->through_kernel = reader->met_bad_address = false;
+    reader->block_address = 0;
+}
+
 struct python_stack python_stack_find(void)
 {
     struct python_stack stack = {0};
     if (!cpython_is_readable())
         return stack;
-    struct python_reader reader; /* Its large block is left uninitialised, for speed. */
-    reader.through_kernel = reader.met_bad_address = false;
-    reader.block_address = 0;
+    struct python_reader reader;
+    start_reading(&reader);
     stack.own = cpython_own_thread();
-    stack.digest = digest_frames(&reader, stack.own, 0);
+    stack.digest = digest_frames(&reader, stack.own, BY_IDENTITY);
 
     /* A custom backward function gives an autograd thread frames, and it still has a waiter. */
     if (is_autograd_thread() || !stack.digest) {
         reader.through_kernel = true;
         stack.waiter = find_waiter(&reader, stack.own);
-        stack.digest = digest_frames(&reader, stack.waiter, stack.digest ^ (stack.waiter != 0));
+        stack.waiter_digest = digest_waiter(&reader, stack.waiter);
+        stack.digest += stack.waiter_digest;
     }
     return stack;
 }
 
-/* Finds where the module's name starts in `file`: at the outermost folder that is a package. */
-static size_t module_start(const char *file)
+uint64_t python_stack_content(const struct python_stack *stack)
 {
-    const char *installed = names_python_installed_path(file);
-    if (installed)
-        return installed - file;
-    const char *start = basename(file);
-    char *probe = malloc(strlen(file) + sizeof PACKAGE_FILE);
-    while (probe && start > file + 1) {
-        memcpy(mempcpy(probe, file, start - 1 - file), PACKAGE_FILE, sizeof PACKAGE_FILE);
-        if (access(probe, F_OK) != 0)
-            break;
-        for (start--; start > file && start[-1] != '/';)
-            start--;
-    }
-    free(probe);
-    return start - file;
+    struct python_reader reader;
+    start_reading(&reader);
+    return digest_frames(&reader, stack->own, BY_CONTENT) + stack->waiter_digest;
 }
 
-/* This overwrites `file`. */
-static trace_ref define_module(trace_ref file_ref, char *file)
-{
-    trace_ref module = memo_get(MEMO_MODULE_OF_FILE, &file_ref, sizeof file_ref);
-    if (module)
-        return module;
-    char *name = file + module_start(file);
-    size_t length = strlen(name);
-    if (length > strlen(PACKAGE_FILE) && span_ends_with(span_of(name), PACKAGE_FILE))
-        length -= strlen(PACKAGE_FILE);
-    else if (length > 3 && span_ends_with(span_of(name), ".py"))
-        length -= 3;
-    for (char *slash = name; (slash = strchr(slash, '/'));)
-        *slash = '.';
-    module = define_string(name, length);
-    memo_set(MEMO_MODULE_OF_FILE, &file_ref, sizeof file_ref, module);
-    return module;
-}
-
-static bool define_frames(uintptr_t thread, bool inferred, trace_ref *context)
+static bool define_frames(uintptr_t thread, bool inferred, trace_ref *context, uint32_t calls,
+                          bool *folded)
 {
     struct {
         struct python_reader reader;
@@ -187,25 +199,22 @@ static bool define_frames(uintptr_t thread, bool inferred, trace_ref *context)
         struct python_location location;
         if (!cpython_locate(&work->reader, &work->frames[depth], &location))
             continue;
-        struct trace_frame record = {.file = define_text(location.file),
-                                     .function = define_text(location.function),
-                                     .line = location.line};
-        record.module = define_module(record.file, location.file);
+        struct trace_context node = {*context, TRACE_CONTEXT_PYTHON,
+                                     python_frame_define(&location, calls, folded),
+                                     inferred ? TRACE_FRAME_INFERRED : 0};
         python_location_free(&location);
-        *context = context_node((struct trace_context){*context, TRACE_CONTEXT_PYTHON,
-                                                       define(TRACE_FRAME, &record, sizeof record),
-                                                       inferred ? TRACE_FRAME_INFERRED : 0});
+        *context = node.name ? context_node(node) : 0;
         whole = *context;
     }
     free(work);
     return whole;
 }
 
-trace_ref python_stack_define(const void *python_stack, trace_ref parent)
+trace_ref python_stack_define(const struct python_stack *stack, trace_ref parent, uint32_t calls,
+                              bool *folded)
 {
-    const struct python_stack *stack = python_stack;
     LOCKED();
-    bool whole =
-        define_frames(stack->waiter, true, &parent) && define_frames(stack->own, false, &parent);
+    bool whole = define_frames(stack->waiter, true, &parent, calls, folded) &&
+                 define_frames(stack->own, false, &parent, calls, folded);
     return whole ? parent : 0;
 }

@@ -17,56 +17,105 @@ enum {
     LIBRARY_CALL = 1 << 8
 };
 
+enum {
+    RECENT_STACKS = 1 << 14,
+    CALLS_BETWEEN_TRIES = 16,
+};
+
+/* The context of each stack that a thread has looked for lately. The lock guards it. A stack that
+ * loses its slot is found in the context tree again, so the table need not grow. */
+static struct recent {
+    uint64_t digest;
+    trace_ref context;
+    uint16_t calls; /* since it was last defined */
+    bool has_folded_frames;
+} recent[RECENT_STACKS];
+
 void stack_start(void)
 {
     if (process_setting(SETTING_STACKS))
         slow_path_add(SLOW_STACKS);
 }
 
-typedef trace_ref stack_definer(const void *stack, trace_ref parent);
-
-__attribute__((noinline)) static trace_ref
-context_slowly(const struct launch_key *key, stack_definer *define_stack, const void *stack)
+/* `kind` says what `stack` points to. */
+static trace_ref define_stack(uint32_t kind, const void *stack, trace_ref parent, uint32_t calls,
+                              bool *has_folded_frames)
 {
-    KEEP_CALLER_STATE();
-    uint32_t epoch = LOAD(shared_state.epoch);
-    record_lock();
-    trace_ref context = memo_get(MEMO_STACK, key, sizeof *key);
-    bool is_new = !context && context_fullness() < 1;
-    record_unlock();
-    if (is_new)
-        context = define_stack(stack, key->context);
-
-    record_lock();
-    bool folded = !context;
-    if (folded)
-        context = context_folded(key->context);
-    else if (is_new)
-        memo_set(MEMO_STACK, key, sizeof *key, context);
-    record_unlock();
-
-    cache_add(key, (struct counter){.count = (uint64_t *)(uintptr_t)context}, epoch, folded);
-    return context;
+    if (kind == TRACE_STACKS_PYTHON)
+        return python_stack_define(stack, parent, calls, has_folded_frames);
+    if (kind == TRACE_STACKS_NATIVE)
+        return native_stack_define(stack, parent);
+    LOCKED();
+    return context_node(
+        (struct trace_context){parent, TRACE_CONTEXT_CALL, *(const trace_ref *)stack, 0});
 }
 
 /* The thread's launch cache avoids the lock. The entry holds the context in place of a counter. */
-static trace_ref context_for(uint64_t digest, uint32_t kind, trace_ref parent,
-                             stack_definer *define_stack, const void *stack)
+ALWAYS_INLINE trace_ref cached_context(uint64_t digest, uint32_t kind, trace_ref parent)
 {
     struct launch_key key = key_for(KEY_STACK, digest, kind, parent);
     const struct cache_entry *entry = cache_find(&key);
-    if (entry)
-        return (trace_ref)(uintptr_t)entry->count;
-    struct launch_key copy = key; /* This lets `key` itself stay in registers. */
-    return context_slowly(&copy, define_stack, stack);
+    return entry ? (trace_ref)(uintptr_t)entry->count : 0;
+}
+
+/* The stack is also cached under `alias`, which may be the same as `digest`. */
+__attribute__((noinline)) static trace_ref
+context_slowly(uint64_t digest, uint64_t alias, uint32_t kind, trace_ref parent, const void *stack)
+{
+    KEEP_CALLER_STATE();
+    uint32_t epoch = LOAD(shared_state.epoch);
+    struct launch_key key = key_for(KEY_STACK, digest, kind, parent);
+    struct digest id = digest_of(&key, sizeof key, fork_generation());
+    struct recent *slot = &recent[id.high % RECENT_STACKS];
+
+    record_lock();
+    bool is_known = slot->digest == id.low;
+    if (is_known && slot->has_folded_frames)
+        slot->calls++;
+    struct recent found = *slot;
+    uint64_t first_new = record_header()->used / TRACE_ALIGN;
+    record_unlock();
+
+    /* A stack with folded frames is defined again and again, until they have proved frequent. */
+    bool transient = false;
+    if (!is_known || found.calls >= CALLS_BETWEEN_TRIES) {
+        uint32_t calls = is_known ? found.calls : 1;
+        found = (struct recent){.digest = id.low};
+        found.context = define_stack(kind, stack, parent, calls, &found.has_folded_frames);
+        transient = found.context < first_new; /* There may be no end to such stacks. */
+        LOCKED();
+        if (!found.context)
+            found = (struct recent){id.low, context_folded(parent), 0, false};
+        *slot = found;
+    }
+
+    if (!found.has_folded_frames) {
+        struct counter context = {.count = (uint64_t *)(uintptr_t)found.context};
+        cache_add(&key, context, epoch, transient);
+        key.handle = alias;
+        if (alias != digest)
+            cache_add(&key, context, epoch, transient);
+    }
+    return found.context;
+}
+
+static trace_ref context_for(uint64_t digest, uint32_t kind, trace_ref parent, const void *stack)
+{
+    return cached_context(digest, kind, parent)
+               ?: context_slowly(digest, digest, kind, parent, stack);
 }
 
 static trace_ref with_python(trace_ref parent)
 {
     struct python_stack stack = python_stack_find();
-    return stack.digest
-               ? context_for(stack.digest, TRACE_STACKS_PYTHON, parent, python_stack_define, &stack)
-               : parent;
+    trace_ref context =
+        stack.digest ? cached_context(stack.digest, TRACE_STACKS_PYTHON, parent) : parent;
+    if (context || !stack.digest)
+        return context;
+    /* Each eval() makes new code with a new digest. Its content is found with no new entry. */
+    uint64_t content = python_stack_content(&stack);
+    return cached_context(content, TRACE_STACKS_PYTHON, parent)
+               ?: context_slowly(content, stack.digest, TRACE_STACKS_PYTHON, parent, &stack);
 }
 
 /* This is not inlined, so that only native stacks need its large stack frame. */
@@ -74,16 +123,7 @@ __attribute__((noinline)) static trace_ref with_native(trace_ref parent)
 {
     struct native_stack stack;
     native_stack_find(&stack);
-    return stack.depth
-               ? context_for(stack.digest, TRACE_STACKS_NATIVE, parent, native_stack_define, &stack)
-               : parent;
-}
-
-static trace_ref define_call(const void *call, trace_ref parent)
-{
-    LOCKED();
-    return context_node(
-        (struct trace_context){parent, TRACE_CONTEXT_CALL, *(const trace_ref *)call, 0});
+    return stack.depth ? context_for(stack.digest, TRACE_STACKS_NATIVE, parent, &stack) : parent;
 }
 
 trace_ref stack_context(unsigned kinds)
@@ -94,7 +134,7 @@ trace_ref stack_context(unsigned kinds)
     if (kinds & TRACE_STACKS_NATIVE)
         context = with_native(context);
     trace_ref call = this_thread.call;
-    return call ? context_for(call, LIBRARY_CALL, context, define_call, &call) : context;
+    return call ? context_for(call, LIBRARY_CALL, context, &call) : context;
 }
 
 static const char *text_at(trace_ref ref)

@@ -5,25 +5,38 @@
 /* Removes the working folder from sys.path, so that no file there is imported by mistake. */
 #define PRELUDE "import sys; sys.path[:] = filter(None, sys.path); import json\n"
 
-static const char describe_interpreter[] =
-    PRELUDE "import glob, os, platform\n"
-            "def text(path): return path.encode('utf-8', 'backslashreplace').decode('utf-8')\n"
-            "def exports(symbol):\n"
-            "    try: import ctypes\n"
-            "    except ImportError: return None\n"
-            "    return hasattr(ctypes.CDLL(None), symbol)\n"
-            "wheels = [os.path.join(folder, 'nvidia') for folder in sys.path]\n"
-            "print('\\n' + json.dumps({\n"
-            "    'path': text(sys.executable), 'version': platform.python_version(),\n"
-            "    'implementation': platform.python_implementation(),\n"
-            "    'major': sys.version_info[0], 'minor': sys.version_info[1],\n"
-            "    'prerelease': sys.version_info[3] in ('alpha', 'beta'),\n"
-            "    'free_threaded': 'free-threading' in sys.version,\n"
-            "    'traces_references': hasattr(sys, 'getobjects') and sys.version_info < (3, 13),\n"
-            "    'exports_api': exports('Py_GetVersion'),\n"
-            "    'libraries': [text(path) for folder in wheels if os.path.isdir(folder)\n"
-            "                  for path in sorted(glob.glob(glob.escape(folder) + "
-            "'/*/lib/lib*.so.*'))]}))\n";
+#define QUOTED(text) #text
+#define NUMBER(macro) QUOTED(macro)
+
+static const char describe_interpreter[] = PRELUDE
+    "import glob, os, platform\n"
+    "def text(path): return path.encode('utf-8', 'backslashreplace').decode('utf-8')\n"
+    "def exports(symbol):\n"
+    "    try: import ctypes\n"
+    "    except ImportError: return None\n"
+    "    return hasattr(ctypes.CDLL(None), symbol)\n"
+    "def debug_offsets():\n"
+    "    if sys.version_info < (3, 13) or not exports('_PyRuntime'): return None\n"
+    "    import ctypes\n"
+    "    words = ctypes.c_int64 * " NUMBER(
+        CPYTHON_DEBUG_WORDS) "\n"
+                             "    return list(words.in_dll(ctypes.CDLL(None), '_PyRuntime'))\n"
+                             "wheels = [os.path.join(folder, 'nvidia') for folder in sys.path]\n"
+                             "print('\\n' + json.dumps({\n"
+                             "    'path': text(sys.executable), 'version': "
+                             "platform.python_version(),\n"
+                             "    'implementation': platform.python_implementation(),\n"
+                             "    'major': sys.version_info[0], 'minor': sys.version_info[1],\n"
+                             "    'prerelease': sys.version_info[3] in ('alpha', 'beta'),\n"
+                             "    'free_threaded': 'free-threading' in sys.version,\n"
+                             "    'traces_references': hasattr(sys, 'getobjects') and "
+                             "sys.version_info < (3, 13),\n"
+                             "    'exports_api': exports('Py_GetVersion'), 'debug_offsets': "
+                             "debug_offsets(),\n"
+                             "    'libraries': [text(path) for folder in wheels if "
+                             "os.path.isdir(folder)\n"
+                             "                  for path in sorted(glob.glob(glob.escape(folder) + "
+                             "'/*/lib/lib*.so.*'))]}))\n";
 
 static const char describe_package[] = PRELUDE
     "from kprof import census, __file__ as path\n"
@@ -32,27 +45,26 @@ static const char describe_package[] = PRELUDE
 static bool has_known_layout(const json_t *answer)
 {
     if (strcmp(text_at(answer, "implementation"), "CPython") != 0 ||
-        number_at(answer, "major") != 3 || is_true_at(answer, "prerelease") ||
-        is_true_at(answer, "traces_references"))
+        number_at(answer, "major") != 3 || is_true_at(answer, "traces_references"))
         return false;
-    for (size_t i = 0; i < sizeof cpython_layouts / sizeof *cpython_layouts; i++)
-        if (cpython_layouts[i].minor == number_at(answer, "minor") &&
-            cpython_layouts[i].free_threaded == is_true_at(answer, "free_threaded"))
-            return true;
-    return false;
+    uint64_t words[CPYTHON_DEBUG_WORDS];
+    for (size_t i = 0; i < CPYTHON_DEBUG_WORDS; i++)
+        words[i] = json_integer_value(json_array_get(json_object_get(answer, "debug_offsets"), i));
+    struct cpython_build build = {number_at(answer, "minor"), is_true_at(answer, "free_threaded"),
+                                  is_true_at(answer, "prerelease"), words};
+    return cpython_layout_find(build, &(struct cpython_layout){0});
 }
 
 static void check_stacks(struct check *check, const json_t *answer)
 {
-    enum {
-        LAST = sizeof cpython_layouts / sizeof *cpython_layouts - 1
-    };
     check_note(check, "%s %s%s, %s", text_at(answer, "implementation"), text_at(answer, "version"),
                is_true_at(answer, "free_threaded") ? " (free-threaded)" : "",
                text_at(answer, "path"));
     if (!has_known_layout(answer)) {
-        check_note(check, "kprof reads the stacks of releases of CPython 3.%d to 3.%d",
-                   cpython_layouts[0].minor, cpython_layouts[LAST].minor);
+        check_note(check,
+                   "kprof reads the stacks of CPython 3.%d to 3.%d, and of later versions whose "
+                   "_Py_DebugOffsets it understands",
+                   CPYTHON_OLDEST, CPYTHON_NEWEST_TESTED);
         check_problem(check, STATUS_FAILED, "this Python's frames cannot be read",
                       "Use one of those, or name the program's interpreter with --python.");
     } else if (json_is_false(json_object_get(answer, "exports_api"))) {
