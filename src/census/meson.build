@@ -2,7 +2,8 @@ libdw = dependency('libdw')
 
 census_sources = []
 foreach room, names : {
-    'load': ['attribution', 'calls', 'compile_chain', 'compiles', 'contexts', 'evidence',
+    'load': ['attribution', 'authors',
+             'calls', 'compile_chain', 'compiles', 'contexts', 'evidence',
              'gpu_times', 'inputs', 'launches', 'limits', 'merge_loads', 'model', 'native', 'notes',
              'occupancy', 'places', 'ranks', 'reader', 'resources', 'scope', 'time_notes',
              'timeline', 'trace', 'words'],

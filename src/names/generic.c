@@ -1,42 +1,24 @@
-/* Decides whether a kernel's name, or its prefix, is too generic to identify anything. */
+/* Decides whether a kernel's name, or its namespace, is too generic to identify anything. */
 #include "names/mangled.h"
 #include "names/origin.h"
 #include "names/words.h"
 
-/* Kernels of many unrelated authors begin with these words. */
-static const char common_prefixes[] =
-    "add batch batched block calc conv copy elementwise fill find fused gather gemm get init make "
-    "matmul matrix mul reduce scale scan scatter set sort std sum test update vec vector void";
-
-/* Returns "mylib" for "mylib_blur" and "_mylib_blur". It is empty for a name of one word. */
-static struct span leading_word(struct span name)
-{
-    const char *start = name.start;
-    while (start < span_end(name) && *start == '_')
-        start++;
-    const char *end = memchr(start, '_', (size_t)(span_end(name) - start));
-    return span_between(start, end ? end : start);
-}
-
-size_t names_prefix_length(const char *symbol, const char **start)
+struct span names_namespace(const char *symbol)
 {
     const char *mangled = mangled_start(symbol);
-    struct span prefix = leading_word(span_of(mangled ? "" : symbol));
-    if (mangled) {
-        const char *rest;
-        struct span function = mangled_function(mangled, &rest);
-        const char *at = mangled_names(mangled);
-        while (mangled_next_name(&at, &prefix) && prefix.start < function.start &&
-               words_is_build_detail(prefix))
+    if (!mangled)
+        return span_of("");
+    const char *rest;
+    struct span function = mangled_function(mangled, &rest);
+    struct span name;
+    for (const char *at = mangled_names(mangled);
+         mangled_next_name(&at, &name) && name.start < function.start;) {
+        if (words_is_build_detail(name))
             continue;
-        if (prefix.start == function.start)
-            prefix = leading_word(function);
+        struct words words = words_classify(name);
+        return words.count == 0 || words.generic || span_is(name, "std") ? span_of("") : name;
     }
-    struct words words = words_classify(prefix);
-    bool generic = prefix.length < 2 || words.count == 0 || words.generic ||
-                   span_is_one_of(prefix, common_prefixes);
-    *start = generic ? symbol : prefix.start;
-    return generic ? 0 : prefix.length;
+    return span_of("");
 }
 
 static bool is_generic_name(struct span name)

@@ -3,6 +3,7 @@
 #include "names/label.h"
 
 #include "names/demangle.h"
+#include "names/dsl.h"
 #include "names/fit.h"
 #include "names/mangled.h"
 #include "names/words.h"
@@ -115,11 +116,13 @@ static void list_identifiers(const char *mangled, struct text *name)
 char *names_label_within(const char *symbol, size_t limit)
 {
     const char *mangled = mangled_start(symbol);
+    struct text name = {0};
+    struct text label = {0};
+    if (dsl_label(symbol, limit, &label))
+        return text_finish(&label);
     if (!mangled)
         return strdup(symbol);
 
-    struct text name = {0};
-    struct text label = {0};
     if (!demangle_into(mangled, DEMANGLE_NAME, &name) && strlen(mangled) > limit)
         list_identifiers(mangled, &name);
     if (name.length > 0)

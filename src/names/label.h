@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-/* The longest label of a mangled name, without its NUL. A name that is not mangled is never cut. */
+/* The longest label of a mangled name, without its NUL. A plain name is never cut. */
 #define NAMES_LABEL_MAX 100
 
 /* Returns a malloc'd string, or NULL when out of memory. */

@@ -11,7 +11,7 @@ static const char *after_last(const char *text, const char *part)
     return after;
 }
 
-static const char *below_packages(const char *file)
+const char *names_python_package_path(const char *file)
 {
     return after_last(file, "/site-packages/") ?: after_last(file, "/dist-packages/");
 }
@@ -25,7 +25,7 @@ static const char *below_standard_library(const char *file)
 
 const char *names_python_installed_path(const char *file)
 {
-    return below_packages(file) ?: below_standard_library(file);
+    return names_python_package_path(file) ?: below_standard_library(file);
 }
 
 bool names_python_is_in(const char *module, const char *package)
@@ -51,7 +51,7 @@ enum python_code names_python_code(const char *file, const char *module)
         "cuda cupy cupy_backends jax jaxlib numba numba_cuda pycuda torch tensorflow triton warp";
     if (is_generated(file) || names_python_is_in(module, "kprof"))
         return PYTHON_FRAMEWORK;
-    if (!below_packages(file))
+    if (!names_python_package_path(file))
         return below_standard_library(file) ? PYTHON_FRAMEWORK : PYTHON_OWN;
     struct span package = {module, strcspn(module, ".")};
     return span_is_one_of(package, frameworks) ? PYTHON_FRAMEWORK : PYTHON_INSTALLED;

@@ -11,6 +11,9 @@ enum python_code {
 
 enum python_code names_python_code(const char *file, const char *module);
 
+/* Returns the part of the path below site-packages, or NULL. */
+const char *names_python_package_path(const char *file);
+
 /* Returns the part of the path below site-packages or the standard library's folder, or NULL. */
 const char *names_python_installed_path(const char *file);
 

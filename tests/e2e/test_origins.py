@@ -26,9 +26,9 @@ def facts(run):
         ("libcufft.so.12", "cuFFT", "cufft", "precompiled"),
         ("libtorch_cuda.so", "libtorch", "pytorch", "loaded"),
         ("libmine.so", "libmine.so", "unknown", "loaded"),
-        (f"site-packages/cupy_backends/api/driver{EXTENSION}", "cupy", "unknown", "loaded"),
-        ("dist-packages/mine/_C.abi3.so", "mine", "unknown", "loaded"),
-        (f"build/fast{EXTENSION}", "fast", "unknown", "loaded"),
+        ("dist-packages/mine/_C.abi3.so", "mine", "mine", "loaded"),
+        (f"build/fast{EXTENSION}", "fast", "fast", "loaded"),
+        ("site-packages/mine.libs/libops.so", "libops.so", "mine", "loaded"),
     ],
 )
 def test_libraries(lab, file, library, origin, from_heap):
@@ -44,6 +44,16 @@ holder.launch_given(build(kernel("generated")), b"generated")
         "generated": ("nvrtc", library, origin),
     }
     assert (run.by("library"), run.by("origin")) == ({library: 3}, {origin: 3})
+
+
+@pytest.mark.parametrize("folder", ["site-packages", "target"])
+def test_a_framework_wrote_only_the_kernels_that_it_holds(lab, folder):
+    body = """
+holder.launch_held()
+holder.launch_given(ptx("cached"), b"cached")
+"""
+    run = through(lab, f"{folder}/cupy/random/_generator_api{EXTENSION}", body)
+    assert of_kernels(run.report, "origin") == {"held": "cupy", "cached": "program"}
 
 
 def test_a_large_image_from_nvrtc_is_followed_through_a_cuda_library(lab):
@@ -68,16 +78,16 @@ def test_the_program_itself(lab):
 
 
 @pytest.mark.parametrize(
-    ("file", "name", "compiler"),
+    ("file", "name", "compiler", "origin"),
     [
-        (f"cuda_utils{EXTENSION}", "softmax", "Triton"),
-        ("libtorch_python.so", "triton_poi_fused_add_0", "Triton"),
-        ("xla_cuda_plugin.so", "loop_add_fusion", "XLA"),
+        (f"cuda_utils{EXTENSION}", "softmax", "Triton", "program"),
+        ("libtorch_python.so", "triton_poi_fused_add_0", "Triton", "triton"),
+        ("xla_cuda_plugin.so", "loop_add_fusion", "XLA", "xla"),
     ],
 )
-def test_compiles_that_are_not_observed(lab, file, name, compiler):
+def test_compiles_that_are_not_observed(lab, file, name, compiler, origin):
     run = through(lab, file, f"holder.launch_given(ptx('{name}'), b'{name}')")
-    assert facts(run) == {name: ("loaded", compiler, compiler.lower())}
+    assert facts(run) == {name: ("loaded", compiler, origin)}
     assert columns(ledger(run)["loads"], "compile_not_observed") == [compiler]
     assert f"{compiler} compile not observed" in table(run)
     assert f"{compiler}'s own compile time is not observed" in run.report["notes"][0]
@@ -113,14 +123,17 @@ def test_origins_by_name(lab):
         "_ZN7cutlass6KernelEv": "cutlass",
         "ncclDevKernel_AllReduce": "nccl",
         "ampere_sgemm_128x64_nn": "cublas",
+        "nvkernel_relax_F1L88_3": "openmp",
+        "_ZN5mylib3ops4blurB3v12B4cw51E5ArrayIfE": "mylib",
+        "_ZN8__main__4blurB2v1B4cw51E5ArrayIfE": "program",
     }
     assert of_kernels(launch_each(lab, expected).report, "origin") == expected
 
 
-def test_a_prefix_that_many_share_becomes_an_origin(lab):
-    four = [f"{prefix}_{word}" for prefix in ("mylib", "reduce") for word in "abcd"]
-    run = launch_each(lab, [*four, "rare_a", "rare_b", "rare_c"])
-    assert run.by("origin") == {"mylib": 4, "program": 7}
+def test_a_shared_namespace_is_an_origin_and_a_shared_word_is_not(lab):
+    four = [form.format(word) for form in ("_ZN5mylib1{}Ev", "correlate_{}") for word in "abcd"]
+    run = launch_each(lab, [*four, "_ZN4rare1aEv"])
+    assert run.by("origin") == {"mylib": 4, "program": 5}
 
 
 def test_rules_come_first_and_in_order(lab):

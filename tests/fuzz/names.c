@@ -1,7 +1,9 @@
 /* Fuzzes the label code, with each line of the input as a symbol and as a file name. */
 #include "base/text.h"
+#include "names/author.h"
 #include "names/demangle.h"
 #include "names/distinguish.h"
+#include "names/dsl.h"
 #include "names/identity.h"
 #include "names/label.h"
 #include "names/origin.h"
@@ -24,9 +26,13 @@ static char *try_symbol(const char *symbol, const char *file)
     names_is_generic(symbol);
     names_library(symbol);
     names_python_code(file, symbol);
-    const char *start;
-    size_t length = names_prefix_length(symbol, &start);
-    REQUIRE(!length || (start >= symbol && start + length <= symbol + strlen(symbol)));
+    names_generator(symbol);
+    names_python_author(file, symbol);
+    names_object_author(symbol);
+    names_caller_kind(symbol);
+    dsl_numba_package(symbol);
+    struct span scope = names_namespace(symbol);
+    REQUIRE(!scope.length || (scope.start >= symbol && span_end(scope) <= strchr(symbol, '\0')));
 
     char *label = must(names_label(symbol));
     REQUIRE(strlen(label) <= NAMES_LABEL_MAX || strlen(label) <= strlen(symbol));

@@ -1,12 +1,14 @@
 /* Finds how each kernel was built, which library holds it, and which package it comes from. */
 #include "census/load/stages.h"
+#include "names/author.h"
+#include "names/dsl.h"
 #include "names/origin.h"
 
 #include <fnmatch.h>
 
 enum {
     KERNELS_FOR_AN_ORIGIN = 4,
-    SHORTEST_PREFIX = 3
+    SHORTEST_NAMESPACE = 3
 };
 
 static const char *library_file(const struct load *load)
@@ -140,12 +142,37 @@ static const char *origin_by_rule(const struct census *census, const struct kern
     return origin;
 }
 
-static const char *prefix_of(struct census *census, const struct kernel *kernel)
+static const char *pooled(struct census *census, struct span name)
 {
-    const char *start;
-    size_t length = names_prefix_length(kernel->symbol, &start);
-    return length < SHORTEST_PREFIX ? NULL
-                                    : text_pool_take(&census->texts, must(strndup(start, length)));
+    return text_pool_take(&census->texts, must(strndup(name.start, name.length)));
+}
+
+/* The code that asked for the compile is nearer to the source than the code that loaded it. */
+static const struct event *event_with_author(const struct load *load)
+{
+    if (load && load->maker && load->maker->event.author)
+        return &load->maker->event;
+    return load && load->event.author ? &load->event : NULL;
+}
+
+static const char *origin_by_evidence(struct census *census, struct index *known,
+                                      const char *symbol, const struct load *load)
+{
+    struct span package = dsl_numba_package(symbol);
+    if (package.length && !span_is(package, "__main__"))
+        return pooled(census, names_package_origin(package));
+    const struct event *event = event_with_author(load);
+    const char *author = event ? event->author : package.length ? "program" : NULL;
+    /* A framework compiles any name that it is given, so only its own names count. */
+    if (event && event->through_framework && !load->holder)
+        return names_generator(symbol) ?: author;
+    return origin_by_table(known, symbol, load) ?: author;
+}
+
+static const char *namespace_of(struct census *census, const struct kernel *kernel)
+{
+    struct span name = names_namespace(kernel->symbol);
+    return name.length < SHORTEST_NAMESPACE ? NULL : pooled(census, name);
 }
 
 void kernels_attribute(struct census *census)
@@ -163,18 +190,18 @@ void kernels_attribute(struct census *census)
         kernel->library = load ? load->library : NULL;
         kernel->origin = text_pool_add(&census->texts, origin_by_rule(census, kernel));
         if (!kernel->origin)
-            kernel->origin = origin_by_table(&files, kernel->symbol, load);
+            kernel->origin = origin_by_evidence(census, &files, kernel->symbol, load);
         if (!kernel->origin)
-            SLOT(&sharers, digest_of_pointer(prefix_of(census, kernel)))->number++;
+            SLOT(&sharers, digest_of_pointer(namespace_of(census, kernel)))->number++;
     }
     vector_each(each, &census->kernels) {
         struct kernel *kernel = *each;
         if (kernel->origin)
             continue;
         const struct load *load = main_load(kernel);
-        const char *prefix = prefix_of(census, kernel);
-        if (prefix && index_number(&sharers, digest_of_pointer(prefix)) >= KERNELS_FOR_AN_ORIGIN)
-            kernel->origin = prefix;
+        const char *scope = namespace_of(census, kernel);
+        if (scope && index_number(&sharers, digest_of_pointer(scope)) >= KERNELS_FOR_AN_ORIGIN)
+            kernel->origin = scope;
         else if (load && library_file(load) == load->event.process->program)
             kernel->origin = "program";
         else

@@ -29,6 +29,7 @@ static struct event event_of(struct reader *reader, const struct trace_event *re
                           .result = record->result,
                           .left_out = record->paused || !in_scope,
                           .late = phase && phase->detail & TRACE_PHASE_STEADY};
+    read_author(reader, record, &event);
     const char *texts[] = {event.phase, event.caller, event.function, event.line};
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
         reader_spend_text(reader, texts[i]);
@@ -62,6 +63,8 @@ static void add_load(struct reader *reader, trace_ref ref)
                           .file = reader_text(reader, record->file),
                           .image = record->image};
     load->package = package_of(reader, record->holder ? record->holder : record->event.caller);
+    if (record->holder)
+        load->event.author = author_of_object(reader, record->holder);
     *APPEND(&reader->census->loads) = load;
     memo_of(reader, record)->made = load;
 

@@ -16,7 +16,7 @@ static struct index images_built(const struct reader *reader)
 
 /* Two loads are equal if they agree in all that decides a kernel's origin, library and `built`. */
 struct traits {
-    uint64_t words[9];
+    uint64_t words[10];
 };
 
 static struct traits traits_of(const struct load *load)
@@ -24,8 +24,9 @@ static struct traits traits_of(const struct load *load)
     const struct process *process = load->event.process;
     return (struct traits){{load->image.digest.low, load->image.digest.high, load->image.format,
                             (uintptr_t)load->holder, (uintptr_t)load->event.caller,
-                            (uintptr_t)load->package, (uintptr_t)load->first_launched,
-                            (uintptr_t)process->program, process->record.cold}};
+                            (uintptr_t)load->package, (uintptr_t)load->event.author,
+                            (uintptr_t)load->first_launched, (uintptr_t)process->program,
+                            process->record.cold | load->event.through_framework << 8}};
 }
 
 static struct load *first_equal_load(struct census *census, struct load *load)

@@ -142,6 +142,8 @@ struct event {
     uint64_t at_ns, ns;
     const char *phase, *caller;  /* `caller` is the base name of a shared object or the program */
     const char *function, *line; /* the Python code that made it, and the user's line; or NULL */
+    const char *author;          /* the package that the code came from, or NULL */
+    bool through_framework;      /* a framework such as CuPy made the call for the author */
     int result;
     bool left_out; /* by a pause, --phase, --range or --since */
     bool late;

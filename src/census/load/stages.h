@@ -12,6 +12,10 @@ void read_compiles_and_loads(struct reader *reader);
 void read_counters(struct reader *reader);
 void read_gpu_times(struct reader *reader);
 
+/* authors.c. The first returns the package that a shared object is part of, or NULL. */
+const char *author_of_object(struct reader *reader, trace_ref object);
+void read_author(struct reader *reader, const struct trace_event *record, struct event *event);
+
 /* evidence.c */
 void evidence_of_launches(struct reader *reader, const struct activity *activity);
 void evidence_of_time(struct reader *reader, const struct activity *activity);

@@ -34,6 +34,30 @@ Test(label, drops_hashes_and_build_details)
     expect_label("_Z14gemm_f16f16f32i", "gemm_f16f16f32");
 }
 
+Test(label, finds_the_function_and_types_of_a_julia_kernel)
+{
+    expect_label("_Z3_1215CuKernelContext13CuDeviceArrayI7Float32Li1ELi1EE11BroadcastedI12CuArraySt"
+                 "yleILi1E12DeviceMemoryE5TupleI5OneToI5Int64EE4tanh5TupleI8ExtrudedI13CuDeviceArra"
+                 "yI7Float32Li1ELi1EEEEE",
+                 "broadcast<tanh, Float32>");
+    expect_label("_Z22partial_mapreduce_grid8identity3max7Float6416CartesianIndicesILi1E5TupleI5One"
+                 "ToI5Int64EEES8_3ValILb1EE13CuDeviceArrayIS1_Li2ELi1EE",
+                 "partial_mapreduce_grid<identity, max, Float64>");
+    expect_label("_Z4vadd13CuDeviceArrayI7Float16Li1ELi1EES_I5Int32Li1ELi1EES1_",
+                 "vadd<Float16, Int32>");
+}
+
+Test(label, finds_the_class_or_function_of_a_cute_kernel)
+{
+    expect_label("kernel_cutlass_kernel_flash_attncuteflash_bwd_sm90FlashAttentionBackwardSm90_obje"
+                 "ct_at__tensorptrbf16gmemalign16o5121_tensorptrbf16gmemalign16o10241_0",
+                 "FlashAttentionBackwardSm90<bf16>");
+    expect_label("kernel_cutlass_split_sum_quackrmsnormRMSNorm_object_at__tensorptrf32gmemo1_0",
+                 "RMSNorm<split, f32>");
+    expect_label("kernel_cutlass_add_kernel_tensorptrf16gmemo1_tensorptri32genericalign4o1_0",
+                 "add_kernel<f16, i32>");
+}
+
 Test(label, qualifies_a_name_that_says_nothing)
 {
     expect_label("_ZN4blur6detail6kernelEPf", "blur::kernel");

@@ -34,7 +34,11 @@ Test(origin, weighs_the_name_against_the_library)
         {"_Z4cubev", NULL, "none"},
         {"_Z23ncclDevKernel_AllReducev", "libtorch_cuda.so", "nccl"},
         {"__nv_static_8__5_a_cu___ZN6Kokkos4Impl3runEv", NULL, "kokkos"},
-        {"_ZN8__main__4blurB2v1Ei", NULL, "numba"},
+        {"nvkernel_relax_F1L88_3", NULL, "openmp"},
+        {"_Z3_1215CuKernelContext13CuDeviceArrayI7Float32Li1ELi1EE", NULL, "julia"},
+        {"_Z4vadd13CuDeviceArrayI7Float32Li1ELi1EES1_S1_", NULL, "julia"},
+        {"kernel_cutlass_kernel_flash_attncuteflash_fwdForward_object_at__0", NULL, "flash_attn"},
+        {"kernel_cutlass_add_tensorptrf32gmemo1_0", NULL, "cutlass"},
         {"", "", "none"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
@@ -52,12 +56,11 @@ Test(origin, names_libraries)
     cr_expect_null(names_library(NULL));
 }
 
-Test(origin, finds_a_prefix_worth_grouping_by)
+Test(origin, finds_a_namespace_worth_grouping_by)
 {
     static const char *const cases[][2] = {
-        {"mylib_blur", "mylib"},
-        {"_mylib_blur", "mylib"},
-        {"_Z10mylib_blurv", "mylib"},
+        {"correlate_rows", ""},
+        {"_Z10mylib_blurv", ""},
         {"_ZN5mylib6detail4blurEv", "mylib"},
         {"_ZN12_GLOBAL__N_15mylib4blurEv", "mylib"},
         {"saxpy", ""},
@@ -66,12 +69,8 @@ Test(origin, finds_a_prefix_worth_grouping_by)
         {"_ZN6detail4blurEv", ""},
         {"_Z", ""},
     };
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        const char *start;
-        size_t length = names_prefix_length(cases[i][0], &start);
-        cr_expect(length == strlen(cases[i][1]) && memcmp(start, cases[i][1], length) == 0, "%s",
-                  cases[i][0]);
-    }
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        cr_expect(span_is(names_namespace(cases[i][0]), cases[i][1]), "%s", cases[i][0]);
 }
 
 Test(origin, spots_names_that_tell_nothing)

@@ -79,10 +79,10 @@ Test(properties, labels_are_short_balanced_and_distinct, .timeout = 100)
         free(names_demangle(mutants[i]));
         names_origin(mutants[i], mutants[i]);
         names_is_generic(mutants[i]);
-        const char *start;
-        size_t length = names_prefix_length(mutants[i], &start);
-        if (start < mutants[i] || start + length > strchr(mutants[i], '\0'))
-            cr_assert_fail("the prefix lies outside %s", mutants[i]);
+        struct span scope = names_namespace(mutants[i]);
+        if (scope.length &&
+            (scope.start < mutants[i] || span_end(scope) > strchr(mutants[i], '\0')))
+            cr_assert_fail("the namespace lies outside %s", mutants[i]);
     }
     cr_assert(names_distinguish(labels, (const char *const *)mutants, count));
     cr_expect_eq(count_distinct(labels, count), count);
