@@ -14,6 +14,9 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 enum {
     TEXT_MAX = 4096,
     LINE_TABLE_HEAD = 64,
@@ -226,7 +229,7 @@ static uint64_t digest_through_kernel(struct python_reader *reader, uintptr_t st
 ALWAYS_INLINE uint64_t digest_bytes(struct python_reader *reader, uintptr_t start, size_t size)
 {
     return unlikely(reader->through_kernel) ? digest_through_kernel(reader, start, size)
-                                            : digest_of((const void *)start, size, 0).high;
+                                            : XXH3_64bits((const void *)start, size);
 }
 
 ALWAYS_INLINE uint64_t digest_text(struct python_reader *reader, uintptr_t field)
