@@ -1,21 +1,9 @@
 /* Exports the functions that include/kprof.h and the Python package call. */
-#include "record/core/caller_state.h"
 #include "record/core/context.h"
 #include "record/core/process.h"
 #include "record/core/totals.h"
 
 #include <string.h>
-
-/* A thread takes the reader while it uses it. Another that finds none makes its own. */
-static bool read_totals(struct totals *totals)
-{
-    static struct totals_reader *spare;
-    KEEP_CALLER_STATE();
-    struct totals_reader *reader = __atomic_exchange_n(&spare, NULL, __ATOMIC_ACQ_REL);
-    bool read = totals_read(&reader, totals, NULL);
-    totals_reader_free(__atomic_exchange_n(&spare, reader, __ATOMIC_ACQ_REL));
-    return read;
-}
 
 #pragma GCC visibility push(default)
 
@@ -39,9 +27,7 @@ long long kprof_api_count(const char *what)
         return context_is_paused();
     if (strcmp(what, "pauses") == 0)
         return (long long)record_pause_count();
-    struct totals totals;
-    if (!read_totals(&totals))
-        return -1;
+    struct totals totals = totals_so_far(NULL);
     const struct {
         const char *word;
         uint64_t count;
@@ -72,10 +58,10 @@ int kprof_api_read(struct totals_reader **reader, struct totals *totals, totals_
 /* The package of release 0.1.0 calls this. A symbol may come more than once. */
 int kprof_api_each_kernel(totals_visitor *visit)
 {
-    struct totals_reader *reader = NULL;
-    int result = visit ? kprof_api_read(&reader, &(struct totals){0}, visit) : -1;
-    totals_reader_free(reader);
-    return result;
+    if (!process_can_record() || !visit)
+        return -1;
+    totals_so_far(visit);
+    return 0;
 }
 
 #pragma GCC visibility pop

@@ -158,10 +158,31 @@ def test_a_census_takes_no_longer_after_thousands_of_kernels(python):
             return min(times)
 
         with kprof.census() as whole:
-            early, _, late = fastest(0, 100), fastest(100, 4800), fastest(4900, 100)
+            early, _, late = fastest(0, 500), fastest(500, 4000), fastest(4500, 500)
         assert whole.kernels == {f"k{number}": 2 for number in range(5000)}
-        # Listing the old kernels made this several hundred times slower.
-        assert late < 15 * early, (early, late)
+        assert late < 3 * early, (early, late)
+    """)
+
+
+@pytest.mark.parametrize("again", [3, 5000])
+def test_kernels_that_were_long_idle_count_again(python, again):
+    python.run(f"""
+        from concurrent.futures import ThreadPoolExecutor
+
+        other = ThreadPoolExecutor(1)
+        other.submit(launch, 1, "other").result()
+        for number in range(5000):
+            with kprof.census():
+                launch(1, f"k{{number}}")
+        with kprof.census() as c:
+            other.submit(launch, 4, "other").result()
+            names = [f"k{{number * 999 % 5000}}" for number in range({again})]
+            for name in names:
+                launch(2, name)
+            assert other.submit(lambda: c.launches).result() == 4 + 2 * {again}
+            launch(5, "k4999")
+        expected = dict.fromkeys(names, 2) | {{"other": 4}}
+        assert c.kernels == expected | {{"k4999": 5 + expected.get("k4999", 0)}}
     """)
 
 

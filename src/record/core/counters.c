@@ -4,6 +4,7 @@
 #include "record/core/context.h"
 #include "record/core/define.h"
 #include "record/core/thread.h"
+#include "record/core/totals.h"
 
 #include <string.h>
 
@@ -164,15 +165,18 @@ struct counter counter_in_context(struct trace_cell key)
 
 struct counter kernel_counter(struct trace_cell key)
 {
-    struct counter counter = counter_in_context(key);
-    if (counter.count)
-        return counter;
     if (!key.subject)
         return (struct counter){&record_header()->tallies[TRACE_TALLY_LOST_LAUNCHES], true};
+    struct counter counter = counter_in_context(key);
+    bool is_cell = counter.count;
     struct trace_kernel *kernel = record_body(key.subject);
-    return (struct counter){key.outcome == TRACE_RAN_IN_GRAPH ? &kernel->without_cell_in_graphs
-                                                              : &kernel->without_cell,
-                            true};
+    if (!is_cell)
+        counter =
+            (struct counter){key.outcome == TRACE_RAN_IN_GRAPH ? &kernel->without_cell_in_graphs
+                                                               : &kernel->without_cell,
+                             true};
+    totals_note_use(counter.count, is_cell);
+    return counter;
 }
 
 trace_ref launch_config_of(trace_ref kernel, const struct trace_launch_config *config)

@@ -12,12 +12,18 @@ struct totals {
     bool exact;
 };
 
-/* Remembers what it has read, so that each record is read once. One thread at a time may use it. */
-struct totals_reader;
-
+/* It may be called several times for one kernel. */
 typedef void totals_visitor(const char *symbol, long long launches);
 
-/* `*reader` is NULL at first. Unless `visit` is NULL, it is told of the launches since the reader's
- * last call, perhaps several times for one kernel. This gives false when out of memory. */
-bool totals_read(struct totals_reader **reader, struct totals *totals, totals_visitor *visit);
-void totals_reader_free(struct totals_reader *reader);
+/* Reads the whole trace, and allocates nothing. `visit` may be NULL. */
+struct totals totals_so_far(totals_visitor *visit);
+
+/* Remembers what it has read, for one process. One thread at a time may use it, outside hooks. */
+struct totals_reader;
+
+/* Reads only what is new, and tells `visit` only of that. `*state` is NULL at first. This gives
+ * false when out of memory. */
+bool totals_read(struct totals_reader **state, struct totals *totals, totals_visitor *visit);
+
+/* Tells the readers that a kernel's counter was handed out. This needs the lock. */
+void totals_note_use(const uint64_t *count, bool is_cell);
