@@ -12,7 +12,7 @@
 #define get_address_PARAMS get_address_v1_PARAMS, CUdriverProcAddressQueryResult *status
 #define get_address_ARGS get_address_v1_ARGS, status
 
-/* The first version has no `status`, and on both our targets ignores a further argument. */
+/* The first version has no `status`, and on x86-64 and AArch64 ignores a further argument. */
 static bool is_known_variant(struct call call, const char *symbol, const void *given,
                              cuuint64_t flags)
 {

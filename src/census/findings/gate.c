@@ -1,4 +1,4 @@
-/* Judges a comparison by the rules of --fail-on, and decides whether its two sides allow that. */
+/* Judges a comparison by the rules of --fail-on, if both runs have enough data for that. */
 #include "census/findings/gate.h"
 
 bool gate_has_rules(const struct gate *gate)

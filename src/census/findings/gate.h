@@ -1,4 +1,4 @@
-/* Judges a comparison by the rules of --fail-on, and decides whether its two sides allow that. */
+/* Judges a comparison by the rules of --fail-on, if both runs have enough data for that. */
 #pragma once
 
 #include "census/tables/compare.h"
@@ -22,10 +22,10 @@ enum verdict {
     VERDICT_FAILED
 };
 
-/* Why a side's counts do not stand for a whole run. */
+/* Why one run's counts may be incomplete, or cannot be compared. */
 enum doubt {
     DOUBT_NONE,
-    DOUBT_NO_LATE,
+    DOUBT_NO_LATE, /* nothing says when the warm-up ends, so no compile can be called late */
     DOUBT_NOTHING_COUNTED,
     DOUBT_CUT_SHORT,
     DOUBT_UNKNOWN_END,

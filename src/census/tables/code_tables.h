@@ -15,7 +15,7 @@ struct code_event {
 
 typedef VECTOR(struct code_event) code_event_list;
 
-/* Those that --filter and the scope let through: the builds, then the loads. Free its `items`. */
+/* Returns the builds and then the loads that match --filter, --phase and --range. Free `items`. */
 code_event_list code_events(const struct census *census);
 
 /* The rows for `compile_table`, `link_table` and `load_table`. */

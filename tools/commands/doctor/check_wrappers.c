@@ -89,7 +89,7 @@ static void check_loading(struct check *check, size_t built)
         PROBE_SELF("run", "--quiet", "--calls", "all", "--", own_command(), INSPECT("preload"));
     if (probe->failure || (size_t)number_at(probe->answer, "wrappers") < built) {
         if (probe->failure)
-            check_note(check, "a program under them %s", probe->failure);
+            check_note(check, "a test program with the wrappers %s", probe->failure);
         else
             check_note(check, "not all of them load");
         check_problem(check, STATUS_FAILED, "the wrappers do not load", "Install kprof again.");

@@ -73,7 +73,7 @@ static char *stem_for(const struct build *build, const char *source)
     vector_each(kernel, &build->event.kernels)
         if (!busiest || (*kernel)->launches > busiest->launches)
             busiest = *kernel;
-    /* The census's label would depend on what else is in the run. */
+    /* The label in a report would depend on what else is in the run. */
     char *label = busiest ? must(names_label(busiest->symbol)) : NULL;
     char *stem = label ? stem_of(label, strlen(label)) : stem_from_source(source);
     free(label);
@@ -306,7 +306,7 @@ bool dump_sources(const struct census *census, const char *folder)
                  "larger --max-mb if the cap was reached",
                  dump.without_source, plural(dump.without_source, "compile has", "compiles have"));
     if (ok && dump.unseen)
-        complain("%zu %s to NVRTC by a private route, as cuDNN's do, and cannot be written",
+        complain("%zu %s to NVRTC through an internal API (cuDNN does this), and cannot be written",
                  dump.unseen, plural(dump.unseen, "source came", "sources came"));
     if (!ok || (dump.without_source && !dump.written))
         return false;

@@ -14,7 +14,7 @@ static int compare_rows(const void *left, const void *right, void *wanted)
     enum row_order by = *(enum row_order *)wanted;
     int order = by == ROWS_BY_ORIGIN ? strcmp(a->origin, b->origin) : 0;
     if (!order && (by == ROWS_BY_RATE || by == ROWS_BY_ORIGIN))
-        order = most_first(a->pace.gained, b->pace.gained);
+        order = most_first(a->pace.new_launches, b->pace.new_launches);
     if (!order && by != ROWS_BY_NAME)
         order = most_first(a->pace.launches, b->pace.launches);
     return order ? order : strcmp(a->label, b->label);
@@ -121,10 +121,10 @@ static const struct watch *watch_of(const struct view *view)
 
 static struct value share_of(const struct row *row, const struct watch *watch)
 {
-    if (isnan(watch_rate(watch, &watch->total)) || !watch->total.gained)
+    if (isnan(watch_rate(watch, &watch->total)) || !watch->total.new_launches)
         return as_text("-");
-    return take_text(
-        text_format("%s", SHARE_TEXT(fraction_of(row->pace.gained, watch->total.gained))));
+    return take_text(text_format(
+        "%s", SHARE_TEXT(fraction_of(row->pace.new_launches, watch->total.new_launches))));
 }
 
 /* clang-format off */
@@ -132,7 +132,7 @@ static struct value share_of(const struct row *row, const struct watch *watch)
 #define PACE_COLUMNS(X, pace)                                                                      \
     X(launches, "LAUNCHES", COUNT, IN_JSON, as_count((pace).launches), .is_detail = true)          \
     X(new_launches, NULL, COUNT, IN_JSON,                                                          \
-      known_if(!isnan(watch_rate(watch_of(view), &(pace))), as_count((pace).gained)))              \
+      known_if(!isnan(watch_rate(watch_of(view), &(pace))), as_count((pace).new_launches)))        \
     X(launches_per_s, NULL, REAL, IN_JSON, as_real(watch_rate(watch_of(view), &(pace))))
 
 #define RATE_COLUMNS(X)                                                                            \

@@ -65,8 +65,8 @@ static void advance(struct pace *pace, int64_t growth, bool is_timely)
     if (growth <= 0)
         return;
     add_to(&pace->launches, growth);
-    add_to(&pace->gained, growth);
-    pace->is_unmeasured |= !is_timely;
+    add_to(&pace->new_launches, growth);
+    pace->rate_is_unknown |= !is_timely;
 }
 
 static void add_counts(struct watch *watch, struct source *source, const struct census *one,
@@ -323,8 +323,8 @@ uint64_t watch_next_due(const struct watch *watch, uint64_t interval_ns)
 
 double watch_rate(const struct watch *watch, const struct pace *pace)
 {
-    bool is_measured = watch->interval_ns && !pace->is_unmeasured;
-    return is_measured ? (double)pace->gained * SECOND_NS / (double)watch->interval_ns : NAN;
+    bool is_measured = watch->interval_ns && !pace->rate_is_unknown;
+    return is_measured ? (double)pace->new_launches * SECOND_NS / (double)watch->interval_ns : NAN;
 }
 
 void watch_move_on(struct watch *watch)

@@ -6,8 +6,8 @@
 
 struct pace {
     uint64_t launches;
-    uint64_t gained;    /* in the last interval */
-    bool is_unmeasured; /* some of the gain may be older than that interval */
+    uint64_t new_launches; /* in the last interval */
+    bool rate_is_unknown;  /* some of the gain may be older than that interval */
 };
 
 struct row {
