@@ -1,8 +1,8 @@
 record_sources = files(
     'features.c',
-    'core/cache.c', 'core/context.c', 'core/counters.c', 'core/define.c', 'core/environment.c',
-    'core/fork.c', 'core/lock.c', 'core/message.c', 'core/process.c', 'core/state.c',
-    'core/thread.c', 'core/totals.c', 'core/trace_file.c',
+    'core/budget.c', 'core/cache.c', 'core/context.c', 'core/counters.c', 'core/define.c',
+    'core/environment.c', 'core/fork.c', 'core/lock.c', 'core/message.c', 'core/name_folding.c',
+    'core/process.c', 'core/state.c', 'core/thread.c', 'core/totals.c', 'core/trace_file.c',
     'cuda/calls.c', 'cuda/captures.c', 'cuda/compiles.c', 'cuda/driver.c', 'cuda/graph_nodes.c',
     'cuda/graphs.c', 'cuda/image.c', 'cuda/image_file.c', 'cuda/kernels.c', 'cuda/launch.c',
     'cuda/modules.c', 'cuda/notes.c', 'cuda/operations.c', 'cuda/resources.c', 'cuda/streams.c',

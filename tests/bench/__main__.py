@@ -18,6 +18,7 @@ from bench import (
     many_modules,
     memory,
     merge,
+    month,
     page,
     soak,
     standin_contexts,
@@ -43,6 +44,7 @@ BENCHMARKS = {
     "merge": merge,
     "page": page,
     "soak": soak,
+    "month": month,
     "jit-cost": jit_cost,
 }
 COMPARABLE = [name for name, benchmark in BENCHMARKS.items() if hasattr(benchmark, "compare")]

@@ -6,9 +6,10 @@ foreach timer : ['standin_launch', 'standin_operations', 'gpu_launch', 'many_mod
                dependencies: [cuda_headers, dl, threads])
 endforeach
 
-shared_library('standin_contexts', 'standin_contexts.c', 'rig.c',
-               link_args: standin_cuda.full_path(), link_depends: standin_cuda,
-               dependencies: [cuda_headers, dl, threads])
+foreach name : ['month', 'standin_contexts']
+    shared_library(name, name + '.c', 'rig.c', link_args: standin_cuda.full_path(),
+                   link_depends: standin_cuda, dependencies: [cuda_headers, dl, threads])
+endforeach
 
 shared_library('unhook', 'unhook.c', dependencies: dl,
                include_directories: [src_include, include_directories('../../hooks')])

@@ -111,7 +111,7 @@ def test_programs_made_by_a_private_route(lab):
     ]
     assert run.by("built") == {"nvrtc": 2}
     assert table(run).count("source not observed") == 2
-    assert "2 sources came to NVRTC by a private" in lab.kprof("jit", "--dump", "out").stderr
+    assert "2 sources came to NVRTC through an" in lab.kprof("jit", "--dump", "out").stderr
 
 
 def test_loads_from_files(lab):

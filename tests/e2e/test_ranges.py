@@ -158,19 +158,16 @@ def test_a_million_names(lab, names, cap):
     run = lab.run("ranges", "many_names", count, names, KPROF_MAX_MB=cap)
     assert run.launches == {"work": count, "late": 3}
     assert run.report["exact"]
-    assert has_note(run, FOLDED)
+    assert has_note(run, "folded into #")
     assert run.size <= 1 << 20
     assert lab.sanitized or int(run.stdout) - int(few.stdout) < 16 << 10
-    groups = run.by("range")
-    assert sum(groups.values()) == count + 3
-    if names == "numbers":
-        assert (groups["step 255/forward"], groups["step #/forward"]) == (1, count - 256)
+    assert run.by("range") == {"step #": 0, "step #/forward": count, "(no range)": 3}
 
 
 def test_folded_marks_stay_marks(lab):
     run = lab.run("ranges", "many_marks")
     assert run.by("range") == {"(no range)": 1}
-    assert marks(run)["other"] == 5000 - 4096
+    assert marks(run) == {"#": 5000}
 
 
 def test_forked_child_starts_outside_its_parents_ranges(lab):

@@ -51,9 +51,10 @@ def test_size_does_not_depend_on_the_number_of_launches(lab):
 def test_shapes_fold(lab):
     run = lab.run("launches", "changing_shapes")
     shapes = run.kernels["work"]["shapes"]
-    assert [shape["launches"] for shape in shapes if shape["grid"]] == 32 * [1]
-    assert [shape["launches"] for shape in shapes if shape["grid"] is None] == [100_000 - 32]
-    assert run.by("shape")["other"] == 100_000 - 32
+    kept = 32 + 2048
+    assert [shape["launches"] for shape in shapes if shape["grid"]] == kept * [1]
+    assert [shape["launches"] for shape in shapes if shape["grid"] is None] == [100_000 - kept]
+    assert run.by("shape")["other"] == 100_000 - kept
     assert run.report["exact"]
     assert run.size < MIB
 

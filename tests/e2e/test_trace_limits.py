@@ -145,11 +145,12 @@ def test_an_object_is_opened_once_under_all_its_paths(lab):
 
 def test_groups_past_their_memory_are_folded(lab):
     trace = Forged()
-    captures = [trace.ranges(1, f"capture {number}") for number in range(200)]
+    words = ["z" + first + second for first in "abcdefghij" for second in "abcdefghijklmnopqrst"]
+    captures = [trace.ranges(1, f"capture {word}") for word in words]
     above = trace.ranges(1, 20_000 * "x")
     # Only there to allow so much work.
     trace.add("string", "I300000x", 0)
-    steps = [trace.ranges(1, f"step {number}", above) for number in range(150)]
+    steps = [trace.ranges(1, f"step {word}", above) for word in words[:150]]
     trace.cells(trace.graph(captures), steps)
     printed = lab.kprof("report", trace.save(lab), "--by", "range", "--top", "1").stdout
     assert printed.startswith("30,000 launches")

@@ -1,6 +1,7 @@
 """Ranges and stacks of real programs, against torch.profiler, nsys and the programs' own text."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -55,6 +56,22 @@ def test_resnet_step_agrees_with_torch_profiler(tmp_path):
     assert by_line[forward] == groups(tmp_path, "range", "total_launches")["ResNet"]
     # The calling thread itself fills the first gradient with 1.
     assert groups(tmp_path, "line", "inferred") == {backward: by_line[backward] - 1}
+
+
+def test_emit_nvtx_gives_one_row_for_each_kind_of_operator(tmp_path):
+    workload = programs.Script("ResNet-18 under emit_nvtx", "emit_nvtx.py", "torchvision")
+    rows = {}
+    for steps in 1, 100:
+        folder = tmp_path / str(steps)
+        folder.mkdir()
+        record(workload, folder, "", steps)
+        rows[steps] = groups(folder, "range")
+        del rows[steps]["(no range)"]
+    print(rows[100])
+    assert rows[100] == {key: 100 * launches for key, launches in rows[1].items()}
+    kinds = {re.sub(r", (seq|op_id) = #", "", key) for key in rows[1]}
+    assert len(kinds) == len(rows[1])
+    assert not any(re.search(r"= \d", key) for key in kinds)
 
 
 @pytest.mark.skipif(not machine.NSYS, reason="no nsys on PATH or in KPROF_NSYS")

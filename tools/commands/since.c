@@ -2,26 +2,31 @@
 #include "commands/since.h"
 
 #include "base/complain.h"
+#include "census/load/folding.h"
 #include "census/tables/dimensions.h"
 #include "census/tables/subtract.h"
 #include "formats/json.h"
 #include "formats/saved.h"
 #include "formats/saved_rows.h"
 
-/* A stream, thread or device has a longer key once other processes have joined the run. */
-static void update_keys(const struct census *census, const struct census *earlier, json_t *groups)
+/* A key may have changed since the earlier report: a name may be folded now, and a stream, thread
+ * or device has a longer key once other processes have joined the run. */
+static void update_keys(const struct census *census, const struct census *earlier, json_t *rows)
 {
-    if (!census->several_traces || !census->options.by || earlier->processes.count != 1)
-        return;
-    vector_each(process, &census->processes) {
-        if (strcmp((*process)->id, earlier->processes.items[0]->id) != 0)
-            continue;
-        for (size_t i = 0; i < json_array_size(groups); i++) {
-            json_t *group = json_array_get(groups, i);
-            const char *key = json_string_value(json_object_get(group, "key"));
-            json_object_set_new(
-                group, "key", json_take_text(key_among_several(key, census->options.by, *process)));
-        }
+    const struct dimension *by = census->options.by;
+    const struct process *alone = NULL;
+    vector_each(process, &census->processes)
+        if (census->several_traces && earlier->processes.count == 1 &&
+            strcmp((*process)->id, earlier->processes.items[0]->id) == 0)
+            alone = *process;
+    bool has_names = by == DIMENSION(RANGE) || by == DIMENSION(PHASE);
+    for (size_t i = 0; by && (has_names || alone) && i < json_array_size(rows); i++) {
+        json_t *row = json_array_get(rows, i);
+        const char *key = json_string_value(json_object_get(row, "key"));
+        if (key)
+            json_object_set_new(row, "key",
+                                json_take_text(has_names ? key_as_folded(census, key)
+                                                         : key_among_several(key, by, alone)));
     }
 }
 
@@ -35,6 +40,7 @@ static void subtract(struct census *census, const struct json_file *own_file,
         FAIL("--since %s: %s was subtracted from that run already", file->path, census->since);
     saved_check_scope(earlier, file->path, &census->options);
     update_keys(census, earlier, json_object_get(file->root, "groups"));
+    update_keys(census, earlier, json_object_get(file->root, "marks"));
 
     struct snapshot then = saved_snapshot(earlier, *file);
     const char *shrunk = census_subtract(census, earlier, &then, file->path);

@@ -1,5 +1,6 @@
 /* Adds a trace's compiles, links and loads to the census. */
 #include "census/load/contexts.h"
+#include "census/load/folding.h"
 #include "census/load/stages.h"
 
 /* Returns the base name of a loaded object. An empty path stands for the program. */
@@ -18,11 +19,11 @@ static struct event event_of(struct reader *reader, const struct trace_event *re
     const level_list *levels =
         levels_of(reader, record->context, 0, reader->census->options.keep_callers);
     const struct level *maker = level_that_compiled(levels);
-    const struct level *own = level_to_change(levels, NULL);
+    const struct level *own = innermost_user_frame(levels, NULL);
     struct event event = {.process = reader->process,
                           .at_ns = record->at_ns,
                           .ns = record->ns <= INT64_MAX ? record->ns : INT64_MAX,
-                          .phase = phase ? reader_text(reader, phase->name) : NULL,
+                          .phase = phase ? context_name(reader, phase) : NULL,
                           .caller = object_name(reader, record->caller),
                           .function = maker ? maker->place->function : NULL,
                           .line = own ? own->place->line : NULL,

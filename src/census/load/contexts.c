@@ -1,6 +1,7 @@
 /* Expands a context of a trace into its ranges and stack frames. */
 #include "census/load/contexts.h"
 
+#include "census/load/folding.h"
 #include "names/label.h"
 
 static void add_frames(level_list *levels, const place_list *places, bool inferred,
@@ -32,7 +33,8 @@ static void unroll(struct reader *reader, trace_ref ref, size_t *budget, bool wi
         switch (node->kind) {
         case TRACE_CONTEXT_RANGE:
         case TRACE_CONTEXT_MARK:
-            *APPEND(levels) = (struct level){.range = reader_name(reader, node->name),
+            *APPEND(levels) = (struct level){.recorded = reader_name(reader, node->name),
+                                             .range = context_name(reader, node),
                                              .domain = reader_text(reader, node->detail)};
             break;
         case TRACE_CONTEXT_PYTHON:
@@ -108,7 +110,7 @@ enum ownership level_ownership(const level_list *levels, const struct level *lev
     return is_host_stub(levels, level, kernel) ? PLACE_FRAMEWORK : level->place->ownership;
 }
 
-const struct level *level_to_change(const level_list *levels, const struct kernel *kernel)
+const struct level *innermost_user_frame(const level_list *levels, const struct kernel *kernel)
 {
     const struct level *best = NULL;
     int best_rank = -1;

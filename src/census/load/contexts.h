@@ -1,11 +1,14 @@
-/* Expands a context of a trace into its ranges and stack frames, outermost first. */
+/* Lists the ranges and stack frames that a launch was inside, outermost first.
+ * A trace stores these as a "context", which has nothing to do with a CUcontext. */
 #pragma once
 
 #include "census/load/places.h"
 
 struct level {
+    const char *recorded;       /* the name of a range or mark, before the reader folded it */
     const char *range, *domain; /* of a range or mark */
-    const struct place *place;  /* of a frame; both are NULL where the preload folded levels */
+    const struct place
+        *place; /* of a frame; `range` and `place` are NULL where levels were left out */
     bool inferred;
     bool opens_capture; /* the stack that captured a graph's kernel starts here */
 };
@@ -20,6 +23,6 @@ enum ownership level_ownership(const level_list *levels, const struct level *lev
                                const struct kernel *kernel);
 /* Returns the innermost frame of the user's own code, or else the nearest thing to that, or NULL if
  * there are no frames. `kernel` may be NULL. */
-const struct level *level_to_change(const level_list *levels, const struct kernel *kernel);
+const struct level *innermost_user_frame(const level_list *levels, const struct kernel *kernel);
 /* Returns the innermost Python frame outside the framework that compiles, or else any. */
 const struct level *level_that_compiled(const level_list *levels);

@@ -1,5 +1,6 @@
 /* Collects the numbers that findings need, while a trace is in memory. */
 #include "census/load/contexts.h"
+#include "census/load/folding.h"
 #include "census/load/stages.h"
 #include "census/load/words.h"
 
@@ -32,7 +33,7 @@ static const char *place_of(struct reader *reader, trace_ref context, trace_ref 
                             const struct kernel *kernel)
 {
     const level_list *levels = levels_of(reader, context, capture, true);
-    const struct level *level = level_to_change(levels, kernel);
+    const struct level *level = innermost_user_frame(levels, kernel);
     return level ? level->place->line : range_path(reader->census, levels);
 }
 
@@ -159,7 +160,7 @@ static void find_step(struct reader *reader, trace_ref context, struct sync_site
         }
     }
     const struct trace_context *node = trace_body(&reader->trace, step, TRACE_CONTEXT);
-    const char *name = node ? reader_text(reader, node->name) : NULL;
+    const char *name = node ? context_name(reader, node) : NULL;
     const uint64_t member[] = {(uintptr_t)site->place, (uintptr_t)reader->process, step, 0};
     if (name && (!site->step || site->step == name) &&
         set_add(&reader->census->scratch->seen, member, sizeof member)) {

@@ -157,6 +157,7 @@ void census_free(struct census *census)
     index_free(&scratch->seen);
     index_free(&scratch->children);
     index_free(&scratch->merged);
+    index_free(&scratch->folded_names);
     free(scratch->merged_launches.items);
     free(scratch);
 }

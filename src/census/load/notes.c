@@ -30,8 +30,9 @@ static void note_gaps(struct census *census)
         {TRACE_GAP_UNNAMED_KERNEL, 0, true,
          "The driver gave no name for some kernels; they are listed by their handles."},
         {TRACE_GAP_FOLDED_CONTEXTS, 0, true,
-         "There were too many different ranges or stacks to keep apart. Some are folded into names "
-         "with # for their numbers, or into \"other\"; no launch is lost."},
+         "There were too many different ranges or stacks to keep apart: more than 262,144, more "
+         "than fit into half of KPROF_MAX_MB, or more than 128 inside each other. Some are folded "
+         "into \"other\"; no launch is lost."},
         {TRACE_GAP_UNKNOWN_PYTHON, 0, true,
          "This Python interpreter is unknown to kprof, so no Python stacks were recorded. kprof "
          "reads CPython 3.10 to 3.15, and later versions whose _Py_DebugOffsets it understands."},
@@ -136,8 +137,26 @@ static void note_unbalanced_pops(struct census *census)
                     plural(pops, "pop", "pops"));
 }
 
+static void note_folding(struct census *census)
+{
+    if (census->scratch->folded_names.count)
+        census_note(census,
+                    "Counters and ids in the names of ranges, marks or phases are folded into #. "
+                    "A part of a name is folded if it has more than 512 values, or many that "
+                    "do not repeat. No launch is lost.");
+    vector_each(kernel, &census->kernels)
+        vector_each(count, &(*kernel)->configs)
+            if (!count->config.grid[0] && (*kernel)->configs.count > 1 &&
+                !(census->missing.gaps & (TRACE_GAP_SIZE_CAP | TRACE_GAP_WRITE_FAILED)))
+                census_note(census,
+                            "There were thousands of different launch configurations. After "
+                            "those, only frequent ones were kept apart, and the rest are "
+                            "folded into \"other\". No launch is lost.");
+}
+
 void notes_finish(struct census *census)
 {
+    note_folding(census);
     note_gaps(census);
     note_processes(census);
     note_unbalanced_pops(census);

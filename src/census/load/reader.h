@@ -49,6 +49,7 @@ struct memo {
         uint64_t launches; /* of a context: its own, and later those beneath it too */
     };
     uint64_t instances;
+    const char *name; /* of a range, mark or phase, after folding */
 };
 
 struct pending_place {
@@ -66,7 +67,7 @@ struct reader {
     struct trace_clock clock;
     struct memo *memos;
     struct index cells; /* by their own refs; filled on first use */
-    bool has_cells;
+    bool has_cells, preload_folded_names;
     struct index scopes, devices, resources;
     size_t next_kernel;
     level_list levels;

@@ -1,5 +1,6 @@
 /* Decides which contexts are inside --phase and --range. */
 #include "census/load/contexts.h"
+#include "census/load/folding.h"
 #include "census/load/stages.h"
 
 #include <fnmatch.h>
@@ -10,17 +11,33 @@ static bool fits(const char *wanted, const char *name)
     return strcmp(wanted, name) == 0 || fnmatch(wanted, name, 0) == 0;
 }
 
+/* The user may ask for a name as the program gave it, or as the report shows it. */
+static bool fits_either(struct reader *reader, const char *wanted, const char *shown,
+                        const char *recorded)
+{
+    if (!reader_spend(reader, strlen(recorded) / BYTES_PER_STEP))
+        return false;
+    if (fits(wanted, shown))
+        return true;
+    bool fits_recorded = shown != recorded && fits(wanted, recorded);
+    /* The preload may have folded further names that would have fitted. */
+    reader->census->scratch->scope_is_unsure |= fits_recorded && reader->preload_folded_names;
+    return fits_recorded;
+}
+
 static bool is_in_phase(struct reader *reader, const char *wanted, trace_ref context)
 {
     const struct trace_context *phase = reader_phase(reader, context);
-    const char *name = phase ? reader_text(reader, phase->name) : NULL;
-    return name && reader_spend(reader, strlen(name) / BYTES_PER_STEP) && fits(wanted, name);
+    return phase && phase->name &&
+           fits_either(reader, wanted, context_name(reader, phase),
+                       reader_name(reader, phase->name));
 }
 
 static bool is_in_range(struct reader *reader, const char *wanted, trace_ref context,
                         trace_ref capture)
 {
-    char *path = NULL;
+    char *shown = NULL;
+    char *recorded = NULL;
     bool found = false;
     bool folded = false;
     const level_list *levels = levels_of(reader, context, capture, false);
@@ -28,13 +45,13 @@ static bool is_in_range(struct reader *reader, const char *wanted, trace_ref con
         folded |= !level->range;
         if (found || !level->range || !reader_spend(reader, 0))
             continue;
-        char *longer = text_format("%s%s%s", path ? path : "", path ? "/" : "", level->range);
-        free(path);
-        path = longer;
-        reader_spend(reader, strlen(path) / BYTES_PER_STEP);
-        found = fits(wanted, level->range) || fits(wanted, path);
+        text_append(&shown, "/", "%s", level->range);
+        text_append(&recorded, "/", "%s", level->recorded);
+        found = fits_either(reader, wanted, level->range, level->recorded) ||
+                fits_either(reader, wanted, shown, recorded);
     }
-    free(path);
+    free(shown);
+    free(recorded);
     reader->census->scratch->scope_is_unsure |= folded && !found;
     return found;
 }
@@ -80,7 +97,7 @@ void scope_finish(struct census *census)
                             "their counts are those of the whole run.");
     if (census->scratch->scope_is_unsure) {
         census->exact = false;
-        census_note(census, "Some ranges were folded and may have been the one asked for, so the "
+        census_note(census, "Some names were folded and may have been the one asked for, so the "
                             "counts are a lower bound.");
     }
 }

@@ -15,7 +15,8 @@ struct scratch {
     struct index seen;      /* a set, for whatever must be added only once */
     struct index owned;     /* malloc'd sources and resources, by their content */
     struct index places, objects;
-    struct index merged; /* the first load or variant of each kind, with `merge_loads` */
+    struct index folded_names; /* what each name that was folded became */
+    struct index merged;       /* the first load or variant of each kind, with `merge_loads` */
     VECTOR(struct merged_launches) merged_launches;
     struct index children; /* groups, by list, parent and name */
 

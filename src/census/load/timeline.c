@@ -1,6 +1,7 @@
 /* Walks through the timeline of a process: its launches, ranges, operations and GPU kernels. */
 #include "census/load/timeline.h"
 
+#include "census/load/folding.h"
 #include "census/load/stages.h"
 #include "census/load/words.h"
 
@@ -296,6 +297,8 @@ const char *timeline_visit(struct census *census, struct process *process,
     if (error)
         return text_pool_take(&census->texts, text_format("%s: %s", process->path, error));
     const struct trace *trace = &walk.reader.trace;
+    if (census->options.phase || census->options.range)
+        fold_names(&walk.reader);
     walk.clock_start_ns = since_run_start(&walk, walk.reader.clock.at_ns);
     trace_each(ref, trace, TRACE_EVENTS)
         find_stretches(&walk, trace_body(trace, ref, TRACE_EVENTS));

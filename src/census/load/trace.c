@@ -2,6 +2,7 @@
 #include "census/load/trace.h"
 
 #include "census/load/calls.h"
+#include "census/load/folding.h"
 #include "census/load/resources.h"
 #include "census/load/stages.h"
 #include "names/distinguish.h"
@@ -84,6 +85,7 @@ static void add_header(struct reader *reader)
 static void read_records(struct reader *reader)
 {
     add_header(reader);
+    fold_names(reader);
     read_wrappers(reader);
     read_devices(reader);
     read_compiles_and_loads(reader);

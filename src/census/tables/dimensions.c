@@ -4,6 +4,7 @@
 #include "base/span.h"
 #include "census/load/calls.h"
 #include "census/load/contexts.h"
+#include "census/load/folding.h"
 #include "census/load/words.h"
 
 #include <inttypes.h>
@@ -101,7 +102,7 @@ static struct group *stack_group(struct placement *at)
 static struct group *place_group(struct placement *at, bool by_line)
 {
     const level_list *levels = levels_at(at, true);
-    const struct level *own = level_to_change(levels, kernel_at(at));
+    const struct level *own = innermost_user_frame(levels, kernel_at(at));
     if (own) {
         at->is_inferred = own->inferred;
         return child(at, NULL, by_line ? own->place->line : own->place->function);
@@ -207,7 +208,7 @@ static struct group *rank_group(struct placement *at)
 static struct group *phase_group(struct placement *at)
 {
     const struct trace_context *phase = reader_phase(at->reader, at->activity->cell->context);
-    const char *name = phase ? reader_text(at->reader, phase->name) : NULL;
+    const char *name = phase ? context_name(at->reader, phase) : NULL;
     return or_placeholder(at, name ? child(at, NULL, name) : NULL, "phase");
 }
 

@@ -1,14 +1,16 @@
 /* Builds the context tree, and keeps the phase and pause that the program has set. */
 #include "record/core/context.h"
 
+#include "record/core/budget.h"
 #include "record/core/caller_state.h"
 #include "record/core/define.h"
+#include "record/core/name_folding.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    PHASE_NAME_MAX = 1024,
+
     MOST_NODES = 1 << 18
 };
 
@@ -18,12 +20,15 @@ enum {
 static char *phase;
 static bool steady;
 
+static trace_ref phase_name; /* as it is recorded; 0 until that is needed */
+
 static uint32_t nodes;
 static uint64_t pauses;
 
 void context_after_fork(void)
 {
-    nodes = 0;
+    nodes = phase_name = 0;
+    name_folding_after_fork();
     this_thread.context = this_thread.call = 0;
 }
 
@@ -38,7 +43,10 @@ double context_fullness(void)
 trace_ref context_node(struct trace_context node)
 {
     uint32_t limit = context_fullness() < 1 ? MOST_NODES : 0;
-    return define_within(TRACE_CONTEXT, &node, sizeof node, &nodes, limit);
+    uint32_t before = nodes;
+    trace_ref ref = define_within(TRACE_CONTEXT, &node, sizeof node, &nodes, limit);
+    detail_add(nodes - before);
+    return ref;
 }
 
 trace_ref context_folded(trace_ref parent)
@@ -52,11 +60,30 @@ trace_ref context_folded(trace_ref parent)
     return ref ? ref : define(TRACE_CONTEXT, &node, sizeof node);
 }
 
+trace_ref context_name(const char *text, uint32_t kind, bool *is_settled)
+{
+    struct span name = name_fold(text, kind, is_settled);
+    return context_fullness() < 1 ? define_string(name.start, name.length)
+                                  : defined(TRACE_STRING, name.start, name.length);
+}
+
+static trace_ref current_phase_name(void)
+{
+    if (phase && !phase_name)
+        phase_name = context_name(phase, TRACE_CONTEXT_PHASE, &(bool){false});
+    /* A full tree still takes the few phases that a program usually has. */
+    static struct budget late_phases = {.free = 64, .step = 1};
+    if (phase && !phase_name)
+        phase_name =
+            define_text(budget_admits(&late_phases, digest_of_text(phase), 1) ? phase : "other");
+    return phase_name;
+}
+
 trace_ref context_in_phase(trace_ref context)
 {
     if (!phase && !steady)
         return context;
-    struct trace_context node = {context, TRACE_CONTEXT_PHASE, define_text(phase),
+    struct trace_context node = {context, TRACE_CONTEXT_PHASE, current_phase_name(),
                                  steady ? TRACE_PHASE_STEADY : 0};
     trace_ref ref = context_node(node);
     if (ref)
@@ -86,10 +113,15 @@ void record_phase(const char *name)
 {
     KEEP_CALLER_STATE();
     LOCKED();
-    char *next = name && *name ? strndup(name, PHASE_NAME_MAX) : NULL;
+    char *next = name && *name ? strndup(name, LONGEST_NAME) : NULL;
     free(__atomic_exchange_n(&phase, next, __ATOMIC_RELEASE));
+    bool was_steady = steady;
+    trace_ref name_before = phase_name;
     steady |= phase && strcmp(phase, STEADY_PHASE) == 0;
-    epoch_advance();
+    phase_name = 0;
+    /* Phases that are folded into one name keep their counters. */
+    if (!name_before || steady != was_steady || current_phase_name() != name_before)
+        epoch_advance();
     /* Write the node now: it tells readers that later loads and compiles are late ones. */
     if (steady && record_header())
         context_in_phase(0);

@@ -1,6 +1,7 @@
 /* Chooses the cell of the trace that counts a call, and drops detail to keep the trace small. */
 #include "record/core/counters.h"
 
+#include "record/core/budget.h"
 #include "record/core/context.h"
 #include "record/core/define.h"
 #include "record/core/thread.h"
@@ -8,7 +9,7 @@
 
 #include <string.h>
 
-/* With the limit in graphs.c, these keep the trace of any 64 kernels under 1 MiB. */
+/* With the budgets below and in graphs.c, these keep the trace of any 64 kernels under 1 MiB. */
 enum {
     NAMED_THREADS = 64,
     SPARE_POOLS = 64,
@@ -35,8 +36,13 @@ static struct {
     uint32_t threads, streams;
 } all;
 
+/* These are for what is past the limits of one kernel or site. */
+static struct budget more_configs = {.free = 2048, .step = 256};
+static struct budget more_cells = {.free = 4096, .step = 512};
+
 void counters_after_fork(void)
 {
+    more_configs.used = more_cells.used = 0;
     memset(&all, 0, sizeof all);
     this_thread.pool = NULL;
 }
@@ -87,8 +93,10 @@ static struct trace_cell *new_cells(struct cell_pool *pool, uint32_t count)
     return pool->next_cell - count;
 }
 
-/* A site is a subject in one context. A new cell is made only while its site has under `limit`. */
-static struct counter pool_counter(struct cell_pool *pool, struct trace_cell key, uint64_t limit)
+/* A site is a subject in one context. Once it has `limit` cells, a new one needs room in `budget`.
+ */
+static struct counter pool_counter(struct cell_pool *pool, struct trace_cell key, uint64_t limit,
+                                   struct budget *budget)
 {
     key.thread = pool->thread;
     key.count = (uintptr_t)pool;
@@ -99,11 +107,14 @@ static struct counter pool_counter(struct cell_pool *pool, struct trace_cell key
 
     const trace_ref site[] = {key.subject, key.context};
     uint64_t cells = memo_get(MEMO_CELLS_OF_SITE, site, sizeof site);
+    bool has_room =
+        cells < limit || (budget && budget_admits(budget, digest_of(&key, sizeof key, 0), 1));
     struct trace_cell *cell =
-        cells < limit ? new_cells(pool, trace_has_amounts(key.outcome) ? 2 : 1) : NULL;
+        has_room ? new_cells(pool, trace_has_amounts(key.outcome) ? 2 : 1) : NULL;
     if (!cell || !memo_set(MEMO_CELL, &key, sizeof key, (uintptr_t)&cell->count))
         return counter;
     memo_set(MEMO_CELLS_OF_SITE, site, sizeof site, cells + 1);
+    detail_add(1);
 
     /* Readers take no lock, and use the cell once `subject` is set. So that comes last. */
     cell->context = key.context;
@@ -130,27 +141,22 @@ static struct cell_pool *own_pool(void)
     return this_thread.pool;
 }
 
-struct counter counter_if_any(struct trace_cell key)
-{
-    return pool_counter(own_pool(), key, 0);
-}
-
 struct counter counter_for(struct trace_cell key)
 {
     if (!key.subject)
         return (struct counter){0};
-    struct counter counter = pool_counter(own_pool(), key, OWN_CELLS_PER_SITE);
+    struct counter counter = pool_counter(own_pool(), key, OWN_CELLS_PER_SITE, &more_cells);
     if (counter.count)
         return counter;
 
     if (key.stream)
         key.stream = other_stream(*(struct trace_stream *)record_body(key.stream));
-    counter = pool_counter(&all.common, key, CONFIG_CELLS_PER_SITE);
+    counter = pool_counter(&all.common, key, CONFIG_CELLS_PER_SITE, NULL);
     if (counter.count)
         return counter;
 
     key.config = 0;
-    return pool_counter(&all.common, key, UINT64_MAX);
+    return pool_counter(&all.common, key, UINT64_MAX, NULL);
 }
 
 struct counter counter_in_context(struct trace_cell key)
@@ -192,7 +198,8 @@ trace_ref launch_config_of(trace_ref kernel, const struct trace_launch_config *c
         return ref;
 
     uint64_t count = memo_get(MEMO_CONFIGS_OF_KERNEL, &kernel, sizeof kernel);
-    if (count < CONFIGS_PER_KERNEL)
+    if (count < CONFIGS_PER_KERNEL ||
+        budget_admits(&more_configs, digest_of(&key, sizeof key, 0), 1))
         ref = define(TRACE_LAUNCH_CONFIG, config, sizeof *config);
     if (ref && memo_set(MEMO_CONFIG_OF_KERNEL, &key, sizeof key, ref))
         memo_set(MEMO_CONFIGS_OF_KERNEL, &kernel, sizeof kernel, count + 1);

@@ -19,14 +19,12 @@ ALWAYS_INLINE void counter_add(struct counter counter, uint64_t count)
 
 /* Gives the calling thread's counter for `key`. Leave `key.count` and `key.thread` 0. */
 struct counter counter_for(struct trace_cell key);
-/* The same, but it never makes a new cell. */
-struct counter counter_if_any(struct trace_cell key);
 /* As counter_for, but in a half-full trace new contexts share a cell, to keep room for kernels. */
 struct counter counter_in_context(struct trace_cell key);
 /* For a key whose subject is a kernel or 0. It always gives a counter, if only a general one. */
 struct counter kernel_counter(struct trace_cell key);
 
-/* Gives 0 for a new launch configuration of a kernel that has too many. */
+/* Gives 0 for a new launch configuration that is not frequent, once there are too many. */
 trace_ref launch_config_of(trace_ref kernel, const struct trace_launch_config *config);
 trace_ref stream_of(struct trace_stream stream);
 

@@ -45,11 +45,6 @@ void captures_add_contexts(struct graph_listing *listing)
     }
 }
 
-bool captures_have_contexts(void)
-{
-    return LOAD(any);
-}
-
 void captures_after_fork(void)
 {
     index_forget(&captured);

@@ -11,5 +11,5 @@ void record_graph_destroying(CUgraph graph);
 
 /* These need the lock. */
 void captures_add_contexts(struct graph_listing *listing);
-bool captures_have_contexts(void);
+
 void captures_after_fork(void);

@@ -1,21 +1,30 @@
 /* Lists the kernel nodes of a graph and of its child graphs, by asking the driver. */
 #include "record/cuda/graph_nodes.h"
 
-#include "record/core/counters.h"
+#include "record/core/budget.h"
 #include "record/core/define.h"
 #include "record/cuda/driver.h"
 #include "record/cuda/kernels.h"
 #include "record/cuda/resources.h"
 
 enum {
-    DEEPEST_NESTING = 128
+    DEEPEST_NESTING = 128,
+    FREE_CONFIGS = 4096
 };
 
 typedef VECTOR(CUgraphNode) node_list;
 
 static void list_graph(struct graph_listing *listing, CUgraph graph, unsigned depth);
 
-struct trace_graph_entry graph_entry_of(const CUDA_KERNEL_NODE_PARAMS_v2 *params)
+/* Graphs that the program keeps may all have their own grids. Those that come and go may not. */
+static struct budget configs = {.free = FREE_CONFIGS, .step = 256};
+
+void graph_set_live_nodes(size_t count)
+{
+    configs.free = FREE_CONFIGS + 2 * count;
+}
+
+struct node_kernel graph_entry_of(const CUDA_KERNEL_NODE_PARAMS_v2 *params)
 {
     struct trace_launch_config config = {{params->gridDimX, params->gridDimY, params->gridDimZ},
                                          {params->blockDimX, params->blockDimY, params->blockDimZ},
@@ -23,7 +32,11 @@ struct trace_graph_entry graph_entry_of(const CUDA_KERNEL_NODE_PARAMS_v2 *params
     LOCKED();
     trace_ref kernel = params->func ? kernel_of(params->func, DRIVER_HANDLE, params->kern)
                                     : kernel_of(params->kern, DRIVER_HANDLE, NULL);
-    return (struct trace_graph_entry){kernel, launch_config_of(kernel, &config), .times = 1};
+    trace_ref ref = defined(TRACE_LAUNCH_CONFIG, &config, sizeof config);
+    if (kernel && !ref && record_fullness() < 0.5 &&
+        budget_admits(&configs, digest_of(&config, sizeof config, 0), 1))
+        ref = define(TRACE_LAUNCH_CONFIG, &config, sizeof config);
+    return (struct node_kernel){kernel, kernel ? ref : 0, 0};
 }
 
 static bool list_node(struct graph_listing *listing, CUgraphNode handle, unsigned depth)

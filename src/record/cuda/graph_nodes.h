@@ -6,12 +6,16 @@
 
 #include <cuda.h>
 
-/* A kernel node, or a child graph node followed by the `nested` nodes inside it. */
+struct node_kernel {
+    trace_ref kernel, config, context;
+};
+
+/* A kernel node, or a child graph node followed by the `nested` nodes inside it. A server may keep
+ * half a million of these. */
 struct graph_node {
     CUgraphNode handle;
-    bool is_kernel, disabled;
-    uint32_t nested;
-    struct trace_graph_entry runs;
+    struct node_kernel runs;
+    uint32_t nested : 30, is_kernel : 1, disabled : 1;
 };
 
 struct graph_listing {
@@ -22,4 +26,6 @@ struct graph_listing {
 
 /* Graphs that may update one another are listed in the same order. Contexts are left 0. */
 void graph_list(struct graph_listing *listing, CUgraph graph, bool is_loaded);
-struct trace_graph_entry graph_entry_of(const CUDA_KERNEL_NODE_PARAMS_v2 *params);
+struct node_kernel graph_entry_of(const CUDA_KERNEL_NODE_PARAMS_v2 *params);
+/* Says how many nodes the program's executable graphs have now. Needs the lock. */
+void graph_set_live_nodes(size_t count);

@@ -1,6 +1,7 @@
 /* Tracks which kernels each executable graph runs, and counts its replays. */
 #include "record/cuda/graphs.h"
 
+#include "record/core/budget.h"
 #include "record/core/caller_state.h"
 #include "record/core/context.h"
 #include "record/core/define.h"
@@ -9,22 +10,42 @@
 #include "record/cuda/graph_nodes.h"
 #include "record/cuda/resources.h"
 
-/* A graph that keeps getting new launch configurations would fill the trace with its versions.
- * Past these sizes, a replay of a new version adds to its kernels' counters instead. */
 enum {
-    GRAPH_BYTES = 160 << 10,
-    GRAPH_BYTES_WITH_CONTEXTS = 16 << 20
+    FREE_BYTES = 128 << 10,
+    ENTRIES_PER_DETAIL = 32 /* a graph's cell makes work for the reader with each entry */
+};
+
+/* A graph is recorded in full if there is room, and else without its launch configurations. The
+ * versions of a graph that keeps getting new grids then share one record. */
+enum form {
+    IN_FULL,
+    WITHOUT_CONFIGS,
+    FORMS
 };
 
 struct exec {
     struct graph_listing listing;
     struct index position_of_node; /* counts from 1, and is built when first needed */
-    struct trace_graph *content;   /* NULL after a change */
+    struct version {
+        struct digest digest; /* unknown after a change */
+        size_t size;
+        trace_ref ref;
+    } versions[FORMS];
     uint32_t generation;
 };
 
 TABLE static struct index execs;
-static uint64_t bytes_spent;
+static size_t live_nodes;
+/* In bytes. They grow with the graphs that the program keeps, however many those are. */
+static struct budget budgets[FORMS] = {{.step = 32 << 10}, {.step = 32 << 10}};
+
+static void add_live_nodes(ssize_t count)
+{
+    live_nodes += count;
+    graph_set_live_nodes(live_nodes);
+    for (enum form form = 0; form < FORMS; form++)
+        budgets[form].free = FREE_BYTES + 4 * live_nodes * sizeof(struct trace_graph_entry);
+}
 
 /* A forked child cannot use its parent's graphs, nor their refs. */
 static struct exec *exec_of(const void *handle)
@@ -40,8 +61,7 @@ static void invalidate_replays(void)
 
 static void changed(struct exec *exec)
 {
-    free(exec->content);
-    exec->content = NULL;
+    memset(exec->versions, 0, sizeof exec->versions);
     invalidate_replays();
 }
 
@@ -51,7 +71,7 @@ void record_graph_ending(CUgraphExec handle)
     LOCKED();
     struct exec *exec = index_remove(&execs, digest_of_pointer(handle)).pointer;
     if (exec) {
-        free(exec->content);
+        add_live_nodes(-(ssize_t)exec->listing.nodes.count);
         index_free(&exec->position_of_node);
         free(exec->listing.nodes.items);
         free(exec);
@@ -75,6 +95,7 @@ void record_graph_instantiated(CUgraphExec handle, CUgraph graph, unsigned long 
     struct exec *exec = calloc(1, sizeof *exec);
     if (exec && remember_pointer(&execs, digest_of_pointer(handle), exec)) {
         *exec = (struct exec){.listing = listing, .generation = fork_generation()};
+        add_live_nodes((ssize_t)listing.nodes.count);
     } else {
         free(exec);
         free(listing.nodes.items);
@@ -101,7 +122,7 @@ static struct graph_node *node_of(struct exec *exec, CUgraphNode handle)
     return position ? &exec->listing.nodes.items[position - 1] : NULL;
 }
 
-static void set_entry(struct exec *exec, struct graph_node *node, struct trace_graph_entry entry)
+static void set_entry(struct exec *exec, struct graph_node *node, struct node_kernel entry)
 {
     if (memcmp(&node->runs, &entry, sizeof entry) != 0) {
         node->runs = entry;
@@ -124,6 +145,8 @@ static void update(struct exec *exec, CUgraphNode child, const struct graph_list
         return;
     }
     for (size_t i = 0; i < count; i++) {
+        if (nodes[i].is_kernel != listing->nodes.items[i].is_kernel)
+            changed(exec);
         nodes[i].is_kernel = listing->nodes.items[i].is_kernel;
         set_entry(exec, &nodes[i], listing->nodes.items[i].runs);
     }
@@ -150,7 +173,7 @@ void record_graph_kernel_set(CUgraphExec handle, CUgraphNode node_handle,
     if (!process_record())
         return;
     KEEP_CALLER_STATE();
-    struct trace_graph_entry entry = graph_entry_of(params);
+    struct node_kernel entry = graph_entry_of(params);
     /* The driver ignores `ctx` when `func` is set, so it may then hold anything. */
     resources_record_node(entry.kernel, params, params->func ? NULL : params->ctx);
     LOCKED();
@@ -180,11 +203,10 @@ static int compare_entries(const void *a, const void *b)
     return memcmp(a, b, offsetof(struct trace_graph_entry, times));
 }
 
-/* Entries are sorted and merged, so that graphs that run the same kernels share one record. */
-static const struct trace_graph *content_of(struct exec *exec)
+/* Entries are sorted and merged, so that graphs that run the same kernels share one record.
+ * The result is malloc'd, or NULL. */
+static struct trace_graph *content_of(const struct exec *exec, enum form form)
 {
-    if (!exec || exec->content)
-        return exec ? exec->content : NULL;
     struct trace_graph *graph =
         malloc(sizeof *graph + exec->listing.nodes.count * sizeof *graph->entries);
     if (!graph)
@@ -192,7 +214,8 @@ static const struct trace_graph *content_of(struct exec *exec)
     size_t count = 0;
     vector_each(node, &exec->listing.nodes)
         if (node->is_kernel && !node->disabled)
-            graph->entries[count++] = node->runs;
+            graph->entries[count++] = (struct trace_graph_entry){
+                node->runs.kernel, form == IN_FULL ? node->runs.config : 0, node->runs.context, 1};
     qsort(graph->entries, count, sizeof *graph->entries, compare_entries);
 
     *graph = (struct trace_graph){.flags = exec->listing.flags};
@@ -202,64 +225,78 @@ static const struct trace_graph *content_of(struct exec *exec)
         else
             graph->entries[graph->count++] = graph->entries[i];
     }
-    exec->content = graph;
+
     return graph;
 }
 
 long graph_kernel_count(const void *handle)
 {
     LOCKED();
-    const struct trace_graph *graph = content_of(exec_of(handle));
-    long kernels = graph ? 0 : -1;
-    for (uint32_t i = 0; graph && i < graph->count; i++)
-        kernels += graph->entries[i].times;
+    const struct exec *exec = exec_of(handle);
+    long kernels = exec ? 0 : -1;
+    for (size_t i = 0; exec && i < exec->listing.nodes.count; i++)
+        kernels += exec->listing.nodes.items[i].is_kernel && !exec->listing.nodes.items[i].disabled;
     return kernels;
 }
 
-static void count_kernel_by_kernel(const struct trace_graph *graph, struct trace_cell cell)
+/* Returns 0 if this version is not in the trace, and there is no room for it yet. */
+static trace_ref record_version(struct exec *exec, enum form form)
 {
-    struct trace_graph empty = {.flags = graph->flags};
+    struct version *version = &exec->versions[form];
+    struct trace_graph *graph = digest_is_known(version->digest) ? NULL : content_of(exec, form);
+    if (graph) {
+        version->size = sizeof *graph + graph->count * sizeof *graph->entries;
+        version->digest = digest_of(graph, version->size, 0);
+        version->ref = defined(TRACE_GRAPH, graph, version->size);
+    }
+    if (!version->ref && version->size && record_fullness() < 0.5 &&
+        budget_admits(&budgets[form], version->digest, version->size)) {
+        graph = graph ? graph : content_of(exec, form);
+        version->ref = graph ? define(TRACE_GRAPH, graph, version->size) : 0;
+    }
+    free(graph);
+    return version->ref;
+}
+
+/* With no record of the graph, each replay adds to the counters of its kernels. */
+static void count_kernel_by_kernel(const struct exec *exec, struct trace_cell cell)
+{
+    struct trace_graph empty = {.flags = exec ? exec->listing.flags : TRACE_GRAPH_UNLISTED};
     cell.subject = define(TRACE_GRAPH, &empty, sizeof empty);
-    struct counter replays = counter_for((struct trace_cell){.subject = cell.subject});
+    struct counter replays = counter_in_context(cell);
     if (replays.count) {
         counter_add(replays, 1);
     } else {
         tally(TRACE_TALLY_LOST_REPLAYS, 1);
-        if (graph->flags)
+        if (empty.flags)
             note_gap(TRACE_GAP_PARTIAL_GRAPHS);
     }
 
     trace_ref replay_context = cell.context;
     cell.outcome = TRACE_RAN_IN_GRAPH;
-    for (uint32_t i = 0; i < graph->count; i++) {
-        cell.subject = graph->entries[i].kernel;
-        cell.config = graph->entries[i].config;
-        cell.context = context_joined(replay_context, graph->entries[i].context);
-        counter_add(kernel_counter(cell), graph->entries[i].times);
+    for (size_t i = 0; exec && i < exec->listing.nodes.count; i++) {
+        const struct graph_node *node = &exec->listing.nodes.items[i];
+        if (!node->is_kernel || node->disabled)
+            continue;
+        cell.subject = node->runs.kernel;
+        cell.config = node->runs.config;
+        cell.context = context_joined(replay_context, node->runs.context);
+        counter_add(kernel_counter(cell), 1);
     }
 }
 
 struct counter graph_replay(const void *handle, struct trace_cell cell)
 {
-    static const struct trace_graph unknown = {.flags = TRACE_GRAPH_UNLISTED};
-    const struct trace_graph *graph = content_of(exec_of(handle));
-    if (!graph)
-        graph = &unknown;
-    size_t size = sizeof *graph + graph->count * sizeof *graph->entries;
-
-    struct counter counter = {0};
-    uint64_t used = record_header()->used;
-    uint64_t share = captures_have_contexts() ? GRAPH_BYTES_WITH_CONTEXTS : GRAPH_BYTES;
-    if (bytes_spent < share && record_fullness() < 0.5) {
-        cell.subject = define(TRACE_GRAPH, graph, size);
-        counter = counter_for(cell);
-        bytes_spent += record_header()->used - used;
-    } else {
-        cell.subject = defined(TRACE_GRAPH, graph, size);
-        if (cell.subject)
-            counter = counter_if_any(cell);
+    struct exec *exec = exec_of(handle);
+    for (enum form form = 0; exec && form < FORMS; form++) {
+        cell.subject = record_version(exec, form);
+        uint64_t detail_before = detail_so_far();
+        struct counter counter = cell.subject ? counter_in_context(cell) : (struct counter){0};
+        if (detail_so_far() != detail_before)
+            detail_add(exec->listing.nodes.count / ENTRIES_PER_DETAIL);
+        if (counter.count)
+            return counter;
     }
-    if (!counter.count)
-        count_kernel_by_kernel(graph, cell);
-    return counter;
+    count_kernel_by_kernel(exec, cell);
+    return (struct counter){0};
 }

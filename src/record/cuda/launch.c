@@ -1,6 +1,7 @@
 /* Counts the launches that miss the fast path: new, failed, captured, timed or with a stack. */
 #include "record/cuda/launch.h"
 
+#include "record/core/budget.h"
 #include "record/core/caller_state.h"
 #include "record/core/context.h"
 #include "record/core/define.h"
@@ -113,6 +114,7 @@ static const uint64_t *count_and_cache(const struct launch *launch, const struct
     struct counter counter;
 
     record_lock();
+    budget_take_denial();
     cell.stream = stream_of(stream);
     cell.context = context_in_phase(context);
     if (launch->flags & LAUNCH_GRAPH) {
@@ -129,7 +131,8 @@ static const uint64_t *count_and_cache(const struct launch *launch, const struct
 
     if (counter.count) {
         counter_add(counter, 1);
-        cache_add(key, counter, epoch, !cell.config || counter.shared);
+        if (!budget_take_denial())
+            cache_add(key, counter, epoch, !cell.config || counter.shared);
     }
     return counter.count;
 }

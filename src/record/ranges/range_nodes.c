@@ -5,23 +5,34 @@
 #include "record/core/caller_state.h"
 #include "record/core/context.h"
 #include "record/core/define.h"
+#include "record/core/name_folding.h"
 #include "record/core/process.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define DIGITS "0123456789"
-
 enum {
-    RANGE_NAME_MAX = 1024,
-    NUMBERED_SIBLINGS = 256,
-    SIBLINGS = 4096,
-    MOST_HANDLES = 1 << 16
+    FIRST_HANDLES = 1 << 15,
+    RECENT_HANDLES = 1 << 12
 };
 
 /* This is no TABLE: a forked child needs the names, and it never points to freed memory. */
 static struct index text_of_handle;
 static bool dropped_handles;
+
+/* A program may register a new name for each request. Past the first handles we keep the newest. */
+static void make_room_for(const void *handle)
+{
+    static const void *recent[RECENT_HANDLES];
+    static size_t next;
+    if (text_of_handle.count < FIRST_HANDLES ||
+        index_find(&text_of_handle, digest_of_pointer(handle)))
+        return;
+    const void **oldest = &recent[next++ % RECENT_HANDLES];
+    dropped_handles |= *oldest != NULL;
+    free(index_remove(&text_of_handle, digest_of_pointer(*oldest)).pointer);
+    *oldest = handle;
+}
 
 void record_nvtx_handle(const void *handle, const char *text)
 {
@@ -29,66 +40,19 @@ void record_nvtx_handle(const void *handle, const char *text)
         return;
     KEEP_CALLER_STATE();
     LOCKED();
-    /* Numbered names, such as "step 17", must leave room for others. */
-    size_t room = strpbrk(text, DIGITS) ? MOST_HANDLES / 2 : MOST_HANDLES;
-    struct digest key = digest_of_pointer(handle);
-    union index_value *value = text_of_handle.count < room ? index_add(&text_of_handle, key)
-                                                           : index_find(&text_of_handle, key);
+    make_room_for(handle);
+    union index_value *value = index_add(&text_of_handle, digest_of_pointer(handle));
     dropped_handles |= !value;
-    if (!value || (value->pointer && strncmp(value->pointer, text, RANGE_NAME_MAX) == 0))
+    if (!value || (value->pointer && strncmp(value->pointer, text, LONGEST_NAME) == 0))
         return;
     if (value->pointer)
         epoch_advance();
-    free(__atomic_exchange_n(&value->pointer, strndup(text, RANGE_NAME_MAX), __ATOMIC_RELEASE));
+    free(__atomic_exchange_n(&value->pointer, strndup(text, LONGEST_NAME), __ATOMIC_RELEASE));
 }
 
 static const char *text_of(const void *handle)
 {
     return handle ? index_pointer(&text_of_handle, digest_of_pointer(handle)) : NULL;
-}
-
-/* Turns "step 17" into "step #". Returns false when the text has no number. */
-static bool blank_numbers(const char *text, size_t length, char pattern[RANGE_NAME_MAX + 1])
-{
-    const char *end = text + length;
-    bool any = false;
-    while (text < end) {
-        size_t digits = strspn(text, DIGITS);
-        any |= digits;
-        *pattern++ = *(digits ? "#" : text);
-        text += digits ? digits : 1;
-    }
-    *pattern = '\0';
-    return any;
-}
-
-static trace_ref existing(struct trace_context node, const char *text, size_t length)
-{
-    node.name = defined(TRACE_STRING, text, length);
-    return node.name ? defined(TRACE_CONTEXT, &node, sizeof node) : 0;
-}
-
-/* Counts the names below `parent` that match `pattern`. "" matches all. */
-static uint64_t sibling_count(trace_ref parent, const char *pattern)
-{
-    struct digest key = digest_of(pattern, strlen(pattern), parent);
-    return memo_get(MEMO_SIBLINGS, &key, sizeof key);
-}
-
-static bool add_sibling(trace_ref parent, const char *pattern, uint64_t limit)
-{
-    struct digest key = digest_of(pattern, strlen(pattern), parent);
-    uint64_t taken = sibling_count(parent, pattern);
-    return taken < limit && memo_set(MEMO_SIBLINGS, &key, sizeof key, taken + 1);
-}
-
-static trace_ref named(struct trace_context node, const char *text, size_t length)
-{
-    trace_ref ref = existing(node, text, length);
-    if (ref || context_fullness() >= 1 || !add_sibling(node.parent, "", SIBLINGS))
-        return ref;
-    node.name = define_string(text, length);
-    return node.name ? context_node(node) : 0;
 }
 
 static trace_ref other(struct trace_context node)
@@ -99,27 +63,6 @@ static trace_ref other(struct trace_context node)
     /* Readers would take a folded node for a range. */
     node.name = define_text("other");
     return context_node(node);
-}
-
-/* Too many numbered names are merged into their pattern. That starts well before the tree is full,
- * to keep room for the ranges inside them. */
-static trace_ref node_for(struct trace_context node, const char *text, bool *folded)
-{
-    static char pattern[RANGE_NAME_MAX + 1];
-    size_t length = strnlen(text, RANGE_NAME_MAX);
-    trace_ref ref = existing(node, text, length);
-    if (ref)
-        return ref;
-    /* We remember nothing new under a full parent, or memory would grow with each name. */
-    double fullness = context_fullness();
-    *folded = blank_numbers(text, length, pattern) &&
-              (fullness >= 1 || sibling_count(node.parent, "") >= SIBLINGS ||
-               !add_sibling(node.parent, pattern, fullness < 0.5 ? NUMBERED_SIBLINGS : 1));
-    ref = *folded ? named(node, pattern, strlen(pattern)) : named(node, text, length);
-    *folded |= !ref;
-    if (*folded)
-        note_gap(TRACE_GAP_FOLDED_CONTEXTS);
-    return ref ? ref : other(node);
 }
 
 static void count_instance(struct counter counter, struct timeline_span *span)
@@ -145,16 +88,20 @@ static trace_ref enter_slowly(const struct launch_key *key, struct trace_context
     record_lock();
     const char *text = name.text ? name.text : text_of(name.registered);
     node.detail = define_text(text_of(domain));
-    bool folded = !text && name.registered && dropped_handles;
-    trace_ref ref =
-        folded ? other(node) : node_for(node, text && *text ? text : "(unnamed)", &folded);
+    bool is_settled = false;
+    if (text || !name.registered || !dropped_handles)
+        node.name = context_name(text && *text ? text : "(unnamed)", node.kind, &is_settled);
+    trace_ref ref = node.name ? context_node(node) : 0;
+    if (!ref)
+        ref = other(node);
     struct counter counter =
         counter_for((struct trace_cell){.subject = ref, .outcome = TRACE_ENTERED});
     record_unlock();
 
     count_instance(counter, span);
-    if (counter.count)
-        cache_add(key, counter, epoch, folded);
+    /* A name that may never come again would only push useful entries out of the cache. */
+    if (counter.count && is_settled)
+        cache_add(key, counter, epoch, false);
     return ref;
 }
 
@@ -163,7 +110,7 @@ trace_ref range_node_enter(trace_ref parent, enum trace_context_kind kind, const
 {
     struct digest digest = {(uintptr_t)name.registered, 0};
     if (name.text)
-        digest = digest_of(name.text, strnlen(name.text, RANGE_NAME_MAX), 0);
+        digest = digest_of(name.text, strnlen(name.text, LONGEST_NAME), 0);
     struct launch_key key = key_for(KEY_RANGE, digest.low, kind, parent);
     key.stream = digest.high;
     key.config.block[1] = (uint32_t)(uintptr_t)domain;

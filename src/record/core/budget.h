@@ -1,0 +1,25 @@
+/* Decides which detail gets into the trace once there is too much of it: what is frequent does.
+ * Launch configurations, cells, graph versions and the parts of names all follow this one policy.
+ */
+#pragma once
+
+#include "base/index.h"
+
+/* Everything is admitted until `free` units are used. After that a thing must come several times
+ * in short order: twice at first, and twice as often for each further `step` units. So the trace
+ * grows only with the logarithm of the run's length, and is never closed to a new steady state. */
+struct budget {
+    uint64_t free, step, used;
+};
+
+/* These need the lock. */
+
+/* Counts one occurrence of `key`. If it is admitted, it uses `units` of the budget. */
+bool budget_admits(struct budget *budget, struct digest key, uint64_t units);
+/* Whether this thread was denied something since its last call. What was counted without its
+ * detail must not be cached, or it would never be counted towards its admission. */
+bool budget_take_denial(void);
+
+/* Adds to a rough measure of how much detail the trace holds. A node or a cell is 1. */
+void detail_add(uint64_t units);
+uint64_t detail_so_far(void);
