@@ -30,7 +30,15 @@ foreach line : wrapped + only_for_tests
     assert(words.length() >= 4, 'A library to wrap needs NAME FILE MAJOR HEADERS, not: ' + line)
     name = words[0]
     first_header = words[3].split(',')[0]
-    if not cc.has_header(first_header, args: header_arguments)
+    # The compiler also searches folders such as /usr/local/include, which may hold another toolkit.
+    if name in ['cudnn', 'nccl'] and line in wrapped
+        is_usable = cc.check_header(first_header, args: header_arguments)
+    elif line in wrapped
+        is_usable = import('fs').exists(cuda_root / 'include' / first_header)
+    else
+        is_usable = cc.has_header(first_header, args: header_arguments)
+    endif
+    if not is_usable
         assert(line not in get_option('wrap'), 'Cannot include @0@'.format(first_header))
         continue
     endif

@@ -51,3 +51,20 @@ def test_one_message_names_every_missing_library(tmp_path):
 
 def test_a_folder_that_is_no_toolkit_is_named(tmp_path):
     assert f"{tmp_path}: no include/cuda.h" in failed_setup(tmp_path, f"-Dtoolkit={tmp_path}")
+
+
+def test_another_toolkits_library_header_is_passed_over(tmp_path):
+    real = Path(subprocess.check_output([ROOT / "scripts/find-cuda"], text=True).strip(), "include")
+    include, foreign = tmp_path / "toolkit/include", tmp_path / "foreign"
+    include.mkdir(parents=True)
+    foreign.mkdir()
+    for header in real.iterdir():
+        if not header.name.startswith(("cublas", "cusolver", "cudnn")):
+            (include / header.name).symlink_to(header)
+    for name in ("cublas_v2.h", "cublasLt.h", "cusolverDn.h", "cudnn.h"):
+        (foreign / name).write_text("#error from another toolkit\n")
+    command = ["meson", "setup", f"-Dtoolkit={include.parent}", tmp_path / "build", ROOT]
+    subprocess.run(command, env=os.environ | {"C_INCLUDE_PATH": str(foreign)}, check=True)
+    rules = (tmp_path / "build/build.ninja").read_text()
+    assert "libkprof-driver.so" in rules
+    assert not re.search("libkprof-(cublas|cusolver|cudnn)", rules)
