@@ -1,4 +1,5 @@
 /* Exports the functions that include/kprof.h and the Python package call. */
+#include "phase.h"
 #include "record/core/context.h"
 #include "record/core/process.h"
 #include "record/core/totals.h"
@@ -10,7 +11,7 @@
 void kprof_api_phase(const char *name)
 {
     if (!process_setting(SETTING_DISABLE))
-        record_phase(name);
+        phase_set_by_program(name);
 }
 
 void kprof_api_pause(int paused)

@@ -3,11 +3,13 @@
 
 #include "linker/lookup.h"
 #include "linker/symbols.h"
+#include "record/core/define.h"
 #include "record/core/process.h"
 #include "record/cuda/driver.h"
 #include "record/stacks/cpython.h"
 #include "record/stacks/unwinder.h"
 #include "record/timing/cupti.h"
+#include "table.h"
 #include "wrappers.h"
 
 #include <dlfcn.h>
@@ -115,6 +117,10 @@ static void *find_in_cupti(const char *symbol)
 
 void start_recording(void)
 {
-    if (process_record())
-        cupti_start(find_in_cupti);
+    if (!process_record())
+        return;
+    int version = 0;
+    if (ASK(version, &version) && version > NEWEST_KNOWN_DRIVER)
+        note_gap(TRACE_GAP_NEWER_DRIVER);
+    cupti_start(find_in_cupti);
 }

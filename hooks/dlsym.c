@@ -155,8 +155,10 @@ __attribute__((noinline)) static void *answer_wrapped(void *handle, const char *
                                                       const void *caller)
 {
     KEEP_CALLER_STATE();
-    if (!wrappers_export(name))
+    if (!wrappers_export(name)) {
+        wrappers_check_name(name, caller);
         return NULL;
+    }
     restore_variables_of(caller);
     void *real = process_setting(SETTING_CALLS) ? find_real(handle, name, caller) : NULL;
     return real ? wrappers_for_symbol(name, real) : NULL;

@@ -2,6 +2,7 @@
 #include "discover.h"
 #include "hook.h"
 #include "record/cuda/streams.h"
+#include "record/timing/cupti.h"
 
 #define initialise_PARAMS unsigned flags
 #define initialise_ARGS flags
@@ -24,12 +25,22 @@ HOT_HANDLER(set_context)
     return result;
 }
 
-/* These advance the epoch before the call. After it, another thread may get the same handles. */
+/* This comes before the call. After it, another thread may get the same handles. */
+static void end_context(void)
+{
+    cupti_flush();
+    epoch_advance();
+}
+
+#define release_primary_PARAMS CUdevice device
+#define release_primary_ARGS device
+BEFORE_CALL(release_primary, end_context())
+
 #define destroy_context_PARAMS void *context
 #define destroy_context_ARGS context
 HANDLER(destroy_context)
 {
-    epoch_advance();
+    end_context();
     int result = FORWARD(destroy_context);
     if (result == CUDA_SUCCESS)
         record_context_switched();

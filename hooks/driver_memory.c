@@ -1,4 +1,5 @@
 /* Hooks memcpys, memsets, allocations and syncs. The table says which argument is which. */
+#include "copy_lists.h"
 #include "hook.h"
 #include "record/cuda/operations.h"
 #include "record/cuda/streams.h"
@@ -96,6 +97,70 @@ HANDLER(memcpy_batch)
                         stream_resolved(stream, call.per_thread));
 }
 
+static struct memcpy_side side_of(const struct box_operand *operand)
+{
+    return operand->type == OPERAND_IS_POINTER ? UNIFIED(operand->pointer)
+                                               : (struct memcpy_side){.type = CU_MEMORYTYPE_ARRAY};
+}
+
+static int record_boxes(struct operation_call running, int result, const struct box_copy *list,
+                        size_t count, CUstream stream)
+{
+    uint64_t end = ticks_now();
+    if (!operation_end(running, result))
+        return result;
+    for (const struct box_copy *box = list; box < list + count; box++) {
+        const struct box_operand *typed =
+            box->from.type == OPERAND_IS_POINTER ? &box->to : &box->from;
+        uint64_t unit = typed->type == OPERAND_IS_POINTER ? 1 : array_element_bytes(typed->array);
+        record_operation(memcpy_direction(side_of(&box->from), side_of(&box->to)),
+                         unit * box->width * box->height * box->depth, stream,
+                         box == list ? running.start : end, end);
+    }
+    return result;
+}
+
+#define BOXES_HANDLER(handler, count)                                  \
+    HANDLER(handler)                                                   \
+    {                                                                  \
+        struct operation_call running = operation_begin();             \
+        return record_boxes(running, FORWARD(handler), list, count,    \
+                            stream_resolved(stream, call.per_thread)); \
+    }
+
+#define memcpy_box_PARAMS const struct box_copy *list, uint64_t flags, CUstream stream
+#define memcpy_box_ARGS list, flags, stream
+BOXES_HANDLER(memcpy_box, 1)
+
+#define memcpy_boxes_PARAMS size_t count, memcpy_box_PARAMS
+#define memcpy_boxes_ARGS count, memcpy_box_ARGS
+BOXES_HANDLER(memcpy_boxes, count)
+
+#define memcpy_boxes_v1_PARAMS \
+    size_t count, const struct box_copy *list, size_t *failed_index, uint64_t flags, CUstream stream
+#define memcpy_boxes_v1_ARGS count, list, failed_index, flags, stream
+BOXES_HANDLER(memcpy_boxes_v1, count)
+
+#define memcpy_fabric_PARAMS \
+    size_t count, const struct fabric_copy *list, uint64_t flags, CUstream stream
+#define memcpy_fabric_ARGS count, list, flags, stream
+HANDLER(memcpy_fabric)
+{
+    struct operation_call running = operation_begin();
+    int result = FORWARD(memcpy_fabric);
+    uint64_t end = ticks_now();
+    if (!operation_end(running, result))
+        return result;
+    for (const struct fabric_copy *copy = list; copy < list + count; copy++)
+        record_operation(
+            copy->from.type == OPERAND_IS_POINTER && copy->to.type == OPERAND_IS_POINTER
+                ? memcpy_direction(UNIFIED(copy->from.pointer), UNIFIED(copy->to.pointer))
+                : TRACE_MEMCPY_TO_PEER,
+            copy->size, stream_resolved(stream, call.per_thread),
+            copy == list ? running.start : end, end);
+    return result;
+}
+
 HOT_THUNK(cuMemsetD8Async, operation)
 HOT_THUNK(cuMemcpyAsync, operation)
 HOT_THUNK(cuMemcpyHtoDAsync_v2, operation)
@@ -106,3 +171,4 @@ HOT_THUNK(cuCtxSynchronize, operation)
 HOT_THUNK(cuCtxSynchronize_v2, operation)
 
 DRIVER_MEMORY_HOOKS(DRIVER_HOOK)
+DRIVER_NEW_MEMCPY_HOOKS(DRIVER_HOOK)

@@ -45,7 +45,7 @@ static void record_results(struct call call, void *program, struct build *build,
     trace_ref compile = record_compile(build, TRACE_NVRTC, timed, log.bytes);
     free(log.bytes);
 
-    static const char *const outputs[] = {"CUBIN", "PTX", "LTOIR"};
+    static const char *const outputs[] = {"CUBIN", "PTX", "LTOIR", "TileIR"};
     bool listed = false;
     for (size_t i = 0; compile && !failed && i < sizeof outputs / sizeof *outputs; i++) {
         struct fetched output = fetch(call.real, program, "nvrtcGet", outputs[i], "");

@@ -3,6 +3,7 @@
 
 #include "base/index.h"
 #include "base/utf8.h"
+#include "nvtx_tools.h"
 #include "record/core/process.h"
 #include "record/core/state.h"
 #include "record/ranges/ranges.h"
@@ -278,6 +279,9 @@ static int subscribe_with_tool(NvtxGetExportTableFunc_t export_table)
 __attribute__((visibility("default"))) int
 InitializeInjectionNvtx2(NvtxGetExportTableFunc_t export_table)
 {
+    void *other = nvtx_displaced_tool(NVTX_CORE, export_table);
+    if (other && other != InitializeInjectionNvtx2)
+        return ((NvtxInitializeInjectionNvtxFunc_t)nvtx_intercept(other))(export_table);
     return process_records_ranges() ? subscribe(export_table, NULL) : 0;
 }
 

@@ -2,6 +2,7 @@
  * range with a plain call and close it with one of these. */
 #include "nvtx.h"
 
+#include "nvtx_tools.h"
 #include "record/core/process.h"
 #include "record/ranges/ranges.h"
 
@@ -98,6 +99,11 @@ static int subscribe_with_tool(struct extension *extension)
 __attribute__((visibility("default"))) int
 InitializeInjectionNvtxExtension(struct extension *extension)
 {
+    void *other = extension->segment_count
+                      ? nvtx_displaced_tool(NVTX_EXTENSION, extension->segments->slots)
+                      : NULL;
+    if (other && other != InitializeInjectionNvtxExtension)
+        return ((entry_point *)nvtx_intercept_extension(other))(extension);
     return process_records_ranges() ? subscribe(extension, NULL) : 0;
 }
 

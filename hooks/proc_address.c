@@ -6,6 +6,7 @@
 #include "wrappers.h"
 
 #include <cuda.h>
+#include <string.h>
 
 #define get_address_v1_PARAMS const char *symbol, void **function, int version, cuuint64_t flags
 #define get_address_v1_ARGS symbol, function, version, flags
@@ -13,14 +14,26 @@
 #define get_address_ARGS get_address_v1_ARGS, status
 
 /* The first version has no `status`, and on x86-64 and AArch64 ignores a further argument. */
-static bool is_known_variant(struct call call, const char *symbol, const void *given,
-                             cuuint64_t flags)
+static const void *known_variant(struct call call, const char *symbol, cuuint64_t flags)
 {
     void *known = NULL;
     CUdriverProcAddressQueryResult status;
     return ((int (*)(get_address_PARAMS))call.real)(symbol, &known, NEWEST_KNOWN_DRIVER, flags,
-                                                    &status) == CUDA_SUCCESS &&
-           known == given;
+                                                    &status) == CUDA_SUCCESS
+               ? known
+               : NULL;
+}
+
+/* Judges by the name, for a function that is newer than the table. */
+static bool may_change_counts(const char *symbol)
+{
+    static const char *const words[] = {"Launch", "apture",     "Instantiate", "GraphExec",
+                                        "Load",   "Memcpy",     "Cpy",         "Memset",
+                                        "Alloc",  "Synchronize"};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        if (strstr(symbol, words[i]))
+            return !strstr(symbol, "Get");
+    return false;
 }
 
 static int wrap_answer(struct call call, get_address_v1_PARAMS, int result)
@@ -31,14 +44,17 @@ static int wrap_answer(struct call call, get_address_v1_PARAMS, int result)
     const struct hook *hook =
         hook_for_query(symbol, version, /* guard: per-thread-flag */ flags &
                                             CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
-    if ((!hook && !linker_has_wrappers()) || process_setting(SETTING_DISABLE))
+    bool may_be_new = !hook && version > NEWEST_KNOWN_DRIVER && may_change_counts(symbol);
+    if ((!hook && !may_be_new && !linker_has_wrappers()) || process_setting(SETTING_DISABLE))
         return result;
 
     KEEP_CALLER_STATE();
+    if (may_be_new && !known_variant(call, symbol, flags))
+        note_unhooked(symbol, version);
     if (!hook)
         *function = wrappers_for_driver(symbol, *function) ?: *function;
     else if (/* guard: known-variants-only */ version <= NEWEST_KNOWN_DRIVER ||
-             is_known_variant(call, symbol, *function, flags))
+             known_variant(call, symbol, flags) == *function)
         *function = hook_wrap(hook, *function);
     else
         /* guard: note-newer-variant */

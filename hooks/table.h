@@ -7,8 +7,9 @@
 
 /* clang-format off */
 
-/* The table has all the variants of this driver version and of older ones. */
-#define NEWEST_KNOWN_DRIVER 13000
+/* The table has all the variants of this driver version and of older ones. unhooked.txt says why
+ * other functions have no row. */
+#define NEWEST_KNOWN_DRIVER 13050
 
 #define DRIVER_LAUNCH_HOOKS(X) \
     X(cuLaunchKernel,                       launch_kernel,       4000) \
@@ -31,6 +32,8 @@
     X(cuStreamBeginCapture_v2_ptsz,       begin_capture,           10010) \
     X(cuStreamBeginCaptureToGraph,        begin_capture,           12030) \
     X(cuStreamBeginCaptureToGraph_ptsz,   begin_capture,           12030) \
+    X(cuStreamBeginRecaptureToGraph,      begin_capture,           13030) \
+    X(cuStreamBeginRecaptureToGraph_ptsz, begin_capture,           13030) \
     X(cuStreamEndCapture,                 end_capture,             10000) \
     X(cuStreamEndCapture_ptsz,            end_capture,             10000) \
     X(cuGraphInstantiate,                 instantiate_with_log,    10000) \
@@ -81,10 +84,10 @@
     X(cuCtxDestroy_v2,              destroy_context,   4000) \
     X(cuCtxDetach,                  destroy_context,   2000) \
     X(cuGreenCtxDestroy,            destroy_context,   12040) \
-    X(cuDevicePrimaryCtxRelease,    release_handles,   7000) \
-    X(cuDevicePrimaryCtxRelease_v2, release_handles,   11000) \
-    X(cuDevicePrimaryCtxReset,      release_handles,   7000) \
-    X(cuDevicePrimaryCtxReset_v2,   release_handles,   11000) \
+    X(cuDevicePrimaryCtxRelease,    release_primary,   7000) \
+    X(cuDevicePrimaryCtxRelease_v2, release_primary,   11000) \
+    X(cuDevicePrimaryCtxReset,      release_primary,   7000) \
+    X(cuDevicePrimaryCtxReset_v2,   release_primary,   11000) \
     X(cuStreamDestroy,              release_handles,   2000) \
     X(cuStreamDestroy_v2,           release_handles,   4000)
 
@@ -162,6 +165,26 @@
     X(cuCtxSynchronize, operation, 2000, .kind = TRACE_SYNC_DEVICE) \
     X(cuCtxSynchronize_v2, operation, 13000, .kind = TRACE_SYNC_DEVICE)
 
+/* The headers that we are built with may lack these, and their structures: see copy_lists.h. */
+#define DRIVER_NEW_MEMCPY_HOOKS(X) \
+    WITH_PTSZ(X, MemcpyWithAttributesAsync, 13020, .kind = TRACE_MEMCPY_UNKNOWN, .size = 3, .stream = 5) \
+    X(cuMemcpy3DBatchAsync,               memcpy_boxes_v1, 12080) \
+    X(cuMemcpy3DBatchAsync_ptsz,          memcpy_boxes_v1, 12080) \
+    X(cuMemcpy3DBatchAsync_v2,            memcpy_boxes,    13000) \
+    X(cuMemcpy3DBatchAsync_v2_ptsz,       memcpy_boxes,    13000) \
+    X(cuMemcpy3DWithAttributesAsync,      memcpy_box,      13020) \
+    X(cuMemcpy3DWithAttributesAsync_ptsz, memcpy_box,      13020) \
+    X(cuFabricCpyBatchAsync,              memcpy_fabric,   13050) \
+    X(cuFabricCpyBatchAsync_ptsz,         memcpy_fabric,   13050)
+
+#define DRIVER_PROFILER_HOOKS(X) \
+    X(cuProfilerStart, start_profiler, 4000) \
+    X(cuProfilerStop,  stop_profiler,  4000)
+
+#define RUNTIME_PROFILER_HOOKS(X) \
+    X(cudaProfilerStart, start_profiler, 0) \
+    X(cudaProfilerStop,  stop_profiler,  0)
+
 #define DRIVER_LOOKUP_HOOKS(X) \
     X(cuGetProcAddress,    get_address_v1, 11030) \
     X(cuGetProcAddress_v2, get_address,    12000)
@@ -191,11 +214,15 @@
 /* A profiler inside the program calls one of these first. */
 #define CUPTI_HOOKS(X) \
     X(cuptiSubscribe,                         claim_cupti, 0) \
-    X(cuptiSubscribe_v2,                      claim_cupti, 0) \
+    X(cuptiSubscribe_v2,                      subscribe_v2, 0) \
     X(cuptiActivityRegisterCallbacks,         claim_cupti, 0) \
+    X(cuptiActivityRegisterCallbacks_v2,      register_v2, 0) \
     X(cuptiActivityRegisterTimestampCallback, claim_cupti, 0) \
     X(cuptiActivitySetAttribute,              claim_cupti, 0) \
+    X(cuptiActivitySetAttribute_v2,           claim_cupti, 0) \
     X(cuptiActivityEnable,                    claim_cupti, 0) \
+    X(cuptiActivityEnable_v2,                 claim_cupti, 0) \
+    X(cuptiActivityEnableAndDump,             claim_cupti, 0) \
     X(cuptiActivityEnableContext,             claim_cupti, 0) \
     X(cuptiActivityDisable,                   claim_cupti, 0) \
     X(cuptiProfilerInitialize,                claim_cupti, 0) \
@@ -220,6 +247,7 @@
 #define ALL_HOOKS(X) \
     DRIVER_LAUNCH_HOOKS(X) DRIVER_GRAPH_HOOKS(X) DRIVER_MODULE_HOOKS(X) DRIVER_CONTEXT_HOOKS(X) \
     DRIVER_LINK_HOOKS(X) DRIVER_MEMORY_HOOKS(X) DRIVER_LOOKUP_HOOKS(X) RUNTIME_HOOKS(X) \
+    DRIVER_NEW_MEMCPY_HOOKS(X) DRIVER_PROFILER_HOOKS(X) RUNTIME_PROFILER_HOOKS(X) \
     NVRTC_HOOKS(X) NVJITLINK_HOOKS(X) CUPTI_HOOKS(X)
 
 /* clang-format on */

@@ -37,11 +37,13 @@ _Static_assert(sizeof(struct wrapped_function) == 64, "WRAPPED_STUB knows the si
 
 struct wrapped_library {
     const char *name, *stem, *soname;
+    const char
+        *left_out; /* the functions of its headers that cannot be wrapped, with spaces between */
     struct wrapped_function *functions; /* in the order of their names */
     size_t count;
     /* The preload fills in the rest. */
     struct wrapped_library *next;
-    _Bool is_asked_for;
+    _Bool is_asked_for, lacks_wrappers;
 };
 
 #pragma GCC visibility push(default)
@@ -118,10 +120,11 @@ extern __attribute__((visibility("hidden"))) struct wrapped_function kprof_funct
 
 #define WRAPPED_ROW(n, name, statuses) {{name, library_name}, 0, kprof_wrapper_##n, statuses, {0}}
 
-#define WRAPPED_LIBRARY(name, stem, soname, ...) \
+#define WRAPPED_LIBRARY(name, stem, soname, left_out, ...) \
     static const char library_name[] = name; \
     struct wrapped_function kprof_functions[] = {__VA_ARGS__}; \
     struct wrapped_library kprof_wrapped_library = { \
-        library_name, stem, soname, kprof_functions, sizeof kprof_functions / sizeof *kprof_functions};
+        library_name, stem, soname, left_out, kprof_functions, \
+        sizeof kprof_functions / sizeof *kprof_functions};
 
 /* clang-format on */

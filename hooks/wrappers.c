@@ -1,8 +1,10 @@
 /* Decides which library calls and look-ups go to a generated wrapper, for --calls. */
 #include "wrappers.h"
 
+#include "base/span.h"
 #include "binding.h"
 #include "linker/symbols.h"
+#include "names/origin.h"
 #include "record/core/caller_state.h"
 #include "record/core/process.h"
 #include "record/cuda/notes.h"
@@ -98,6 +100,53 @@ static bool has_own_versions(const struct wrapped_library *library, const struct
     return false;
 }
 
+static bool has_hook(const char *name)
+{
+    return linker_is_ours(symbols_find(name, "KPROF", linker_own_position()).first);
+}
+
+/* Notes the first function of each library that the program wants and our headers did not have. */
+static void note_if_unwrapped(const char *name)
+{
+    struct object object;
+    EACH_LIBRARY(library)
+        /* Public names start as the library's own does: cuInit and cudaMalloc share only this. */
+        if (library->is_asked_for && !LOAD(library->lacks_wrappers) &&
+            strncmp(name, library->stem + strlen("lib"), 2) == 0 && !wrappers_export(name) &&
+            !span_is_one_of(span_of(name), library->left_out) &&
+            object_named(library->soname, &object) && symbols_find_in(&object, name, NULL) &&
+            !has_hook(name)) {
+            STORE(library->lacks_wrappers, true);
+            note_wrappers(library->name, name, TRACE_WRAPPERS_UNKNOWN_FUNCTION);
+        }
+}
+
+/* NVIDIA's libraries also call each other's private functions. */
+static bool uses_only_public_names(const struct object *object)
+{
+    return !names_is_cuda_library(object->path) && !strstr(object->name, "libcuda") &&
+           !strstr(object->name, "libcupti") && !strstr(object->name, "libnv");
+}
+
+void wrappers_check_name(const char *name, const void *caller)
+{
+    struct object object;
+    if (process_setting(SETTING_CALLS) && object_at(caller, &object) &&
+        uses_only_public_names(&object))
+        note_if_unwrapped(name);
+}
+
+static void check_imports(void)
+{
+    static size_t next;
+    struct object object;
+    for (size_t from = LOAD(next); object_from(from, &object); from = object.position + 1) {
+        if (uses_only_public_names(&object))
+            symbols_each_import(&object, note_if_unwrapped);
+        STORE(next, object.position + 1);
+    }
+}
+
 void wrappers_check_versions(void)
 {
     static uint64_t last_loaded;
@@ -113,6 +162,8 @@ void wrappers_check_versions(void)
              from = object.position + 1)
             if (fits(library, &object) && has_own_versions(library, &object))
                 note_wrappers(library->name, library->soname, TRACE_WRAPPERS_OWN_VERSIONS);
+    if (process_setting(SETTING_CALLS))
+        check_imports();
 }
 
 /* Returns NULL unless calls to `real` should be recorded, and safely can be. */

@@ -21,4 +21,6 @@ void *wrappers_for_driver(const char *plain_name, void *real);
 
 /* Notes loaded libraries that the wrappers do not fit. */
 void wrappers_check_versions(void);
+/* Notes a function of a wrapped library that `caller` looks up, and that has no wrapper. */
+void wrappers_check_name(const char *name, const void *caller);
 void wrappers_drop_unloaded(void);

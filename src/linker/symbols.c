@@ -4,9 +4,13 @@
 
 #include "linker/memory.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
+    LONGEST_IMPORT = 256,
+    MOST_NAME_BYTES = 64 << 20,
     VERSION_HIDDEN = 0x8000,
     FIRST_VERSION = 2,
     LONGEST_CHAIN = 1 << 16
@@ -146,4 +150,25 @@ const char *symbols_soname(const struct object *object, char buffer[OBJECT_NAME_
                    memory_read_text(buffer, tables->strings + tables->soname, OBJECT_NAME_SIZE)
                ? buffer
                : object->name;
+}
+
+void symbols_each_import(const struct object *object, void (*visit)(const char *name))
+{
+    /* Undefined symbols come before the first one that is hashed. */
+    size_t count = MIN(object->tables.gnu_hash_header[1], LONGEST_CHAIN);
+    Elf64_Sym *symbols = calloc(count + 1, sizeof *symbols);
+    if (!symbols || !memory_read(symbols, object->tables.symbols, count * sizeof *symbols))
+        count = 0;
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size = MAX(size, symbols[i].st_name);
+    /* One copy of all the names is much quicker than a read for each. */
+    char *names = count && size < MOST_NAME_BYTES ? calloc(size + LONGEST_IMPORT, 1) : NULL;
+    if (names && memory_read(names, object->tables.strings, size) &&
+        memory_read_text(names + size, object->tables.strings + size, LONGEST_IMPORT))
+        for (size_t i = 1; i < count; i++)
+            if (symbols[i].st_shndx == SHN_UNDEF)
+                visit(names + symbols[i].st_name);
+    free(names);
+    free(symbols);
 }

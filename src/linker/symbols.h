@@ -15,5 +15,8 @@ void *symbols_find_in(const struct object *object, const char *name, const char 
 /* Searches the object that holds `address`. */
 void *symbols_find_beside(const void *address, const char *name);
 
+/* Calls `visit` with each name that the object takes from other objects. */
+void symbols_each_import(const struct object *object, void (*visit)(const char *name));
+
 /* Gives the object's soname, or its file name if it has none. */
 const char *symbols_soname(const struct object *object, char buffer[OBJECT_NAME_SIZE]);

@@ -35,8 +35,10 @@ enum trace_gap {
     TRACE_GAP_FOLDED_FRAMES = 1 << 11, /* Python code that was not frequent shares one frame */
     TRACE_GAP_CUPTI_MISSING = 1 << 16,
     TRACE_GAP_CUPTI_FAILED = 1 << 17,
-    TRACE_GAP_CUPTI_TAKEN = 1 << 18,   /* another tool had CUPTI first */
-    TRACE_GAP_CUPTI_YIELDED = 1 << 19, /* another tool took CUPTI during the run */
+    TRACE_GAP_CUPTI_TAKEN = 1 << 18,    /* another tool had CUPTI first */
+    TRACE_GAP_CUPTI_YIELDED = 1 << 19,  /* another tool took CUPTI during the run */
+    TRACE_GAP_UNSEEN_CAPTURE = 1 << 24, /* a capture ended that no hook saw begin */
+    TRACE_GAP_NEWER_DRIVER = 1 << 25,   /* the driver is newer than the table of hooks */
 };
 
 /* These counters are in the header, so they still count when the trace is full. */
@@ -226,7 +228,8 @@ struct trace_thread {
 
 enum trace_graph_flag {
     TRACE_GRAPH_CONDITIONAL = 1 << 0,
-    TRACE_GRAPH_UNLISTED = 1 << 1, /* the driver did not list all of its nodes */
+    TRACE_GRAPH_UNLISTED = 1 << 1,     /* the driver did not list all of its nodes */
+    TRACE_GRAPH_UNKNOWN_NODE = 1 << 2, /* it has a node of a type that the preload did not know */
 };
 
 struct trace_graph_entry {
@@ -258,6 +261,7 @@ enum trace_image_format {
     TRACE_IMAGE_PTX,
     TRACE_IMAGE_FATBIN,
     TRACE_IMAGE_LTO,
+    TRACE_IMAGE_TILE_IR,
 };
 
 /* Identifies a code image, such as a cubin or PTX. */
@@ -380,7 +384,8 @@ struct trace_failure {
     X(OTHER_MAJOR, "has a different major version from the wrappers, so it was not recorded")  \
     X(SECOND_COPY, "is a second copy of the library, so some calls into it were not recorded") \
     X(LACKING, "was called, but the installed library has no such function")                   \
-    X(OWN_VERSIONS, "has symbol versions of its own, so linked calls were not recorded")
+    X(OWN_VERSIONS, "has symbol versions of its own, so linked calls were not recorded")       \
+    X(UNKNOWN_FUNCTION, "and perhaps other functions are not in kprof's headers, so not recorded")
 
 enum trace_wrapper_state {
 #define X(id, words) TRACE_WRAPPERS_##id,

@@ -77,7 +77,11 @@ def test_rows_are_the_variants_of_cuda_typedefs():
     assert max(version for _, version, _ in theirs - ours) < 3020
 
     copies = set(re.findall(r"\*PFN_(cuMem(?:cpy|set|Alloc|Free)[A-Za-z0-9]*)_v", text))
-    assert copies - names == {"cuMemcpy3DBatchAsync"}
+    assert copies - names <= {  # test_newer_cuda.py has these.
+        "cuMemcpy3DBatchAsync",
+        "cuMemcpyWithAttributesAsync",
+        "cuMemcpy3DWithAttributesAsync",
+    }
 
 
 def test_rows_name_the_arguments_of_cuda_h():

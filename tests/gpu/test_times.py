@@ -113,3 +113,25 @@ def test_item_is_found_by_its_line(tmp_path, results):
     assert sum(group["gpu_ns"] or 0 for group in by_line["groups"]) == report["totals"]["gpu_ns"]
     (finding,) = (each for each in report["findings"] if each["kind"] == "wait_every_step")
     assert finding["place"] == line
+
+
+def test_the_profiler_phase_and_times_at_a_reset(tmp_path):
+    script = """
+import ctypes, os, torch
+x = torch.ones(8, device="cuda")
+torch.cuda.profiler.start()
+for _ in range(40): x.add_(1)
+torch.cuda.profiler.stop()
+x.add_(1)
+torch.cuda.synchronize()
+assert ctypes.CDLL("libcuda.so.1").cuDevicePrimaryCtxReset_v2(0) == 0
+os._exit(0)  # Only the flush before the reset can have saved the times.
+"""
+    python = PROFILED.prepare(tmp_path)[0]
+    _, report = record([python, "-c", script], tmp_path, **TIMED)
+    assert report["totals"]["launches"] == 42
+    assert all(kernel["gpu_ns"] for kernel in report["kernels"])
+    phases = json.loads(
+        machine.kprof("report", "--format", "json", "--by", "phase", tmp_path / "run")
+    )["groups"]
+    assert {row["key"]: row["launches"] for row in phases}["profiler"] == 40

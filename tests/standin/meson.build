@@ -13,6 +13,7 @@ driver_sources = files(
 driver_options = {'dependencies': [cuda_headers, threads], 'link_args': '-Wl,-Bsymbolic'}
 standin_cuda = shared_library('cuda', driver_sources, soversion: '1', kwargs: driver_options)
 
+subdir('latest')
 subdir('newer')
 subdir('old')
 subdir('wsl')

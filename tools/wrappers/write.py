@@ -96,7 +96,8 @@ def table_source(library: Library) -> str:
         lines.append(f'WRAPPED_EXPORTS({number}, "{function.name}", "{library.symbol_version}")')
         table = f"&{tables[function.name]}" if function.status else "0"
         rows.append(f'    WRAPPED_ROW({number}, "{function.name}", {table}),\n')
-    names = f'"{library.name}", "{library.stem}", "{library.soname}"'
+    left_out = " ".join(function.name for function in library.unwrappable)
+    names = f'"{library.name}", "{library.stem}", "{library.soname}", "{left_out}"'
     lines.append(f"\nWRAPPED_LIBRARY({names},\n{''.join(rows)})")
     return "\n".join(lines) + "\n"
 

@@ -62,6 +62,8 @@ static void enter_build(struct index *makers, struct build *build)
     vector_each(part, &build->parts) {
         build->from_nvrtc |= part->maker && part->maker->from_nvrtc;
         build->made_lto |= part->role == TRACE_PART_OUTPUT && part->image.format == TRACE_IMAGE_LTO;
+        build->made_tile_ir |=
+            part->role == TRACE_PART_OUTPUT && part->image.format == TRACE_IMAGE_TILE_IR;
     }
     name_lto_kernels(build);
     enter_outputs(makers, build);
@@ -154,6 +156,15 @@ static void credit_merged_loads(struct census *census, struct index *reached)
     index_free(&makers);
 }
 
+/* The preload cannot list the kernels in Tile IR, so a compile gets those that were launched. */
+static void name_tile_kernel(struct build *maker, struct kernel *kernel)
+{
+    vector_each(known, &maker->event.kernels)
+        if (*known == kernel)
+            return;
+    *APPEND(&maker->event.kernels) = kernel;
+}
+
 static void pass_launches_back(struct census *census, struct index *reached)
 {
     vector_each(each, &census->variants) {
@@ -163,6 +174,8 @@ static void pass_launches_back(struct census *census, struct index *reached)
             continue;
         *APPEND(&load->event.kernels) = variant->kernel;
         add_to(&load->event.launches, variant->launches);
+        if (load->maker && load->maker->made_tile_ir)
+            name_tile_kernel(load->maker, variant->kernel);
         if (load->maker && !load->merged_into)
             credit_maker(reached, load->maker, variant->kernel, variant->launches);
     }
@@ -198,8 +211,8 @@ static void find_waste(struct census *census, const struct index *reached)
             was_launched |=
                 part->role == TRACE_PART_OUTPUT && index_find(&launched, key_of(part->image, NULL));
         }
-        bool has_kernels =
-            build->event.kernels.count || (build->made_lto && build->mentions_kernels);
+        bool has_kernels = build->event.kernels.count ||
+                           ((build->made_lto || build->made_tile_ir) && build->mentions_kernels);
         build->unused = has_output && !was_launched && has_kernels;
         build->kernelless = has_output && !was_launched && !has_kernels;
     }

@@ -167,7 +167,7 @@ struct build {
     struct digest source, request;
     VECTOR(struct build_part) parts;
     size_t entries; /* the kernels that the trace lists for it */
-    bool mentions_kernels, from_nvrtc, made_lto, repeat;
+    bool mentions_kernels, from_nvrtc, made_lto, made_tile_ir, repeat;
     bool unused, kernelless; /* nothing of it ran: it has kernels, or it has none */
 };
 

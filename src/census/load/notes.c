@@ -27,6 +27,15 @@ static void note_gaps(struct census *census)
         {0, TRACE_GRAPH_UNLISTED, false,
          "The driver would not list all kernels of a replayed graph, so the counts are a lower "
          "bound."},
+        {0, TRACE_GRAPH_UNKNOWN_NODE, false,
+         "A replayed graph has a type of node that is unknown to kprof. Any kernels that it runs "
+         "are left out, so the counts are a lower bound."},
+        {TRACE_GAP_UNSEEN_CAPTURE, 0, false,
+         "A graph capture began through a function that is unknown to kprof. What it captured was "
+         "counted as if it had run, so the counts may be too high."},
+        {TRACE_GAP_NEWER_DRIVER, 0, true,
+         "The CUDA driver is newer than any that the preload knew. If the program calls functions "
+         "that were added since, those calls were not seen. Upgrade kprof."},
         {TRACE_GAP_UNNAMED_KERNEL, 0, true,
          "The driver gave no name for some kernels; they are listed by their handles."},
         {TRACE_GAP_FOLDED_CONTEXTS, 0, true,

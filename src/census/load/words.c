@@ -73,8 +73,8 @@ const char *compiler_name(enum trace_compiler compiler)
 
 const char *image_format_name(enum trace_image_format format)
 {
-    static const char *const names[] = {NULL, "cubin", "ptx", "fatbin", "lto"};
-    return format <= TRACE_IMAGE_LTO ? names[format] : NULL;
+    static const char *const names[] = {NULL, "cubin", "ptx", "fatbin", "lto", "tileir"};
+    return format <= TRACE_IMAGE_TILE_IR ? names[format] : NULL;
 }
 
 enum {

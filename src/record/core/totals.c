@@ -12,7 +12,8 @@
 #include <unistd.h>
 
 enum {
-    LOWER_BOUND_GAPS = TRACE_GAP_UNHOOKED | TRACE_GAP_DEVICE_GRAPHS | TRACE_GAP_PARTIAL_GRAPHS,
+    LOWER_BOUND_GAPS = TRACE_GAP_UNSEEN_CAPTURE | TRACE_GAP_UNHOOKED | TRACE_GAP_DEVICE_GRAPHS |
+                       TRACE_GAP_PARTIAL_GRAPHS,
     REMEMBERED_USES = 4096,
     /* Counters go to sleep when needless comparisons have cost more than the cache misses will. */
     FEWEST_IDLE_COMPARISONS = 1 << 14,

@@ -110,7 +110,8 @@ void build_add_text(struct build *build, enum trace_part_role role, const char *
     size_t length = strlen(text);
     bool is_private = role == TRACE_PART_SOURCE || role == TRACE_PART_HEADER;
     if (!build->mentions_kernels)
-        build->mentions_kernels = role == TRACE_PART_EXPRESSION || strstr(text, "__global__");
+        build->mentions_kernels = role == TRACE_PART_EXPRESSION || strstr(text, "__global__") ||
+                                  strstr(text, "__tile_global__");
     add_part(build, role, name, !is_private || process_setting(SETTING_SOURCES) ? text : NULL,
              (struct trace_image){.digest = digest_of(text, length, 0), .size = length});
 }

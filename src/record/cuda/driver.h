@@ -22,6 +22,7 @@
     X(device_uuid, "cuDeviceGetUuid_v2", (CUuuid *, CUdevice))                                   \
     X(pointer_attributes, "cuPointerGetAttributes",                                              \
       (unsigned, CUpointer_attribute *, void **, CUdeviceptr))                                   \
+    X(array_form, "cuArray3DGetDescriptor_v2", (CUDA_ARRAY3D_DESCRIPTOR *, CUarray))             \
     X(current_context, "cuCtxGetCurrent", (CUcontext *))                                         \
     X(current_device, "cuCtxGetDevice", (CUdevice *))                                            \
     X(push_context, "cuCtxPushCurrent_v2", (CUcontext))                                          \

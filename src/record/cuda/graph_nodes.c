@@ -9,7 +9,10 @@
 
 enum {
     DEEPEST_NESTING = 128,
-    FREE_CONFIGS = 4096
+    FREE_CONFIGS = 4096,
+    /* CUDA 13.5 has these types of node. It does not say what those between them do. */
+    NODE_MEMCPY_BATCH = 14,
+    NODE_FABRIC_COPY_BATCH = 18
 };
 
 typedef VECTOR(CUgraphNode) node_list;
@@ -46,6 +49,8 @@ static bool list_node(struct graph_listing *listing, CUgraphNode handle, unsigne
         return false;
     if (type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
         listing->flags |= TRACE_GRAPH_CONDITIONAL;
+    if ((unsigned)type > NODE_MEMCPY_BATCH && (unsigned)type != NODE_FABRIC_COPY_BATCH)
+        listing->flags |= TRACE_GRAPH_UNKNOWN_NODE;
     if (type != CU_GRAPH_NODE_TYPE_KERNEL && type != CU_GRAPH_NODE_TYPE_GRAPH)
         return true;
 

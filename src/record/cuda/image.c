@@ -1,4 +1,5 @@
-/* Reads code images (PTX, cubins and fat binaries): their format, size, digest and kernels. */
+/* Reads code images (PTX, Tile IR, cubins, fat binaries): their format, size, digest and kernels.
+ */
 #include "record/cuda/image.h"
 
 #include "base/span.h"
@@ -9,11 +10,14 @@
 #define FATBIN_WRAPPER_MAGIC "\xb1\x43\x62\x46"
 #define FATBIN_MAGIC "\x50\xed\x55\xba"
 #define LTO_MAGIC "\xed\x43\x4e\x7f"
+#define TILE_IR_MAGIC "\x7fTil"
 #define BLANKS " \t\r\n"
 
 enum {
     MAGIC_SIZE = 4,
     CUDA_ENTRY_FLAG = 0x10, /* in a cubin symbol's st_other */
+    TILE_IR_HEADER_SIZE = 12,
+    TILE_IR_IS_ALIGNED = 0x80, /* in a section's id */
     SAMPLES = 32,
     SAMPLE_SIZE = 512,
 };
@@ -61,6 +65,8 @@ enum trace_image_format image_format(const void *image, size_t limit)
         return TRACE_IMAGE_FATBIN;
     if (starts_with(image, limit, LTO_MAGIC))
         return TRACE_IMAGE_LTO;
+    if (starts_with(image, limit, TILE_IR_MAGIC))
+        return TRACE_IMAGE_TILE_IR;
     /* PTX opens with a comment or a directive. */
     if (limit && *(const char *)image && strchr("/." BLANKS, *(const char *)image))
         return TRACE_IMAGE_PTX;
@@ -91,6 +97,36 @@ static uint64_t cubin_size(struct span image)
     return size;
 }
 
+/* Reads a number of up to 35 bits that has 7 in each byte, the lowest first. */
+static bool take_varint(struct span image, uint64_t *offset, uint64_t *number)
+{
+    uint8_t byte;
+    *number = 0;
+    for (int shift = 0; shift < 35 && take(image, (*offset)++, &byte, 1); shift += 7) {
+        *number |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return true;
+    }
+    return false;
+}
+
+/* Each section has an id, a length, perhaps an alignment, and its bytes. The id 0 ends the list. */
+static uint64_t tile_ir_size(struct span image)
+{
+    uint64_t at = TILE_IR_HEADER_SIZE;
+    for (uint8_t id; at < UINT32_MAX && take(image, at++, &id, 1);) {
+        uint64_t length;
+        uint64_t alignment = 1;
+        if (id == 0)
+            return at;
+        if (!take_varint(image, &at, &length) ||
+            (id & TILE_IR_IS_ALIGNED && !take_varint(image, &at, &alignment)) || !alignment)
+            break;
+        at = (at + alignment - 1) / alignment * alignment + length;
+    }
+    return 0;
+}
+
 static size_t size_of(struct span image, enum trace_image_format format)
 {
     uint64_t size = 0;
@@ -100,6 +136,8 @@ static size_t size_of(struct span image, enum trace_image_format format)
                                                : strnlen(image.start, image.length);
     else if (format == TRACE_IMAGE_CUBIN)
         size = cubin_size(image);
+    else if (format == TRACE_IMAGE_TILE_IR)
+        size = tile_ir_size(image);
     else if (format == TRACE_IMAGE_FATBIN && take(image, 0, &fatbin, sizeof fatbin))
         size = fatbin.header_size + fatbin.content_size;
 

@@ -100,3 +100,35 @@ enum trace_operation_kind memcpy_direction(struct memcpy_side from, struct memcp
     errno = error_number;
     return source < 0 || target < 0 ? TRACE_MEMCPY_UNKNOWN : kinds[source][target];
 }
+
+static unsigned channel_bytes(CUarray_format format)
+{
+    switch (format) {
+    case CU_AD_FORMAT_UNSIGNED_INT8:
+    case CU_AD_FORMAT_SIGNED_INT8:
+    case CU_AD_FORMAT_UNORM_INT8X1 ... CU_AD_FORMAT_UNORM_INT8X4:
+    case CU_AD_FORMAT_SNORM_INT8X1 ... CU_AD_FORMAT_SNORM_INT8X4:
+        return 1;
+    case CU_AD_FORMAT_UNSIGNED_INT16:
+    case CU_AD_FORMAT_SIGNED_INT16:
+    case CU_AD_FORMAT_HALF:
+    case CU_AD_FORMAT_UNORM_INT16X1 ... CU_AD_FORMAT_UNORM_INT16X4:
+    case CU_AD_FORMAT_SNORM_INT16X1 ... CU_AD_FORMAT_SNORM_INT16X4:
+        return 2;
+    case CU_AD_FORMAT_UNSIGNED_INT32:
+    case CU_AD_FORMAT_SIGNED_INT32:
+    case CU_AD_FORMAT_FLOAT:
+        return 4;
+    default:
+        return 0;
+    }
+}
+
+uint64_t array_element_bytes(CUarray array)
+{
+    KEEP_CALLER_STATE();
+    CUDA_ARRAY3D_DESCRIPTOR form;
+    return ASK(array_form, &form, array) && channel_bytes(form.Format)
+               ? (uint64_t)channel_bytes(form.Format) * form.NumChannels
+               : 1;
+}

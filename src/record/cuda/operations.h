@@ -33,3 +33,5 @@ struct memcpy_side {
 };
 
 enum trace_operation_kind memcpy_direction(struct memcpy_side from, struct memcpy_side to);
+/* Gives 1 for a compressed or video format, and when the driver does not say. */
+uint64_t array_element_bytes(CUarray array);

@@ -16,6 +16,14 @@ static int device_of(CUstream stream, bool is_default)
     return driver_context_device(!is_default && ASK(stream_context, stream, &owner) ? owner : NULL);
 }
 
+/* A stream can also join a capture through cuStreamWaitEvent, so we must ask the driver. */
+static bool driver_says_capturing(CUstream stream)
+{
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    return stream != CU_STREAM_LEGACY && ASK(is_capturing, stream, &status) &&
+           status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
 static struct trace_stream ask_about(CUstream stream)
 {
     /* guard: only-ask-the-driver */
@@ -56,6 +64,9 @@ struct trace_stream stream_describe(CUstream stream)
 
     uint32_t epoch = LOAD(shared_state.epoch);
     if (last.epoch != epoch || last.key != stream_key(stream)) {
+        /* No hook saw this capture begin. A question about its stream could invalidate it. */
+        if (driver_says_capturing(stream))
+            return (struct trace_stream){.device = -1};
         last.description = ask_about(stream);
         define_device(last.description.device);
         last.key = stream_key(stream);
@@ -64,12 +75,9 @@ struct trace_stream stream_describe(CUstream stream)
     return last.description;
 }
 
-/* A stream can also join a capture through cuStreamWaitEvent, so we must ask the driver. */
 bool stream_is_capturing(CUstream stream)
 {
-    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    return slow_path_reasons() >= SLOW_CAPTURE && stream != CU_STREAM_LEGACY &&
-           ASK(is_capturing, stream, &status) && status != CU_STREAM_CAPTURE_STATUS_NONE;
+    return slow_path_reasons() >= SLOW_CAPTURE && driver_says_capturing(stream);
 }
 
 void record_capture_opening(void)
@@ -83,6 +91,8 @@ void record_capture_closed(void)
     while (reasons >= SLOW_CAPTURE &&
            !STORE_IF(shared_state.slow_path, reasons, reasons - SLOW_CAPTURE))
         reasons = slow_path_reasons();
+    if (reasons < SLOW_CAPTURE)
+        note_gap(TRACE_GAP_UNSEEN_CAPTURE);
 }
 
 void record_context_switched(void)

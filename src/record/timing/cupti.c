@@ -30,13 +30,21 @@ static enum state {
 } state;
 static THREAD_LOCAL bool is_changing; /* CUPTI may call its own functions through our hooks */
 static void *subscriber;
+static bool has_subscribed, is_exiting;
 
 static void on_callback(UNUSED void *user, uint32_t domain, UNUSED uint32_t id, const void *data)
 {
     if (domain == ABI_DOMAIN_DRIVER)
         this_thread.correlation = ((const struct abi_callback *)data)->correlation;
-    else if (gpu_time_can_take_records())
-        cupti.flush(0); /* Records still on the device would be lost with their context. */
+}
+
+void cupti_flush(void)
+{
+    /* At exit the runtime releases its contexts after CUPTI has shut down. */
+    if (LOAD_ACQUIRE(state) != RUNNING || LOAD(is_exiting) || !gpu_time_can_take_records())
+        return;
+    KEEP_CALLER_STATE();
+    cupti.flush(0);
 }
 
 static void give_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
@@ -65,13 +73,13 @@ static void enable_callbacks(void)
 #undef X
     for (size_t i = 0; i < sizeof launches / sizeof *launches; i++)
         cupti.enable_callback(1, subscriber, ABI_DOMAIN_DRIVER, launches[i]);
-    cupti.enable_callback(1, subscriber, ABI_DOMAIN_RESOURCE, ABI_CONTEXT_DESTROY_STARTING);
 }
 
 /* Records the times of finished kernels at exit, and counts the others as unfinished. */
 static void finish(void)
 {
     KEEP_CALLER_STATE();
+    STORE(is_exiting, true);
     if (LOAD_ACQUIRE(state) != RUNNING || !gpu_time_can_take_records())
         return;
     cupti.flush(ABI_FLUSH_FORCED);
@@ -103,6 +111,7 @@ static enum trace_gap subscribe(void)
     if (result != 0)
         return result == ABI_ERROR_MULTIPLE_SUBSCRIBERS ? TRACE_GAP_CUPTI_TAKEN
                                                         : TRACE_GAP_CUPTI_FAILED;
+    STORE(has_subscribed, true);
     uint64_t its_time = 0;
     gpu_time_begin(cupti.timestamp(&its_time) == 0 ? clock_ns(CLOCK_REALTIME) - its_time : 0);
     enable_callbacks();
@@ -159,6 +168,35 @@ void cupti_yield(void)
             sched_yield();
         }
     }
+}
+
+bool cupti_has_subscribed(void)
+{
+    return LOAD(has_subscribed);
+}
+
+static abi_buffer_wanted_v2 *client_wanted;
+static abi_buffer_full_v2 *client_full;
+
+static void relay_wanted(uint8_t **buffer, size_t *size, size_t *most_records)
+{
+    LOAD(client_wanted)(buffer, size, most_records, &(size_t){sizeof(size_t)});
+}
+
+static void relay_full(UNUSED void *context, UNUSED uint32_t stream, uint8_t *buffer, size_t size,
+                       size_t used)
+{
+    LOAD(client_full)
+    (buffer, size, used, &(struct abi_buffer_info){.size = sizeof(struct abi_buffer_info)});
+}
+
+bool cupti_relay_buffers(abi_buffer_wanted_v2 *wanted, abi_buffer_full_v2 *full)
+{
+    if (!cupti_has_subscribed() || !wanted || !full)
+        return false;
+    STORE(client_wanted, wanted);
+    STORE(client_full, full);
+    return cupti.offer_buffers(relay_wanted, relay_full) == 0;
 }
 
 /* CUPTI's thread is not in a forked child. */

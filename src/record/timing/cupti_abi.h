@@ -11,8 +11,7 @@ enum {
     ABI_KIND_CONCURRENT_KERNEL = 10,
     ABI_FLUSH_FORCED = 1,
     ABI_DOMAIN_DRIVER = 1,
-    ABI_DOMAIN_RESOURCE = 3,
-    ABI_CONTEXT_DESTROY_STARTING = 2,
+    ABI_ERROR_NOT_COMPATIBLE = 14,
     ABI_ERROR_MULTIPLE_SUBSCRIBERS = 39,
 };
 
@@ -41,7 +40,16 @@ struct abi_callback {
     uint32_t correlation;
 };
 
-/* What CUpti_ActivityKernel9 (CUPTI 12) and CUpti_ActivityKernel10 (13) both start with. */
+/* CUpti_SubscriberParams */
+struct abi_subscription {
+    size_t size;
+    const char *name;
+    char *other_name;
+    size_t other_name_size;
+    uint8_t allows_others;
+};
+
+/* What every CUpti_ActivityKernel structure from version 9 (CUPTI 12) on starts with. */
 struct abi_kernel {
     uint32_t kind;
     uint32_t unused[3];
@@ -58,6 +66,19 @@ typedef void abi_subscriber(void *user, uint32_t domain, uint32_t id, const void
 typedef void abi_buffer_wanted(uint8_t **buffer, size_t *size, size_t *most_records);
 typedef void abi_buffer_full(void *context, uint32_t stream, uint8_t *buffer, size_t size,
                              size_t used);
+
+/* CUpti_BufferCallbackCompleteInfo. CUpti_BufferCallbackRequestInfo has only its size. */
+struct abi_buffer_info {
+    size_t size;
+    uint64_t thread;
+    void *layouts;
+    size_t layout_count;
+};
+
+typedef void abi_buffer_wanted_v2(uint8_t **buffer, size_t *size, size_t *most_records,
+                                  size_t *info);
+typedef void abi_buffer_full_v2(uint8_t *buffer, size_t size, size_t used,
+                                struct abi_buffer_info *info);
 
 /* X(field, symbol, parameters) */
 #define ABI_FUNCTIONS(X)                                                                         \

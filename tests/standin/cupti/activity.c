@@ -199,6 +199,18 @@ API cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_request,
     return CUPTI_SUCCESS;
 }
 
+#if CUPTI_API_VERSION >= 130500
+/* The real one refuses once version 1 has been used. Only that case is implemented. */
+API cuptiActivityRegisterCallbacks_v2(CUpti_SubscriberHandle subscriber,
+                                      CUpti_BuffersCallbackRequestFunc_v2 on_request,
+                                      CUpti_BuffersCallbackCompleteFunc_v2 on_complete)
+{
+    if (!subscriber || !on_request || !on_complete)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    return complete ? CUPTI_ERROR_NOT_COMPATIBLE : CUPTI_ERROR_API_NOT_IMPLEMENTED;
+}
+#endif
+
 static CUptiResult set_enabled(CUpti_ActivityKind kind, bool value)
 {
     if (!attach())
@@ -223,6 +235,8 @@ API cuptiActivityDisable(CUpti_ActivityKind kind)
 /* Unless forced, it keeps back each buffer that holds an unfinished kernel. */
 API cuptiActivityFlushAll(uint32_t flags)
 {
+    if (is_in_resource_callback)
+        abort(); /* CUPTI 13.5 forbids this. */
     if (stopped || !complete)
         return CUPTI_ERROR_NOT_INITIALIZED;
     pthread_mutex_lock(&lock);

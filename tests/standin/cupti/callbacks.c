@@ -12,6 +12,7 @@ static struct CUpti_Subscriber_st {
 } subscriber;
 
 __thread uint32_t correlation;
+__thread bool is_in_resource_callback;
 static uint32_t last_correlation;
 
 static CUpti_CallbackId id_of(const char *function)
@@ -60,9 +61,11 @@ static void leave(const char *function)
 static void context_ending(CUcontext context)
 {
     CUpti_CallbackId id = CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING;
+    is_in_resource_callback = true;
     if (subscriber.callback && subscriber.resource[id])
         subscriber.callback(subscriber.user, CUPTI_CB_DOMAIN_RESOURCE, id,
                             &(CUpti_ResourceData){.context = context});
+    is_in_resource_callback = false;
     activity_context_ended(context);
 }
 
@@ -89,16 +92,33 @@ API cuptiGetVersion(uint32_t *version)
     return CUPTI_SUCCESS;
 }
 
-API cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *user)
+/* The first subscription decides for good whether several are allowed. */
+static CUptiResult subscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
+                             void *user, bool allows_others)
 {
+    static int decided = -1;
     if (!attach())
         return CUPTI_ERROR_NOT_INITIALIZED;
-    if (subscriber.callback)
+    if (subscriber.callback || decided == !allows_others)
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    decided = allows_others;
     subscriber = (struct CUpti_Subscriber_st){.callback = callback, .user = user};
     *handle = &subscriber;
     return CUPTI_SUCCESS;
 }
+
+API cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *user)
+{
+    return subscribe(handle, callback, user, false);
+}
+
+#if CUPTI_API_VERSION >= 130500
+API cuptiSubscribe_v2(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *user,
+                      CUpti_SubscriberParams *params)
+{
+    return subscribe(handle, callback, user, params && params->allowMultipleSubscribers);
+}
+#endif
 
 API cuptiUnsubscribe(CUpti_SubscriberHandle handle)
 {

@@ -11,6 +11,7 @@
 /* callbacks.c */
 
 extern __thread uint32_t correlation;
+extern __thread bool is_in_resource_callback;
 
 /* Starts to watch the driver; false where it is not the stand-in. */
 bool attach(void);

@@ -8,6 +8,8 @@ struct capture {
     CUstream origin;
     struct list streams;
     bool spoiled;
+    bool is_recapture;
+    size_t recaptured; /* how many of the graph's nodes a recapture has reached */
 };
 
 struct CUevent_st {
@@ -86,8 +88,16 @@ CUresult capture_kernel(CUstream stream, const CUDA_KERNEL_NODE_PARAMS_v2 *param
     LOCK();
     REQUIRE(!stream->capture->spoiled, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
     CUgraphNode node;
-    TRY(cuGraphAddKernelNode_v2(&node, stream->capture->graph, (CUgraphNode *)stream->tail.items,
-                                stream->tail.count, params));
+    struct capture *capture = stream->capture;
+    if (!capture->is_recapture) {
+        TRY(cuGraphAddKernelNode_v2(&node, capture->graph, (CUgraphNode *)stream->tail.items,
+                                    stream->tail.count, params));
+    } else if (capture->recaptured < capture->graph->nodes.count) {
+        node = capture->graph->nodes.items[capture->recaptured++];
+        TRY(node_set_kernel(node, params));
+    } else {
+        return capture_refuse(stream);
+    }
     list_clear(&stream->tail);
     list_append(&stream->tail, node);
     return CUDA_SUCCESS;
@@ -134,6 +144,38 @@ API cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgraphNod
             CUDA_ERROR_INVALID_VALUE);
     return begin(stream, graph, after, count);
 }
+
+#if DRIVER_VERSION >= 13050
+#if CUDA_VERSION < 13030
+typedef void *CUgraphRecaptureCallback;
+#endif
+
+/* The nodes must come in their first order. They take the new parameters, with no callback. */
+API cuStreamBeginRecaptureToGraph(CUstream stream, CUstreamCaptureMode mode, CUgraph graph,
+                                  CUgraphRecaptureCallback callback, void *data)
+{
+    (void)callback;
+    (void)data;
+    ENTER();
+    TRY(cuStreamBeginCaptureToGraph(stream, graph, NULL, NULL, 0, mode));
+    ((struct capture *)captures.items[captures.count - 1])->is_recapture = true;
+    return CUDA_SUCCESS;
+}
+
+API cuStreamBeginRecaptureToGraph_ptsz(CUstream stream, CUstreamCaptureMode mode, CUgraph graph,
+                                       CUgraphRecaptureCallback callback, void *data)
+{
+    return cuStreamBeginRecaptureToGraph(per_thread(stream), mode, graph, callback, data);
+}
+#endif
+
+#if DRIVER_VERSION > 13050
+/* An invented way to begin a capture, which no hook knows. */
+API cuStreamBeginInvented(CUstream stream)
+{
+    return begin(stream, NULL, NULL, 0);
+}
+#endif
 
 static bool all_rejoined(const struct capture *capture)
 {

@@ -222,3 +222,14 @@ API cuDevicePrimaryCtxReset(CUdevice device)
 {
     return cuDevicePrimaryCtxReset_v2(device);
 }
+
+API cuProfilerStart(void)
+{
+    TRY(driver_state);
+    return context_check();
+}
+
+API cuProfilerStop(void)
+{
+    return cuProfilerStart();
+}

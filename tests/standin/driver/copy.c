@@ -125,5 +125,35 @@ IN_STREAM(cuMemcpyBatchAsync, (BATCH_PARAMS, size_t *culprit), copy_batch(stream
 IN_STREAM(cuMemcpyBatchAsync_v2, (BATCH_PARAMS), copy_batch(stream, BATCH_ARGS, NULL))
 #endif
 
+#if DRIVER_VERSION >= 13050 && CUDA_VERSION >= 13050
+/* An array here is the address of its description. */
+API cuArray3DGetDescriptor_v2(CUDA_ARRAY3D_DESCRIPTOR *form, CUarray array)
+{
+    REQUIRE(form && array, CUDA_ERROR_INVALID_VALUE);
+    memcpy(form, array, sizeof *form);
+    return CUDA_SUCCESS;
+}
+
+static CUresult copy_boxes(CUstream stream, size_t count, CUDA_MEMCPY3D_BATCH_OP *list, unsigned long long flags)
+{
+    REQUIRE(count && list && !flags, CUDA_ERROR_INVALID_VALUE);
+    for (size_t i = 0; i < count; i++)
+        REQUIRE(list[i].src.type && list[i].dst.type && list[i].srcAccessOrder && list[i].extent.width &&
+                list[i].extent.height && list[i].extent.depth, CUDA_ERROR_INVALID_VALUE);
+    return stream_admit(&stream);
+}
+
+IN_STREAM(cuMemcpyWithAttributesAsync, (CUdeviceptr to, CUdeviceptr from, size_t size, CUmemcpyAttributes *attributes),
+          attributes ? copy(stream, AT(to), AT(from), size) : CUDA_ERROR_INVALID_VALUE)
+IN_STREAM(cuMemcpy3DWithAttributesAsync, (CUDA_MEMCPY3D_BATCH_OP *box, unsigned long long flags),
+          copy_boxes(stream, 1, box, flags))
+IN_STREAM(cuMemcpy3DBatchAsync, (size_t count, CUDA_MEMCPY3D_BATCH_OP *list, size_t *culprit, unsigned long long flags),
+          ((void)culprit, copy_boxes(stream, count, list, flags)))
+IN_STREAM(cuMemcpy3DBatchAsync_v2, (size_t count, CUDA_MEMCPY3D_BATCH_OP *list, unsigned long long flags),
+          copy_boxes(stream, count, list, flags))
+IN_STREAM(cuFabricCpyBatchAsync, (size_t count, CUDA_FABRIC_COPY_BATCH_OP *list, unsigned long long flags),
+          stream && count && list && !flags ? stream_admit(&stream) : CUDA_ERROR_INVALID_VALUE)
+#endif
+
 /* NOLINTEND(readability-non-const-parameter) */
 /* NOLINTEND(performance-no-int-to-ptr, bugprone-macro-parentheses) */

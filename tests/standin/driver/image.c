@@ -87,6 +87,50 @@ static const char *first_member(const char *fatbin)
     return fatbin + header_size + member_header_size;
 }
 
+/* Tile IR starts its table of strings with the names of its functions, here all kernels. */
+static const uint8_t *tile_number(const uint8_t *at, size_t *number)
+{
+    *number = 0;
+    for (int shift = 0;; shift += 7) {
+        *number |= (size_t)(*at & 0x7f) << shift;
+        if (*at++ < 0x80)
+            return at;
+    }
+}
+
+static CUresult tile_kernels(const uint8_t *image, struct list *codes)
+{
+    enum {
+        STRINGS = 1,
+        FUNCTIONS = 2
+    };
+    size_t functions = 0;
+    for (const uint8_t *at = image + 12; *at;) {
+        uint8_t id = *at;
+        size_t length;
+        size_t alignment = 1;
+        at = tile_number(at + 1, &length);
+        if (id & 0x80)
+            at = tile_number(at, &alignment);
+        at += -(size_t)(at - image) & (alignment - 1);
+        size_t count;
+        const uint8_t *starts = tile_number(at, &count);
+        starts += -(size_t)(starts - image) & 3;
+        if ((id & 0x7f) == FUNCTIONS)
+            functions = count;
+        for (size_t i = 0; (id & 0x7f) == STRINGS && i < functions && i + 1 < count; i++) {
+            uint32_t span[2];
+            memcpy(span, starts + 4 * i, sizeof span);
+            struct kernel_code *code = resize(NULL, 1, sizeof *code);
+            *code = (struct kernel_code){
+                .name = strndup((const char *)starts + 4 * count + span[0], span[1] - span[0])};
+            list_append(codes, code);
+        }
+        at += length;
+    }
+    return CUDA_SUCCESS;
+}
+
 CUresult image_kernels(const void *image, struct list *codes)
 {
     const char *bytes = image;
@@ -95,6 +139,8 @@ CUresult image_kernels(const void *image, struct list *codes)
         memcpy(&bytes, bytes + 8, sizeof bytes);
     if (starts_with(bytes, FATBIN_MAGIC))
         bytes = first_member(bytes);
+    if (strncmp(bytes, "\x7fTileIR", 7) == 0)
+        return tile_kernels((const uint8_t *)bytes, codes);
     return strncmp(bytes, ELFMAG, SELFMAG) == 0 ? cubin_kernels(bytes, codes)
                                                 : ptx_kernels(bytes, codes);
 }

@@ -110,9 +110,14 @@ API cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *launches, unsigned 
     return OBSERVED(launch_each(launches, count));
 }
 
-#if DRIVER_VERSION > 13000
+#if DRIVER_VERSION > 13050
 /* An invented successor, whose arguments no hook for today's cuLaunchKernel could read. */
 API cuLaunchKernel_v2(const CUlaunchConfig *config, CUfunction function)
+{
+    return cuLaunchKernelEx(config, function, NULL, NULL);
+}
+
+API cuLaunchInvented(const CUlaunchConfig *config, CUfunction function)
 {
     return cuLaunchKernelEx(config, function, NULL, NULL);
 }

@@ -308,6 +308,17 @@ cudaError_t cudaDeviceSynchronize(void)
     return (cudaError_t)driver->cuCtxSynchronize();
 }
 
+/* These do not call the driver's, so only the runtime's hooks can see them. */
+__attribute__((visibility("default"))) cudaError_t cudaProfilerStart(void)
+{
+    return need_context();
+}
+
+__attribute__((visibility("default"))) cudaError_t cudaProfilerStop(void)
+{
+    return need_context();
+}
+
 cudaError_t cudaDeviceReset(void)
 {
     CUdevice device;

@@ -22,7 +22,7 @@ static void check_version(struct check *check, json_int_t version)
     if (version < OLDEST_DRIVER) {
         check_problem(check, STATUS_FAILED, "the driver is older than CUDA 12",
                       "Upgrade the driver to one for CUDA 12 or later.");
-    } else if (version / 1000 > NEWEST_KNOWN_DRIVER / 1000) {
+    } else if (version / 10 > NEWEST_KNOWN_DRIVER / 10) {
         check_note(check, "kprof knows up to CUDA %d.%d", MAJOR_MINOR(NEWEST_KNOWN_DRIVER));
         check_problem(check, STATUS_WARNING, "newer launch functions are not counted",
                       "Upgrade kprof. Until then, a report says so if it has missed calls.");
