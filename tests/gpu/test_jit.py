@@ -93,7 +93,7 @@ XLA = ("xla", "loaded", "XLA")
     ("name", "kinds", "unseen"),
     [
         ("torch-compile", {PYTORCH, CUBLAS, TRITON}, ["Triton"]),
-        ("triton", {PYTORCH, TRITON}, ["Triton"]),
+        ("triton", {PYTORCH, ("triton_kernels", "loaded", "Triton")}, ["Triton"]),
         ("jax", {CUBLAS, XLA, ("xla", "precompiled", "XLA")}, ["XLA"]),
         ("launches-static", {("program", "precompiled", "program")}, []),
     ],
