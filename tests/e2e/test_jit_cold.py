@@ -6,6 +6,8 @@ from pathlib import Path
 from jit_lab import python, variables
 
 CACHES = ["CUPY_CACHE_DIR", "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "CUDA_CACHE_PATH"]
+CACHES += ["WARP_CACHE_PATH", "NUMBA_CACHE_DIR", "VLLM_CACHE_ROOT", "FLASHINFER_WORKSPACE_BASE"]
+CACHES += ["DG_JIT_CACHE_DIR", "JAX_COMPILATION_CACHE_DIR"]
 CACHING = """
     entry = Path(os.environ["CUPY_CACHE_DIR"], "entry")
     if not entry.exists():
@@ -50,6 +52,23 @@ def test_the_caches_are_empty_and_go_afterwards(lab):
     assert {Path(folder).parents[1] for folder in folders} == {temporary}
     assert not list(temporary.iterdir())
     assert kept.exists()
+
+
+def test_jax_ignores_its_own_folder_and_flashinfer_keeps_its_downloads(lab):
+    show = [
+        "run",
+        "--cold",
+        "--",
+        "printenv",
+        "JAX_ENABLE_COMPILATION_CACHE",
+        "FLASHINFER_CUBIN_DIR",
+    ]
+    for given, cubins in [
+        ({"HOME": "/me"}, "/me/.cache/flashinfer/cubins"),
+        ({"FLASHINFER_WORKSPACE_BASE": "/base"}, "/base/.cache/flashinfer/cubins"),
+        ({"FLASHINFER_CUBIN_DIR": "/cubins"}, "/cubins"),
+    ]:
+        assert lab.kprof(*show, **given).stdout.split() == ["false", cubins]
 
 
 def test_no_temporary_folder(lab):

@@ -15,6 +15,18 @@ enum {
     OPEN_FOLDERS = 16
 };
 
+/* FlashInfer keeps the cubins that it downloads inside its workspace. It cannot compile them, and
+ * the machine may have no network. */
+static void keep_flashinfer_downloads(void)
+{
+    const char *base = variable_text("FLASHINFER_WORKSPACE_BASE") ?: variable_text("HOME");
+    if (!base || variable_text("FLASHINFER_CUBIN_DIR"))
+        return;
+    char *path = text_format("%s/.cache/flashinfer/cubins", base);
+    setenv("FLASHINFER_CUBIN_DIR", path, 1);
+    free(path);
+}
+
 char *cold_caches_begin(void)
 {
     static const struct {
@@ -25,6 +37,12 @@ char *cold_caches_begin(void)
         {"TORCHINDUCTOR_CACHE_DIR", "inductor"},
         {"PYTORCH_KERNEL_CACHE_PATH", "jiterator"},
         {"CUDA_CACHE_PATH", "driver"},
+        {"WARP_CACHE_PATH", "warp"},
+        {"NUMBA_CACHE_DIR", "numba"},
+        {"VLLM_CACHE_ROOT", "vllm"},
+        {"FLASHINFER_WORKSPACE_BASE", "flashinfer"},
+        {"DG_JIT_CACHE_DIR", "deepgemm"},
+        {"JAX_COMPILATION_CACHE_DIR", "jax"},
     };
     char *pattern = text_format("%s/kprof-cold-XXXXXX", variable_text("TMPDIR") ?: "/tmp");
     char *folder = mkdtemp(pattern) ? realpath(pattern, NULL) : NULL;
@@ -32,6 +50,9 @@ char *cold_caches_begin(void)
         FAIL("--cold: cannot create %s: %s", pattern, strerror(errno));
     free(pattern);
 
+    keep_flashinfer_downloads();
+    /* Most JAX programs name their cache in code, which has priority over the variable. */
+    setenv("JAX_ENABLE_COMPILATION_CACHE", "false", 1);
     for (size_t i = 0; i < sizeof caches / sizeof *caches; i++) {
         char *path = text_format("%s/%s", folder, caches[i].folder);
         mkdir(path, 0700);
