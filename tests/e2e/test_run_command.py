@@ -93,3 +93,8 @@ def test_wrong_call(lab, arguments):
     run = lab.kprof("run", *arguments, status=2)
     assert run.stderr != ""
     assert run.stdout == ""
+
+
+def test_an_unwritable_working_folder_points_to_the_option(lab):
+    (lab.folder / "kprof-out").touch()
+    assert "choose another folder with -o DIR" in lab.kprof("run", "--", "true", status=2).stderr

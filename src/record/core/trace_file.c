@@ -52,7 +52,9 @@ bool trace_file_open(const struct run *run, size_t cap)
                 : staging                           ? open_staged(staging, cap, &place)
                                                     : record_open(path, cap);
     if (error)
-        message("cannot write a trace in %s: %s; not recording", place, folder_error_text(error));
+        message("cannot write a trace in %s: %s; not recording (KPROF_OUT or `kprof run -o` sets "
+                "the run's folder)",
+                place, folder_error_text(error));
     return !error;
 }
 

@@ -169,6 +169,8 @@ static void add_preloads(void)
     free(path);
 }
 
+#define CANNOT_WRITE "cannot write traces in %s: %s; choose another folder with -o DIR"
+
 /* Exits now, not after a long job, if traces cannot be written. The folder itself is created only
  * on first use. */
 static void check_folder(const struct run *run)
@@ -176,17 +178,17 @@ static void check_folder(const struct run *run)
     if (!run->folder[0])
         FAIL("cannot name the run's folder: %s; use -o DIR", strerror(errno));
     if (folder_has_foreign_link(run->folder))
-        FAIL("cannot write traces in %s: %s", run->folder, folder_error_text(FOLDER_FOREIGN_LINK));
+        FAIL(CANNOT_WRITE, run->folder, folder_error_text(FOLDER_FOREIGN_LINK));
     char *path = must(strdup(run->folder));
     struct stat status;
     while (stat(*path ? path : "/", &status) != 0) {
         if (errno != ENOENT)
-            FAIL("cannot write traces in %s: %s", run->folder, strerror(errno));
+            FAIL(CANNOT_WRITE, run->folder, strerror(errno));
         *strrchr(path, '/') = '\0';
     }
     errno = ENOTDIR;
     if (!S_ISDIR(status.st_mode) || access(*path ? path : "/", W_OK | X_OK) != 0)
-        FAIL("cannot write traces in %s: %s", run->folder, strerror(errno));
+        FAIL(CANNOT_WRITE, run->folder, strerror(errno));
     free(path);
 }
 
