@@ -151,3 +151,34 @@ def test_exceptions_in_the_host(lab):
         "shop::Guard::~Guard()": 3,
         "main": 3,
     }
+
+
+def test_long_templates_are_labelled_as_kernels_are(lab):
+    source = lab.folder / "sorting.cc"
+    source.write_text("""
+        #include <dlfcn.h>
+        template <class... Arguments> void call(const char *name, Arguments... arguments) {
+            static void *driver = dlopen("libcuda.so.1", RTLD_NOW);
+            ((int (*)(Arguments...))dlsym(driver, name))(arguments...);
+        }
+        void *context, *module, *kernel, *none;
+        namespace thrust { inline namespace THRUST_300001_SM_900_NS {
+            template <class T> struct device_ptr {};
+            template <class T> void sort(device_ptr<T>, device_ptr<T>) {
+                call("cuLaunchKernel", kernel, 1, 1, 1, 1, 1, 1, 0, none, none, none);
+            }
+        }}
+        int main() {
+            call("cuInit", 0);
+            call("cuDevicePrimaryCtxRetain", &context, 0);
+            call("cuCtxSetCurrent", context);
+            call("cuModuleLoadData", &module, ".version 7.0 .visible .entry k() { ret; }");
+            call("cuModuleGetFunction", &kernel, module, "k");
+            thrust::sort<float>({}, {});
+        }
+    """)
+    subprocess.run(["c++", "-g", "-o", "app", source, "-ldl"], cwd=lab.folder, check=True)
+    run = lab.run("./app", **NATIVE)
+    stacks = str(lab.report(run.folder, "--by", "stack")["groups"])
+    assert "sort<float> (sorting.cc:" in stacks
+    assert "THRUST_" not in stacks

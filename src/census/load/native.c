@@ -2,6 +2,7 @@
 #include "census/load/native.h"
 
 #include "names/demangle.h"
+#include "names/label.h"
 #include "names/origin.h"
 #include "names/python.h"
 
@@ -15,7 +16,8 @@
 #define FITS_ANY(text, patterns) fits_any(text, patterns, sizeof(patterns) / sizeof *(patterns))
 
 enum {
-    DEEPEST_SCOPE = 256
+    DEEPEST_SCOPE = 256,
+    LONGEST_WHOLE_TEMPLATE = 48
 };
 
 struct object_file {
@@ -114,6 +116,16 @@ struct source_line {
     int number;
 };
 
+/* A template's name can fill pages, and cutting its middle would lose the function. */
+static char *function_name(const char *symbol)
+{
+    char *name = must(names_demangle(symbol));
+    if (strlen(name) <= LONGEST_WHOLE_TEMPLATE || !strchr(name, '<'))
+        return name;
+    free(name);
+    return must(names_label(symbol));
+}
+
 static void add_place(struct census *census, place_list *places, const char *path, uint64_t address,
                       const char *symbol, struct source_line source)
 {
@@ -124,7 +136,7 @@ static void add_place(struct census *census, place_list *places, const char *pat
             ? place_line(census, source.file, basename(source.file), source.number)
             : text_pool_take(&census->texts, text_format("%s+0x%" PRIx64, basename(path), address));
     *APPEND(places) = (struct place){
-        .function = symbol ? text_pool_take(&census->texts, must(names_demangle(symbol))) : line,
+        .function = symbol ? text_pool_take(&census->texts, function_name(symbol)) : line,
         .line = line,
         .symbol = text_pool_add(&census->texts, symbol),
         .ownership = ownership_of(census, path, symbol, source.file),
