@@ -93,3 +93,19 @@ def test_odd_bytes_stay_text(lab, form):
     text = table(script(lab, body), "--format", form)
     assert "\x1b" not in text
     assert "xff.cu" in text
+
+
+def test_failures_are_grouped_and_top_limits_them(lab):
+    body = """
+        for size in range(1, 16):
+            source = f"struct T; __global__ void k() {{ T a[{size}]; }}" + "\\nint x = y;" * 9
+            build(source, name=f"/tmp/worker{size}/k.cu", output="ProgramLog")
+        for name in "abc":
+            build(kernel("k", name), output="ProgramLog")
+    """
+    run = script(lab, body)
+    assert len(re.findall("^Failed", table(run), re.M)) == 4
+    short = table(run, "--top", "1")
+    assert re.findall(r"^Failed.*?:", short, re.M) == ["Failed 15 times with an error like this:"]
+    assert "3 more failed in other ways" in short
+    assert len(short.splitlines()) <= 24

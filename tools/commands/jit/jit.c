@@ -1,4 +1,5 @@
 /* Implements `kprof jit`, which lists compiles, links and loads, and points out waste. */
+#include "base/span.h"
 #include "census/load/words.h"
 #include "commands/commands.h"
 #include "commands/jit/dump.h"
@@ -13,7 +14,8 @@ enum {
     USUAL_ROWS = 40,
     NAMES_LISTED = 8,
     LOGS_SHOWN = 5,
-    LOG_LINES = 8
+    LOG_LINES = 8,
+    LINES_OF_ONE_ERROR = 3
 };
 
 struct request {
@@ -28,25 +30,90 @@ static int slowest_first(const void *left, const void *right)
     return a->ns == b->ns ? (a->at_ns > b->at_ns) - (a->at_ns < b->at_ns) : a->ns < b->ns ? 1 : -1;
 }
 
-static void print_logs(const code_event_list *entries, enum format format)
+/* Failed compiles and links whose first errors are alike. */
+struct failure {
+    const struct build *example;
+    uint64_t count;
+    size_t position;
+};
+
+/* The file's name, the line and the sizes in an error differ between variants of one source. */
+static struct digest digest_of_error(const char *log)
 {
-    size_t shown = 0;
-    vector_each(entry, entries) {
-        const char *log = entry->build ? entry->build->log : NULL;
-        if (!log || shown++ >= LOGS_SHOWN)
-            continue;
-        putchar('\n');
-        print_paragraph(stdout, format, "Failed: %s",
-                        entry->build->program ? entry->build->program
-                                              : compiler_name(entry->build->compiler));
-        for (size_t line = 0; *log && line < LOG_LINES; line++) {
-            int length = (int)strcspn(log, "\n");
-            print_paragraph(stdout, format, "  %.*s", length, log);
-            log += length + strspn(log + length, "\n");
-        }
-        if (*log)
-            print_paragraph(stdout, format, "  ... --format json has the whole log");
+    const char *error = strstr(log, "error") ?: log;
+    char *text = must(strndup(error, strcspn(error, "\n")));
+    size_t kept = 0;
+    for (const char *at = text; *at; at++)
+        if (!is_digit(*at))
+            text[kept++] = *at;
+    struct digest digest = digest_of(text, kept, 0);
+    free(text);
+    return digest;
+}
+
+static int commonest_first(const void *left, const void *right)
+{
+    const struct failure *a = *(const struct failure *const *)left;
+    const struct failure *b = *(const struct failure *const *)right;
+    return most_first(a->count, b->count) ?: most_first(b->position, a->position);
+}
+
+static void print_failure(const struct failure *failure, size_t lines, enum format format)
+{
+    const struct build *build = failure->example;
+    const char *name = build->program ? build->program : compiler_name(build->compiler);
+    putchar('\n');
+    if (failure->count > 1)
+        print_paragraph(stdout, format, "Failed %s times with an error like this: %s",
+                        COUNT_TEXT(failure->count), name);
+    else
+        print_paragraph(stdout, format, "Failed: %s", name);
+    const char *log = build->log;
+    for (size_t line = 0; *log && line < lines; line++) {
+        int length = (int)strcspn(log, "\n");
+        print_paragraph(stdout, format, "  %.*s", length, log);
+        log += length + strspn(log + length, "\n");
     }
+    if (*log)
+        print_paragraph(stdout, format, "  ... --format json has the whole log");
+}
+
+static size_t within_top(size_t most, const struct view *view)
+{
+    return view->top && view->top < most ? view->top : most;
+}
+
+static void print_failures(const code_event_list *entries, const struct view *view)
+{
+    VECTOR(struct failure *) failures = {0};
+    struct index by_error = {0};
+    vector_each(entry, entries) {
+        if (!entry->build || !entry->build->log)
+            continue;
+        union index_value *slot = SLOT(&by_error, digest_of_error(entry->build->log));
+        struct failure *failure = slot->pointer;
+        if (!failure) {
+            slot->pointer = failure = NEW(struct failure);
+            *failure = (struct failure){entry->build, 0, failures.count};
+            *APPEND(&failures) = failure;
+        }
+        failure->count++;
+    }
+    vector_sort(&failures, commonest_first);
+    size_t shown = within_top(LOGS_SHOWN, view);
+    uint64_t others = 0;
+    for (size_t i = 0; i < failures.count; i++) {
+        if (i < shown)
+            print_failure(failures.items[i], i ? LINES_OF_ONE_ERROR : LOG_LINES, view->format);
+        else
+            others += failures.items[i]->count;
+    }
+    if (others)
+        print_paragraph(stdout, view->format,
+                        "%s more failed in other ways; --format json has the logs",
+                        COUNT_TEXT(others));
+    index_free_with_values(&by_error);
+    free(failures.items);
 }
 
 static void print_total(enum format format, const char *title, struct event_total total)
@@ -56,26 +123,28 @@ static void print_total(enum format format, const char *title, struct event_tota
                         DURATION_TEXT(total.ns));
 }
 
-static void print_names(enum format format, const char *title, const kernel_list *kernels,
+static void print_names(const struct view *view, const char *title, const kernel_list *kernels,
                         bool by_sources)
 {
     char *text = NULL;
-    for (size_t i = 0; i < kernels->count && i < NAMES_LISTED; i++) {
+    size_t shown = within_top(NAMES_LISTED, view);
+    for (size_t i = 0; i < kernels->count && i < shown; i++) {
         const struct kernel *kernel = kernels->items[i];
         size_t count = by_sources ? kernel->sources : kernel->builds;
         text_append(&text, ", ", "%s", kernel->label);
         if (count > 1)
             text_append(&text, " ", "(%zu %s)", count, by_sources ? "sources" : "variants");
     }
-    if (kernels->count > NAMES_LISTED)
-        text_append(&text, " ", "and %zu more", kernels->count - NAMES_LISTED);
+    if (kernels->count > shown)
+        text_append(&text, " ", "and %zu more", kernels->count - shown);
     if (text)
-        print_paragraph(stdout, format, "%s: %s", title, text);
+        print_paragraph(stdout, view->format, "%s: %s", title, text);
     free(text);
 }
 
-static void print_waste(const struct waste *waste, enum format format)
+static void print_waste(const struct waste *waste, const struct view *view)
 {
+    enum format format = view->format;
     if (waste->repeated.count || waste->unused.count || waste->kernelless.count ||
         waste->late_compiles.count || waste->late_loads.count || waste->many_variants.count ||
         waste->vague_names.count)
@@ -85,8 +154,8 @@ static void print_waste(const struct waste *waste, enum format format)
     print_total(format, "Compiled with no kernel in it", waste->kernelless);
     print_total(format, "Late compiles", waste->late_compiles);
     print_total(format, "Late loads", waste->late_loads);
-    print_names(format, "One name with many variants", &waste->many_variants, false);
-    print_names(format, "Names that tell nothing", &waste->vague_names, true);
+    print_names(view, "One name with many variants", &waste->many_variants, false);
+    print_names(view, "Names that tell nothing", &waste->vague_names, true);
 }
 
 static void print_jit(const struct census *census, const struct query *query)
@@ -108,8 +177,8 @@ static void print_jit(const struct census *census, const struct query *query)
         print_table(&code_event_table, STRUCTS(events), &view, stdout);
         if (is_for_people(&view)) {
             option_sets_print(&sets, view.format);
-            print_logs(&events, view.format);
-            print_waste(&waste, view.format);
+            print_failures(&events, &view);
+            print_waste(&waste, &view);
         }
         print_notes(stdout, view.format, &census->notes);
     }
