@@ -87,12 +87,42 @@ static void set_folder(struct run *run, const char *name)
     stpcpy(asked ? end : stpcpy(end, RUN_PARENT_FOLDER "/"), asked ? asked : name);
 }
 
+static void set_command(struct run *run, char **argv)
+{
+    size_t length = 0;
+    run->command[0] = '\0';
+    for (; argv && *argv && length < RUN_COMMAND_MAX; argv++)
+        length += (size_t)snprintf(run->command + length, RUN_COMMAND_MAX - length, "%s%s",
+                                   length ? " " : "", *argv);
+    if (length < RUN_COMMAND_MAX)
+        return;
+    /* The dots must not follow a part of a UTF-8 character. */
+    char *end = run->command + RUN_COMMAND_MAX - sizeof "...";
+    while (end > run->command && (*end & 0xc0) == 0x80)
+        end--;
+    stpcpy(end, "...");
+}
+
+/* The command is in hexadecimal, since launchers pass variables on through shells. Returns the text
+ * after it, or NULL. */
+static const char *read_command(struct run *run, const char *text)
+{
+    size_t length = strspn(text, "0123456789abcdef") / 2;
+    if (length >= RUN_COMMAND_MAX || text[2 * length] != ':')
+        return NULL;
+    for (size_t i = 0; i < length; i++, text += 2)
+        run->command[i] = (char)strtoul((const char[]){text[0], text[1], '\0'}, NULL, 16);
+    run->command[length] = '\0';
+    return text + 1;
+}
+
 void run_start(struct run *run, char **argv)
 {
     char name[NAME_SIZE];
     run->printer_pid = getpid();
     run->cold = false;
     run->out_digest = out_setting_digest();
+    set_command(run, argv);
     new_name(run, name);
     run->start_id = run->id;
     if (job_name(name, sizeof name, argv)) {
@@ -117,8 +147,9 @@ bool run_inherit(struct run *run)
             return false;
         text = end + 1;
     }
+    text = read_command(run, text);
     /* A child stays in its parent's run unless it has set a different KPROF_OUT. */
-    if (*text != '/' || strlen(text) >= PATH_MAX ||
+    if (!text || *text != '/' || strlen(text) >= PATH_MAX ||
         (out_setting() && fields[2] != out_setting_digest()))
         return false;
     run->id = fields[0];
@@ -132,8 +163,12 @@ bool run_inherit(struct run *run)
 
 void run_describe(const struct run *run, char text[RUN_TEXT_MAX])
 {
-    snprintf(text, RUN_TEXT_MAX, "%" PRIx64 ":%x:%" PRIx64 ":%d:%" PRIx64 ":%s", run->id,
-             (unsigned)run->printer_pid, run->out_digest, run->cold, run->start_id, run->folder);
+    const char *end = text + RUN_TEXT_MAX;
+    text += snprintf(text, RUN_TEXT_MAX, "%" PRIx64 ":%x:%" PRIx64 ":%d:%" PRIx64 ":", run->id,
+                     (unsigned)run->printer_pid, run->out_digest, run->cold, run->start_id);
+    for (const char *at = run->command; *at; at++)
+        text += snprintf(text, (size_t)(end - text), "%02x", (unsigned char)*at);
+    snprintf(text, (size_t)(end - text), ":%s", run->folder);
 }
 
 bool run_trace_path(const struct run *run, unsigned attempt, char path[PATH_MAX])

@@ -13,16 +13,18 @@
 #define PRELOAD_NAME "libkprof.so"
 #define RUN_PARENT_FOLDER "kprof-out"
 #define RUN_CLOSING_LINE "trace in %s (see `kprof report`)"
-#define RUN_TEXT_MAX (PATH_MAX + 96)
+#define RUN_COMMAND_MAX 400
+#define RUN_TEXT_MAX (PATH_MAX + 2 * RUN_COMMAND_MAX + 96)
 #define RUN_CHILD_PRINTS (-1) /* a printer_pid: the next program that starts is the printer */
 
 struct run {
     uint64_t id;
-    uint64_t start_id;     /* identifies the command that started it; differs between ranks */
-    pid_t printer_pid;     /* the process that prints RUN_CLOSING_LINE; 0 if no preload does */
-    uint64_t out_digest;   /* of KPROF_OUT; a child that changes the variable starts a new run */
-    bool cold;             /* it started with empty compile caches */
-    char folder[PATH_MAX]; /* absolute; empty if the working folder's path is unusable */
+    uint64_t start_id;   /* identifies the command that started it; differs between ranks */
+    pid_t printer_pid;   /* the process that prints RUN_CLOSING_LINE; 0 if no preload does */
+    uint64_t out_digest; /* of KPROF_OUT; a child that changes the variable starts a new run */
+    bool cold;           /* it started with empty compile caches */
+    char command[RUN_COMMAND_MAX]; /* the command that started the run, perhaps cut; or empty */
+    char folder[PATH_MAX];         /* absolute; empty if the working folder's path is unusable */
 };
 
 /* Reads the parent process's run from the environment. Returns false if there is none to join. */

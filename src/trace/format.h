@@ -95,7 +95,8 @@ struct trace_header {
     X(TRACE_WRAPPERS, 25, trace_wrappers)           \
     X(TRACE_DEVICE, 26, trace_device)               \
     X(TRACE_SM_LIMITS, 27, trace_sm_limits)         \
-    X(TRACE_RESOURCES, 28, trace_resources)
+    X(TRACE_RESOURCES, 28, trace_resources)         \
+    X(TRACE_RUN_COMMAND, 47, trace_run_command)
 
 enum trace_kind {
     TRACE_PADDING = 1,
@@ -128,6 +129,11 @@ struct trace_process {
     trace_ref host, command, program;
     uint8_t stacks, gpu_time, timeline; /* the settings of the run */
     uint8_t cold;                       /* its run started with empty compile caches */
+};
+
+/* The command that started the run. Its own process may have written no trace. */
+struct trace_run_command {
+    trace_ref command;
 };
 
 /* Says what a cell counts, and so what kind of record its subject is. */

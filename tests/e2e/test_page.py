@@ -260,6 +260,16 @@ def overflows(page):
     return page.evaluate("document.documentElement.scrollWidth > innerWidth")
 
 
+@pytest.mark.parametrize("with_command", [True, False])
+def test_the_title_is_the_command_that_was_typed(lab, show, with_command):
+    (lab.folder / "job.sh").write_text(f"for i in 1 2 3; do {lab.programs}/kernels a 1; done")
+    typed = ["sh", "job.sh", "größe: 'all'"]
+    run = lab.kprof("run", "--", *typed) if with_command else lab.run(*typed)
+    page = show(run.folder)
+    assert page.inner_text("h1") == " ".join(typed)
+    assert page.title() == " ".join(typed) + " · kprof"
+
+
 def test_hostile_text_stays_text(lab, show):
     text = '</script><!--<script>console.log(1)</script><img src=x> &lt; `"@data@\u2028\u202e\x1b'
     raw, shown = text.encode() + b"\xff", text[:-3] + r"\xe2\x80\xa8\xe2\x80\xae\x1b\xff"

@@ -28,6 +28,13 @@ def test_the_manuals_command_takes_the_report_out(lab):
     assert json.loads((lab.folder / "report.json").read_text()) == lab.report(trace)
 
 
+def test_a_long_command_is_cut_between_characters(lab):
+    (lab.folder / "job.sh").write_text(f"{lab.programs}/kernels a 1; true")
+    run = lab.run("sh", "job.sh", "x" + "é" * 500)
+    command = data_of(export(lab, run.folder, "html"), "details")["command"]
+    assert command == "sh job.sh x" + "é" * 192 + "..."
+
+
 def test_the_same_run_gives_the_same_page(lab):
     trace = gpu_trace(lab.folder / "a.kprof")
     assert (

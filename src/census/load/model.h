@@ -20,7 +20,8 @@ enum ending {
 struct process {
     struct trace_process record; /* its refs mean nothing here */
     const char *machine, *command, *program;
-    const char *tag;   /* its pid, with a suffix where that is not unique */
+    const char *run_command; /* what started its run, if that was another process; or NULL */
+    const char *tag;         /* its pid, with a suffix where that is not unique */
     const char *id;    /* the same in every report of it, and different for any other process */
     text_list devices; /* the UUIDs of the GPUs that it launched on */
     char *path;

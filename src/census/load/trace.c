@@ -47,6 +47,9 @@ static struct process *add_process(struct reader *reader, const struct trace_pro
         .ended = ending_of(&reader->trace),
         .exit_status = reader->trace.header.exit_status};
     process->tag = tag_of(census, process);
+    const struct trace_run_command *typed = trace_body(
+        &reader->trace, trace_next(&reader->trace, 0, TRACE_RUN_COMMAND), TRACE_RUN_COMMAND);
+    process->run_command = typed ? reader_text(reader, typed->command) : NULL;
     *APPEND(&census->processes) = process;
     if (record->started_ns < census->started_ns)
         census->started_ns = record->started_ns;

@@ -220,6 +220,10 @@ static void define_process(void)
         .program = length > 0 ? define_string(scratch, (size_t)length) : 0,
     };
     append(TRACE_PROCESS, &process, sizeof process);
+    if (!began_run && run.command[0]) {
+        struct trace_run_command typed = {define_text(run.command)};
+        append(TRACE_RUN_COMMAND, &typed, sizeof typed);
+    }
 }
 
 static bool open_trace(void)

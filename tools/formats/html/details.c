@@ -169,13 +169,16 @@ void print_details_json(const struct census *census, FILE *out)
     struct details details = {census, .places = json_array(), .texts = json_array()};
     number_rows(&details);
     bool asked_for_gpu_time = false;
-    vector_each(process, &census->processes)
+    const char *command = NULL;
+    vector_each(process, &census->processes) {
         asked_for_gpu_time |= (*process)->record.gpu_time;
+        command = command ? command : (*process)->run_command;
+    }
     const char *filter = census->options.filter;
     json_print(
         must(json_pack(
-            "{ss sI so* sb sI so so so so so so so}", "version", KPROF_VERSION, "started_ms",
-            NUMBER(census->started_ns / 1000000), "filter",
+            "{ss ss* sI so* sb sI so so so so so so so}", "version", KPROF_VERSION, "command",
+            command, "started_ms", NUMBER(census->started_ns / 1000000), "filter",
             filter ? json_take_text(text_valid(filter)) : NULL, "asked_for_gpu_time",
             asked_for_gpu_time, "reader_notes", NUMBER(census->notes.count), "sites",
             json_of_sites(&details), "events", json_of_events(&details), "ranks",

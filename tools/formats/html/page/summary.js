@@ -6,7 +6,8 @@ function runHeading() {
     processes.find((process) => process.rank === 0) ??
     processes.reduce((a, b) => (b.launches > a.launches ? b : a));
   // The program's folder is left out, since the table of processes shows it.
-  const command = shortened(lead.command.replace(/^\S*\//, "")) || "(no command)";
+  const typed = details.command ?? lead.command;
+  const command = shortened(typed.replace(/^\S*\//, "")) || "(no command)";
   document.title = `${shortened(command, 80)} · kprof`;
 
   const hosts = new Set(processes.map((process) => process.host));
