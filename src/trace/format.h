@@ -33,6 +33,7 @@ enum trace_gap {
     TRACE_GAP_UNKNOWN_PYTHON = 1 << 9,
     TRACE_GAP_SLOW_UNWINDER = 1 << 10,
     TRACE_GAP_FOLDED_FRAMES = 1 << 11, /* Python code that was not frequent shares one frame */
+    TRACE_GAP_PRELOAD_ORDER = 1 << 15, /* a CUDA library is loaded before the preload */
     TRACE_GAP_CUPTI_MISSING = 1 << 16,
     TRACE_GAP_CUPTI_FAILED = 1 << 17,
     TRACE_GAP_CUPTI_TAKEN = 1 << 18,    /* another tool had CUPTI first */
@@ -96,6 +97,7 @@ struct trace_header {
     X(TRACE_DEVICE, 26, trace_device)               \
     X(TRACE_SM_LIMITS, 27, trace_sm_limits)         \
     X(TRACE_RESOURCES, 28, trace_resources)         \
+    X(TRACE_RANK, 40, trace_rank)                   \
     X(TRACE_RUN_COMMAND, 47, trace_run_command)
 
 enum trace_kind {
@@ -134,6 +136,12 @@ struct trace_process {
 /* The command that started the run. Its own process may have written no trace. */
 struct trace_run_command {
     trace_ref command;
+};
+
+/* The process's place in its job. It replaces the rank in trace_process, and is updated in place.
+ * Each field is -1 if it is unknown. With no `rank`, the reader computes one from the next two. */
+struct trace_rank {
+    int32_t rank, node, local, world_size;
 };
 
 /* Says what a cell counts, and so what kind of record its subject is. */
@@ -252,9 +260,10 @@ struct trace_graph {
 enum trace_failed_launch_flag {
     TRACE_FAILED_IN_RUNTIME = 1 << 0, /* `code` is a cudaError_t, not a CUresult */
     TRACE_FAILED_GRAPH = 1 << 1,
+    TRACE_FAILED_ON_GPU = 1 << 2, /* it ran and faulted, and is also counted as a launch */
 };
 
-/* CUDA returned an error for this launch, so nothing ran. */
+/* CUDA returned an error for this launch. */
 struct trace_failed_launch {
     trace_ref symbol;
     int32_t code;
