@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from guest_lab import in_namespace
 from jit_lab import python, variables
 
 CACHES = ["CUPY_CACHE_DIR", "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "CUDA_CACHE_PATH"]
@@ -74,3 +75,11 @@ def test_jax_ignores_its_own_folder_and_flashinfer_keeps_its_downloads(lab):
 def test_no_temporary_folder(lab):
     run = lab.kprof("run", "--cold", "--", "true", status=2, TMPDIR=lab.folder / "missing")
     assert "--cold: cannot create" in run.stderr
+
+
+def test_caches_can_hold_code_when_tmpdir_is_noexec(lab):
+    (lab.folder / "tmp").mkdir()
+    program = 'cp /bin/echo "$TRITON_CACHE_DIR" && "$TRITON_CACHE_DIR/echo" "$TRITON_CACHE_DIR"'
+    script = 'mount -t tmpfs -o noexec none tmp && TMPDIR=$PWD/tmp "$0" run --cold sh -c "$1"'
+    run = lab.bare(*in_namespace("--mount"), "sh", "-c", script, lab.command, program)
+    assert "kprof-cold-" in run.stdout and not Path(run.stdout.strip()).parent.exists()

@@ -10,6 +10,8 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
 
 enum {
     OPEN_FOLDERS = 16
@@ -25,6 +27,28 @@ static void keep_flashinfer_downloads(void)
     char *path = text_format("%s/.cache/flashinfer/cubins", base);
     setenv("FLASHINFER_CUBIN_DIR", path, 1);
     free(path);
+}
+
+static bool forbids_execution(const char *folder)
+{
+    struct statvfs system;
+    return statvfs(folder, &system) == 0 && system.f_flag & ST_NOEXEC;
+}
+
+/* Triton and Inductor load shared libraries from their caches. */
+static const char *choose_parent(void)
+{
+    const char *usual = variable_text("TMPDIR") ?: "/tmp";
+    if (!forbids_execution(usual))
+        return usual;
+    const char *const others[] = {
+        "/tmp", "/var/tmp", variable_text("XDG_CACHE_HOME"), variable_text("HOME"),
+        ".",    "/dev/shm"};
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+        if (others[i] && access(others[i], W_OK | X_OK) == 0 && !forbids_execution(others[i]))
+            return others[i];
+    complain("--cold: %s is mounted noexec, so Triton cannot load from it; set TMPDIR", usual);
+    return usual;
 }
 
 char *cold_caches_begin(void)
@@ -44,7 +68,7 @@ char *cold_caches_begin(void)
         {"DG_JIT_CACHE_DIR", "deepgemm"},
         {"JAX_COMPILATION_CACHE_DIR", "jax"},
     };
-    char *pattern = text_format("%s/kprof-cold-XXXXXX", variable_text("TMPDIR") ?: "/tmp");
+    char *pattern = text_format("%s/kprof-cold-XXXXXX", choose_parent());
     char *folder = mkdtemp(pattern) ? realpath(pattern, NULL) : NULL;
     if (!folder)
         FAIL("--cold: cannot create %s: %s", pattern, strerror(errno));
