@@ -249,6 +249,8 @@ def test_openmetrics(lab, run, on_gpu):
 def test_node_exporter_serves_the_file(lab, strange):
     exporter = installed(CACHE / "prometheus/prometheus-node-exporter")
     lab.kprof("export", strange, "--to", "openmetrics", "-o", "kprof.prom")
+    redirect = '"$0" export "$1" --to openmetrics >second.prom'
+    lab.bare("sh", "-c", redirect, lab.command, lab.run("kernels", "a", 7).folder)
     # It is handed a socket that already listens, as systemd would, so there is nothing to wait for.
     activate = (
         "import os, sys; os.dup2(0, 3); "
@@ -270,7 +272,23 @@ def test_node_exporter_serves_the_file(lab, strange):
         if b"--web.systemd-socket'" in said:
             pytest.skip("this node_exporter is older than 1.5")
     assert "\nnode_textfile_scrape_error 0\n" in served
-    assert served.count("\nkprof_kernel_launches{") == len(NAMES)
+    assert served.count("\nkprof_kernel_launches{") == len(NAMES) + 1
+    assert f'\nkprof_launches{{run="kprof"}} {len(NAMES)}\n' in served
+    assert '\nkprof_launches{run="second"} 7\n' in served
+
+
+@pytest.mark.parametrize(
+    ("file", "options", "labels"),
+    [
+        ("a.b.prom.tmp", [], '{run="a.b"}'),
+        ("a.prometheus", [], ""),
+        ("a.prom", ["--run-label", ""], ""),
+        ("a.txt", ["--run-label", 'x"y'], r'{run="x\"y"}'),
+    ],
+)
+def test_the_run_label(lab, run, file, options, labels):
+    lab.kprof("export", run, "--to", "openmetrics", "-o", file, *options)
+    assert f"\nkprof_launches{labels} 9\n" in (lab.folder / file).read_text()
 
 
 def test_strange_names_stay_text_in_perfetto(lab, strange):

@@ -28,6 +28,7 @@ struct export
     const char *(*visit_timeline)(const struct export *export, size_t process,
                                   void (*visit)(void *data, const struct timeline_event *event),
                                   void *data);
+    const char *run_label; /* of every metric; empty for none */
 };
 
 /* Each returns NULL, or why it failed. The caller checks `out` for errors. */

@@ -20,9 +20,11 @@ static void put_label(FILE *out, char before, const char *name, const char *valu
     free(text);
 }
 
-static void put_sample(FILE *out, const struct table *table, const struct column *column,
-                       const column_list *labels, const void *row, const struct view *view)
+static void put_sample(const struct export *export, const struct table *table,
+                       const struct column *column, const column_list *labels, const void *row,
+                       const struct view *view)
 {
+    FILE *out = export->out;
     struct value value = table_value(table, column, row, view);
     if (!value.is_known)
         return;
@@ -30,7 +32,9 @@ static void put_sample(FILE *out, const struct table *table, const struct column
     vector_each(label, labels)
         put_label(out, label == labels->items ? '{' : ',', label->name,
                   table_value(table, label->column, row, view).text);
-    fputs(labels->count ? "} " : " ", out);
+    if (*export->run_label)
+        put_label(out, labels->count ? ',' : '{', "run", export->run_label);
+    fputs(labels->count || *export->run_label ? "} " : " ", out);
     if (value.type == TYPE_NS)
         fprintf(out, "%" PRId64 ".%09" PRId64 "\n", value.number / 1000000000,
                 value.number % 1000000000);
@@ -57,7 +61,7 @@ static void put_table(const struct export *export, const struct table *table, st
             fprintf(export->out, "# HELP kprof_%s %s\n# TYPE kprof_%s gauge\n", column->metric,
                     column->help, column->metric);
         vector_each(row, &rows)
-            put_sample(export->out, table, column, &labels, *row, &view);
+            put_sample(export, table, column, &labels, *row, &view);
     }
     free((void *)rows.items);
     free(labels.items);

@@ -12,6 +12,7 @@
 
 enum {
     OPTION_TO = 0x200,
+    OPTION_RUN_LABEL,
     PROGRESS_EVERY_MS = 100
 };
 
@@ -31,7 +32,7 @@ static const struct format_entry {
 struct request {
     struct query query;
     const struct format_entry *format;
-    const char *file;
+    const char *file, *run_label;
 };
 
 static struct {
@@ -76,6 +77,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case OPTION_TO:
         request->format = &formats[choice_of("--to", format_names + 1, argument)];
         return 0;
+    case OPTION_RUN_LABEL:
+        request->run_label = argument;
+        return 0;
     case 'o':
         request->file = argument;
         return 0;
@@ -84,12 +88,35 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     }
 }
 
+/* A textfile collector merges all *.prom files of a folder, and drops series that are equal. The
+ * file's name tells them apart, and stays the same when a later run replaces the file. */
+static char *run_label_of(const struct request *request)
+{
+    if (request->run_label)
+        return text_valid(request->run_label);
+    bool is_stream = !request->file || strcmp(request->file, "-") == 0;
+    char *path = is_stream ? realpath("/proc/self/fd/1", NULL) : must(strdup(request->file));
+    char *name = path ? basename(path) : NULL;
+    char *suffix = NULL;
+    /* A script may write NAME.prom.tmp, and then rename it. */
+    for (char *at = name; at && (at = strstr(at, ".prom")); at++)
+        if (at[strlen(".prom")] == '\0' || at[strlen(".prom")] == '.')
+            suffix = at;
+    if (suffix)
+        *suffix = '\0';
+    char *label = text_valid(suffix ? name : "");
+    free(path);
+    return label;
+}
+
 int command_export(int argc, char **argv)
 {
 #define X(name, needs) " " #name
     static const struct argp_option options[] = {
         {"to", OPTION_TO, "FORMAT", .doc = "One of:" EXPORTS(X)},
         {"out", 'o', "FILE", .doc = "The file to write; - or none for standard output"},
+        {"run-label", OPTION_RUN_LABEL, "TEXT",
+         .doc = "The label `run` of every metric (default: NAME for a file NAME.prom)"},
         {0}};
 #undef X
     static const struct argp_child children[] = {{.argp = &query_reading_options}, {0}};
@@ -101,6 +128,8 @@ int command_export(int argc, char **argv)
     argp_parse(&parser, argc, argv, 0, &first, &request);
     if (!request.format)
         FAIL("export needs --to %s", format_names + 1);
+    if (request.run_label && request.format->write != export_openmetrics)
+        FAIL("--run-label needs --to openmetrics");
 
     struct census census;
     request.query.options.keep_facts = request.format->needs & NEEDS_FACTS;
@@ -114,8 +143,10 @@ int command_export(int argc, char **argv)
 
     struct output output = output_open(request.file);
     progress.wanted = isatty(STDERR_FILENO) && !isatty(fileno(output.stream));
+    char *run_label = run_label_of(&request);
     const char *failure = request.format->write(
-        &(struct export){&census, output.stream, output.temporary, visit_timeline});
+        &(struct export){&census, output.stream, output.temporary, visit_timeline, run_label});
+    free(run_label);
     if (progress.shown)
         fputs("\r\033[K", stderr);
     bool written = output_close(&output, failure);
