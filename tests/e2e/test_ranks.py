@@ -201,3 +201,20 @@ def test_a_ranks_processes_add_up(lab):
     done = lab.kprof("report", "job", "--by", "rank", "--format", "csv")
     assert "All 2 ranks" in done.stderr and len(done.stdout.splitlines()) == 3
     assert json.dumps(lab.report("job")).count(uuid(0)) == 3
+
+
+@pytest.mark.parametrize("saved", [False, True])
+@pytest.mark.parametrize("visible", ["0", "1"], ids=["same GPU", "other GPU"])
+def test_an_idle_process_changes_no_device_in_a_diff(lab, saved, visible):
+    alone = lab.run("kernels", "a", 5).folder
+    sides = [
+        alone,
+        lab.run("sh", "-c", "kernels; kernels a 5", CUDA_VISIBLE_DEVICES=visible).folder,
+    ]
+    if saved:
+        for i, side in enumerate(sides):
+            sides[i] = lab.folder / f"{i}.json"
+            sides[i].write_text(json.dumps(lab.report(side, "--by", "device")))
+    for pair in sides, sides[::-1]:
+        diff = lab.kprof("diff", "--by", "device", "--format", "json", *pair)
+        assert json.loads(diff.stdout)["groups"] == []

@@ -1,6 +1,7 @@
 /* Finds what differs between the censuses of two runs, for `kprof diff`. */
 #include "census/tables/compare.h"
 
+#include "base/span.h"
 #include "census/tables/grouping.h"
 #include "census/tables/kernel_tables.h"
 #include "census/tables/snapshot.h"
@@ -226,8 +227,50 @@ static const char *group_name(struct comparison *comparison, const struct group 
     return name;
 }
 
+static size_t count_devices(const struct census *census, bool by_uuid)
+{
+    size_t count = 0;
+    vector_each(group, &census->groups)
+        count += (*group)->launches &&
+                 (by_uuid ? string_starts_with((*group)->name, "GPU-") : is_digit(*(*group)->name));
+    return count;
+}
+
+/* Renames the devices of `several` that `one` has under their numbers. Returns whether any were. */
+static bool rename_devices(struct census *several, const struct census *one, bool by_number)
+{
+    bool renamed = false;
+    bool is_only = count_devices(one, false) == 1;
+    vector_each(each, &several->groups) {
+        struct group *group = *each;
+        vector_each(other, &one->groups) {
+            const char *ours = by_number ? group->alias : group->name;
+            const char *theirs = by_number ? (*other)->name : (*other)->alias;
+            if (string_starts_with(group->name, "GPU-") && is_digit(*(*other)->name) &&
+                ((by_number && is_only) || (ours && theirs && strcmp(ours, theirs) == 0))) {
+                group->name = text_pool_add(&several->texts, (*other)->name);
+                renamed = true;
+            }
+        }
+    }
+    return renamed;
+}
+
+/* One process names a device by its number, and several by its UUID. Runs on different machines,
+ * and saved reports, have no UUID to match, so equally many devices are matched by number. */
+static void match_devices(struct census *several, const struct census *one)
+{
+    if (!rename_devices(several, one, false) &&
+        count_devices(several, true) == count_devices(one, false))
+        rename_devices(several, one, true);
+}
+
 static void compare_groups(struct comparison *comparison)
 {
+    if (comparison->sides[NEW]->options.by == DIMENSION(DEVICE)) {
+        enum side several = count_devices(comparison->sides[OLD], true) ? OLD : NEW;
+        match_devices(comparison->sides[several], comparison->sides[!several]);
+    }
     struct pair pair = {.table = &compared_groups};
     for (enum side side = OLD; side < SIDES; side++)
         vector_each(group, &comparison->sides[side]->groups)

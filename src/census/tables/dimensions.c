@@ -179,9 +179,12 @@ static struct group *device_group(struct placement *at)
     if (!stream || stream->device < 0)
         return root(at, text_format("unknown"));
     const char *uuid = reader_device(at->reader, stream->device);
-    return uuid && at->reader->census->several_traces
-               ? child(at, NULL, uuid)
-               : in_process(at, text_format("%" PRId32, stream->device));
+    struct census *census = at->reader->census;
+    char *number = text_format("%" PRId32, stream->device);
+    bool is_by_uuid = uuid && census->several_traces;
+    struct group *group = is_by_uuid ? child(at, NULL, uuid) : in_process(at, number);
+    group->alias = is_by_uuid ? text_pool_take(&census->texts, number) : uuid;
+    return group;
 }
 
 static struct group *thread_group(struct placement *at)
