@@ -348,6 +348,35 @@ def test_launches_that_only_cupti_saw(lab):
     ]
 
 
+def test_a_record_with_a_stale_name_belongs_to_its_launch(lab):
+    run = timed(lab, 'work("unloaded", 2, ns=2000); work("misnamed", 3, ns=5000)')
+    assert times(run.kernels["unloaded"]) == even(2, 2000)
+    assert times(run.kernels["misnamed"]) == even(3, 5000)
+    assert run.report["cross_check"] == {"only_cupti": 0, "only_kprof": 0}
+    assert run.report["exact"] and not time_notes(run)
+
+
+def test_a_stale_name_in_a_graph_gives_one_note(lab):
+    body = """
+        function("a"), function("misnamed")
+        replay(captured(lambda s: [work("a", stream=s), work("misnamed", ns=5000, stream=s)]), 4)
+    """
+    run = timed(lab, body)
+    assert times(run.kernels["misnamed"]) == even(4, 5000)
+    (note,) = time_notes(run)
+    assert "4 launches in graphs another kernel's name" in note and run.report["exact"]
+
+
+def test_a_lost_record_does_not_hide_an_unseen_launch(lab):
+    body = """
+        work("lost")
+        hidden = past_kprof(driver, "cuLaunchKernel")
+        hidden = ctypes.cast(hidden, ctypes.CFUNCTYPE(ctypes.c_int, *[c_void_p] * 11))
+        ok(hidden(function("b"), 1, 1, 1, 32, 1, 1, 0, None, None, None))
+    """
+    assert not timed(lab, body).report["exact"]
+
+
 def test_launches_that_only_kprof_saw(lab):
     run = timed(lab, "work('a', 2); work('lost', 3)")
     assert run.report["exact"] and times(run.kernels["lost"]) == UNTIMED

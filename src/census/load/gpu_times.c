@@ -13,12 +13,17 @@ static void add_time(struct reader *reader, struct activity activity)
     evidence_of_time(reader, &activity);
 }
 
+enum likeness {
+    SAME_NAME = 1,
+    SAME_CONFIG = 2
+};
+
 static bool entry_fits(struct reader *reader, const struct trace_graph_entry *entry,
-                       const struct trace_gpu_time *record, bool same_config)
+                       const struct trace_gpu_time *record, unsigned likeness)
 {
     const struct trace_kernel *kernel = trace_body(&reader->trace, entry->kernel, TRACE_KERNEL);
-    return kernel && kernel->symbol == record->symbol &&
-           (!same_config || entry->config == record->config);
+    return kernel && (!(likeness & SAME_NAME) || kernel->symbol == record->symbol) &&
+           (!(likeness & SAME_CONFIG) || entry->config == record->config);
 }
 
 static uint64_t share_of(uint64_t amount, uint64_t from, uint64_t to, uint64_t whole)
@@ -31,16 +36,15 @@ static uint64_t share_of(uint64_t amount, uint64_t from, uint64_t to, uint64_t w
  * launch configuration share the time evenly. Returns false when no node fits. */
 static bool spread_over_graph(struct reader *reader, const struct trace_graph *graph,
                               const struct trace_gpu_time *record, struct activity whole,
-                              bool same_config)
+                              unsigned likeness)
 {
     uint64_t nodes = 0;
     for (uint32_t i = 0; i < graph->count; i++)
-        nodes += entry_fits(reader, &graph->entries[i], record, same_config)
-                     ? graph->entries[i].times
-                     : 0;
+        nodes +=
+            entry_fits(reader, &graph->entries[i], record, likeness) ? graph->entries[i].times : 0;
     uint64_t done = 0;
     for (const struct trace_graph_entry *entry = graph->entries; done < nodes; entry++) {
-        if (!entry_fits(reader, entry, record, same_config))
+        if (!entry_fits(reader, entry, record, likeness))
             continue;
         struct activity part = whole;
         part.variant = reader_variant(reader, entry->kernel);
@@ -63,10 +67,16 @@ static uint64_t capped(uint64_t number)
     return number < INT64_MAX ? number : INT64_MAX;
 }
 
+/* After an unload, CUPTI may give a new kernel the name of an old one. So a record belongs to the
+ * launch that it is tied to, whatever its name. */
 static void add_record(struct reader *reader, const struct trace_gpu_time *record)
 {
     static const struct trace_cell nowhere;
-    struct kernel *named = reader_kernel(reader, record->symbol);
+    const struct trace_cell *cell = reader_cell(reader, record->cell);
+    const struct trace_graph *graph =
+        cell ? trace_body(&reader->trace, cell->subject, TRACE_GRAPH) : NULL;
+    const struct variant *launched = cell ? reader_variant(reader, cell->subject) : NULL;
+    struct kernel *named = launched ? launched->kernel : reader_kernel(reader, record->symbol);
     if (named) {
         add_to(&named->cupti_records, record->count);
         add_to(&named->cupti_records, record->unfinished);
@@ -75,17 +85,18 @@ static void add_record(struct reader *reader, const struct trace_gpu_time *recor
     if (!record->count)
         return;
 
-    const struct trace_cell *cell = reader_cell(reader, record->cell);
-    const struct trace_graph *graph =
-        cell ? trace_body(&reader->trace, cell->subject, TRACE_GRAPH) : NULL;
     struct activity activity = {.variant = cell ? reader_variant(reader, cell->subject) : NULL,
                                 .cell = cell ? cell : &nowhere,
                                 .config = cell && !graph ? cell->config : record->config,
                                 .from_graph = graph,
                                 .gpu = {capped(record->count), capped(record->total_ns),
                                         capped(record->min_ns), capped(record->max_ns)}};
-    if (graph && (spread_over_graph(reader, graph, record, activity, true) ||
-                  spread_over_graph(reader, graph, record, activity, false)))
+    if (graph && (spread_over_graph(reader, graph, record, activity, SAME_NAME | SAME_CONFIG) ||
+                  spread_over_graph(reader, graph, record, activity, SAME_NAME)))
+        return;
+    /* A graph with flags runs kernels that it does not list. */
+    if (graph && !graph->flags && record->config &&
+        spread_over_graph(reader, graph, record, activity, SAME_CONFIG))
         return;
     add_to(&reader->census->missing.untied, cell ? 0 : record->count);
     if (!activity.variant && named) {

@@ -37,8 +37,17 @@ static void note_differences(struct census *census, bool is_explained)
     }
     census->missing.cupti_extra = more.sum;
     census->missing.cupti_missing = fewer.sum;
-    /* Equal sums are the same launches under two names: CUPTI can reuse an unloaded name. */
-    census->exact &= more.sum <= fewer.sum;
+    /* If every record has its launch and the sums are equal, only the names differ. */
+    if (more.kernel && fewer.kernel && more.sum == fewer.sum && !census->missing.untied) {
+        census_note(census,
+                    "CUPTI gave %" PRIu64 " %s in graphs another kernel's name, as it can after an "
+                    "unload: most of all %s for %s. The counts are right, but the GPU time of "
+                    "these launches may be under the wrong kernel.",
+                    more.sum, plural(more.sum, "launch", "launches"), more.kernel->label,
+                    fewer.kernel->label);
+        return;
+    }
+    census->exact &= more.sum <= (census->missing.untied ? 0 : fewer.sum);
     if (more.kernel)
         census_note(census,
                     "CUPTI recorded %" PRIu64

@@ -137,6 +137,8 @@ void activity_kernel(const struct observed_kernel *kernel)
         uint64_t start = now > device_clock ? now : device_clock;
         device_clock = start + 1000 + p->sharedMemBytes + extra_ns;
         bool is_endless = strncmp(kernel->name, "endless", 7) == 0;
+        /* The real CUPTI can give a new kernel the name of one that was unloaded. */
+        bool is_misnamed = strncmp(kernel->name, "misnamed", 8) == 0;
         filling->has_unfinished |= is_endless;
         *record = (kernel_record){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                   .start = is_endless ? 0 : start,
@@ -152,7 +154,7 @@ void activity_kernel(const struct observed_kernel *kernel)
                                   .blockZ = (int)p->blockDimZ,
                                   .dynamicSharedMemory = (int)p->sharedMemBytes,
                                   .correlationId = correlation,
-                                  .name = lasting(kernel->name)};
+                                  .name = lasting(is_misnamed ? "unloaded" : kernel->name)};
     }
     pthread_mutex_unlock(&lock);
 }
