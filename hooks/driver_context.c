@@ -1,12 +1,13 @@
 /* Hooks cuInit, changes of the current context, and the destruction of contexts and streams. */
 #include "discover.h"
 #include "hook.h"
+#include "record/cuda/launch.h"
 #include "record/cuda/streams.h"
 #include "record/timing/cupti.h"
 
 #define initialise_PARAMS unsigned flags
 #define initialise_ARGS flags
-AFTER_SUCCESS(initialise, start_recording())
+AFTER_SUCCESS(initialise, (launch_check_blocking(), start_recording()))
 
 #define switch_context_PARAMS ANY_PARAMS
 #define switch_context_ARGS ANY_ARGS

@@ -80,11 +80,13 @@ static void add_failed_launches(struct reader *reader, const struct trace_failed
     struct census *census = reader->census;
     struct failed_launch failed = {reader_kernel(reader, record->symbol), record->code,
                                    record->flags, 0};
-    struct failed_launch *row = FIND_OR_APPEND(census, &census->failed_launches, failed);
+    bool has_run = record->flags & TRACE_FAILED_ON_GPU;
+    struct failed_launch *row = has_run ? FIND_OR_APPEND(census, &census->faults, failed)
+                                        : FIND_OR_APPEND(census, &census->failed_launches, failed);
     failed.count = row->count;
     add_to(&failed.count, count);
     *row = failed;
-    add_to(&census->totals.failed_launches, count);
+    add_to(&census->totals.failed_launches, has_run ? 0 : count);
 }
 
 static void add_cell(struct reader *reader, const struct trace_cell *cell)

@@ -145,6 +145,7 @@ void census_free(struct census *census)
     FREE_EACH(&census->variants);
     free(census->notes.items);
     free(census->failed_launches.items);
+    free(census->faults.items);
     FREE_EACH(&census->groups);
     FREE_EACH(&census->marks);
     index_free_with_values(&census->texts);

@@ -277,6 +277,7 @@ struct census {
     VECTOR(struct load *) loads;   /* in order of time */
     VECTOR(struct variant *) variants;
     VECTOR(struct failed_launch) failed_launches;
+    VECTOR(struct failed_launch) faults; /* launches that ran, and failed on the GPU */
     VECTOR(struct library_call) calls;
     text_list call_libraries;    /* those whose calls were recorded */
     VECTOR(struct rank *) ranks; /* in order; needs `keep_ranks` */

@@ -1,5 +1,6 @@
 /* Writes the notes of a report: why a count is a lower bound, and what was not seen. */
 #include "census/load/stages.h"
+#include "census/load/words.h"
 
 #include <inttypes.h>
 
@@ -118,6 +119,16 @@ static void note_processes(struct census *census)
                             "from a killed one.");
 }
 
+static void note_faults(struct census *census)
+{
+    vector_each(fault, &census->faults) {
+        char *error = error_name(fault->code, false);
+        census_note(census, "%s was launched, and failed on the GPU with %s. It is counted.",
+                    fault->kernel ? fault->kernel->label : "A graph", error);
+        free(error);
+    }
+}
+
 static void note_unseen_compiles(struct census *census)
 {
     size_t ready_made = 0;
@@ -167,6 +178,7 @@ void notes_finish(struct census *census)
 {
     note_folding(census);
     note_gaps(census);
+    note_faults(census);
     note_processes(census);
     note_unbalanced_pops(census);
     note_unseen_compiles(census);

@@ -114,6 +114,7 @@ DEFINE_TABLE(finding_table, struct finding, FINDING_COLUMNS);
       .table = &cross_check_table)                                                                 \
     X(findings, NULL, LIST, IN_JSON, STRUCTS(*(const finding_list *)view->context),                \
       .table = &finding_table)                                                                     \
+    X(faults, NULL, LIST, IN_JSON, STRUCTS(it->faults), .table = &failed_launch_table)             \
     X(started_ns, NULL, NS, IN_LAYOUT, as_number((int64_t)it->started_ns))                         \
     X(launches, NULL, COUNT, IN_LAYOUT, as_count(it->totals.launches))
 DEFINE_TABLE(report_table, struct census, REPORT_COLUMNS,

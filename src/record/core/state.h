@@ -13,8 +13,9 @@ enum slow_path_reason {
     SLOW_TIMELINE = 4,
     SLOW_GPU_TIME = 8,
     SLOW_CALLS = 16,
-    SLOW_RANGES = 32,  /* set until we know that no NVTX tool wants our ranges */
-    SLOW_CAPTURE = 64, /* added once for each open capture */
+    SLOW_RANGES = 32,   /* set until we know that no NVTX tool wants our ranges */
+    SLOW_BLOCKING = 64, /* CUDA_LAUNCH_BLOCKING: a launch returns the error of its own kernel */
+    SLOW_CAPTURE = 128, /* added once for each open capture */
 };
 
 struct shared_state {

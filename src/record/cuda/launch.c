@@ -74,7 +74,43 @@ static void count_not_run(trace_ref subject, enum trace_outcome outcome, enum tr
         tally(lost, 1);
 }
 
-static void count_failed_launch(const struct launch *launch, int result)
+void launch_check_blocking(void)
+{
+    static bool is_checked;
+    if (__atomic_exchange_n(&is_checked, true, __ATOMIC_RELAXED))
+        return;
+    KEEP_CALLER_STATE();
+    if (strtol(variable_text("CUDA_LAUNCH_BLOCKING") ?: "0", NULL, 10) == 1)
+        slow_path_add(SLOW_BLOCKING);
+}
+
+/* Only a running kernel causes these errors. */
+static bool is_fault(int result)
+{
+    enum {
+        TENSOR_MEMORY_LEAK = 721 /* not in CUDA 12.4's header */
+    };
+    return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
+           result == CUDA_ERROR_ASSERT || result == TENSOR_MEMORY_LEAK ||
+           (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
+}
+
+/* Whether a blocking launch ran and faulted. Later launches in its context return the same error
+ * without running, until a reset. */
+static bool is_first_fault(const struct launch *launch, int result)
+{
+    if (launch->flags & LAUNCH_AT_RUNTIME || (result != 0 && !is_fault(result)))
+        return false;
+    KEEP_CALLER_STATE();
+    LOCKED();
+    uintptr_t context = this_thread.cuda_context;
+    bool had_faulted = memo_get(MEMO_CONTEXT_FAULTED, &context, sizeof context);
+    if (had_faulted != (result != 0))
+        memo_set(MEMO_CONTEXT_FAULTED, &context, sizeof context, result != 0);
+    return result != 0 && !had_faulted;
+}
+
+static void count_failed_launch(const struct launch *launch, int result, bool has_run)
 {
     KEEP_CALLER_STATE();
     LOCKED();
@@ -83,6 +119,8 @@ static void count_failed_launch(const struct launch *launch, int result)
     enum handle_kind kind = handle_kind_of(launch->flags);
     if (kind == DRIVER_HANDLE && result != CUDA_ERROR_INVALID_VALUE)
         kind = REJECTED_HANDLE;
+    if (has_run)
+        failure.flags |= TRACE_FAILED_ON_GPU;
     if (launch->flags & LAUNCH_GRAPH)
         failure.flags |= TRACE_FAILED_GRAPH;
     else
@@ -164,13 +202,15 @@ __attribute__((noinline)) static void count_uncached(const struct launch *launch
     bool paused = reasons & SLOW_PAUSED;
     if (paused && result == 0 && gpu_time_is_on())
         gpu_time_ignore(launch->flags & LAUNCH_GRAPH);
+    bool has_faulted =
+        reasons & SLOW_BLOCKING && process_record() && is_first_fault(launch, result);
     /* A graph that is captured during a pause may be replayed after it. */
     if ((paused && (result != 0 || reasons < SLOW_CAPTURE)) || !process_record())
         return;
-    if (result != 0)
-        count_failed_launch(launch, result);
-    else
+    if (result == 0 || has_faulted)
         count_with_context(launch, end);
+    if (result != 0)
+        count_failed_launch(launch, result, has_faulted);
 }
 
 void launch_count(const struct launch *launch, int result)

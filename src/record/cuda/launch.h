@@ -20,6 +20,8 @@ struct launch {
 
 /* Runs before a launch while SLOW_RANGES is set. Returns true if it opened an NVTX range. */
 bool launch_prepare(const void *handle, CUstream stream, unsigned flags);
+/* Call this after cuInit, where the driver reads CUDA_LAUNCH_BLOCKING. */
+void launch_check_blocking(void);
 void launch_count(const struct launch *launch, int result);
 
 ALWAYS_INLINE struct launch_key launch_key_of(const struct launch *launch, trace_ref context)

@@ -134,7 +134,7 @@ struct CUctx_st {
     struct handle handle;
     CUdevice device;
     unsigned long long id;
-    bool primary;
+    bool primary, has_faulted;
     int retained;
     CUmodule modules;
     struct list streams;

@@ -24,6 +24,7 @@ static const struct error {
     ERROR(INVALID_HANDLE, "invalid resource handle"),
     ERROR(ILLEGAL_STATE, "the operation cannot be performed in the present state"),
     ERROR(NOT_FOUND, "named symbol not found"),
+    ERROR(ILLEGAL_ADDRESS, "an illegal memory access was encountered"),
     ERROR(CONTEXT_IS_DESTROYED, "context is destroyed"),
     ERROR(NOT_PERMITTED, "operation not permitted"),
     ERROR(NOT_SUPPORTED, "operation not supported"),

@@ -4,6 +4,7 @@
 
 enum {
     MAX_THREADS = 1024,
+    FAULTING_GRID_Z = 7007,
     MAX_BLOCK_Z = 64,
     MAX_GRID_YZ = 65535,
     MAX_SHARED_BYTES = 48 << 10
@@ -29,6 +30,7 @@ static inline CUresult launch(CUfunction function, unsigned gx, unsigned gy, uns
     TRY(stream_resolve(&stream, &context));
     CUDA_KERNEL_NODE_PARAMS_v2 params = {function, gx,     gy,        gz,    bx,   by,
                                          bz,       shared, arguments, extra, NULL, context};
+    REQUIRE(!context->has_faulted, CUDA_ERROR_ILLEGAL_ADDRESS);
     TRY(launch_check(&params));
     REQUIRE(!function->module || function->module->context == context, CUDA_ERROR_INVALID_HANDLE);
     REQUIRE(!arguments || !extra, CUDA_ERROR_INVALID_VALUE);
@@ -42,6 +44,12 @@ static inline CUresult launch(CUfunction function, unsigned gx, unsigned gy, uns
     tally_add(function->executions);
     if (observer)
         observe_kernel(&params, stream, context);
+    /* A kernel with this grid faults. Only a blocking launch returns its own kernel's error. */
+    if (gz == FAULTING_GRID_Z) {
+        context->has_faulted = true;
+        const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
+        REQUIRE(!blocking || strtol(blocking, NULL, 10) != 1, CUDA_ERROR_ILLEGAL_ADDRESS);
+    }
     return CUDA_SUCCESS;
 }
 
