@@ -1,5 +1,5 @@
 /* Hooks the start of the profiled program, and each way in which it can exit. */
-#include "linker/lookup.h"
+#include "libc.h"
 #include "record/core/process.h"
 #include "wrappers.h"
 
@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-#define EXPORTED __attribute__((visibility("default")))
 
 /* This is looked up early, because _exit may be called from a signal handler. */
 static void (*next_exit)(int);

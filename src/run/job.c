@@ -86,17 +86,49 @@ bool job_name(char *name, size_t size, char **argv)
     return true;
 }
 
-int job_rank(void)
+/* Returns the first of these variables that holds a number, or -1. */
+#define FIRST_NUMBER(...) first_number((const char *const[]){__VA_ARGS__, NULL})
+static int first_number(const char *const *names)
 {
-    /* Innermost launcher first: torchrun may itself run under srun or mpirun. */
-    static const char *const names[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-                                        "SLURM_PROCID"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const char *text = variable_text(names[i]);
+    for (; *names; names++) {
+        const char *text = variable_text(*names);
         char *end;
-        long rank = text ? strtol(text, &end, 10) : -1;
-        if (rank >= 0 && rank <= INT_MAX && !*end)
-            return (int)rank;
+        long number = text ? strtol(text, &end, 10) : -1;
+        if (number >= 0 && number <= INT_MAX && !*end)
+            return (int)number;
     }
     return -1;
+}
+
+/* The innermost launcher counts: torchrun or Lightning may itself run under srun or mpirun. */
+struct trace_rank job_rank(void)
+{
+    struct trace_rank place = {FIRST_NUMBER("RANK"), FIRST_NUMBER("NODE_RANK", "GROUP_RANK"),
+                               FIRST_NUMBER("LOCAL_RANK"), FIRST_NUMBER("WORLD_SIZE")};
+    if (place.rank >= 0)
+        return place;
+    int outer = FIRST_NUMBER("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID");
+    int tasks = FIRST_NUMBER("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS");
+    int outer_local =
+        FIRST_NUMBER("OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID");
+    int per_node = FIRST_NUMBER("LOCAL_WORLD_SIZE");
+    bool started_all = outer >= 0 && tasks > 1 && tasks == place.world_size;
+    /* With one task on each node, the task's number is the node's. */
+    if (place.node < 0 && outer_local == 0 && tasks > 1 && tasks < place.world_size &&
+        tasks == FIRST_NUMBER("SLURM_STEP_NUM_NODES"))
+        place.node = outer;
+
+    if (place.local < 0 || started_all || (place.node < 0 && outer > 0))
+        place.rank = outer;
+    else if (place.node <= 0)
+        place.rank = place.local;
+    else if (per_node > 0)
+        place.rank = job_rank_on_node(place, per_node);
+    return place;
+}
+
+int job_rank_on_node(struct trace_rank place, int64_t per_node)
+{
+    int64_t rank = place.node * per_node + place.local;
+    return rank <= INT_MAX ? (int)rank : -1;
 }

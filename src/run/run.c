@@ -128,7 +128,8 @@ void run_start(struct run *run, char **argv)
     if (job_name(name, sizeof name, argv)) {
         replace_unsafe_characters(name);
         run->id = digest_of_text(name).high;
-        if (job_rank() > 0)
+        struct trace_rank place = job_rank();
+        if (place.rank > 0 || job_rank_needs_node_size(place))
             run->printer_pid = 0;
     }
     set_folder(run, name);

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 from export_lab import CACHE, installed
+from guest_lab import LINKED
 
 # Rank 2 does more. Each rank sees one device, and calls it 0.
 RANK = """
@@ -218,3 +219,33 @@ def test_an_idle_process_changes_no_device_in_a_diff(lab, saved, visible):
     for pair in sides, sides[::-1]:
         diff = lab.kprof("diff", "--by", "device", "--format", "json", *pair)
         assert json.loads(diff.stdout)["groups"] == []
+
+
+@pytest.mark.parametrize(
+    "outer",
+    [
+        "SLURM_PROCID=0 NODE_RANK=$node",
+        "SLURM_PROCID=$node GROUP_RANK=$node LOCAL_WORLD_SIZE=3",
+        "SLURM_PROCID=$node SLURM_LOCALID=0 SLURM_STEP_NUM_TASKS=2 SLURM_STEP_NUM_NODES=2",
+    ],
+)
+def test_ranks_from_the_local_rank_and_the_node(lab, outer):
+    worker = f"{outer} LOCAL_RANK=$i kernels a $((1 + 3 * node + i))"
+    script = f"for node in 1 0; do for i in 0 1 2; do {worker}; done; done"
+    run = lab.run("sh", "-c", script, WORLD_SIZE=6)
+    assert run.by("rank") == {str(rank): rank + 1 for rank in range(6)}
+    assert not any("WORLD_SIZE" in note for note in run.report["notes"])
+
+
+def test_a_launcher_that_started_every_rank_has_priority(lab):
+    job = {"SLURM_PROCID": 2, "SLURM_STEP_NUM_TASKS": 4, "WORLD_SIZE": 4}
+    run = lab.run("kernels", "a", 1, LOCAL_RANK=1, NODE_RANK=0, **job)
+    assert run.by("rank") == {"2": 1}
+    assert any("4 ranks (WORLD_SIZE), and only 1" in note for note in run.report["notes"])
+
+
+@pytest.mark.parametrize("way", ['setenv("LOCAL_RANK", "3", 1)', 'putenv("RANK=3")'])
+def test_a_rank_that_is_set_late_survives_a_kill(lab, build, libcuda, way):
+    main = f"int main(void) {{ launch(); {way}; launch(); kill(getpid(), 9); }}"
+    run = lab.run(build("app", LINKED + main, libcuda), status=-9, SLURM_PROCID=0)
+    assert run.by("rank") == {"3": 2}

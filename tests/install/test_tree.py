@@ -19,6 +19,8 @@ EXPORTS = {
     "dlclose",
     "_exit",
     "_Exit",
+    "setenv",
+    "putenv",
     "__asan_default_options",
     "InitializeInjectionNvtx2",
     "InitializeInjectionNvtxExtension",

@@ -28,6 +28,7 @@ struct process {
     size_t position; /* in the census's list */
     enum ending ended;
     unsigned exit_status;
+    int world_size; /* of its job; 0 or -1 if unknown */
     uint64_t launches;
 };
 

@@ -1,5 +1,6 @@
 /* Compares the ranks of a job, to find those that launch more or less than the others. */
 #include "census/load/stages.h"
+#include "run/job.h"
 
 void read_devices(struct reader *reader)
 {
@@ -18,6 +19,61 @@ void read_devices(struct reader *reader)
         SLOT(&reader->devices, digest_of_number((uint32_t)device->number))->pointer = (void *)uuid;
         add_once(reader->census, &reader->process->devices, uuid);
     }
+}
+
+static const struct trace_rank *place_in(const struct trace *trace)
+{
+    return trace_body(trace, trace_next(trace, 0, TRACE_RANK), TRACE_RANK);
+}
+
+/* No variable of Lightning's says how many ranks a node has, so all traces are searched. */
+static int64_t ranks_per_node(struct scratch *scratch)
+{
+    if (scratch->ranks_per_node)
+        return scratch->ranks_per_node;
+    scratch->ranks_per_node = 1;
+    for (size_t i = 0; i < scratch->path_count; i++) {
+        struct trace trace;
+        if (trace_read(&trace, scratch->paths[i]))
+            continue;
+        const struct trace_rank *place = place_in(&trace);
+        if (place && place->local >= scratch->ranks_per_node)
+            scratch->ranks_per_node = (int64_t)place->local + 1;
+        trace_free(&trace);
+    }
+    return scratch->ranks_per_node;
+}
+
+void read_rank_number(struct reader *reader)
+{
+    const struct trace_rank *place = place_in(&reader->trace);
+    if (!place)
+        return;
+    reader->process->world_size = place->world_size;
+    reader->process->record.rank =
+        job_rank_needs_node_size(*place)
+            ? job_rank_on_node(*place, ranks_per_node(reader->census->scratch))
+            : place->rank;
+}
+
+/* A rank may use no GPU, and a user may name only some traces, so the counts stay exact. */
+static void note_world_size(struct census *census)
+{
+    struct index seen = {0};
+    int size = 0;
+    vector_each(each, &census->processes) {
+        const struct process *process = *each;
+        if (process->record.rank < 0)
+            continue;
+        set_add(&seen, &process->record.rank, sizeof process->record.rank);
+        size = process->world_size > size ? process->world_size : size;
+    }
+    if (seen.count < (size_t)size)
+        census_note(census,
+                    "The job has %d ranks (WORLD_SIZE), and only %zu of them %s counted here. The "
+                    "others used no CUDA, or their traces are elsewhere.",
+                    size, seen.count, plural(seen.count, "is", "are"));
+    index_free(&seen);
 }
 
 static void add_launches(struct rank *rank, struct kernel *kernel, uint64_t launches)
@@ -113,6 +169,7 @@ static void note_absent_ranks(struct census *census)
 
 void ranks_finish(struct census *census)
 {
+    note_world_size(census);
     size_t ranks = census->ranks.count;
     if (!ranks)
         return;

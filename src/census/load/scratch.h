@@ -20,6 +20,11 @@ struct scratch {
     VECTOR(struct merged_launches) merged_launches;
     struct index children; /* groups, by list, parent and name */
 
+    /* The traces that are being read, and their highest local rank plus one; 0 until needed. */
+    char *const *paths;
+    size_t path_count;
+    int64_t ranks_per_node;
+
     uint64_t bytes_read, group_bytes;
     bool scope_is_unsure, groups_were_folded;
 };

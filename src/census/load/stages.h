@@ -32,6 +32,7 @@ void scope_finish(struct census *census);
 
 /* ranks.c */
 void read_devices(struct reader *reader);
+void read_rank_number(struct reader *reader);
 void read_rank(struct reader *reader);
 void ranks_finish(struct census *census);
 

@@ -89,6 +89,7 @@ static void read_records(struct reader *reader)
 {
     add_header(reader);
     fold_names(reader);
+    read_rank_number(reader);
     read_wrappers(reader);
     read_devices(reader);
     read_compiles_and_loads(reader);

@@ -6,10 +6,13 @@
 #include "census/load/words.h"
 #include "census/tables/grouping.h"
 
-static void start(struct census *census, const struct census_options *options, size_t traces)
+static void start(struct census *census, const struct census_options *options,
+                  const path_list *traces)
 {
     census_init(census, options);
-    census->several_traces = traces > 1;
+    census->several_traces = traces->count > 1;
+    census->scratch->paths = traces->items;
+    census->scratch->path_count = traces->count;
     census->options.keep_ranks |= options->by == DIMENSION(RANK) || options->keep_facts;
 }
 
@@ -24,7 +27,7 @@ bool census_read(struct census *census, const struct census_options *options,
     for (bool is_done = false; !is_done; is_done = !is_spoiled) {
         if (is_spoiled)
             census_free(census);
-        start(census, options, traces->count);
+        start(census, options, traces);
         is_spoiled = false;
         for (size_t i = 0; i < traces->count; i++) {
             struct trace_error error = {.message = past_limit[i]};
@@ -35,7 +38,7 @@ bool census_read(struct census *census, const struct census_options *options,
                 is_spoiled = true;
                 places_free(census);
                 census_free(census);
-                start(census, options, traces->count);
+                start(census, options, traces);
             } else if (error.message) {
                 are_readable = census->exact = false;
                 census_note(census, "%s: %s", traces->items[i], error.message);

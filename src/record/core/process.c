@@ -2,6 +2,7 @@
 #include "record/core/process.h"
 
 #include "base/descriptor.h"
+#include "base/span.h"
 #include "linker/objects.h"
 #include "record/core/caller_state.h"
 #include "record/core/context.h"
@@ -41,6 +42,7 @@ static struct moment started;
 static bool began_run, run_ended_empty, is_disabled;
 static char **arguments; /* NULL until the constructor has run */
 static pid_t recording_pid;
+static struct trace_rank *recorded_rank;
 
 static void reset_in_child(void)
 {
@@ -205,12 +207,13 @@ static void define_process(void)
     struct utsname system = {0};
     uname(&system);
     ssize_t length = readlink("/proc/self/exe", scratch, PATH_MAX);
+    struct trace_rank place = job_rank();
     struct trace_process process = {
         .run_id = run.id,
         .start_id = run.start_id,
         .started_ns = started.wall_ns,
         .pid = (uint32_t)getpid(),
-        .rank = job_rank(),
+        .rank = place.rank,
         .stacks = settings[SETTING_STACKS],
         .gpu_time = settings[SETTING_GPU_TIME],
         .timeline = settings[SETTING_TIMELINE],
@@ -224,6 +227,18 @@ static void define_process(void)
         struct trace_run_command typed = {define_text(run.command)};
         append(TRACE_RUN_COMMAND, &typed, sizeof typed);
     }
+    trace_ref ref = append(TRACE_RANK, &place, sizeof place);
+    recorded_rank = ref ? record_body(ref) : NULL;
+}
+
+void process_set_variable(const char *name)
+{
+    struct span variable = {name, strcspn(name, "=")};
+    if (!span_ends_with(variable, "RANK") && !span_ends_with(variable, "WORLD_SIZE"))
+        return;
+    KEEP_CALLER_STATE();
+    if (LOAD_ACQUIRE(recording_pid) == getpid() && recorded_rank)
+        *recorded_rank = job_rank();
 }
 
 static bool open_trace(void)

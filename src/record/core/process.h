@@ -21,6 +21,9 @@ void process_end(void);
 /* The very last step: it also moves the trace into the run. It is safe in a signal handler. */
 void process_leave(int status);
 
+/* The program has set this variable, which may change its rank. "NAME=VALUE" also works. */
+void process_set_variable(const char *name);
+
 /* Opens the trace at the first use of CUDA. Returns false when there is no trace to write to. */
 bool process_record(void);
 /* Returns false when recording is turned off or has failed to start. It opens nothing. */
