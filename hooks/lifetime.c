@@ -1,5 +1,6 @@
 /* Hooks the start of the profiled program, and each way in which it can exit. */
 #include "libc.h"
+#include "order.h"
 #include "record/core/process.h"
 #include "wrappers.h"
 
@@ -19,11 +20,13 @@ __attribute__((constructor)) static void begin(int argc, char **argv)
         process_begin(argc, argv);
     else
         process_disable();
+    order_begin();
     wrappers_begin();
 }
 
 __attribute__((destructor)) static void end(void)
 {
+    order_end();
     process_end();
 }
 

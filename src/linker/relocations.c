@@ -49,6 +49,26 @@ void relocations_restore_variables(const struct object *object, bool (*is_export
     }
 }
 
+static bool imports(const struct object *object, uintptr_t table, size_t bytes,
+                    bool (*is_wanted)(const char *name))
+{
+    const Elf64_Rela *all = (const Elf64_Rela *)table;
+    for (size_t i = 0; all && i < bytes / sizeof *all; i++) {
+        const Elf64_Sym *symbol = symbol_of(object, &all[i]);
+        if (symbol->st_name && symbol->st_shndx == SHN_UNDEF &&
+            is_wanted((const char *)object->tables.strings + symbol->st_name))
+            return true;
+    }
+    return false;
+}
+
+bool relocations_import(const struct object *object, bool (*is_wanted)(const char *name))
+{
+    const struct object_tables *tables = &object->tables;
+    return imports(object, tables->calls, tables->call_bytes, is_wanted) ||
+           imports(object, tables->relocations, tables->relocation_bytes, is_wanted);
+}
+
 static void redirect(const struct object *object, uintptr_t table, size_t bytes, const char *name,
                      const void *function)
 {

@@ -135,6 +135,12 @@ void run_start(struct run *run, char **argv)
     set_folder(run, name);
 }
 
+bool is_hooked_library(const char *path)
+{
+    const char *name = basename(path);
+    return span_is_one_of((struct span){name, strcspn(name, ".")}, "libcuda libnvrtc libnvJitLink");
+}
+
 bool run_inherit(struct run *run)
 {
     const char *text = variable_text(RUN_VARIABLE);

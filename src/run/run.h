@@ -27,6 +27,9 @@ struct run {
     char folder[PATH_MAX];         /* absolute; empty if the working folder's path is unusable */
 };
 
+/* True for the path of a library that must come after the preload in LD_PRELOAD. */
+bool is_hooked_library(const char *path);
+
 /* Reads the parent process's run from the environment. Returns false if there is none to join. */
 bool run_inherit(struct run *run);
 /* Names a new run, but creates no file. `argv` is the program's command line, or NULL. */

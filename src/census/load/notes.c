@@ -19,6 +19,9 @@ static void note_gaps(struct census *census)
          "detail from there on. Counts of kernels that it already held stay exact."},
         {TRACE_GAP_NO_MEMORY, 0, false, "The preload ran out of memory and dropped detail."},
         {TRACE_GAP_UNHOOKED, 0, false, NULL},
+        {TRACE_GAP_PRELOAD_ORDER, 0, false,
+         "A CUDA library came before libkprof.so in LD_PRELOAD. Linked calls to it were not seen, "
+         "so the counts are a lower bound. Put libkprof.so first."},
         {TRACE_GAP_DEVICE_GRAPHS, 0, false,
          "A graph could be launched from the device. Such launches are not seen, so its kernels' "
          "counts are a lower bound."},

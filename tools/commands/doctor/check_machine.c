@@ -78,7 +78,11 @@ static void check_other_preload(struct check *check, const char *name, bool is_b
     bool loads = !probe->failure && text_at(probe->answer, "path");
     check_note(check, "%s%s", name, !loads ? " does not load" : hooks_dlsym ? " hooks dlsym" : "");
     json_array_append_new(json_object_get(check->facts, "libraries"), json_of_bytes(name));
-    if (hooks_dlsym && is_before_ours) {
+    if (loads && is_before_ours && is_hooked_library(name)) {
+        check_note(check, "it comes before " PRELOAD_NAME " in LD_PRELOAD");
+        check_problem(check, STATUS_WARNING, "linked calls to an earlier CUDA library are not seen",
+                      "Put " PRELOAD_NAME " first in LD_PRELOAD.");
+    } else if (hooks_dlsym && is_before_ours) {
         check_problem(check, STATUS_WARNING, "an earlier dlsym hook may hide calls",
                       "Put " PRELOAD_NAME " first in LD_PRELOAD.");
     } else if (!loads) {
@@ -102,9 +106,12 @@ void check_other_preloads(struct diagnosis *diagnosis)
         fclose(file);
 
     char *rest;
-    for (char *name = strtok_r(list, ": \t", &rest); name; name = strtok_r(NULL, ": \t", &rest))
+    bool saw_ours = false;
+    for (char *name = strtok_r(list, ": \t", &rest); name; name = strtok_r(NULL, ": \t", &rest)) {
+        saw_ours |= strcmp(basename(name), PRELOAD_NAME) == 0;
         if (!string_starts_with(basename(name), "libkprof"))
-            check_other_preload(check, name, strstr(rest, PRELOAD_NAME));
+            check_other_preload(check, name, !saw_ours && strstr(rest, PRELOAD_NAME));
+    }
     if (!check->found)
         check->found = text_format("none");
     free(list);

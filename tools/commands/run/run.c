@@ -110,15 +110,19 @@ static void prepend_to_variable(const char *variable, const char *item)
     free(list);
 }
 
-/* True if LD_PRELOAD has a library of this file name. An entry whose file is gone does not count,
- * since it loads nothing. That happens after an installation was removed. */
-static bool is_preloaded(const char *name)
+/* Returns the entry of LD_PRELOAD that has this file name, malloc'd, or NULL. An entry whose file
+ * is gone does not count, since it loads nothing. That happens after an installation was removed.
+ */
+static char *preloaded_as(const char *name, bool *is_too_late)
 {
     char *list = must(strdup(getenv("LD_PRELOAD") ?: ""));
-    bool found = false;
-    for (char *rest = list, *entry; !found && (entry = strsep(&rest, ": "));)
-        found = strcmp(basename(entry), name) == 0 &&
-                (*entry != '/' || strchr(entry, '$') || access(entry, R_OK) == 0);
+    char *found = NULL;
+    for (char *rest = list, *entry; !found && (entry = strsep(&rest, ": "));) {
+        *is_too_late |= is_hooked_library(entry);
+        if (strcmp(basename(entry), name) == 0 &&
+            (*entry != '/' || strchr(entry, '$') || access(entry, R_OK) == 0))
+            found = must(strdup(entry));
+    }
     free(list);
     return found;
 }
@@ -128,8 +132,13 @@ static void preload_first(const char *path)
     const char *name = basename(path);
     if (strchr(path, ':'))
         FAIL("%s: LD_PRELOAD cannot hold a path with a colon; install kprof elsewhere", path);
-    if (is_preloaded(name)) {
-        /* A second copy would count everything again. */
+    bool is_too_late = false;
+    char *entry = preloaded_as(name, &is_too_late);
+    if (entry) {
+        /* A second copy would count everything again, but the same entry is loaded only once. */
+        if (is_too_late)
+            prepend_to_variable("LD_PRELOAD", entry);
+        free(entry);
     } else if (strchr(path, ' ')) {
         /* LD_PRELOAD cannot hold a path with a space, but LD_LIBRARY_PATH can. */
         char *folder = must(strndup(path, (size_t)(name - 1 - path)));
