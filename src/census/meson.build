@@ -4,8 +4,8 @@ census_sources = []
 foreach room, names : {
     'load': ['attribution', 'authors', 'calls', 'compile_chain', 'compiles', 'contexts',
              'evidence', 'folding', 'gpu_times', 'inputs', 'launches', 'limits', 'merge_loads',
-             'model', 'native', 'notes', 'occupancy', 'places', 'ranks', 'reader', 'resources',
-             'scope', 'time_notes', 'timeline', 'trace', 'words'],
+             'missing_notes', 'model', 'native', 'notes', 'occupancy', 'places', 'ranks', 'reader',
+             'resources', 'scope', 'time_notes', 'timeline', 'trace', 'words'],
     'tables': ['census', 'code_tables', 'compare', 'dimensions', 'fact_tables', 'group_tables',
                'group_tree', 'grouping', 'host_tables', 'kernel_tables', 'report_table',
                'snapshot', 'subtract', 'table', 'value'],

@@ -302,6 +302,8 @@ void census_free(struct census *census);
 /* Adds a note, unless the census has it already. */
 __attribute__((format(printf, 2, 3))) void census_note(struct census *census, const char *format,
                                                        ...);
+/* Adds notes on the processes of that run that left a marker in the folder, and no trace. */
+void census_note_missing(struct census *census, const char *folder, uint64_t run_id);
 /* Finds or adds the kernel. `symbol` must be from the census's `texts`. */
 struct kernel *census_kernel(struct census *census, const char *symbol);
 

@@ -42,6 +42,7 @@ void kernels_attribute(struct census *census);
 void merge_equal_loads(struct reader *reader);
 void follow_compile_chains(struct census *census);
 
-/* notes.c, time_notes.c */
+/* missing_notes.c, notes.c, time_notes.c */
+void missing_notes_finish(struct census *census);
 void notes_finish(struct census *census);
 void time_notes_finish(struct census *census);

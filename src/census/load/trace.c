@@ -180,6 +180,7 @@ void census_add_notes(struct census *census)
 {
     ranks_finish(census);
     scope_finish(census);
+    missing_notes_finish(census);
     notes_finish(census);
     time_notes_finish(census);
 }

@@ -13,7 +13,9 @@
 #include "record/core/fork.h"
 #include "record/core/message.h"
 #include "record/core/trace_file.h"
+#include "run/child_environment.h"
 #include "run/job.h"
+#include "run/missing.h"
 #include "run/staging.h"
 
 #include <fcntl.h>
@@ -39,7 +41,7 @@ static enum {
 static long settings[SETTING_COUNT];
 static struct run run;
 static struct moment started;
-static bool began_run, run_ended_empty, is_disabled;
+static bool began_run, run_ended_empty, is_disabled, is_shared;
 static char **arguments; /* NULL until the constructor has run */
 static pid_t recording_pid;
 static struct trace_rank *recorded_rank;
@@ -142,6 +144,12 @@ void process_begin(int argc, char **argv)
         environment_become_nvtx_tool();
     }
     environment_share_run(&run, argc, argv);
+    is_shared = child_has_preload(environ) && child_variable(environ, RUN_VARIABLE);
+}
+
+const struct run *process_shared_run(void)
+{
+    return is_shared ? &run : NULL;
 }
 
 void process_end(void)
@@ -178,6 +186,8 @@ void process_leave(int status)
         STORE(record_header()->exit_status, (uint8_t)status);
         trace_file_move_in();
     }
+    if (run.printer_pid == pid)
+        missing_collect(&run);
     /* Frameworks kill their workers, which then cannot move their own traces. */
     if (run.printer_pid == pid && !LOAD(run_ended_empty) && staging_collect(run.folder).failed)
         message("cannot move a trace into %s; `kprof collect` on this node tries again",
@@ -243,8 +253,12 @@ void process_set_variable(const char *name)
 
 static bool open_trace(void)
 {
-    if (!trace_file_open(&run, (size_t)settings[SETTING_MAX_MB] << 20))
+    int error = trace_file_open(&run, (size_t)settings[SETTING_MAX_MB] << 20);
+    if (error) {
+        char *only_name[] = {program_invocation_name, NULL};
+        missing_leave(&run, error, arguments ? arguments : only_name, run.printer_pid != getpid());
         return false;
+    }
     define_process();
     CALL_FEATURES(start);
     STORE_RELEASE(recording_pid, getpid());

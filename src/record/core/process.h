@@ -3,12 +3,15 @@
 
 #include "record/core/clock.h"
 #include "record/core/state.h"
+#include "run/run.h"
 #include "run/settings.h"
 
 long process_setting(enum setting_id id);
 bool process_records_ranges(void);
 /* Only the process that began the run reports bad settings, since its children have them too. */
 bool process_began_run(void);
+/* The run that children are expected to join, or NULL. */
+const struct run *process_shared_run(void);
 /* When the recorder started in this process, or when the process was forked. */
 struct moment process_started(void);
 

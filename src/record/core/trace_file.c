@@ -39,7 +39,7 @@ static int open_staged(size_t folder_length, size_t cap, const char **place)
     return error;
 }
 
-bool trace_file_open(const struct run *run, size_t cap)
+int trace_file_open(const struct run *run, size_t cap)
 {
     int error = folder_make(run->folder);
     if (error || !staging_choose(run->folder, staged))
@@ -55,7 +55,7 @@ bool trace_file_open(const struct run *run, size_t cap)
         message("cannot write a trace in %s: %s; not recording (KPROF_OUT or `kprof run -o` sets "
                 "the run's folder)",
                 place, folder_error_text(error));
-    return !error;
+    return error;
 }
 
 void trace_file_move_in(void)

@@ -1,6 +1,9 @@
 /* Starts the profiled program, and forwards to it the signals that only `kprof run` received. */
 #include "child.h"
 
+#include "run/child_environment.h"
+
+#include <alloca.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -83,6 +86,15 @@ static int wait_and_forward(pid_t child, const sigset_t *signals, struct listene
     return status;
 }
 
+static void execute(char **argv)
+{
+    char path[PROGRAM_PATH_MAX];
+    bool is_found = program_find(span_of(argv[0]), child_variable(environ, "PATH"), path);
+    void *room = alloca(child_environment_size(environ));
+    execvpe(argv[0], argv,
+            child_environment(is_found ? program_kind_of(path) : PROGRAM_USUAL, environ, room));
+}
+
 int child_run(char **argv)
 {
     sigset_t signals;
@@ -100,7 +112,7 @@ int child_run(char **argv)
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         sigaction(SIGCHLD, &on_child_before, NULL);
         sigprocmask(SIG_SETMASK, &mask_before, NULL);
-        execvp(argv[0], argv);
+        execute(argv);
         _exit(write(failure[1], &errno, sizeof errno) < 0);
     }
     int error = child < 0 ? errno : 0;

@@ -5,6 +5,7 @@
 #include "commands/commands.h"
 #include "commands/report/print.h"
 #include "run/folder.h"
+#include "run/missing.h"
 #include "run/settings.h"
 #include "run/staging.h"
 #include "run/wrappers.h"
@@ -224,10 +225,15 @@ static void print_own_report(const struct run *run, struct query *query)
         census_init(&census, &query->options);
         census_finish(&census);
         census_note(&census, NO_TRACE);
-        if (query->format == FORMAT_TEXT)
+        size_t known = census.notes.count;
+        census_note_missing(&census, run->folder, run->id);
+        if (query->format == FORMAT_TEXT) {
             complain("No kernel launches. " NO_TRACE);
-        else
+            for (size_t i = known; i < census.notes.count; i++)
+                complain("%s", census.notes.items[i]);
+        } else {
             print_report(&census, query, stderr);
+        }
         census_free(&census);
     } else if (query_read(&census, query, &own)) {
         if (!inputs_add(&all, run->folder, NULL, NULL) && all.count > own.count)
@@ -267,6 +273,7 @@ int command_run(int argc, char **argv)
     char *caches = request.cold ? cold_caches_begin() : NULL;
     int status = child_run(request.program);
     int error = errno;
+    missing_collect(&run);
     struct collected collected = staging_collect(run.folder);
     if (collected.failed)
         complain("cannot move a trace from this node into %s: %s; run `kprof collect` on this node "
