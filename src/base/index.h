@@ -19,11 +19,19 @@ struct index_slot {
     } value;
 };
 
-/* Initialise it to zero. */
-struct index {
+struct index_part {
+    uint32_t capacity, count;
     struct index_slot *slots;
-    size_t capacity, count;
 };
+
+/* Initialise it to zero. It grows one small part at a time, so no call takes long. */
+struct index {
+    struct index_part *parts;
+    size_t part_count, count;
+};
+
+/* Keeps every index of this process in one part, for faster look-ups where a pause does no harm. */
+void index_never_split(void);
 
 /* These never return all zero. Use `seed` to separate kinds of keys, or to chain digests. */
 struct digest digest_of(const void *content, size_t size, uint64_t seed);
@@ -57,6 +65,18 @@ union index_value index_remove(struct index *index, struct digest key);
 void index_free(struct index *index);
 /* Frees the index, and calls free() on each value. */
 void index_free_with_values(struct index *index);
+
+struct index_cursor {
+    size_t part, next;
+    struct index_slot *slot;
+};
+
+/* Moves to the next used slot. Returns false at the end. */
+bool index_advance(const struct index *index, struct index_cursor *cursor);
+
+/* Visits each used slot as `cursor.slot`, in no order. Do not add or remove keys meanwhile. */
+#define index_each(cursor, index) \
+    for (struct index_cursor(cursor) = {0}; index_advance(index, &(cursor));)
 
 /* These two return 0 or NULL for a missing key. */
 static inline uint64_t index_number(const struct index *index, struct digest key)

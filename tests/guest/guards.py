@@ -130,7 +130,7 @@ DRIVER = [
           "test_code.py::test_every_form_of_load"),
     Guard("handles are reused after a context's end", "advance-epoch", DROP,
           "test_code.py::test_handles[context_ends-expected1-]"),
-    Guard("tables grow", "index-grows", operand("(index->capacity > 32768 || OLD)"),
+    Guard("tables grow", "index-grows", operand("(index->count > 32768 || OLD)"),
           "test_code.py::test_sixty_thousand_modules"),
 ]
 

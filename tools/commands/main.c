@@ -1,4 +1,5 @@
 /* Starts the kprof command, and runs the subcommand that the user named. */
+#include "base/index.h"
 #include "base/text.h"
 #include "commands/commands.h"
 
@@ -56,6 +57,7 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    index_never_split();
     setlocale(LC_CTYPE, "");
     argp_err_exit_status = EXIT_BAD_CALL;
     if (argc < 2) {

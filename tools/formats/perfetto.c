@@ -242,8 +242,8 @@ static const char *put_process(struct writer *writer, const struct export *expor
             put_event(writer, census, &(*load)->event, "load", (*load)->library);
 
     const char *failure = export->visit_timeline(export, number, put_timeline_event, writer);
-    for (size_t i = 0; i < writer->tracks.capacity; i++) {
-        struct track *track = writer->tracks.slots[i].value.pointer;
+    index_each(each, &writer->tracks) {
+        struct track *track = each.slot->value.pointer;
         if (track)
             free(track->open_ends.items);
         free(track);

@@ -249,8 +249,8 @@ void native_places(struct census *census, const char *path, const char *build_id
 
 void native_objects_free(struct census *census)
 {
-    for (size_t i = 0; i < census->scratch->objects.capacity; i++) {
-        struct object_file *object = census->scratch->objects.slots[i].value.pointer;
+    index_each(each, &census->scratch->objects) {
+        struct object_file *object = each.slot->value.pointer;
         if (object)
             dwfl_end(object->session);
         free(object);

@@ -105,8 +105,8 @@ const place_list *places_of(struct reader *reader, const struct trace_context *n
 
 void places_free(struct census *census)
 {
-    for (size_t i = 0; i < census->scratch->places.capacity; i++) {
-        place_list *places = census->scratch->places.slots[i].value.pointer;
+    index_each(each, &census->scratch->places) {
+        place_list *places = each.slot->value.pointer;
         if (places)
             free(places->items);
         free(places);

@@ -311,8 +311,8 @@ const char *timeline_visit(struct census *census, struct process *process,
                     "%s does not say what %" PRIu64 " of its events were; they are left out.",
                     process->path, walk.unreadable);
 
-    for (size_t i = 0; i < walk.subjects.capacity; i++) {
-        struct event_subject *subject = walk.subjects.slots[i].value.pointer;
+    index_each(each, &walk.subjects) {
+        struct event_subject *subject = each.slot->value.pointer;
         if (subject)
             free(subject->memo);
         free(subject);

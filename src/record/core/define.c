@@ -48,7 +48,7 @@ static void keep_reachable(void *block)
 
 void index_forget(struct index *index)
 {
-    keep_reachable(index->slots);
+    keep_reachable(index->parts);
     *index = (struct index){0};
 }
 
