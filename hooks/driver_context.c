@@ -48,8 +48,8 @@ HANDLER(destroy_context)
     return result;
 }
 
-#define release_handles_PARAMS ANY_PARAMS
-#define release_handles_ARGS ANY_ARGS
-BEFORE_CALL(release_handles, epoch_advance())
+#define destroy_stream_PARAMS CUstream stream
+#define destroy_stream_ARGS stream
+BEFORE_CALL(destroy_stream, record_stream_ending(stream))
 
 DRIVER_CONTEXT_HOOKS(DRIVER_HOOK)

@@ -88,8 +88,8 @@
     X(cuDevicePrimaryCtxRelease_v2, release_primary,   11000) \
     X(cuDevicePrimaryCtxReset,      release_primary,   7000) \
     X(cuDevicePrimaryCtxReset_v2,   release_primary,   11000) \
-    X(cuStreamDestroy,              release_handles,   2000) \
-    X(cuStreamDestroy_v2,           release_handles,   4000)
+    X(cuStreamDestroy,              destroy_stream,    2000) \
+    X(cuStreamDestroy_v2,           destroy_stream,    4000)
 
 #define DRIVER_LINK_HOOKS(X) \
     X(cuLinkCreate,     create_link,   5050) \

@@ -2,6 +2,7 @@
 #include "record/core/feature.h"
 #include "record/cuda/captures.h"
 #include "record/cuda/notes.h"
+#include "record/cuda/repeats.h"
 #include "record/ranges/ranges.h"
 #include "record/stacks/stack.h"
 #include "record/timing/cupti.h"
@@ -12,6 +13,7 @@ const struct feature features[] = {
     {"tick rate", ticks_start, ticks_measure_rate, ticks_after_fork},
     {"notes", notes_start, NULL, NULL},
     {"graph captures", NULL, NULL, captures_after_fork},
+    {"repeats", NULL, NULL, repeats_after_fork},
     {"ranges", NULL, NULL, ranges_after_fork},
     {"stacks", stack_start, NULL, NULL},
     {"timeline", timeline_start, NULL, timeline_after_fork},

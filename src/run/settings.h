@@ -30,6 +30,8 @@ enum setting_type {
     X(SOURCES, "sources", 0, SWITCH, NULL, 0, "Keep the source of every run-time compile")        \
     X(GPU_TIME, "gpu-time", 0, SWITCH, NULL, 0, "Measure time on the GPU, through CUPTI")         \
     X(TIMELINE, "timeline", 0, SWITCH, NULL, 0, "Keep every event, not only counters")            \
+    X(TIMELINE_KEEP, "timeline-keep", 0, CHOICE, "oldest|newest", 0,                              \
+      "Which events the timeline keeps past the size cap")                                        \
     X(CALLS, "calls", 0, NAMES, "LIBRARIES", 0,                                                   \
       "Record calls into these libraries, such as cublas,cusparse, or all")                       \
     X(MAX_MB, "max-mb", 0, MEGABYTES, "N", 256, "Size cap of one trace in MiB (default: 256)")    \
@@ -46,6 +48,11 @@ enum setting_id {
 enum {
     NAMES_BY_LABEL,
     NAMES_IN_FULL
+};
+
+enum {
+    KEEP_OLDEST,
+    KEEP_NEWEST
 };
 
 struct setting {

@@ -97,6 +97,8 @@ struct trace_header {
     X(TRACE_DEVICE, 26, trace_device)               \
     X(TRACE_SM_LIMITS, 27, trace_sm_limits)         \
     X(TRACE_RESOURCES, 28, trace_resources)         \
+    X(TRACE_REPEATS, 34, trace_repeats)             \
+    X(TRACE_OVERWRITTEN, 35, trace_overwritten)     \
     X(TRACE_RANK, 40, trace_rank)                   \
     X(TRACE_RUN_COMMAND, 47, trace_run_command)
 
@@ -319,6 +321,23 @@ struct trace_compile {
     uint32_t mentions_kernels; /* `__global__` is in its text, or it has name expressions */
 };
 
+/* The limits past which loads, and likewise compiles, get the flags below. */
+#define TRACE_MOST_PLACES_OF_CODE 1000
+#define TRACE_MOST_CODE_RECORDS 100000
+
+enum trace_repeats_flag {
+    TRACE_REPEATS_ANY_PLACE = 1 << 0, /* the calls came from different ranges or lines */
+    TRACE_REPEATS_ANY_CODE = 1 << 1,  /* the calls were for different code */
+};
+
+/* Further calls that are counted with one load or compile, and have no records of their own. */
+struct trace_repeats {
+    trace_ref first; /* the load or compile */
+    uint32_t flags;
+    uint64_t count, ns; /* without the first call */
+    uint64_t last_at_ns;
+};
+
 enum trace_part_role {
     TRACE_PART_OPTION,
     TRACE_PART_SOURCE,
@@ -501,4 +520,9 @@ struct trace_gpu_event {
 struct trace_gpu_events {
     uint32_t count, reserved;
     struct trace_gpu_event events[];
+};
+
+/* Says that the timeline reuses its oldest blocks, so they are not in order of time. */
+struct trace_overwritten {
+    uint64_t events;
 };

@@ -1,6 +1,7 @@
 /* Creates, maps and grows a trace file, and appends records to it. */
 #include "trace/writer.h"
 
+#include "base/clock.h"
 #include "base/descriptor.h"
 
 #include <errno.h>
@@ -14,7 +15,10 @@
 #include <unistd.h>
 
 enum {
-    GROWTH_STEP = 64 << 10
+    QUICK_RETRIES = 10000,
+    RETRY_PAUSE_NS = 1000000,
+    GROWTH_STEP = 64 << 10,
+    MOST_AHEAD = 256 << 10 /* tmpfs clears what it allocates, so a larger step would be a stall */
 };
 
 static size_t round_up(size_t size, size_t unit)
@@ -44,7 +48,8 @@ static int reserve(struct trace_writer *writer, int fd, size_t needed)
     if (needed > most)
         return EFBIG;
 
-    size_t size = round_up(needed + needed / 16, GROWTH_STEP);
+    size_t size =
+        round_up(needed + (needed / 16 < MOST_AHEAD ? needed / 16 : MOST_AHEAD), GROWTH_STEP);
     if (size > most)
         size = most;
     int error = allocate(fd, writer->reserved, size);
@@ -73,6 +78,31 @@ static int grow(struct trace_writer *writer, size_t needed)
         error = reserve(writer, fd, needed);
     close(fd);
     return error;
+}
+
+bool trace_error_may_pass(int error)
+{
+    return error > 0 && error != ESTALE && error != ENOENT;
+}
+
+bool trace_writer_resume(struct trace_writer *writer)
+{
+    if (!trace_error_may_pass(writer->error))
+        return !writer->error;
+    /* A disk that stays full must not cost system calls at each launch. */
+    uint64_t now = clock_ns(CLOCK_MONOTONIC);
+    if (now < writer->retry_ns)
+        return false;
+    size_t needed = writer->reserved + GROWTH_STEP;
+    int error = grow(writer, needed < writer->cap ? needed : writer->cap);
+    if (!error)
+        writer->failures = 0;
+    else if (writer->failures < QUICK_RETRIES)
+        writer->failures++;
+    else
+        writer->retry_ns = now + RETRY_PAUSE_NS;
+    __atomic_store_n(&writer->error, error, __ATOMIC_RELAXED);
+    return !error;
 }
 
 /* Lets readers see the first `used` bytes. */

@@ -3,6 +3,7 @@
 
 #include "trace/format.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -12,6 +13,8 @@ struct trace_writer {
     size_t reserved;             /* bytes that are allocated on the disk */
     size_t pending;              /* size of the record between begin and commit */
     int error;                   /* 0, or why appends fail: an errno or TRACE_ERROR_CAP */
+    uint32_t failures;           /* attempts to grow that failed in a row */
+    uint64_t retry_ns;           /* after many of those, the time of the next attempt */
     char *path;
     dev_t device;
     ino_t inode;
@@ -23,6 +26,11 @@ struct trace_writer {
 /* Creates `path`, which must not exist, and locks it to show that its process is running. `cap` is
  * the largest size in bytes. Returns 0 or an errno. */
 int trace_writer_open(struct trace_writer *writer, const char *path, size_t cap);
+
+/* Whether an error may pass, as a lack of descriptors or of disk space does. */
+bool trace_error_may_pass(int error);
+/* After such an error, tries to grow the file. Returns true if the writer has no error now. */
+bool trace_writer_resume(struct trace_writer *writer);
 
 /* Starts a record at a multiple of `align`, and returns its zeroed body of `size` bytes. Returns
  * NULL if there is no room. */

@@ -13,6 +13,9 @@ foreach name : ['annotated', 'graphs', 'kernels', 'launches', 'modules', 'proces
     executable(name, name + '.c', dependencies: program_dependencies, kwargs: on_driver)
 endforeach
 
+executable('endless', 'endless.c', dependencies: program_dependencies, kwargs: on_driver,
+           include_directories: '../../include')
+
 executable('compiles_dlopen', 'compiles.c', dependencies: program_dependencies, kwargs: on_driver)
 # scripts/test --quick also builds where there are only CUDA's headers.
 nvrtc = cc.find_library('nvrtc', dirs: [cuda_root / 'lib64', cuda_root / 'lib'], required: false,

@@ -127,11 +127,18 @@ static uint64_t read_kernels(struct census *census, const struct json_file *file
 static void read_compiles(struct census *census, const struct json_file *file)
 {
     const struct census_options *options = &census->options;
+    uint64_t listed = 0;
     json_file_each(row, file, file->root, "compiles", REQUIRED) {
         struct build *build = *APPEND(&census->builds) = NEW(struct build);
         build->compiler = TRACE_NVRTC;
         build->program = kept_text(census, file, row, "program", OPTIONAL);
         build->event.ns = json_file_count(file, row, "ns", OPTIONAL);
+        bool has_count = json_object_get(row, "count"); /* 0.1.0 had none */
+        uint64_t count = has_count ? json_file_count(file, row, "count", REQUIRED) : 1;
+        uint64_t total_ns = has_count ? json_file_count(file, row, "total_ns", OPTIONAL) : 0;
+        build->event.repeats = count ? count - 1 : 0;
+        build->event.repeats_ns = total_ns > build->event.ns ? total_ns - build->event.ns : 0;
+        add_to(&listed, event_count(&build->event));
         const json_t *late = json_file_value(file, row, "late", JSON_TRUE, OPTIONAL);
         census->late_is_defined |= late != NULL;
         build->event.late = json_is_true(late) || (options->has_late_after &&
@@ -141,7 +148,6 @@ static void read_compiles(struct census *census, const struct json_file *file)
             *APPEND(&build->event.kernels) =
                 saved_kernel(census, listed_text(file, symbol, "kernels"));
     }
-    uint64_t listed = census->builds.count;
     if (listed > census->totals.compiles || (listed < census->totals.compiles && census->exact))
         FAIL("%s: lists %" PRIu64 " of its %" PRIu64 " compiles; save it again without edits",
              file->path, listed, census->totals.compiles);

@@ -10,8 +10,8 @@ enum {
 static void add_event(struct event_total *total, const struct event *event, bool applies)
 {
     if (applies && !event->left_out) {
-        total->count++;
-        add_to(&total->ns, event->ns);
+        add_to(&total->count, event_count(event));
+        add_to(&total->ns, event_total_ns(event));
     }
 }
 

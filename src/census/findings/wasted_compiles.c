@@ -8,7 +8,7 @@ static void find_compiles(const struct census *census, finding_list *findings,
     const struct build *slowest = NULL;
     vector_each(build, &census->builds)
         if ((late ? (*build)->event.late : (*build)->repeat) && !(*build)->event.left_out &&
-            (!slowest || (*build)->event.ns > slowest->event.ns))
+            (!slowest || event_total_ns(&(*build)->event) > event_total_ns(&slowest->event)))
             slowest = *build;
     if (!slowest)
         return;

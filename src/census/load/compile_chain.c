@@ -172,7 +172,10 @@ static void pass_launches_back(struct census *census, struct index *reached)
         struct load *load = variant->load;
         if (!load || !variant->launches)
             continue;
-        *APPEND(&load->event.kernels) = variant->kernel;
+        /* A row of several loads has a variant of the kernel for each of the first few. */
+        const void *pair[] = {load, variant->kernel};
+        if (!load->event.repeats || set_add(&census->scratch->seen, pair, sizeof pair))
+            *APPEND(&load->event.kernels) = variant->kernel;
         add_to(&load->event.launches, variant->launches);
         if (load->maker && load->maker->made_tile_ir)
             name_tile_kernel(load->maker, variant->kernel);
@@ -220,10 +223,20 @@ static void find_waste(struct census *census, const struct index *reached)
     index_free(&launched);
 }
 
-static void mark_late(const struct census *census, struct event *event)
+static bool is_after_warm_up(const struct census *census, uint64_t at_ns)
 {
-    event->late |= census->options.has_late_after && event->at_ns > census->started_ns &&
-                   event->at_ns - census->started_ns > census->options.late_after_ns;
+    return census->options.has_late_after && at_ns > census->started_ns &&
+           at_ns - census->started_ns > census->options.late_after_ns;
+}
+
+static void mark_late(struct census *census, struct event *event)
+{
+    event->late |= is_after_warm_up(census, event->at_ns);
+    if (event->late || !event->repeats || !is_after_warm_up(census, event->last_at_ns))
+        return;
+    event->late = true;
+    census_note(census, "Some loads or compiles were repeated both before and after the time of "
+                        "--after. All of those count as late, so that number is an upper bound.");
 }
 
 void follow_compile_chains(struct census *census)

@@ -53,31 +53,81 @@ static const char *package_of(struct reader *reader, trace_ref object)
     return text_pool_take(&reader->census->texts, must(strndup(name, strcspn(name, "/."))));
 }
 
-static void add_load(struct reader *reader, trace_ref ref)
+static void count_loads(struct totals *totals, const struct load *load, uint64_t count, uint64_t ns)
 {
-    const struct trace_load *record = trace_body(&reader->trace, ref, TRACE_LOAD);
-    const char *function = reader_text(reader, record->function);
-    struct load *load = NEW(struct load);
-    *load = (struct load){.event = event_of(reader, &record->event),
-                          .function = function ? function : "load",
-                          .holder = object_name(reader, record->holder),
-                          .file = reader_text(reader, record->file),
-                          .image = record->image};
-    load->package = package_of(reader, record->holder ? record->holder : record->event.caller);
-    if (record->holder)
-        load->event.author = author_of_object(reader, record->holder);
-    *APPEND(&reader->census->loads) = load;
-    memo_of(reader, record)->made = load;
-
-    struct totals *totals = &reader->census->totals;
     if (load->event.left_out)
         return;
-    add_to(load->event.result ? &totals->failed_loads : &totals->loads, 1);
-    add_to(&totals->load_ns, load->event.ns);
+    add_to(load->event.result ? &totals->failed_loads : &totals->loads, count);
+    add_to(&totals->load_ns, ns);
     if (load->image.format == TRACE_IMAGE_PTX) {
-        totals->ptx_loads++;
-        add_to(&totals->ptx_load_ns, load->event.ns);
+        add_to(&totals->ptx_loads, count);
+        add_to(&totals->ptx_load_ns, ns);
     }
+}
+
+static void count_builds(struct totals *totals, const struct build *build, uint64_t count,
+                         uint64_t ns)
+{
+    if (build->event.left_out)
+        return;
+    add_to(build->from_nvrtc ? &totals->compiles : &totals->links, count);
+    add_to(build->from_nvrtc ? &totals->compile_ns : &totals->link_ns, ns);
+    add_to(&totals->failed_compiles, build->from_nvrtc && build->event.result ? count : 0);
+}
+
+static void add_to_event(struct event *event, uint64_t count, uint64_t ns, uint64_t last_at_ns)
+{
+    add_to(&event->repeats, count);
+    add_to(&event->repeats_ns, ns);
+    if (last_at_ns > event->last_at_ns)
+        event->last_at_ns = last_at_ns;
+}
+
+static struct digest key_of_load(const struct trace_load *record)
+{
+    struct trace_load timeless = *record;
+    timeless.event.at_ns = timeless.event.ns = 0;
+    return digest_of(&timeless, sizeof timeless, 0);
+}
+
+/* The preload keeps the first loads of an image apart. If it went on to count further ones, they
+ * all become one row here. This gives the keys of such rows. A timeline needs each load's time. */
+static struct index repeated_loads(const struct reader *reader)
+{
+    struct index rows = {0};
+    trace_each(ref, &reader->trace, TRACE_REPEATS) {
+        const struct trace_repeats *repeats = trace_body(&reader->trace, ref, TRACE_REPEATS);
+        const struct trace_load *first = trace_body(&reader->trace, repeats->first, TRACE_LOAD);
+        if (first && repeats->count && !reader->process->record.timeline)
+            SLOT(&rows, key_of_load(first));
+    }
+    return rows;
+}
+
+static void add_load(struct reader *reader, trace_ref ref, const struct index *rows)
+{
+    const struct trace_load *record = trace_body(&reader->trace, ref, TRACE_LOAD);
+    union index_value *row = rows->count ? index_find(rows, key_of_load(record)) : NULL;
+    struct load *load = row ? row->pointer : NULL;
+    uint64_t ns = record->event.ns <= INT64_MAX ? record->event.ns : INT64_MAX;
+    if (load) {
+        add_to_event(&load->event, 1, ns, record->event.at_ns);
+    } else {
+        const char *function = reader_text(reader, record->function);
+        load = *APPEND(&reader->census->loads) = NEW(struct load);
+        *load = (struct load){.event = event_of(reader, &record->event),
+                              .function = function ? function : "load",
+                              .holder = object_name(reader, record->holder),
+                              .file = reader_text(reader, record->file),
+                              .image = record->image};
+        load->package = package_of(reader, record->holder ? record->holder : record->event.caller);
+        if (record->holder)
+            load->event.author = author_of_object(reader, record->holder);
+    }
+    if (row)
+        row->pointer = load;
+    memo_of(reader, record)->made = load;
+    count_loads(&reader->census->totals, load, 1, ns);
 }
 
 static void add_build(struct reader *reader, trace_ref ref)
@@ -94,13 +144,44 @@ static void add_build(struct reader *reader, trace_ref ref)
                             .from_nvrtc = record->compiler == TRACE_NVRTC};
     *APPEND(&reader->census->builds) = build;
     memo_of(reader, record)->made = build;
+    count_builds(&reader->census->totals, build, 1, build->event.ns);
+}
 
-    struct totals *totals = &reader->census->totals;
-    if (build->event.left_out)
+static void note_folding(struct census *census, uint32_t flags, const char *calls)
+{
+    if (flags & TRACE_REPEATS_ANY_CODE)
+        census_note(
+            census,
+            "A process made more than %s different %s. Of the later ones, those that did not "
+            "repeat share one row. Totals are whole, but variants, waste and `built` miss them.",
+            COUNT_TEXT(TRACE_MOST_CODE_RECORDS), calls);
+    else if (flags)
+        census_note(census,
+                    "Some %s have no phase, range or line: a process keeps those for %s places of "
+                    "one piece of code, and for %s in all. Totals are whole.",
+                    calls, COUNT_TEXT(TRACE_MOST_PLACES_OF_CODE),
+                    COUNT_TEXT(TRACE_MOST_CODE_RECORDS));
+    if (flags && (census->options.phase || census->options.range))
+        census_note(census,
+                    "Those %s are in no phase or range, so the count here is a lower bound.",
+                    calls);
+}
+
+static void add_repeats(struct reader *reader, const struct trace_repeats *record)
+{
+    struct load *load = reader_made(reader, record->first, TRACE_LOAD);
+    struct build *build = reader_made(reader, record->first, TRACE_COMPILE);
+    if (load) {
+        count_loads(&reader->census->totals, load, record->count, record->ns);
+    } else if (build) {
+        count_builds(&reader->census->totals, build, record->count, record->ns);
+    } else {
+        reader->dangling = true;
         return;
-    add_to(build->from_nvrtc ? &totals->compiles : &totals->links, 1);
-    add_to(build->from_nvrtc ? &totals->compile_ns : &totals->link_ns, build->event.ns);
-    totals->failed_compiles += build->from_nvrtc && build->event.result;
+    }
+    add_to_event(load ? &load->event : &build->event, record->count, record->ns,
+                 record->last_at_ns);
+    note_folding(reader->census, record->flags, load ? "loads" : "compiles and links");
 }
 
 /* `kprof jit --dump` writes a source that must compile again, so its bytes stay as they are. */
@@ -166,10 +247,14 @@ static void count_link_work(struct reader *reader)
 void read_compiles_and_loads(struct reader *reader)
 {
     const struct trace *trace = &reader->trace;
+    struct index rows = repeated_loads(reader);
     trace_each(ref, trace, TRACE_LOAD)
-        add_load(reader, ref);
+        add_load(reader, ref, &rows);
+    index_free(&rows);
     trace_each(ref, trace, TRACE_COMPILE)
         add_build(reader, ref);
+    trace_each(ref, trace, TRACE_REPEATS)
+        add_repeats(reader, trace_body(trace, ref, TRACE_REPEATS));
     trace_each(ref, trace, TRACE_PART)
         add_part(reader, trace_body(trace, ref, TRACE_PART));
     count_link_work(reader);

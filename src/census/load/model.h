@@ -142,6 +142,7 @@ typedef VECTOR(struct kernel *) kernel_list;
 struct event {
     struct process *process;
     uint64_t at_ns, ns;
+    uint64_t repeats, repeats_ns, last_at_ns; /* further calls that are counted with this one */
     const char *phase, *caller;  /* `caller` is the base name of a shared object or the program */
     const char *function, *line; /* the Python code that made it, and the user's line; or NULL */
     const char *author;          /* the package that the code came from, or NULL */
@@ -152,6 +153,20 @@ struct event {
     uint64_t launches;
     kernel_list kernels;
 };
+
+static inline uint64_t event_count(const struct event *event)
+{
+    uint64_t count = event->repeats;
+    add_to(&count, 1);
+    return count;
+}
+
+static inline uint64_t event_total_ns(const struct event *event)
+{
+    uint64_t ns = event->ns;
+    add_to(&ns, event->repeats_ns);
+    return ns;
+}
 
 struct build_part {
     enum trace_part_role role;
@@ -248,7 +263,7 @@ struct totals {
 /* What the traces say that they lack. The notes are made from it. */
 struct missing {
     uint32_t gaps, graph_flags;
-    uint64_t lost_launches, lost_events, lost_calls;
+    uint64_t lost_launches, lost_events, overwritten_events, lost_calls;
     uint64_t unfinished, untied;         /* CUPTI records with no end, and with no known context */
     uint64_t cupti_extra, cupti_missing; /* records with no launch, and launches with no record */
 };

@@ -15,8 +15,9 @@ static void note_gaps(struct census *census)
          "A trace reached its size cap (KPROF_MAX_MB) and dropped detail from there on. Counts of "
          "kernels that it already held stay exact."},
         {TRACE_GAP_WRITE_FAILED, 0, false,
-         "A trace could not grow (a full disk, a file size limit, or a moved file) and dropped "
-         "detail from there on. Counts of kernels that it already held stay exact."},
+         "A trace could not grow (a full disk, no free descriptor, a file size limit, or a moved "
+         "file) and dropped detail while that lasted. Counts of kernels that it already held stay "
+         "exact."},
         {TRACE_GAP_NO_MEMORY, 0, false, "The preload ran out of memory and dropped detail."},
         {TRACE_GAP_UNHOOKED, 0, false, NULL},
         {TRACE_GAP_PRELOAD_ORDER, 0, false,

@@ -112,10 +112,19 @@ void time_notes_finish(struct census *census)
                     " %s no GPU time, having not finished when CUPTI's records were collected.",
                     census->missing.unfinished,
                     plural(census->missing.unfinished, "launch has", "launches have"));
+    bool is_capped = !(census->missing.gaps & TRACE_GAP_WRITE_FAILED);
+    const char *cause = is_capped ? "was full (KPROF_MAX_MB)" : "could not grow";
     if (census->missing.lost_events)
-        census_note(
-            census,
-            "The timeline lacks %" PRIu64
-            " events, because a trace was full (KPROF_MAX_MB). The counts are not affected.",
-            census->missing.lost_events);
+        census_note(census,
+                    "The timeline lacks %" PRIu64
+                    " events, because a trace %s. The counts are not affected.%s",
+                    census->missing.lost_events, cause,
+                    is_capped && !census->missing.overwritten_events
+                        ? " `--timeline-keep newest` keeps the end of a run in place of its start."
+                        : "");
+    if (census->missing.overwritten_events)
+        census_note(census,
+                    "The timeline lacks its oldest %" PRIu64
+                    " events, because a trace %s. The counts are not affected.",
+                    census->missing.overwritten_events, cause);
 }

@@ -8,7 +8,9 @@
 #include <inttypes.h>
 
 enum {
-    PROGRESS_STEP = 4096
+    PROGRESS_STEP = 4096,
+    IDS_PER_SLOT = sizeof(struct trace_tick_event) / TRACE_EVENT_ALIGN,
+    CLOCKS_DIFFER_NS = 1000000
 };
 
 /* A stretch is the events of one block whose times count from one base time. */
@@ -16,6 +18,7 @@ struct stretch {
     const struct trace_events *block;
     const struct trace_tick_event *first, *end;
     uint64_t base;
+    uint32_t first_id; /* ids grow in the order of the visit */
 };
 
 struct walk {
@@ -23,6 +26,7 @@ struct walk {
     const struct timeline_visitor *visitor;
     struct index subjects;
     VECTOR(struct stretch) stretches; /* in the file's order */
+    bool reuses_blocks;
     int64_t clock_start_ns;
     uint64_t bytes_done, unreadable;
 };
@@ -142,7 +146,7 @@ static void find_stretches(struct walk *walk, const struct trace_events *block)
          event < block->events + block->count && event->cell; event++) {
         if (event->cell == TRACE_NEW_BASE) {
             stretch = APPEND(&walk->stretches);
-            *stretch = (struct stretch){block, event + 1, event + 1, halves_of(event)};
+            *stretch = (struct stretch){block, event + 1, event + 1, halves_of(event), 0};
         } else if (stretch) {
             stretch->end = event + 1;
         } else {
@@ -159,8 +163,8 @@ static struct timeline_event host_event(struct walk *walk, const struct stretch 
                                   .start_ns = time_at(walk, start, 0),
                                   .duration_ns = -1,
                                   .tid = stretch->block->tid,
-                                  .id = ((const char *)event - walk->reader.trace.bytes) /
-                                        TRACE_EVENT_ALIGN};
+                                  .id =
+                                      stretch->first_id + (event - stretch->first) * IDS_PER_SLOT};
     if (event->duration_bits == TRACE_STILL_OPEN)
         return item;
     float ticks;
@@ -201,16 +205,54 @@ static void visit_stretch(struct walk *walk, const struct stretch *stretch)
     advance(walk, (const char *)stretch->end - (const char *)stretch->first);
 }
 
+/* Orders blocks by their first base, and the stretches of one block as in the file. */
+static int compare_stretches(const void *left, const void *right)
+{
+    const struct stretch *a = *(const struct stretch *const *)left;
+    const struct stretch *b = *(const struct stretch *const *)right;
+    int order = most_first(halves_of(b->block->events), halves_of(a->block->events));
+    return order ? order : (a > b) - (a < b);
+}
+
+static void visit_cpu(struct walk *walk)
+{
+    VECTOR(struct stretch *) order = {0};
+    vector_each(stretch, &walk->stretches)
+        *APPEND(&order) = stretch;
+    if (walk->reuses_blocks)
+        vector_sort(&order, compare_stretches);
+    uint32_t next_id = 1;
+    vector_each(each, &order) {
+        struct stretch *stretch = *each;
+        size_t offset = (const char *)stretch->first - walk->reader.trace.bytes;
+        stretch->first_id = walk->reuses_blocks ? next_id : offset / TRACE_EVENT_ALIGN;
+        next_id += (stretch->end - stretch->first) * IDS_PER_SLOT;
+        visit_stretch(walk, stretch);
+    }
+    free((void *)order.items);
+}
+
 static int compare_to_stretch(const void *event, const void *item)
 {
     const struct stretch *stretch = item;
     return (event >= (const void *)stretch->end) - (event < (const void *)stretch->first);
 }
 
-/* Returns false unless `id` is a launch or graph launch that was visited. */
-static bool find_launch(struct walk *walk, uint32_t id, struct timeline_event *launch)
+/* A later event may have taken the place of the kernel's launch. */
+static bool is_launch_of(const struct walk *walk, const struct trace_gpu_event *kernel,
+                         trace_ref cell, int64_t start_ns)
 {
-    size_t offset = (size_t)id * TRACE_EVENT_ALIGN;
+    const struct trace_gpu_time *time =
+        trace_body(&walk->reader.trace, kernel->time, TRACE_GPU_TIME);
+    return time && time->cell == cell &&
+           start_ns <= since_run_start(walk, kernel->start_ns) + CLOCKS_DIFFER_NS;
+}
+
+/* Returns false unless the kernel has a launch or graph launch that was visited. */
+static bool find_launch(struct walk *walk, const struct trace_gpu_event *kernel,
+                        struct timeline_event *launch)
+{
+    size_t offset = (size_t)kernel->launch * TRACE_EVENT_ALIGN;
     if (offset >= walk->reader.trace.size || !walk->stretches.count)
         return false;
     const char *at = walk->reader.trace.bytes + offset;
@@ -218,7 +260,10 @@ static bool find_launch(struct walk *walk, uint32_t id, struct timeline_event *l
                                             sizeof *stretch, compare_to_stretch);
     if (!stretch || (at - (const char *)stretch->first) % sizeof *stretch->first)
         return false;
-    *launch = host_event(walk, stretch, (const struct trace_tick_event *)at);
+    const struct trace_tick_event *event = (const void *)at;
+    *launch = host_event(walk, stretch, event);
+    if (walk->reuses_blocks && !is_launch_of(walk, kernel, event->cell, launch->start_ns))
+        return false;
     return launch->subject && launch->subject->kind <= EVENT_REPLAY && !launch->subject->is_hidden;
 }
 
@@ -226,13 +271,13 @@ static void visit_kernel(struct walk *walk, const struct trace_gpu_event *event)
 {
     float ns = event->duration_ns;
     struct timeline_event launch;
-    show(walk, &(struct timeline_event){
-                   .subject = subject_at(walk, event->time, true),
-                   .start_ns = since_run_start(walk, event->start_ns),
-                   .duration_ns = ns > 0 && ns < 1e18F ? (int64_t)ns : 0,
-                   .device = event->device,
-                   .stream = event->stream,
-                   .launch = find_launch(walk, event->launch, &launch) ? &launch : NULL});
+    show(walk,
+         &(struct timeline_event){.subject = subject_at(walk, event->time, true),
+                                  .start_ns = since_run_start(walk, event->start_ns),
+                                  .duration_ns = ns > 0 && ns < 1e18F ? (int64_t)ns : 0,
+                                  .device = event->device,
+                                  .stream = event->stream,
+                                  .launch = find_launch(walk, event, &launch) ? &launch : NULL});
 }
 
 /* The events of a sorted block that are not yet visited. */
@@ -302,8 +347,8 @@ const char *timeline_visit(struct census *census, struct process *process,
     walk.clock_start_ns = since_run_start(&walk, walk.reader.clock.at_ns);
     trace_each(ref, trace, TRACE_EVENTS)
         find_stretches(&walk, trace_body(trace, ref, TRACE_EVENTS));
-    vector_each(stretch, &walk.stretches)
-        visit_stretch(&walk, stretch);
+    walk.reuses_blocks = trace_next(trace, 0, TRACE_OVERWRITTEN);
+    visit_cpu(&walk);
     visit_gpu(&walk);
     /* A running process may use what it defined after we read its header. */
     if (walk.unreadable && trace->liveness != TRACE_WRITER_ALIVE)

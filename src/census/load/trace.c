@@ -71,6 +71,10 @@ static void add_header(struct reader *reader)
     add_to(&census->totals.graph_launches, tallies[TRACE_TALLY_LOST_REPLAYS]);
     add_to(&census->totals.captured, tallies[TRACE_TALLY_LOST_CAPTURES]);
 
+    trace_each(ref, &reader->trace, TRACE_OVERWRITTEN) {
+        const struct trace_overwritten *record = trace_body(&reader->trace, ref, TRACE_OVERWRITTEN);
+        add_to(&census->missing.overwritten_events, record->events);
+    }
     trace_each(ref, &reader->trace, TRACE_UNHOOKED) {
         const struct trace_unhooked *unhooked = trace_body(&reader->trace, ref, TRACE_UNHOOKED);
         const char *name = text_or(reader_text(reader, unhooked->name), "a function");

@@ -80,9 +80,11 @@ DEFINE_PART_TABLE(input_table, TRACE_PART_INPUT, INPUT_COLUMNS, ROW_AS_OBJECT);
     X(caller, NULL, NAME, IN_JSON, as_text(it->event.caller))                                      \
     X(function, NULL, NAME, IN_JSON, as_text(it->event.function))                                  \
     X(line, NULL, NAME, IN_JSON, as_text(it->event.line))                                          \
+    X(count, NULL, COUNT, IN_JSON, as_count(event_count(&it->event)))                              \
+    X(total_ns, NULL, NS, IN_JSON, as_count(event_total_ns(&it->event)))                           \
     X(process, NULL, ID, IN_LAYOUT, as_count(it->event.process->position + 1),                     \
       .constraint = "REFERENCES processes")
-#define EVENT_LAYOUT " start_ns=at_ns host_ns=ns ok late launches function"
+#define EVENT_LAYOUT " start_ns=at_ns host_ns=ns ok late launches function count total_ns"
 
 #define SHARED_BUILD_COLUMNS(X)                                                                    \
     X(options, NULL, LIST, IN_JSON, STRUCTS(it->parts), .table = &option_table)                    \

@@ -40,7 +40,8 @@ DEFINE_TABLE(compared_kernels, struct kernel, KERNEL_COLUMNS);
 #define GROUP_COLUMNS(X) COUNTED_COLUMNS(X, it->launches, 1, 0)
 DEFINE_TABLE(compared_groups, struct group, GROUP_COLUMNS);
 #define COMPILE_COLUMNS(X)                                                                         \
-    COUNTED_COLUMNS(X, 1, event_is_shown(census, &it->event, it->program), it->event.late)
+    COUNTED_COLUMNS(X, event_count(&it->event), event_is_shown(census, &it->event, it->program),   \
+                    it->event.late ? event_count(&it->event) : 0)
 DEFINE_TABLE(compared_compiles, struct build, COMPILE_COLUMNS);
 
 /* clang-format on */

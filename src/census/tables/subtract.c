@@ -5,15 +5,44 @@
 #include "census/tables/group_tree.h"
 #include "census/tables/report_table.h"
 
+/* Leaves out up to `count` of the event's first calls, which took `ns`. Returns how many. */
+static uint64_t leave_out_calls(struct event *event, uint64_t count, uint64_t ns)
+{
+    event->left_out = count >= event_count(event);
+    if (event->left_out)
+        return event_count(event);
+    uint64_t total_ns = event_total_ns(event);
+    total_ns -= ns < total_ns ? ns : total_ns;
+    event->repeats -= count;
+    event->ns = total_ns / event_count(event);
+    event->repeats_ns = total_ns - event->ns;
+    return count;
+}
+
 /* A report gives only the number of its links. */
 static void leave_out_first_links(struct census *census, uint64_t count)
 {
     vector_each(build, &census->builds) {
-        if (count && (*build)->compiler != TRACE_NVRTC && !(*build)->event.left_out) {
-            (*build)->event.left_out = true;
-            count--;
-        }
+        struct event *event = &(*build)->event;
+        if (count && (*build)->compiler != TRACE_NVRTC && !event->left_out)
+            count -=
+                leave_out_calls(event, count, event_total_ns(event) / event_count(event) * count);
     }
+}
+
+/* A compile that the earlier report lists may have been repeated since. */
+static void keep_new_repeats(struct census *census, const struct census *earlier)
+{
+    struct index listed = {0};
+    vector_each(build, &earlier->builds)
+        SLOT(&listed, digest_of_number((*build)->event.ns))->pointer = &(*build)->event;
+    vector_each(build, &census->builds) {
+        struct event *event = &(*build)->event;
+        const struct event *before = index_pointer(&listed, digest_of_number(event->ns));
+        if (before && event->repeats && (*build)->compiler == TRACE_NVRTC)
+            leave_out_calls(event, event_count(before), event_total_ns(before));
+    }
+    index_free(&listed);
 }
 
 static void drop_what_does_not_subtract(struct census *census)
@@ -86,6 +115,7 @@ const char *census_subtract(struct census *census, const struct census *earlier,
     snapshot_free(&now);
 
     census->since = text_pool_add(&census->texts, path);
+    keep_new_repeats(census, earlier);
     leave_out_first_links(census, earlier->totals.links);
     note_difference(census, earlier);
     drop_what_does_not_subtract(census);

@@ -16,7 +16,7 @@ struct cache_entry {
     struct launch_key key;
     uint64_t *count;
     uint32_t epoch; /* an entry of another epoch is an empty one */
-    bool shared;
+    bool shared, transient;
 } __attribute__((aligned(64)));
 
 /* The table also holds these other kinds of keys. */
@@ -50,9 +50,11 @@ ALWAYS_INLINE uint32_t launch_key_hash(const struct launch_key *key)
 ALWAYS_INLINE bool launch_keys_equal(const struct launch_key *a, const struct launch_key *b)
 {
 #define SAME(field) likely(a->field == b->field)
-    return SAME(handle) && SAME(stream) && SAME(context) && SAME(config.grid[0]) &&
-           SAME(config.grid[1]) && SAME(config.grid[2]) && SAME(config.block[0]) &&
-           SAME(config.block[1]) && SAME(config.block[2]) && SAME(config.shared_bytes);
+    /* Another thread changes an entry's stream when it destroys that stream. */
+    return SAME(handle) && likely(LOAD(a->stream) == b->stream) && SAME(context) &&
+           SAME(config.grid[0]) && SAME(config.grid[1]) && SAME(config.grid[2]) &&
+           SAME(config.block[0]) && SAME(config.block[1]) && SAME(config.block[2]) &&
+           SAME(config.shared_bytes);
 #undef SAME
 }
 
@@ -96,6 +98,8 @@ ALWAYS_INLINE const uint64_t *cache_count(const struct launch_key *key)
  * that they may be evicted. */
 void cache_add(const struct launch_key *key, struct counter counter, uint32_t epoch,
                bool transient);
+/* Drops the entries of one stream from every thread's cache. */
+void cache_drop_stream(uintptr_t stream);
 /* Defines a subject that is no kernel, and caches its counter for `key`. Needs the lock. */
 struct counter cache_define(const struct launch_key *key, enum trace_kind kind, const void *subject,
                             size_t size, enum trace_outcome outcome);

@@ -10,6 +10,7 @@
 static struct trace_writer writer;
 static size_t timeline_bytes, timeline_limit;
 TABLE static struct index known;
+static THREAD_LOCAL bool was_refused;
 static uint32_t early_gaps; /* noted before the trace was open; a forked child keeps them */
 
 void note_gap(enum trace_gap gap)
@@ -63,11 +64,35 @@ void record_after_fork(void)
     index_forget(&known);
 }
 
+static bool can_append(void)
+{
+    if (!writer.error)
+        return true;
+    if (!trace_writer_resume(&writer)) {
+        was_refused |= trace_error_may_pass(writer.error);
+        return false;
+    }
+    epoch_advance(); /* Kernels that were counted under another record now get their own. */
+    return true;
+}
+
+void record_retry_soon(void)
+{
+    writer.retry_ns = 0;
+}
+
+bool record_was_refused(void)
+{
+    bool result = was_refused;
+    was_refused = false;
+    return result;
+}
+
 double record_fullness(void)
 {
-    return writer.error ? 1
-                        : (double)(writer.header->used - timeline_bytes) /
-                              (double)(writer.cap - timeline_bytes);
+    return can_append() ? (double)(writer.header->used - timeline_bytes) /
+                              (double)(writer.cap - timeline_bytes)
+                        : 1;
 }
 
 void *record_body(trace_ref ref)
@@ -78,13 +103,15 @@ void *record_body(trace_ref ref)
 trace_ref append_parts(enum trace_kind kind, const void *head, size_t head_size, const void *tail,
                        size_t tail_size, size_t size, size_t align)
 {
-    int earlier_error = writer.error;
-    char *body = trace_begin(&writer, kind, size, align);
+    static int told_error;
+    char *body = can_append() ? trace_begin(&writer, kind, size, align) : NULL;
     if (!body) {
-        if (/* guard: one-message */ writer.error != earlier_error &&
-            writer.error != TRACE_ERROR_CAP)
-            message("cannot extend %s: %s; only kernels already seen are counted from here on",
-                    writer.path, strerror(writer.error));
+        bool may_pass = trace_error_may_pass(writer.error);
+        was_refused |= may_pass;
+        if (writer.error > 0 && /* guard: one-message */ writer.error != told_error)
+            message("cannot extend %s: %s; only kernels already seen are counted %s", writer.path,
+                    strerror(writer.error), may_pass ? "until it can grow again" : "from here on");
+        told_error = writer.error;
         return 0;
     }
     memcpy(body, head, head_size);
@@ -100,7 +127,8 @@ trace_ref append(enum trace_kind kind, const void *body, size_t size)
 
 bool record_has_timeline_room(void)
 {
-    return !LOAD(writer.error) && LOAD(record_header()->used) < timeline_limit;
+    int error = LOAD(writer.error);
+    return (!error || trace_error_may_pass(error)) && LOAD(record_header()->used) < timeline_limit;
 }
 
 trace_ref append_timeline(enum trace_kind kind, const void *head, size_t head_size, size_t size)

@@ -34,6 +34,11 @@ bool record_has_timeline_room(void);
 /* Creates the trace file. Returns 0 or an errno. */
 int record_open(const char *path, size_t cap);
 
+/* Whether this thread found the trace unable to grow for now, since it last asked. */
+bool record_was_refused(void);
+/* Makes the next append try to grow the trace, however many attempts have failed. */
+void record_retry_soon(void);
+
 /* How much of the room outside the timeline is used, from 0 to 1. */
 double record_fullness(void);
 void *record_body(trace_ref ref);
@@ -67,7 +72,9 @@ enum memo {
     MEMO_CONFIG_OF_KERNEL,
     MEMO_CONFIGS_OF_KERNEL,
     MEMO_KERNEL_OF_SYMBOL,
-    MEMO_LOADS_OF_IMAGE,
+    MEMO_HISTORY_OF_CODE,
+    MEMO_REPEATS,
+    MEMO_OUTPUT_OF_COMPILE,
     MEMO_FRAME,
     MEMO_FRAMES_OF_FILE,
     MEMO_FRAME_BUDGET,

@@ -37,7 +37,7 @@ extern HIDDEN struct shared_state shared_state;
 struct launch_cache {
     struct cache_entry *entries;
     uint32_t mask;
-    uint32_t epoch, used, transient;
+    struct cache_books *books; /* what only a miss needs */
 };
 
 /* Kinds of calls that may pass two hooks: the runtime's and the driver's, or two drivers'. */

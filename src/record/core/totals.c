@@ -87,11 +87,27 @@ static bool add_cell(struct totals_reader *reader, const struct trace_cell *cell
     return true;
 }
 
+static void add_code(struct totals_reader *reader, trace_ref ref, uint64_t count)
+{
+    const struct trace_event *event = record_body(ref);
+    const struct trace_compile *compile = record_body(ref);
+    if (event->paused)
+        return;
+    if (record_at(ref)->kind == TRACE_LOAD) {
+        reader->totals.loads += event->result ? 0 : count;
+    } else if (compile->compiler == TRACE_NVRTC) {
+        reader->totals.compiles += count;
+        reader->totals.kernelless_compiles += compile->mentions_kernels ? 0 : count;
+    }
+}
+
 static void add_growth(struct totals_reader *reader, struct watched *word)
 {
     uint64_t added = LOAD(*word->count) - word->seen;
     if (record_at(word->record)->kind == TRACE_KERNEL)
         add_launches(reader, word->record, added);
+    else if (record_at(word->record)->kind == TRACE_REPEATS)
+        add_code(reader, ((const struct trace_repeats *)record_body(word->record))->first, added);
     else if (!add_cell(reader, (const struct trace_cell *)word->count, added))
         return;
     word->seen += added;
@@ -113,9 +129,8 @@ static bool add_record(struct totals_reader *reader, trace_ref ref)
     const void *body = record_body(ref);
     const struct trace_kernel *kernel = body;
     const struct trace_counters *block = body;
-    const struct trace_compile *compile = body;
-    const struct trace_load *load = body;
-    switch (record_at(ref)->kind) {
+    const struct trace_repeats *repeats = body;
+    switch (LOAD(record_at(ref)->kind)) {
     case TRACE_KERNEL:
         return watch(reader, ref, &kernel->without_cell) &&
                watch(reader, ref, &kernel->without_cell_in_graphs);
@@ -125,14 +140,11 @@ static bool add_record(struct totals_reader *reader, trace_ref ref)
                 return false;
         break;
     case TRACE_COMPILE:
-        if (compile->compiler == TRACE_NVRTC && !compile->event.paused) {
-            reader->totals.compiles++;
-            reader->totals.kernelless_compiles += !compile->mentions_kernels;
-        }
-        break;
     case TRACE_LOAD:
-        reader->totals.loads += !load->event.result && !load->event.paused;
+        add_code(reader, ref, 1);
         break;
+    case TRACE_REPEATS:
+        return watch(reader, ref, &repeats->count);
     default:
         break;
     }

@@ -7,11 +7,13 @@
 #include "record/core/process.h"
 #include "record/cuda/image.h"
 #include "record/cuda/image_file.h"
+#include "record/cuda/repeats.h"
 
 #include <stdio.h>
 
 enum {
     LOG_MAX = 64 << 10,
+    MOST_OUTPUTS = 256,
     RANGE_NAME_MAX = 128
 };
 
@@ -189,6 +191,35 @@ static void append_parts_of(const struct build *build, trace_ref compile)
     }
 }
 
+/* Gives the record that the compile's outputs belong to, or 0. */
+static trace_ref write_compile(struct trace_compile *compile, const struct build *build,
+                               const char *log, size_t log_size)
+{
+    /* A link that rejected an input has no request, and no output that could differ. */
+    struct digest code = digest_is_known(compile->request) || !compile->event.result
+                             ? compile->request
+                             : compile->source;
+    struct code_call call = {TRACE_COMPILE, code, 2 * compile->compiler + compile->mentions_kernels,
+                             .event = &compile->event};
+    trace_ref ref = repeats_count(&call);
+    bool names_code = !(call.flags & TRACE_REPEATS_ANY_CODE);
+    if (!ref) {
+        if (names_code) {
+            compile->program = build ? define_text(build->name) : 0;
+            compile->log = log && log_size && *log ? define_string(log, strnlen(log, log_size)) : 0;
+        } else {
+            compile->source = compile->request = (struct digest){0};
+        }
+        ref = append(TRACE_COMPILE, compile, sizeof *compile);
+        if (ref && build && names_code)
+            append_parts_of(build, ref);
+        repeats_remember(&call, ref);
+    }
+    if (!ref && compile->compiler == TRACE_NVRTC && !compile->event.paused)
+        tally(TRACE_TALLY_LOST_COMPILES, 1);
+    return names_code ? ref : 0;
+}
+
 trace_ref record_compile(struct build *build, enum trace_compiler compiler,
                          const struct timed_call *call, const char *log)
 {
@@ -207,13 +238,8 @@ trace_ref record_compile(struct build *build, enum trace_compiler compiler,
     }
 
     LOCKED();
-    compile.program = build ? define_text(build->name) : 0;
-    compile.log = log && log_size && *log ? define_string(log, strnlen(log, log_size)) : 0;
-    trace_ref ref = append(TRACE_COMPILE, &compile, sizeof compile);
-    if (!ref && compiler == TRACE_NVRTC && !compile.event.paused)
-        tally(TRACE_TALLY_LOST_COMPILES, 1);
-    if (ref && build)
-        append_parts_of(build, ref);
+    record_retry_soon();
+    trace_ref ref = write_compile(&compile, build, log, log_size);
     /* An NVRTC program may be compiled again, with other options. */
     if (build && compiler == TRACE_NVRTC)
         drop_parts(build, true);
@@ -238,8 +264,13 @@ void record_output(trace_ref compile, const void *image, size_t size, bool list_
     LOCKED();
     if (part.image.size > largest_output)
         STORE(largest_output, part.image.size);
-    append(TRACE_PART, &part, sizeof part);
-    if (list_kernels)
+    /* A repeated compile comes with the first one's record, and mostly with the same outputs. */
+    uint64_t outputs = memo_get(MEMO_OUTPUT_OF_COMPILE, &compile, sizeof compile);
+    if (outputs >= MOST_OUTPUTS || defined(TRACE_PART, &part, sizeof part) ||
+        !define(TRACE_PART, &part, sizeof part))
+        return;
+    memo_set(MEMO_OUTPUT_OF_COMPILE, &compile, sizeof compile, outputs + 1);
+    if (list_kernels && !outputs)
         image_each_kernel(image, size, append_entry, &compile);
 }
 

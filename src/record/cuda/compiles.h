@@ -39,7 +39,7 @@ void build_add_input(struct build *build, const struct timed_call *call, struct 
 /* Gives the name of our NVTX range around the compile. */
 const char *build_range_name(const struct build *build);
 
-/* Returns the compile's record, or 0. */
+/* Returns the record for the compile's outputs, or 0. */
 trace_ref record_compile(struct build *build, enum trace_compiler compiler,
                          const struct timed_call *call, const char *log);
 /* Set `list_kernels` for only one of a compile's outputs, since all hold the same kernels. */

@@ -36,6 +36,7 @@ static struct function *remember(const void *handle, module_id module, const cha
         return old;
     if (old && old->used)
         epoch_advance();
+    record_retry_soon();
 
     size_t size = strlen(name) + 1;
     struct function *function = malloc(sizeof *function + size);

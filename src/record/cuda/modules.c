@@ -11,12 +11,9 @@
 #include "record/cuda/driver.h"
 #include "record/cuda/image.h"
 #include "record/cuda/image_file.h"
+#include "record/cuda/repeats.h"
 
 #include <string.h>
-
-enum {
-    LOADS_KEPT_APART = 4
-};
 
 TABLE static struct index id_of_handle;
 /* Maps each loaded module to its load's record, with the fork generation in the high 32 bits. */
@@ -64,19 +61,29 @@ static struct trace_image identify(const void *image, const void *caller, const 
                                 .format = image_format(image, IMAGE_UNBOUNDED)};
 }
 
-/* An image that is loaded over and over must not get new kernels and counters each time, so its
- * launches go to one load from some point on. */
-static trace_ref load_for_kernels(trace_ref load, struct trace_image image)
+/* Gives the load that the module's kernels belong to. */
+static trace_ref write_load(struct trace_load *load, const char *holder, const char *file)
 {
-    if (!digest_is_known(image.digest))
-        return load;
-    uint64_t earlier = memo_get(MEMO_LOADS_OF_IMAGE, &image.digest, sizeof image.digest);
-    uint64_t times = earlier >> 32;
-    if (times == LOADS_KEPT_APART || (times && !load))
-        return (trace_ref)earlier;
-    if (load)
-        memo_set(MEMO_LOADS_OF_IMAGE, &image.digest, sizeof image.digest, (times + 1) << 32 | load);
-    return load;
+    struct code_call call = {TRACE_LOAD, load->image.digest,
+                             (uint64_t)load->function << 32 | load->image.format,
+                             .event = &load->event};
+    /* Failed loads have no image, and are told apart by their file and error. */
+    if (load->event.result)
+        call.code = digest_of_text(file ? file : "");
+    trace_ref ref = repeats_count(&call);
+    if (!ref) {
+        if (call.flags & TRACE_REPEATS_ANY_CODE) {
+            load->image = (struct trace_image){.format = load->image.format};
+        } else {
+            load->holder = define_text(holder);
+            load->file = define_text(file);
+        }
+        ref = append(TRACE_LOAD, load, sizeof *load);
+        repeats_remember(&call, ref);
+    }
+    if (!ref && !load->event.result && !load->event.paused)
+        tally(TRACE_TALLY_LOST_LOADS, 1);
+    return repeats_load_for_kernels(&call, ref);
 }
 
 void record_load(const struct timed_call *call, const char *function, const void *module,
@@ -91,14 +98,10 @@ void record_load(const struct timed_call *call, const char *function, const void
         load.image = image_identify_file(file);
 
     LOCKED();
+    record_retry_soon();
     load.function = define_text(function);
-    load.holder = define_text(holder);
-    load.file = define_text(file);
-    trace_ref ref = append(TRACE_LOAD, &load, sizeof load);
-    if (!ref && module && !load.event.paused)
-        tally(TRACE_TALLY_LOST_LOADS, 1);
+    trace_ref ref = write_load(&load, holder, file);
     if (module) {
-        ref = load_for_kernels(ref, load.image);
         /* An earlier module with this handle ended with its context. We keep it if the driver has
          * no cuFuncGetName, since its kernels' names could not be found again. */
         if (LOAD(driver.function_name))

@@ -1,10 +1,14 @@
 /* Tracks streams, graph captures on them, and each thread's current CUDA context. */
 #include "record/cuda/streams.h"
 
+#include "record/core/cache.h"
+#include "record/core/caller_state.h"
 #include "record/core/define.h"
 #include "record/cuda/driver.h"
 
 #include <string.h>
+
+static uint32_t streams_destroyed;
 
 static int device_of(CUstream stream, bool is_default)
 {
@@ -62,7 +66,7 @@ struct trace_stream stream_describe(CUstream stream)
         struct trace_stream description;
     } last;
 
-    uint32_t epoch = LOAD(shared_state.epoch);
+    uint32_t epoch = LOAD(shared_state.epoch) + LOAD(streams_destroyed);
     if (last.epoch != epoch || last.key != stream_key(stream)) {
         /* No hook saw this capture begin. A question about its stream could invalidate it. */
         if (driver_says_capturing(stream))
@@ -73,6 +77,13 @@ struct trace_stream stream_describe(CUstream stream)
         last.epoch = epoch;
     }
     return last.description;
+}
+
+void record_stream_ending(CUstream stream)
+{
+    KEEP_CALLER_STATE();
+    __atomic_fetch_add(&streams_destroyed, 1, __ATOMIC_SEQ_CST);
+    cache_drop_stream((uintptr_t)stream);
 }
 
 bool stream_is_capturing(CUstream stream)

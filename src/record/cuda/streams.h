@@ -25,6 +25,8 @@ ALWAYS_INLINE uintptr_t stream_key(CUstream stream)
 struct trace_stream stream_describe(CUstream stream);
 bool stream_is_capturing(CUstream stream);
 
+/* Call it before the stream is destroyed. After that, another thread may get the same handle. */
+void record_stream_ending(CUstream stream);
 void record_capture_opening(void);
 void record_capture_closed(void);
 void record_context_switched(void);

@@ -12,7 +12,8 @@ static inline bool timeline_is_on(void)
 }
 
 /* `count` is the event's counter, which says what it was. Gives NULL when there is no room. This
- * and the next two take the lock only for a new block. */
+ * and the next two take the lock only for a new block, or to end a range in one that may be reused.
+ */
 struct trace_tick_event *timeline_add(const uint64_t *count, uint64_t start, uint64_t end);
 
 /* An open range. Its end is written later, so one that never ends is still in the timeline. */

@@ -73,6 +73,8 @@ API cuStreamDestroy(CUstream stream)
 API cuStreamGetId(CUstream stream, unsigned long long *id)
 {
     CUcontext context;
+    if (getenv("STANDIN_TALLY_STREAM_IDS"))
+        tally_call(__func__);
     TRY(stream_resolve(&stream, &context));
     *id = stream->id;
     return CUDA_SUCCESS;

@@ -77,8 +77,9 @@ static size_t late_loads(const struct census *census)
         const struct load *load = census->loads.items[i];
         if (load->event.left_out || load->event.result)
             continue;
-        left--;
-        late += load->event.late && load->built == BUILT_LOADED;
+        uint64_t count = event_count(&load->event) < left ? event_count(&load->event) : left;
+        left -= count;
+        late += load->event.late && load->built == BUILT_LOADED ? count : 0;
     }
     return late;
 }
@@ -95,7 +96,8 @@ static void note_late_code(struct census *census, bool is_saved)
     size_t links = 0;
     vector_each(each, &census->builds) {
         const struct build *build = *each;
-        links += build->compiler != TRACE_NVRTC && build->event.late && !build->event.left_out;
+        if (build->compiler != TRACE_NVRTC && build->event.late && !build->event.left_out)
+            links += event_count(&build->event);
     }
     if (links)
         census_note(census, "%zu %s late, and %s.", links, plural(links, "link was", "links were"),

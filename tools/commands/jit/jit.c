@@ -27,7 +27,8 @@ static int slowest_first(const void *left, const void *right)
 {
     const struct event *a = ((const struct code_event *)left)->event;
     const struct event *b = ((const struct code_event *)right)->event;
-    return a->ns == b->ns ? (a->at_ns > b->at_ns) - (a->at_ns < b->at_ns) : a->ns < b->ns ? 1 : -1;
+    int order = most_first(event_total_ns(a), event_total_ns(b));
+    return order ? order : most_first(b->at_ns, a->at_ns);
 }
 
 /* Failed compiles and links whose first errors are alike. */
@@ -97,7 +98,7 @@ static void print_failures(const code_event_list *entries, const struct view *vi
             *failure = (struct failure){entry->build, 0, failures.count};
             *APPEND(&failures) = failure;
         }
-        failure->count++;
+        add_to(&failure->count, event_count(entry->event));
     }
     vector_sort(&failures, commonest_first);
     size_t shown = within_top(LOGS_SHOWN, view);

@@ -55,6 +55,8 @@ static char *remarks_of(const struct code_event *entry)
     char *text = text_format("%s", entry->event->result ? "failed" : "");
     if (entry->load && entry->event->result)
         text_join(&text, ": ", error_name(entry->event->result, false));
+    if (entry->event->repeats)
+        text_append(&text, ", ", "%s times", COUNT_TEXT(event_count(entry->event)));
     if (build && build->repeat)
         text_append(&text, ", ", "repeat");
     if (build && build->unused)
@@ -87,7 +89,7 @@ static struct value options_of(const struct build *build, const struct view *vie
 /* clang-format off */
 
 #define CODE_EVENT_COLUMNS(X)                                                                      \
-    X(ns, "TIME", NS, IN_ALL, as_count(it->event->ns))                                             \
+    X(ns, "TIME", NS, IN_ALL, as_count(event_total_ns(it->event)))                                 \
     X(step, "STEP", WORDS, IN_ALL, take_text(step_of(it)))                                         \
     X(launches, "LAUNCHES", COUNT, IN_ALL, as_count(it->event->launches))                          \
     X(kernels, "KERNELS", NAME, IN_ALL, kernels_of(it, view))                                      \
@@ -95,7 +97,8 @@ static struct value options_of(const struct build *build, const struct view *vie
     X(function, "MADE BY", NAME, IN_ALL, as_text(it->event->function))                             \
     X(remarks, "REMARKS", WORDS, IN_ALL, take_text(remarks_of(it)))                                \
     X(from, NULL, NAME, IN_CSV, as_text(source_of(it)))                                            \
-    X(pid, NULL, ID, IN_CSV, as_number(it->event->process->record.pid))
+    X(pid, NULL, ID, IN_CSV, as_number(it->event->process->record.pid))                            \
+    X(count, NULL, COUNT, IN_CSV, as_count(event_count(it->event)))
 DEFINE_TABLE(code_event_table, struct code_event, CODE_EVENT_COLUMNS, .top_applies_to = IN_ALL);
 
 #define EVENT_TOTAL_COLUMNS(X)                                                                     \

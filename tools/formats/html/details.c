@@ -102,12 +102,13 @@ static json_t *json_of_event(const struct details *details, const struct event *
         name = event->kernels.items[0]->label;
     if (json_array_size(kernels))
         name = NULL;
-    return must(json_pack("{ss sI sI sI so ss* ss* ss* so* so*}", "kind", kind, "at_ns",
+    return must(json_pack("{ss sI sI sI so ss* ss* ss* so* so* so*}", "kind", kind, "at_ns",
                           NUMBER(event_since_start(details->census, event)), "ns",
-                          NUMBER(event->ns), "pid", NUMBER(event->process->record.pid), "kernels",
-                          kernels, "name", name, "line", event->line, "phase", event->phase,
-                          "failed", true_or_nothing(event->result), "late",
-                          true_or_nothing(event->late)));
+                          NUMBER(event_total_ns(event)), "pid", NUMBER(event->process->record.pid),
+                          "kernels", kernels, "name", name, "line", event->line, "phase",
+                          event->phase, "failed", true_or_nothing(event->result), "late",
+                          true_or_nothing(event->late), "count",
+                          event->repeats ? json_integer(NUMBER(event_count(event))) : NULL));
 }
 
 static json_t *json_of_compile(struct details *details, const struct build *build)

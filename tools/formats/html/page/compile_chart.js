@@ -84,12 +84,13 @@ function compileChart(events) {
     d: amounts.map((ns) => `M0 ${height(ns)}H${PLOT}`).join(""),
   });
   const late = events.filter((event) => event.late);
-  const caption = ({ kind, own, ns }) => `${countWithNoun(own.length, kind)}, ${durationText(ns)}`;
+  const callsIn = (rows) => sum(rows, (event) => event.count ?? 1);
+  const caption = ({ kind, own, ns }) => `${countWithNoun(callsIn(own), kind)}, ${durationText(ns)}`;
   return [
     element(
       "p.legend",
       series.map((each) => element("span", dot(each.kind), caption(each))),
-      late.length > 0 && element("span", dot("flagged"), `${countText(late.length)} late`),
+      late.length > 0 && element("span", dot("flagged"), `${countText(callsIn(late))} late`),
       element("span.help", "Host time spent so far, against time since the start"),
     ),
     element(

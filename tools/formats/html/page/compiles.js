@@ -9,8 +9,10 @@ const EVENT_FLAGS = {
 
 const eventName = (event) =>
   event.kernels.length ? kernels[event.kernels[0]].label : event.name || "(unnamed)";
-const flagsOf = (event) =>
-  Object.entries(EVENT_FLAGS).flatMap(([flag, text]) => (event[flag] ? text : []));
+const flagsOf = (event) => [
+  ...Object.entries(EVENT_FLAGS).flatMap(([flag, text]) => (event[flag] ? text : [])),
+  ...(event.count ? [`${countText(event.count)} times`] : []),
+];
 
 function sourceOf(compile) {
   if ("source" in compile) return textBlock(details.texts[compile.source], "source");
