@@ -38,11 +38,12 @@ LAUNCH_HANDLER(launch_graph, graph, stream, .flags = LAUNCH_GRAPH)
 HANDLER(launch_multi_device)
 {
     struct launch first = {.handle = list && count ? list->function : NULL,
-                           .stream = CU_STREAM_LEGACY};
-    struct launch_call running = launch_begin(first);
+                           .stream = CU_STREAM_LEGACY,
+                           .flags = LAUNCH_MULTI_DEVICE};
+    struct launch_call running = launch_begin(&first);
     int result = FORWARD(launch_multi_device);
     if (result != CUDA_SUCCESS || !list)
-        return launch_end(running, first, result);
+        return launch_end(running, &first, result);
 
     if (running.in_range)
         annotate_close(FAMILY_LAUNCH);

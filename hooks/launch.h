@@ -17,17 +17,17 @@
     { \
         struct call call = {real, .per_thread = per_thread}; \
         DESCRIBE_LAUNCH(__VA_ARGS__); \
-        struct launch_call running = launch_begin(launch); \
-        return launch_end(running, launch, FORWARD(handler)); \
+        struct launch_call running = launch_begin(&launch); \
+        return launch_end(running, &launch, FORWARD(handler)); \
     } \
     HOT_HANDLER(handler) \
     { \
         DESCRIBE_LAUNCH(__VA_ARGS__); \
-        uint64_t *count = NULL; \
-        if (unlikely(!launch_is_fast(launch, &count))) \
+        struct fast_launch fast = {0}; \
+        if (unlikely(!launch_is_fast(launch, &fast))) \
             return handler##_slow_path(handler##_ARGS, call.real, call.per_thread); \
         uint32_t calls_before = calls_recorded(FAMILY_LAUNCH); \
-        return launch_end_fast(count, calls_before, launch, FORWARD(handler)); \
+        return launch_end_fast(fast, calls_before, launch, FORWARD(handler)); \
     }
 
 /* clang-format on */

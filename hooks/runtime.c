@@ -16,7 +16,7 @@
         void **args, size_t shared, CUstream stream
 #define launch_kernel_ARGS kernel, grid_xy, grid_z, block_xy, block_z, args, shared, stream
 LAUNCH_HANDLER(launch_kernel, kernel, stream, CONFIG_OF(DIM3(grid), DIM3(block), shared),
-               LAUNCH_AT_RUNTIME)
+               .flags = LAUNCH_AT_RUNTIME)
 
 #define launch_configured_PARAMS const cudaLaunchConfig_t *config, const void *kernel, void **args
 #define launch_configured_ARGS config, kernel, args
@@ -24,7 +24,7 @@ static const cudaLaunchConfig_t none;
 #define GIVEN (config ? config : &none)
 LAUNCH_HANDLER(launch_configured, kernel, GIVEN->stream,
                CONFIG_OF(GIVEN->gridDim, GIVEN->blockDim, GIVEN->dynamicSmemBytes),
-               LAUNCH_AT_RUNTIME)
+               .flags = LAUNCH_AT_RUNTIME)
 
 #define launch_graph_PARAMS CUgraphExec graph, CUstream stream
 #define launch_graph_ARGS graph, stream

@@ -160,7 +160,7 @@
     X(cuMemRelease, operation, 10020, .kind = TRACE_FREE_DEVICE) \
     X(cuMemFreeHost, operation, 2000, .kind = TRACE_FREE_PINNED) \
     WITH_PTSZ(X, MemFreeAsync, 11020, .kind = TRACE_FREE_DEVICE, .stream = 2) \
-    WITH_PTSZ(X, StreamSynchronize, 2000, .kind = TRACE_SYNC_STREAM) \
+    WITH_PTSZ(X, StreamSynchronize, 2000, .kind = TRACE_SYNC_STREAM, .stream = 1) \
     X(cuEventSynchronize, operation, 2000, .kind = TRACE_SYNC_EVENT) \
     X(cuCtxSynchronize, operation, 2000, .kind = TRACE_SYNC_DEVICE) \
     X(cuCtxSynchronize_v2, operation, 13000, .kind = TRACE_SYNC_DEVICE)
@@ -220,13 +220,13 @@
     X(cuptiActivityRegisterTimestampCallback, claim_cupti, 0) \
     X(cuptiActivitySetAttribute,              claim_cupti, 0) \
     X(cuptiActivitySetAttribute_v2,           claim_cupti, 0) \
-    X(cuptiActivityEnable,                    claim_cupti, 0) \
-    X(cuptiActivityEnable_v2,                 claim_cupti, 0) \
-    X(cuptiActivityEnableAndDump,             claim_cupti, 0) \
-    X(cuptiActivityEnableContext,             claim_cupti, 0) \
-    X(cuptiActivityDisable,                   claim_cupti, 0) \
-    X(cuptiProfilerInitialize,                claim_cupti, 0) \
-    X(cuptiFinalize,                          claim_cupti, 0)
+    X(cuptiActivityEnable,                    enable_activity, 0) \
+    X(cuptiActivityEnable_v2,                 enable_activity_of, 0) \
+    X(cuptiActivityEnableAndDump,             enable_activity, 0) \
+    X(cuptiActivityEnableContext,             enable_activity_of, 0) \
+    X(cuptiActivityDisable,                   disable_activity, 0) \
+    X(cuptiProfilerInitialize,                start_profiling, 0) \
+    X(cuptiFinalize,                          finalize, 0)
 
 /* nvJitLink.h calls each function by a name that holds the toolkit's version. */
 #define NVJITLINK_VARIANT(X, prefix, suffix) \

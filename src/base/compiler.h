@@ -1,6 +1,7 @@
 /* Short names for the compiler's attributes and built-in functions. */
 #pragma once
 
+#define CACHE_LINE 64
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define HIDDEN __attribute__((visibility("hidden")))

@@ -1,14 +1,16 @@
 libdw = dependency('libdw')
+libm = cc.find_library('m')
 
 census_sources = []
 foreach room, names : {
     'load': ['attribution', 'authors', 'calls', 'compile_chain', 'compiles', 'contexts',
-             'evidence', 'folding', 'gpu_times', 'inputs', 'launches', 'limits', 'merge_loads',
-             'missing_notes', 'model', 'native', 'notes', 'occupancy', 'places', 'ranks', 'reader',
-             'resources', 'scope', 'time_notes', 'timeline', 'trace', 'words'],
+             'evidence', 'folding', 'gpu_times', 'history', 'inputs', 'intervals', 'launches',
+             'limits', 'merge_loads', 'missing_notes', 'model', 'native', 'notes', 'occupancy',
+             'places', 'ranks', 'reader', 'resources', 'samples', 'scope', 'stretches',
+             'time_notes', 'timeline', 'trace', 'wall_time', 'words'],
     'tables': ['census', 'code_tables', 'compare', 'dimensions', 'fact_tables', 'group_tables',
-               'group_tree', 'grouping', 'host_tables', 'kernel_tables', 'report_table',
-               'snapshot', 'subtract', 'table', 'value'],
+               'group_tree', 'grouping', 'history_tables', 'host_tables', 'kernel_tables',
+               'report_table', 'snapshot', 'subtract', 'table', 'value'],
     'findings': ['finding', 'findings', 'gate', 'small_grids', 'sync_every_step', 'tiny_launches',
                  'waste', 'wasted_compiles'],
 }
@@ -18,6 +20,6 @@ foreach room, names : {
 endforeach
 
 census_dep = declare_dependency(
-    dependencies: [run_dep, names_dep, libdw],
+    dependencies: [run_dep, names_dep, libdw, libm],
     link_with: static_library('census', census_sources,
                               dependencies: [run_dep, names_dep, libdw, cuda_headers]))

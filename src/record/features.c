@@ -1,22 +1,28 @@
 /* Lists the recorder's features. To add one, add a row here. */
 #include "record/core/feature.h"
+#include "record/core/timer.h"
 #include "record/cuda/captures.h"
 #include "record/cuda/notes.h"
 #include "record/cuda/repeats.h"
 #include "record/ranges/ranges.h"
 #include "record/stacks/stack.h"
 #include "record/timing/cupti.h"
+#include "record/timing/history.h"
+#include "record/timing/sampling.h"
 #include "record/timing/ticks.h"
 #include "record/timing/timeline.h"
 
 const struct feature features[] = {
-    {"tick rate", ticks_start, ticks_measure_rate, ticks_after_fork},
-    {"notes", notes_start, NULL, NULL},
-    {"graph captures", NULL, NULL, captures_after_fork},
-    {"repeats", NULL, NULL, repeats_after_fork},
-    {"ranges", NULL, NULL, ranges_after_fork},
-    {"stacks", stack_start, NULL, NULL},
-    {"timeline", timeline_start, NULL, timeline_after_fork},
-    {"GPU time", NULL, NULL, cupti_after_fork},
-    {NULL, NULL, NULL, NULL},
+    {"tick rate", ticks_start, ticks_measure_rate, ticks_after_fork, ticks_on_timer},
+    {"sampling", sampling_start, sampling_stop, sampling_after_fork, sampling_on_timer},
+    {"history", history_start, history_stop, history_after_fork, history_on_timer},
+    {"notes", notes_start, NULL, NULL, NULL},
+    {"graph captures", NULL, NULL, captures_after_fork, NULL},
+    {"repeats", NULL, NULL, repeats_after_fork, NULL},
+    {"ranges", NULL, NULL, ranges_after_fork, NULL},
+    {"stacks", stack_start, NULL, NULL, NULL},
+    {"timeline", timeline_start, NULL, timeline_after_fork, NULL},
+    {"GPU time", NULL, NULL, cupti_after_fork, NULL},
+    {"timer", timer_start, NULL, timer_after_fork, NULL},
+    {0},
 };

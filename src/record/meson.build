@@ -2,7 +2,7 @@ record_sources = files(
     'features.c',
     'core/budget.c', 'core/cache.c', 'core/context.c', 'core/counters.c', 'core/define.c',
     'core/environment.c', 'core/fork.c', 'core/lock.c', 'core/message.c', 'core/name_folding.c',
-    'core/process.c', 'core/state.c', 'core/thread.c', 'core/totals.c', 'core/trace_file.c',
+    'core/process.c', 'core/state.c', 'core/thread.c', 'core/timer.c', 'core/totals.c', 'core/trace_file.c',
     'cuda/calls.c', 'cuda/captures.c', 'cuda/compiles.c', 'cuda/driver.c', 'cuda/graph_nodes.c',
     'cuda/graphs.c', 'cuda/image.c', 'cuda/image_file.c', 'cuda/kernels.c', 'cuda/launch.c',
     'cuda/modules.c', 'cuda/notes.c', 'cuda/operations.c', 'cuda/resources.c', 'cuda/streams.c',
@@ -10,7 +10,9 @@ record_sources = files(
     'ranges/annotate.c', 'ranges/range_nodes.c', 'ranges/ranges.c',
     'stacks/cpython.c', 'stacks/cpython_layout.c', 'stacks/line_table.c', 'stacks/native_stack.c',
     'stacks/python_frames.c', 'stacks/python_stack.c', 'stacks/stack.c', 'stacks/unwinder.c',
-    'timing/cupti.c', 'timing/gpu_time.c', 'timing/ticks.c', 'timing/timeline.c',
+    'timing/busy_time.c', 'timing/cupti.c', 'timing/event_timer.c', 'timing/gpu_queue.c',
+    'timing/gpu_time.c', 'timing/history.c', 'timing/sampling.c', 'timing/ticks.c',
+    'timing/timeline.c',
 )
 
 # `kprof doctor` uses this too.

@@ -17,25 +17,26 @@ enum setting_type {
 };
 
 /* X(id, flag, short flag, type, argument, default, help); the variable is KPROF_<id>. */
-#define SETTINGS(X)                                                                               \
-    X(OUT, "out", 'o', PATH, "DIR", 0, "The run's folder (default: a new one in ./kprof-out)")    \
-    X(LOCAL, "local", 0, PATH, "DIR", 0,                                                          \
-      "Write live traces in DIR, and move them into the run at the end")                          \
-    X(NVTX, "no-nvtx", 0, SWITCH, NULL, 1, "Emit no NVTX ranges")                                 \
-    X(NAMES, "names", 0, CHOICE, "label|full", 0, "Name ranges by label, or by the whole name")   \
-    X(NVTX_CALLER, "nvtx-caller", 0, SWITCH, NULL, 0,                                             \
-      "Add Python's module.function to each range")                                               \
-    X(RANGES, "no-ranges", 0, SWITCH, NULL, 1, "Do not record the program's own NVTX ranges")     \
-    X(STACKS, "stacks", 0, SET, "python|native", 0, "Record call stacks; python,native for both") \
-    X(SOURCES, "sources", 0, SWITCH, NULL, 0, "Keep the source of every run-time compile")        \
-    X(GPU_TIME, "gpu-time", 0, SWITCH, NULL, 0, "Measure time on the GPU, through CUPTI")         \
-    X(TIMELINE, "timeline", 0, SWITCH, NULL, 0, "Keep every event, not only counters")            \
-    X(TIMELINE_KEEP, "timeline-keep", 0, CHOICE, "oldest|newest", 0,                              \
-      "Which events the timeline keeps past the size cap")                                        \
-    X(CALLS, "calls", 0, NAMES, "LIBRARIES", 0,                                                   \
-      "Record calls into these libraries, such as cublas,cusparse, or all")                       \
-    X(MAX_MB, "max-mb", 0, MEGABYTES, "N", 256, "Size cap of one trace in MiB (default: 256)")    \
-    X(QUIET, "quiet", 'q', SWITCH, NULL, 0, "Print neither the trace's path nor a report")        \
+#define SETTINGS(X)                                                                                \
+    X(OUT, "out", 'o', PATH, "DIR", 0, "The run's folder (default: a new one in ./kprof-out)")     \
+    X(LOCAL, "local", 0, PATH, "DIR", 0,                                                           \
+      "Write live traces in DIR, and move them into the run at the end")                           \
+    X(NVTX, "no-nvtx", 0, SWITCH, NULL, 1, "Emit no NVTX ranges")                                  \
+    X(NAMES, "names", 0, CHOICE, "label|full", 0, "Name ranges by label, or by the whole name")    \
+    X(NVTX_CALLER, "nvtx-caller", 0, SWITCH, NULL, 0,                                              \
+      "Add Python's module.function to each range")                                                \
+    X(RANGES, "no-ranges", 0, SWITCH, NULL, 1, "Do not record the program's own NVTX ranges")      \
+    X(STACKS, "stacks", 0, SET, "python|native", 0, "Record call stacks; python,native for both")  \
+    X(SOURCES, "sources", 0, SWITCH, NULL, 0, "Keep the source of every run-time compile")         \
+    X(SAMPLE, "sample", 0, SWITCH, NULL, 0, "Estimate GPU time and idle time from a few launches") \
+    X(GPU_TIME, "gpu-time", 0, SWITCH, NULL, 0, "Measure every kernel's GPU time, through CUPTI")  \
+    X(TIMELINE, "timeline", 0, SWITCH, NULL, 0, "Keep every event, not only counters")             \
+    X(TIMELINE_KEEP, "timeline-keep", 0, CHOICE, "oldest|newest", 0,                               \
+      "Which events the timeline keeps past the size cap")                                         \
+    X(CALLS, "calls", 0, NAMES, "LIBRARIES", 0,                                                    \
+      "Record calls into these libraries, such as cublas,cusparse, or all")                        \
+    X(MAX_MB, "max-mb", 0, MEGABYTES, "N", 256, "Size cap of one trace in MiB (default: 256)")     \
+    X(QUIET, "quiet", 'q', SWITCH, NULL, 0, "Print neither the trace's path nor a report")         \
     X(DISABLE, "disable", 0, SWITCH, NULL, 0, "Record nothing")
 
 enum setting_id {

@@ -36,10 +36,11 @@ enum trace_gap {
     TRACE_GAP_PRELOAD_ORDER = 1 << 15, /* a CUDA library is loaded before the preload */
     TRACE_GAP_CUPTI_MISSING = 1 << 16,
     TRACE_GAP_CUPTI_FAILED = 1 << 17,
-    TRACE_GAP_CUPTI_TAKEN = 1 << 18,    /* another tool had CUPTI first */
-    TRACE_GAP_CUPTI_YIELDED = 1 << 19,  /* another tool took CUPTI during the run */
-    TRACE_GAP_UNSEEN_CAPTURE = 1 << 24, /* a capture ended that no hook saw begin */
-    TRACE_GAP_NEWER_DRIVER = 1 << 25,   /* the driver is newer than the table of hooks */
+    TRACE_GAP_CUPTI_TAKEN = 1 << 18,      /* another tool had CUPTI first */
+    TRACE_GAP_CUPTI_YIELDED = 1 << 19,    /* another tool took CUPTI during the run */
+    TRACE_GAP_SAMPLING_YIELDED = 1 << 20, /* no samples were taken while another profiler ran */
+    TRACE_GAP_UNSEEN_CAPTURE = 1 << 24,   /* a capture ended that no hook saw begin */
+    TRACE_GAP_NEWER_DRIVER = 1 << 25,     /* the driver is newer than the table of hooks */
 };
 
 /* These counters are in the header, so they still count when the trace is full. */
@@ -97,6 +98,11 @@ struct trace_header {
     X(TRACE_DEVICE, 26, trace_device)               \
     X(TRACE_SM_LIMITS, 27, trace_sm_limits)         \
     X(TRACE_RESOURCES, 28, trace_resources)         \
+    X(TRACE_HISTORY, 29, trace_history)             \
+    X(TRACE_HISTORY_BLOCK, 30, trace_history_block) \
+    X(TRACE_SAMPLES, 31, trace_samples)             \
+    X(TRACE_TIMED_PLACE, 32, trace_timed_place)     \
+    X(TRACE_DEVICE_TIME, 33, trace_device_time)     \
     X(TRACE_REPEATS, 34, trace_repeats)             \
     X(TRACE_OVERWRITTEN, 35, trace_overwritten)     \
     X(TRACE_RANK, 40, trace_rank)                   \
@@ -483,6 +489,52 @@ struct trace_gpu_time {
     trace_ref config;    /* set only for a kernel in a graph */
     uint32_t unfinished; /* CUPTI records that had no times */
     uint64_t count, total_ns, min_ns, max_ns;
+};
+
+/* The timed launches of one cell. A sample's weight is the number of launches that it stands for.
+ */
+struct trace_samples {
+    trace_ref cell; /* as in trace_gpu_time */
+    uint32_t reserved;
+    uint64_t samples, weights, weighted_ns;
+    double variance; /* of `weighted_ns` */
+    uint64_t min_ns, max_ns;
+    uint64_t launches; /* while sampling was on */
+};
+
+/* The part of a cell's samples and idle gaps that came from one Python stack. */
+struct trace_timed_place {
+    trace_ref cell, context;
+    uint64_t weighted_ns;
+    double squares;         /* the sum of ns * ns * weight * (weight - 1) */
+    uint64_t idle_ns, gaps; /* that the cell's launches ended */
+};
+
+struct trace_device_time {
+    int32_t device; /* as in trace_stream */
+    uint32_t reserved;
+    uint64_t busy_ns, kernel_ns; /* the second counts overlapping kernels twice */
+    uint64_t last_end_ns;        /* of its last kernel */
+};
+
+/* What a counter has grown by since the newest interval, it grew in the open interval. */
+struct trace_history {
+    uint64_t changes; /* odd while the intervals are being changed */
+    uint64_t open_start_ns, open_end_ns;
+    uint64_t first_launch_ns, ended_ns;       /* 0 until then */
+    uint64_t sample_from_ns, sample_until_ns; /* `kprof sample` writes these */
+    trace_ref newest;                         /* the first block of an interval */
+    uint32_t reserved;
+};
+
+/* Part of an interval. Blocks are reused, so only those that `newest` leads to mean anything.
+ * `older` and the times are valid in an interval's first block. See trace/history.h for the bytes.
+ */
+struct trace_history_block {
+    trace_ref next, older;
+    uint64_t start_ns, end_ns;
+    uint32_t size;
+    uint8_t bytes[476];
 };
 
 #define TRACE_EVENT_ALIGN 4

@@ -1,3 +1,4 @@
 trace_dep = declare_dependency(
     dependencies: base_dep,
-    link_with: static_library('trace', 'reader.c', 'writer.c', dependencies: base_dep, pic: true))
+    link_with: static_library('trace', 'history.c', 'reader.c', 'writer.c', dependencies: base_dep,
+                              pic: true))

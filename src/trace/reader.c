@@ -13,7 +13,7 @@ enum {
     KINDS = sizeof(union trace_kind_limit),
     HOLE_BYTES_ALLOWED = 64 << 20,
     HOLE_BYTES_PER_DATA_BYTE = 16,
-    START_BYTES = 16 << 10 /* enough for the process record and its three strings */
+    START_BYTES = 16 << 10 /* enough for the records of the process and of its history */
 };
 
 static size_t fixed_size(uint32_t kind)
@@ -205,10 +205,15 @@ const char *trace_read(struct trace *trace, const char *path)
     return read_up_to(trace, path, SIZE_MAX);
 }
 
+const char *trace_read_start(struct trace *trace, const char *path)
+{
+    return read_up_to(trace, path, START_BYTES);
+}
+
 uint64_t trace_started_ns(const char *path)
 {
     struct trace trace;
-    read_up_to(&trace, path, START_BYTES);
+    trace_read_start(&trace, path);
     const struct trace_process *process =
         trace_body(&trace, trace_next(&trace, 0, TRACE_PROCESS), TRACE_PROCESS);
     uint64_t started_ns = process ? process->started_ns : 0;

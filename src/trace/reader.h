@@ -33,6 +33,8 @@ struct trace {
 
 /* Reads the file into memory. Returns NULL on success, or else the reason for the failure. */
 const char *trace_read(struct trace *trace, const char *path);
+/* The same for only the start of the file. */
+const char *trace_read_start(struct trace *trace, const char *path);
 void trace_free(struct trace *trace);
 /* Returns when the trace's process started, or 0 on failure. Reads only the start of the file. */
 uint64_t trace_started_ns(const char *path);

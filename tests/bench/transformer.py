@@ -29,6 +29,7 @@ class Setting:
     title: str
     tool: str = "kprof"
     stacks: str = ""
+    sample: str = ""
     target: float | None = None
     rounds: int = 20  # in each turn
     processes: int = 1
@@ -40,6 +41,7 @@ COUNTING = Setting("kprof", target=1.005, rounds=200, processes=4)
 SETTINGS = [
     CONTROL,
     COUNTING,
+    Setting("kprof `--sample`", sample="1", target=1.01, rounds=100, processes=2),
     Setting("kprof `--stacks python`", stacks="python", target=1.05),
     Setting("kprof `--stacks native`", stacks="native", target=1.10),
     Setting("CUPTI kernel activity", "cupti", rounds=10),
@@ -58,7 +60,11 @@ class Worker:
         command = [PYTHON, WORKER, setting.tool]
         if setting.tool == "kprof":
             env |= machine.preload(folder, build=setting.build)
-            env |= {"KPROF_STACKS": setting.stacks, "KPROF_QUIET": "1"}
+            env |= {
+                "KPROF_STACKS": setting.stacks,
+                "KPROF_SAMPLE": setting.sample,
+                "KPROF_QUIET": "1",
+            }
             # The helper knows the hook table of its own build.
             command.append(machine.built("tests/bench/libunhook.so", setting.build))
         elif setting.tool == "cupti":
@@ -87,8 +93,11 @@ class Worker:
         report = json.loads(machine.kprof("report", "--format=json", "--by=line", self.folder))
         launches, rest = divmod(report["totals"]["launches"], len(self.samples))
         assert launches and not rest, f"{report['totals']} in {len(self.samples)} passes"
-        has_stacks = {group["key"] != "(no stack)" for group in report["groups"]}
+        has_stacks = {
+            group["key"] != "(no stack)" for group in report["groups"] if group["launches"]
+        }
         assert has_stacks == {bool(self.setting.stacks)}, report["groups"]
+        assert bool(report["totals"]["gpu_ns"]) == bool(self.setting.sample), report["totals"]
         measure.require_libunwind(self.folder)
         return launches
 

@@ -2,10 +2,12 @@
  * A CUPTI activity client: the GPU suite's truth, and the benchmark's peer.
  *
  * The driver loads it through CUDA_INJECTION64_PATH. Each process writes ACTIVITY_OUT/<pid>.tsv:
- * "direct" or "graph" and a symbol for every kernel that ran, and last "dropped" and a number.
+ * "direct" or "graph", a symbol, a start and an end for every kernel that ran, and last "dropped"
+ * and a number.
  * It shares no code with kprof, so that the two cannot be wrong in the same way.
  */
 #include <cupti.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -56,8 +58,8 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
             continue;
         /* Later versions of the record keep these fields where they are. */
         const CUpti_ActivityKernel9 *kernel = (const CUpti_ActivityKernel9 *)record;
-        fprintf(out, "%s\t%s\n", kernel->graphId ? "graph" : "direct",
-                kernel->name ? kernel->name : "(no name)");
+        fprintf(out, "%s\t%s\t%" PRIu64 "\t%" PRIu64 "\n", kernel->graphId ? "graph" : "direct",
+                kernel->name ? kernel->name : "(no name)", kernel->start, kernel->end);
     }
     if (result != CUPTI_ERROR_MAX_LIMIT_REACHED)
         require(result, "reading a buffer");

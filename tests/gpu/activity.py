@@ -35,15 +35,25 @@ def environment(folder: Path) -> dict[str, str]:
     }
 
 
-def read(folder: Path) -> Truth:
+def read_rows(folder: Path) -> list[list[str]]:
     """Refuses a record that may be incomplete."""
-    truth = Truth()
     files = list(folder.glob("*.tsv"))
     assert files, "the driver did not load the CUPTI client"
+    kernels = []
     for file in files:
         rows = [line.split("\t") for line in file.read_text().splitlines()]
         assert rows and rows[-1][0] == "dropped", f"{file}: CUPTI was not flushed at exit"
         assert rows[-1][1] == "0", f"{file}: CUPTI dropped {rows[-1][1]} records"
-        truth.launches.update(symbol for _, symbol in rows[:-1])
-        truth.from_graphs.update(symbol for route, symbol in rows[:-1] if route == "graph")
-    return truth
+        kernels += rows[:-1]
+    return kernels
+
+
+def read(folder: Path) -> Truth:
+    rows = read_rows(folder)
+    from_graphs = Counter(symbol for route, symbol, *_ in rows if route == "graph")
+    return Truth(Counter(symbol for _, symbol, *_ in rows), from_graphs)
+
+
+def read_spans(folder: Path) -> list[tuple[int, int, str]]:
+    """The start, end and symbol of each kernel, in order."""
+    return sorted((int(start), int(end), symbol) for _, symbol, start, end in read_rows(folder))

@@ -7,7 +7,7 @@ driver_sources = files(
     'driver/capture.c', 'driver/context.c', 'driver/copy.c', 'driver/device.c', 'driver/error.c',
     'driver/exec.c', 'driver/graph.c', 'driver/handle.c', 'driver/image.c', 'driver/launch.c',
     'driver/link.c', 'driver/memory.c', 'driver/module.c', 'driver/observe.c',
-    'driver/proc_address.c', 'driver/stream.c', 'driver/tally.c')
+    'driver/proc_address.c', 'driver/queue.c', 'driver/stream.c', 'driver/tally.c')
 
 # As in the real driver, no symbol has a version and inner calls cannot be interposed.
 driver_options = {'dependencies': [cuda_headers, threads], 'link_args': '-Wl,-Bsymbolic'}

@@ -13,6 +13,8 @@ enum {
 #define COMMANDS(X)                                                            \
     X(run, "Run a program under kprof and print a report")                     \
     X(report, "Print the report of a run")                                     \
+    X(history, "Print a run over time")                                        \
+    X(sample, "Estimate GPU time in a running program, for some seconds")      \
     X(jit, "List run-time compiles and loads, and their waste")                \
     X(diff, "Compare two runs, and fail on the rules you give")                \
     X(top, "Watch a running program's launches and compiles")                  \

@@ -2,6 +2,7 @@
 #include "commands/query.h"
 
 #include "base/complain.h"
+#include "census/load/stretches.h"
 #include "census/tables/census.h"
 #include "commands/since.h"
 #include "run/settings.h"
@@ -18,12 +19,13 @@ enum {
     OPTION_PHASE,
     OPTION_RANGE,
     OPTION_SINCE,
+    OPTION_LAST,
     OPTION_BY,
     OPTION_SORT
 };
 
 #define FORMATS "table|json|csv|markdown"
-#define ORDERS "launches|name|origin|time|wait"
+#define ORDERS "launches|name|origin|time|wait|idle"
 #define X(id, word, ...) "|" word
 static const char dimension_names[] = DIMENSIONS(X);
 #undef X
@@ -48,10 +50,10 @@ size_t parse_limit(const char *option, const char *text)
 
 uint64_t parse_duration(const char *option, const char *text)
 {
-    static const double units_ns[] = {1e6, 1e9, 60e9, 60e9, 3600e9};
+    static const double units_ns[] = {1e6, 1e9, 60e9, 60e9, 3600e9, 86400e9};
     char *unit;
     double amount = strtod(text, &unit);
-    long position = *unit ? word_position("ms|s|m|min|h", unit, strlen(unit)) : 1;
+    long position = *unit ? word_position("ms|s|m|min|h|d", unit, strlen(unit)) : 1;
     if (unit == text || position < 0 || !(amount >= 0 && amount * units_ns[position] < 9e18))
         FAIL("%s %s: expected a time such as 500ms, 30s, 5m or 1h", option, text);
     return (uint64_t)(amount * units_ns[position]);
@@ -109,6 +111,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case OPTION_SINCE:
         *APPEND(&query->since) = must(strdup(argument));
         return 0;
+    case OPTION_LAST:
+        query->last_ns = parse_duration("--last", argument);
+        if (!query->last_ns)
+            FAIL("--last %s: expected a time such as 30s, 10m or 2h", argument);
+        return 0;
     case OPTION_BY:
         query->options.by = &dimensions[choice_of("--by", dimension_names + 1, argument)];
         return 0;
@@ -146,6 +153,9 @@ static const struct argp_option since_options[] = {
     {"since", OPTION_SINCE, "SAVED.json", .doc = "Subtract an earlier JSON report of the same run"},
     {0}};
 
+static const struct argp_option last_options[] = {
+    {"last", OPTION_LAST, "TIME", .doc = "Count only the last TIME of the run, such as 10m"}, {0}};
+
 #define X(id, word, ...) " " word
 static const struct argp_option by_options[] = {
     {"by", OPTION_BY, "KEY", .doc = "Group launches by one of:" DIMENSIONS(X)}, {0}};
@@ -153,8 +163,8 @@ static const struct argp_option by_options[] = {
 
 static const struct argp_option sorting_options[] = {
     {"sort", OPTION_SORT, "KEY",
-     .doc =
-         "One of launches, name, origin, time (on the GPU), wait (CPU time in syncs and memcpys)"},
+     .doc = "One of launches, name, origin, time (on the GPU), wait (CPU time in syncs and "
+            "memcpys), idle (GPU time before the launches)"},
     {0}};
 
 const struct argp query_reading_options = {reading_options, .parser = parse_option};
@@ -166,6 +176,8 @@ const struct argp query_grouping_options = {
     sorting_options, parse_with_child,
     .children = (const struct argp_child[]){{.argp = &query_by_option}, {0}}};
 const struct argp query_since_option = {since_options, .parser = parse_option};
+
+const struct argp query_last_option = {last_options, .parser = parse_option};
 
 bool query_read(struct census *census, struct query *query, const path_list *traces)
 {
@@ -182,7 +194,7 @@ bool query_read(struct census *census, struct query *query, const path_list *tra
     return true;
 }
 
-void query_read_runs(struct census *census, struct query *query, char **runs, int count)
+path_list query_find_traces(char **runs, int count)
 {
     path_list traces = {0};
     const char *usual = setting_text(SETTING_OUT) ? setting_text(SETTING_OUT) : RUN_PARENT_FOLDER;
@@ -199,6 +211,25 @@ void query_read_runs(struct census *census, struct query *query, char **runs, in
         else if (!choices && !count && !setting_text(SETTING_OUT))
             complain("%s holds traces itself, and so is the run; name any run inside it", run);
     }
+    return traces;
+}
+
+struct stretch query_resolve_last(struct query *query, const path_list *traces)
+{
+    if (query->since.count)
+        FAIL("--last and --since cannot be used together");
+    struct stretch before;
+    char *error = stretches_of_last(traces, query->last_ns, &query->options.stretch, &before);
+    if (error)
+        FAIL("--last: %s", error);
+    return before;
+}
+
+void query_read_runs(struct census *census, struct query *query, char **runs, int count)
+{
+    path_list traces = query_find_traces(runs, count);
+    if (query->last_ns)
+        query_resolve_last(query, &traces);
     bool readable = query_read(census, query, &traces);
     inputs_free(&traces);
     if (!readable)

@@ -133,7 +133,8 @@ void json_print_report(const struct census *census, size_t top, FILE *out)
     vector_each(note, &census->notes)
         *APPEND(&copy.notes) = *note;
     if (census->totals.kernels && !census->gpu.count && !census->since)
-        *APPEND(&copy.notes) = "GPU time was not measured (--gpu-time), so gpu_ns is null.";
+        *APPEND(&copy.notes) =
+            "GPU time was not measured (--sample or --gpu-time), so gpu_ns is null.";
 
     finding_list findings = findings_of(census);
     struct view view = {&copy, FORMAT_JSON, top, .context = &findings};

@@ -14,7 +14,8 @@ static const char *object_name(struct reader *reader, trace_ref ref)
 
 static struct event event_of(struct reader *reader, const struct trace_event *record)
 {
-    bool in_scope = scope_includes(reader, record->context, 0);
+    bool is_wanted = !record->paused && scope_includes(reader, record->context, 0);
+    bool is_in_time = stretch_includes(reader->census->options.stretch, record->at_ns);
     const struct trace_context *phase = reader_phase(reader, record->context);
     const level_list *levels =
         levels_of(reader, record->context, 0, reader->census->options.keep_callers);
@@ -28,7 +29,8 @@ static struct event event_of(struct reader *reader, const struct trace_event *re
                           .function = maker ? maker->place->function : NULL,
                           .line = own ? own->place->line : NULL,
                           .result = record->result,
-                          .left_out = record->paused || !in_scope,
+                          .left_out = !is_wanted || !is_in_time,
+                          .is_only_too_early = is_wanted && !is_in_time,
                           .late = phase && phase->detail & TRACE_PHASE_STEADY};
     read_author(reader, record, &event);
     const char *texts[] = {event.phase, event.caller, event.function, event.line};
@@ -98,7 +100,8 @@ static struct index repeated_loads(const struct reader *reader)
     trace_each(ref, &reader->trace, TRACE_REPEATS) {
         const struct trace_repeats *repeats = trace_body(&reader->trace, ref, TRACE_REPEATS);
         const struct trace_load *first = trace_body(&reader->trace, repeats->first, TRACE_LOAD);
-        if (first && repeats->count && !reader->process->record.timeline)
+        if (first && repeats->count && !reader->process->record.timeline &&
+            !reader->census->options.stretch.to_ns)
             SLOT(&rows, key_of_load(first));
     }
     return rows;
@@ -171,16 +174,23 @@ static void add_repeats(struct reader *reader, const struct trace_repeats *recor
 {
     struct load *load = reader_made(reader, record->first, TRACE_LOAD);
     struct build *build = reader_made(reader, record->first, TRACE_COMPILE);
-    if (load) {
-        count_loads(&reader->census->totals, load, record->count, record->ns);
-    } else if (build) {
-        count_builds(&reader->census->totals, build, record->count, record->ns);
-    } else {
-        reader->dangling = true;
+    struct event *event = load ? &load->event : build ? &build->event : NULL;
+    reader->dangling |= !event;
+    if (!event)
         return;
+    /* One of the calls in the stretch takes the place of the first one. */
+    bool replaces_first = event->is_only_too_early && record->count;
+    if (replaces_first) {
+        event->left_out = event->is_only_too_early = false;
+        event->ns = record->ns / record->count & INT64_MAX;
+        event->at_ns = reader->census->options.stretch.from_ns;
     }
-    add_to_event(load ? &load->event : &build->event, record->count, record->ns,
-                 record->last_at_ns);
+    if (load)
+        count_loads(&reader->census->totals, load, record->count, record->ns);
+    else
+        count_builds(&reader->census->totals, build, record->count, record->ns);
+    add_to_event(event, record->count - replaces_first,
+                 record->ns - (replaces_first ? event->ns : 0), record->last_at_ns);
     note_folding(reader->census, record->flags, load ? "loads" : "compiles and links");
 }
 

@@ -139,6 +139,16 @@ void evidence_of_time(struct reader *reader, const struct activity *activity)
     add_symptoms(reader, activity, &activity->variant->kernel->by_time, activity->gpu.count);
 }
 
+void evidence_of_idle(struct reader *reader, const struct activity *activity, uint64_t gaps)
+{
+    struct census *census = reader->census;
+    const char *place = place_of(reader, activity->cell->context, 0, activity->variant->kernel);
+    struct idle_site *site = FIND_OR_APPEND(census, &census->idle_sites, place);
+    site->place = place;
+    add_to(&site->ns, activity->gpu.idle_ns);
+    add_to(&site->gaps, gaps);
+}
+
 void evidence_of_instances(struct reader *reader, const struct trace_cell *cell)
 {
     add_to(&sums_of(reader, cell->subject)->instances, cell->count);

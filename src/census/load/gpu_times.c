@@ -6,7 +6,8 @@ static void add_time(struct reader *reader, struct activity activity)
     if (!reader_spend(reader, reader->listener->steps_per_activity) ||
         !scope_includes(reader, activity.cell->context, activity.capture))
         return;
-    gpu_time_merge(&reader->census->gpu, &activity.gpu);
+    add_to_device(reader, &activity);
+    add_to(&reader->watched_launches, activity.gpu.count);
     gpu_time_merge(&activity.variant->gpu, &activity.gpu);
     gpu_time_merge(&activity.variant->kernel->gpu, &activity.gpu);
     reader->listener->on_activity(reader, &activity);
@@ -89,8 +90,10 @@ static void add_record(struct reader *reader, const struct trace_gpu_time *recor
                                 .cell = cell ? cell : &nowhere,
                                 .config = cell && !graph ? cell->config : record->config,
                                 .from_graph = graph,
-                                .gpu = {capped(record->count), capped(record->total_ns),
-                                        capped(record->min_ns), capped(record->max_ns)}};
+                                .gpu = {.count = capped(record->count),
+                                        capped(record->total_ns),
+                                        capped(record->min_ns),
+                                        capped(record->max_ns)}};
     if (graph && (spread_over_graph(reader, graph, record, activity, SAME_NAME | SAME_CONFIG) ||
                   spread_over_graph(reader, graph, record, activity, SAME_NAME)))
         return;

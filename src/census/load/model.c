@@ -10,12 +10,14 @@
 
 void census_init(struct census *census, const struct census_options *options)
 {
-    *census = (struct census){.options = *options,
-                              .exact = true,
-                              .late_is_defined = options->has_late_after,
-                              .scope_is_empty = options->phase || options->range,
-                              .started_ns = UINT64_MAX,
-                              .scratch = NEW(struct scratch)};
+    *census =
+        (struct census){.options = *options,
+                        .exact = true,
+                        .late_is_defined = options->has_late_after,
+                        .scope_is_empty = options->phase || options->range,
+                        .started_ns = UINT64_MAX,
+                        .time = {COUNT_UNKNOWN, COUNT_UNKNOWN, COUNT_UNKNOWN, COUNT_UNKNOWN, 0},
+                        .scratch = NEW(struct scratch)};
     for (enum trace_operation_kind kind = 0; kind < TRACE_OPERATION_KINDS; kind++)
         census->operations[kind].kind = kind;
 }
@@ -82,14 +84,28 @@ uint64_t event_since_start(const struct census *census, const struct event *even
 
 void gpu_time_merge(struct gpu_time *sum, const struct gpu_time *more)
 {
-    if (!more->count)
+    add_to(&sum->idle_ns, more->idle_ns);
+    if (!more->count && !more->total_ns)
         return;
+    add_to(&sum->samples, more->samples);
+    sum->variance += more->variance;
+    sum->bias_ns += more->bias_ns;
     if (!sum->count || more->min_ns < sum->min_ns)
         sum->min_ns = more->min_ns;
     if (more->max_ns > sum->max_ns)
         sum->max_ns = more->max_ns;
     add_to(&sum->count, more->count);
     add_to(&sum->total_ns, more->total_ns);
+}
+
+uint64_t gpu_time_error(const struct gpu_time *time)
+{
+    return (uint64_t)fmin(ceil(2 * sqrt(time->variance) + time->bias_ns), (double)(INT64_MAX / 2));
+}
+
+const char *gpu_time_source(const struct census *census)
+{
+    return !census->gpu.count ? NULL : gpu_time_error(&census->gpu) ? "sampled" : "cupti";
 }
 
 void amounts_merge(struct amounts *sum, const struct amounts *more)
@@ -138,6 +154,7 @@ void census_free(struct census *census)
     FREE_EACH(&census->facts);
     FREE_EACH(&census->fact_keys);
     free(census->sync_sites.items);
+    free(census->idle_sites.items);
     FREE_EACH(&census->processes);
     FREE_EACH(&census->kernels);
     FREE_EACH(&census->builds);
@@ -152,6 +169,11 @@ void census_free(struct census *census)
 
     struct scratch *scratch = census->scratch;
 
+    free((void *)census->intervals.items);
+    vector_each(interval, &scratch->intervals)
+        free((*interval)->kernels.items);
+    FREE_EACH(&scratch->intervals);
+    free(scratch->busy_of_gpu.items);
     index_free_with_values(&scratch->owned);
     index_free(&scratch->kernel_of_symbol);
     index_free(&scratch->positions);

@@ -28,12 +28,19 @@ struct process {
     size_t position; /* in the census's list */
     enum ending ended;
     unsigned exit_status;
-    int world_size; /* of its job; 0 or -1 if unknown */
+    int world_size;               /* of its job; 0 or -1 if unknown */
+    struct stretch life, working; /* the second is from its first launch to its last kernel's end */
+    bool was_sampled;
     uint64_t launches;
 };
 
 struct gpu_time {
-    uint64_t count, total_ns, min_ns, max_ns;
+    uint64_t count, total_ns, min_ns, max_ns; /* `count` is that of the launches that have a time */
+    uint64_t idle_ns; /* of the GPU, in the gaps that these launches ended */
+    /* These are 0 unless the time is estimated. Chance errors add up as `variance` does, and the
+     * others as `bias_ns` does. */
+    uint64_t samples;
+    double variance, bias_ns;
 };
 
 /* The sums for some memcpys, memsets, allocations, frees or syncs. */
@@ -76,6 +83,12 @@ struct sync_site {
     const char *place, *step; /* `step` is the range that is one step of a loop; both may be NULL */
     uint64_t syncs, memcpys;  /* only those that follow a launch */
     uint64_t sync_ns, all_memcpys, memcpy_ns, steps;
+};
+
+/* A line or range whose launches ended idle gaps of the GPU. */
+struct idle_site {
+    const char *place; /* may be NULL */
+    uint64_t ns, gaps;
 };
 
 /* What one build of a kernel uses, and what an SM of its device can hold. */
@@ -134,6 +147,7 @@ struct kernel {
     struct variant *last_merged;
     size_t position; /* in the census's list */
     bool is_hidden;  /* by --filter */
+    bool is_graph;   /* no kernel: it holds the sampled time of whole graph replays */
 };
 
 typedef VECTOR(struct kernel *) kernel_list;
@@ -148,7 +162,8 @@ struct event {
     const char *author;          /* the package that the code came from, or NULL */
     bool through_framework;      /* a framework such as CuPy made the call for the author */
     int result;
-    bool left_out; /* by a pause, --phase, --range or --since */
+    bool left_out;          /* by a pause, --phase, --range, --last or --since */
+    bool is_only_too_early; /* for --last, so its repeats may still count */
     bool late;
     uint64_t launches;
     kernel_list kernels;
@@ -260,6 +275,29 @@ struct totals {
     uint64_t runs; /* 0 if a saved report does not say */
 };
 
+/* Each is COUNT_UNKNOWN if it was not measured. */
+struct wall_time {
+    uint64_t run_ns;           /* in which a process was alive */
+    uint64_t wall_ns;          /* from the first launch to the end of the last kernel */
+    uint64_t busy_ns, idle_ns; /* the parts of `wall_ns`, as a mean over the GPUs */
+    size_t gpus;
+};
+
+struct interval_kernel {
+    const struct kernel *kernel;
+    uint64_t launches, gpu_ns;
+};
+
+/* What all processes did in one part of the run. */
+struct interval {
+    struct stretch time;
+    uint64_t launches, graph_launches, gpu_ns, compiles, compile_ns;
+    struct amounts work[WORK_CLASSES];
+    VECTOR(struct interval_kernel) kernels; /* by GPU time, and then by launches */
+};
+
+typedef VECTOR(struct interval *) interval_list;
+
 /* What the traces say that they lack. The notes are made from it. */
 struct missing {
     uint32_t gaps, graph_flags;
@@ -301,7 +339,11 @@ struct census {
     VECTOR(struct fact *) facts; /* needs `keep_facts` */
     group_list fact_keys;        /* the groups that the facts refer to */
 
+    interval_list intervals; /* in order, with no gaps; needs `keep_history` */
+
+    struct wall_time time;
     struct gpu_time gpu;
+    VECTOR(struct idle_site) idle_sites;
     struct operation operations[TRACE_OPERATION_KINDS];
     struct amounts work[WORK_CLASSES];
     VECTOR(struct sync_site) sync_sites;
@@ -336,6 +378,10 @@ uint64_t event_since_start(const struct census *census, const struct event *even
 char *kernel_full_name(const struct kernel *kernel);
 
 void gpu_time_merge(struct gpu_time *sum, const struct gpu_time *more);
+/* The true time is within this of the estimate, 19 times in 20. It is 0 for CUPTI's times. */
+uint64_t gpu_time_error(const struct gpu_time *time);
+/* "cupti", "sampled" or NULL. A census with both kinds of time is "sampled". */
+const char *gpu_time_source(const struct census *census);
 void amounts_merge(struct amounts *sum, const struct amounts *more);
 
 static inline const struct load *main_load(const struct kernel *kernel)

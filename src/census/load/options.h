@@ -11,7 +11,19 @@ enum sort_order {
     ORDER_ORIGIN,
     ORDER_GPU_TIME,
     ORDER_HOST_TIME,
+    ORDER_IDLE_TIME,
 };
+
+/* In nanoseconds since the Unix epoch. */
+struct stretch {
+    uint64_t from_ns, to_ns;
+};
+
+/* A stretch that is all zero includes every time. */
+static inline bool stretch_includes(struct stretch stretch, uint64_t ns)
+{
+    return !stretch.to_ns || (ns >= stretch.from_ns && ns < stretch.to_ns);
+}
 
 struct origin_rule {
     const char *pattern, *origin;
@@ -22,14 +34,16 @@ struct census_options {
     enum sort_order order;
     const char *filter;        /* hides rows, and leaves the totals whole */
     const char *phase, *range; /* globs; what happened outside them is not counted at all */
+    struct stretch stretch;    /* the same; all zero for the whole run */
     VECTOR(struct origin_rule) origin_rules;
     VECTOR(const char *) own_packages;
     bool has_late_after;
     uint64_t late_after_ns; /* since the first process started */
 
     /* These take time or memory, so a command asks only for those that it needs. */
-    bool keep_sources, keep_ranks, keep_facts;
-    bool pool_facts;   /* facts are added up over processes, threads, streams and grids */
-    bool keep_callers; /* of compiles and loads, which may need debug information */
-    bool merge_loads;  /* equal loads are kept once, so they cannot be listed one by one */
+    bool keep_sources, keep_ranks, keep_facts, keep_history;
+    size_t most_intervals; /* of the history; 0 for all */
+    bool pool_facts;       /* facts are added up over processes, threads, streams and grids */
+    bool keep_callers;     /* of compiles and loads, which may need debug information */
+    bool merge_loads;      /* equal loads are kept once, so they cannot be listed one by one */
 };

@@ -3,7 +3,10 @@
 
 const char *reader_open(struct reader *reader, const char *path)
 {
-    const char *error = trace_read(&reader->trace, path);
+    const struct census_options *options = &reader->census->options;
+    bool needs_history = options->keep_history || options->stretch.to_ns;
+    const char *error =
+        (needs_history ? trace_read_with_history : trace_read)(&reader->trace, path);
     if (error)
         return error;
     const struct trace *trace = &reader->trace;
@@ -12,6 +15,7 @@ const char *reader_open(struct reader *reader, const char *path)
         trace_body(trace, trace_next(trace, 0, TRACE_CLOCK), TRACE_CLOCK);
     if (clock)
         reader->clock = *clock;
+    reader->history = intervals_read(trace, needs_history);
     return NULL;
 }
 
@@ -24,6 +28,8 @@ void reader_close(struct reader *reader)
     index_free(&reader->resources);
     index_free(&reader->scopes);
     index_free(&reader->devices);
+    index_free(&reader->time_of_device);
+    intervals_free(&reader->history);
     trace_free(&reader->trace);
 }
 

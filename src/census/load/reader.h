@@ -1,9 +1,9 @@
 /* The state of reading one trace, and helpers that look up its records. */
 #pragma once
 
+#include "census/load/intervals.h"
 #include "census/load/model.h"
 #include "census/load/scratch.h"
-#include "trace/reader.h"
 
 enum {
     DEEPEST_CONTEXT = 2048 /* more than the preload can record */
@@ -36,6 +36,7 @@ struct listener {
     /* The cell counts how often a range was entered, a mark was set or a function was called. */
     void (*on_instances)(struct reader *reader, const struct trace_cell *cell);
     uint64_t steps_per_activity;
+    bool wants_stacks;     /* a cell's sampled time is split among the stacks of its samples */
     bool expands_contexts; /* it, or --phase or --range, looks at the ranges and frames of each */
 };
 
@@ -46,7 +47,9 @@ struct memo {
     void *made; /* its text, variant, load, build or places */
     union {
         const char *raw_text;
-        uint64_t launches; /* of a context: its own, and later those beneath it too */
+        const struct kernel *kernel; /* of a TRACE_KERNEL, for the history */
+        double mean_ns;              /* of a cell's samples */
+        uint64_t launches;           /* of a context: its own, and later those beneath it too */
     };
     uint64_t instances;
     const char *name; /* of a range, mark or phase, after folding */
@@ -65,10 +68,12 @@ struct reader {
     struct process *process;
     const char *program_path;
     struct trace_clock clock;
+    struct trace_intervals history;
     struct memo *memos;
     struct index cells; /* by their own refs; filled on first use */
     bool has_cells, preload_folded_names;
-    struct index scopes, devices, resources;
+    struct index scopes, devices, resources, time_of_device;
+    uint64_t watched_launches; /* those that sampling or CUPTI was on for */
     size_t next_kernel;
     level_list levels;
     VECTOR(struct pending_place) pending_places;

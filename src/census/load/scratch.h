@@ -24,7 +24,9 @@ struct scratch {
     char *const *paths;
     size_t path_count;
     int64_t ranks_per_node;
+    VECTOR(struct interval *) intervals; /* all that were made; their addresses are keys */
+    VECTOR(uint64_t) busy_of_gpu;
 
     uint64_t bytes_read, group_bytes;
-    bool scope_is_unsure, groups_were_folded;
+    bool scope_is_unsure, groups_were_folded, lacks_wall_time, lacks_busy_time;
 };

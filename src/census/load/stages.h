@@ -16,7 +16,17 @@ void read_gpu_times(struct reader *reader);
 const char *author_of_object(struct reader *reader, trace_ref object);
 void read_author(struct reader *reader, const struct trace_event *record, struct event *event);
 
+/* wall_time.c: the first adds GPU time to the census's total. */
+void add_to_device(struct reader *reader, const struct activity *activity);
+void read_wall_time(struct reader *reader);
+void wall_time_finish(struct census *census);
+
+/* history.c */
+void read_history(struct reader *reader);
+void history_finish(struct census *census);
+
 /* evidence.c */
+void evidence_of_idle(struct reader *reader, const struct activity *activity, uint64_t gaps);
 void evidence_of_launches(struct reader *reader, const struct activity *activity);
 void evidence_of_time(struct reader *reader, const struct activity *activity);
 void evidence_of_instances(struct reader *reader, const struct trace_cell *cell);

@@ -65,6 +65,26 @@ static void note_differences(struct census *census, bool is_explained)
                     is_explained ? "" : " A process that leaves by _exit loses its last records.");
 }
 
+static void note_sampling(struct census *census)
+{
+    if (census->missing.gaps & TRACE_GAP_SAMPLING_YIELDED)
+        census_note(census, "No samples were taken while another profiler, such as nsys or "
+                            "torch.profiler, was on. The counts are not affected.");
+    bool was_sampled = false;
+    vector_each(process, &census->processes)
+        was_sampled |= (*process)->was_sampled;
+    if (was_sampled && census->gpu.count < census->totals.launches)
+        census_note(
+            census,
+            "The GPU time lacks %s of %s: their kernels have no sample, or sampling was off.",
+            COUNT_TEXT(census->totals.launches - census->gpu.count),
+            COUNTED(census->totals.launches, "launch", "launches"));
+    vector_each(kernel, &census->kernels)
+        if ((*kernel)->is_graph && (*kernel)->gpu.count)
+            census_note(census, "A graph is timed as a whole, so its kernels have no time of their "
+                                "own. --gpu-time times each of them.");
+}
+
 void time_notes_finish(struct census *census)
 {
     static const struct {
@@ -99,7 +119,11 @@ void time_notes_finish(struct census *census)
             census_note(census,
                         "A process that was cut short lost the GPU times that CUPTI still held.");
     }
-    if (census->gpu.count || census->missing.unfinished || (was_on && !may_be_behind))
+    note_sampling(census);
+    /* In a stretch, CUPTI's records and the launches that they are of may fall on different sides.
+     */
+    if (was_on && !census->options.stretch.to_ns && !gpu_time_error(&census->gpu) &&
+        (census->gpu.count || census->missing.unfinished || !may_be_behind))
         note_differences(census, may_be_behind);
     if (census->missing.untied)
         census_note(census,

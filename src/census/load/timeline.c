@@ -13,8 +13,8 @@ enum {
     CLOCKS_DIFFER_NS = 1000000
 };
 
-/* A stretch is the events of one block whose times count from one base time. */
-struct stretch {
+/* A run is the events of one block whose times count from one base time. */
+struct event_run {
     const struct trace_events *block;
     const struct trace_tick_event *first, *end;
     uint64_t base;
@@ -25,7 +25,7 @@ struct walk {
     struct reader reader;
     const struct timeline_visitor *visitor;
     struct index subjects;
-    VECTOR(struct stretch) stretches; /* in the file's order */
+    VECTOR(struct event_run) event_runs; /* in the file's order */
     bool reuses_blocks;
     int64_t clock_start_ns;
     uint64_t bytes_done, unreadable;
@@ -139,38 +139,37 @@ static uint64_t halves_of(const struct trace_tick_event *event)
     return event->offset | (uint64_t)event->duration_bits << 32;
 }
 
-static void find_stretches(struct walk *walk, const struct trace_events *block)
+static void find_event_runs(struct walk *walk, const struct trace_events *block)
 {
-    struct stretch *stretch = NULL;
+    struct event_run *run = NULL;
     for (const struct trace_tick_event *event = block->events;
          event < block->events + block->count && event->cell; event++) {
         if (event->cell == TRACE_NEW_BASE) {
-            stretch = APPEND(&walk->stretches);
-            *stretch = (struct stretch){block, event + 1, event + 1, halves_of(event), 0};
-        } else if (stretch) {
-            stretch->end = event + 1;
+            run = APPEND(&walk->event_runs);
+            *run = (struct event_run){block, event + 1, event + 1, halves_of(event), 0};
+        } else if (run) {
+            run->end = event + 1;
         } else {
             walk->unreadable++;
         }
     }
 }
 
-static struct timeline_event host_event(struct walk *walk, const struct stretch *stretch,
+static struct timeline_event host_event(struct walk *walk, const struct event_run *run,
                                         const struct trace_tick_event *event)
 {
-    uint64_t start = stretch->base + event->offset;
+    uint64_t start = run->base + event->offset;
     struct timeline_event item = {.subject = subject_at(walk, event->cell, false),
                                   .start_ns = time_at(walk, start, 0),
                                   .duration_ns = -1,
-                                  .tid = stretch->block->tid,
-                                  .id =
-                                      stretch->first_id + (event - stretch->first) * IDS_PER_SLOT};
+                                  .tid = run->block->tid,
+                                  .id = run->first_id + (event - run->first) * IDS_PER_SLOT};
     if (event->duration_bits == TRACE_STILL_OPEN)
         return item;
     float ticks;
     memcpy(&ticks, &event->duration_bits, sizeof ticks);
     /* The duration comes from the end time, so that rounding keeps it inside the outer range. */
-    int64_t end_ns = event + 1 < stretch->end && event[1].cell == TRACE_EXACT_END
+    int64_t end_ns = event + 1 < run->end && event[1].cell == TRACE_EXACT_END
                          ? time_at(walk, halves_of(event + 1), 0)
                          : time_at(walk, start, ticks);
     item.duration_ns = end_ns > item.start_ns ? end_ns - item.start_ns : 0;
@@ -192,50 +191,50 @@ static void advance(struct walk *walk, size_t bytes)
                             (double)walk->bytes_done / (double)walk->reader.trace.size);
 }
 
-static void visit_stretch(struct walk *walk, const struct stretch *stretch)
+static void visit_run(struct walk *walk, const struct event_run *run)
 {
-    const char *name = reader_text(&walk->reader, stretch->block->name);
-    for (const struct trace_tick_event *event = stretch->first; event < stretch->end; event++) {
+    const char *name = reader_text(&walk->reader, run->block->name);
+    for (const struct trace_tick_event *event = run->first; event < run->end; event++) {
         if (event->cell == TRACE_EXACT_END)
             continue;
-        struct timeline_event item = host_event(walk, stretch, event);
+        struct timeline_event item = host_event(walk, run, event);
         item.thread_name = name ? name : "";
         show(walk, &item);
     }
-    advance(walk, (const char *)stretch->end - (const char *)stretch->first);
+    advance(walk, (const char *)run->end - (const char *)run->first);
 }
 
-/* Orders blocks by their first base, and the stretches of one block as in the file. */
-static int compare_stretches(const void *left, const void *right)
+/* Orders blocks by their first base, and the runs of one block as in the file. */
+static int compare_event_runs(const void *left, const void *right)
 {
-    const struct stretch *a = *(const struct stretch *const *)left;
-    const struct stretch *b = *(const struct stretch *const *)right;
+    const struct event_run *a = *(const struct event_run *const *)left;
+    const struct event_run *b = *(const struct event_run *const *)right;
     int order = most_first(halves_of(b->block->events), halves_of(a->block->events));
     return order ? order : (a > b) - (a < b);
 }
 
 static void visit_cpu(struct walk *walk)
 {
-    VECTOR(struct stretch *) order = {0};
-    vector_each(stretch, &walk->stretches)
-        *APPEND(&order) = stretch;
+    VECTOR(struct event_run *) order = {0};
+    vector_each(run, &walk->event_runs)
+        *APPEND(&order) = run;
     if (walk->reuses_blocks)
-        vector_sort(&order, compare_stretches);
+        vector_sort(&order, compare_event_runs);
     uint32_t next_id = 1;
     vector_each(each, &order) {
-        struct stretch *stretch = *each;
-        size_t offset = (const char *)stretch->first - walk->reader.trace.bytes;
-        stretch->first_id = walk->reuses_blocks ? next_id : offset / TRACE_EVENT_ALIGN;
-        next_id += (stretch->end - stretch->first) * IDS_PER_SLOT;
-        visit_stretch(walk, stretch);
+        struct event_run *run = *each;
+        size_t offset = (const char *)run->first - walk->reader.trace.bytes;
+        run->first_id = walk->reuses_blocks ? next_id : offset / TRACE_EVENT_ALIGN;
+        next_id += (run->end - run->first) * IDS_PER_SLOT;
+        visit_run(walk, run);
     }
     free((void *)order.items);
 }
 
-static int compare_to_stretch(const void *event, const void *item)
+static int compare_to_run(const void *event, const void *item)
 {
-    const struct stretch *stretch = item;
-    return (event >= (const void *)stretch->end) - (event < (const void *)stretch->first);
+    const struct event_run *run = item;
+    return (event >= (const void *)run->end) - (event < (const void *)run->first);
 }
 
 /* A later event may have taken the place of the kernel's launch. */
@@ -253,15 +252,15 @@ static bool find_launch(struct walk *walk, const struct trace_gpu_event *kernel,
                         struct timeline_event *launch)
 {
     size_t offset = (size_t)kernel->launch * TRACE_EVENT_ALIGN;
-    if (offset >= walk->reader.trace.size || !walk->stretches.count)
+    if (offset >= walk->reader.trace.size || !walk->event_runs.count)
         return false;
     const char *at = walk->reader.trace.bytes + offset;
-    const struct stretch *stretch = bsearch(at, walk->stretches.items, walk->stretches.count,
-                                            sizeof *stretch, compare_to_stretch);
-    if (!stretch || (at - (const char *)stretch->first) % sizeof *stretch->first)
+    const struct event_run *run =
+        bsearch(at, walk->event_runs.items, walk->event_runs.count, sizeof *run, compare_to_run);
+    if (!run || (at - (const char *)run->first) % sizeof *run->first)
         return false;
     const struct trace_tick_event *event = (const void *)at;
-    *launch = host_event(walk, stretch, event);
+    *launch = host_event(walk, run, event);
     if (walk->reuses_blocks && !is_launch_of(walk, kernel, event->cell, launch->start_ns))
         return false;
     return launch->subject && launch->subject->kind <= EVENT_REPLAY && !launch->subject->is_hidden;
@@ -346,7 +345,7 @@ const char *timeline_visit(struct census *census, struct process *process,
         fold_names(&walk.reader);
     walk.clock_start_ns = since_run_start(&walk, walk.reader.clock.at_ns);
     trace_each(ref, trace, TRACE_EVENTS)
-        find_stretches(&walk, trace_body(trace, ref, TRACE_EVENTS));
+        find_event_runs(&walk, trace_body(trace, ref, TRACE_EVENTS));
     walk.reuses_blocks = trace_next(trace, 0, TRACE_OVERWRITTEN);
     visit_cpu(&walk);
     visit_gpu(&walk);
@@ -363,7 +362,7 @@ const char *timeline_visit(struct census *census, struct process *process,
         free(subject);
     }
     index_free(&walk.subjects);
-    free(walk.stretches.items);
+    free(walk.event_runs.items);
     reader_close(&walk.reader);
     return NULL;
 }

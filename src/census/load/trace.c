@@ -4,6 +4,7 @@
 #include "census/load/calls.h"
 #include "census/load/folding.h"
 #include "census/load/resources.h"
+#include "census/load/samples.h"
 #include "census/load/stages.h"
 #include "names/distinguish.h"
 #include "names/label.h"
@@ -91,19 +92,28 @@ static void add_header(struct reader *reader)
 
 static void read_records(struct reader *reader)
 {
-    add_header(reader);
+    const struct census_options *options = &reader->census->options;
     fold_names(reader);
     read_rank_number(reader);
+    samples_remember_means(reader);
+    if (options->keep_history)
+        read_history(reader);
+    if (options->stretch.to_ns)
+        trace_cut_to(&reader->trace, &reader->history, options->stretch);
+    reader->dangling |= reader->history.is_damaged;
+    add_header(reader);
     read_wrappers(reader);
     read_devices(reader);
     read_compiles_and_loads(reader);
     read_resources(reader);
     read_counters(reader);
     read_gpu_times(reader);
+    read_samples(reader);
+    read_wall_time(reader);
     read_rank(reader);
     evidence_find_places(reader);
     find_main_variants(reader);
-    if (reader->census->options.merge_loads)
+    if (options->merge_loads)
         merge_equal_loads(reader);
 }
 
@@ -178,10 +188,15 @@ void census_identify_kernels(struct census *census)
     label_kernels(census);
     follow_compile_chains(census);
     kernels_attribute(census);
+    vector_each(kernel, &census->kernels)
+        if ((*kernel)->is_graph)
+            (*kernel)->origin = "graph";
 }
 
 void census_add_notes(struct census *census)
 {
+    wall_time_finish(census);
+    history_finish(census);
     ranks_finish(census);
     scope_finish(census);
     missing_notes_finish(census);

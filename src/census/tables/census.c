@@ -74,7 +74,9 @@ static int compare_kernels(const void *left, const void *right, void *wanted)
     const struct kernel *b = *(struct kernel *const *)right;
     enum sort_order by = *(enum sort_order *)wanted;
     int order = by == ORDER_ORIGIN ? strcmp(a->origin, b->origin) : 0;
-    if (by == ORDER_GPU_TIME)
+    if (by == ORDER_IDLE_TIME)
+        order = most_first(a->gpu.idle_ns, b->gpu.idle_ns);
+    if (!order && (by == ORDER_GPU_TIME || by == ORDER_IDLE_TIME))
         order = most_first(a->gpu.total_ns, b->gpu.total_ns);
     if (!order && by != ORDER_NAME)
         order = most_first(a->launches, b->launches);

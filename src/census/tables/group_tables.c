@@ -23,6 +23,14 @@ static bool has_operations(const struct census *census)
     return !census->options.filter && !grouping_has(census, ONLY_KERNELS);
 }
 
+/* Without --stacks, a line is known only from samples, and its launches were not counted. */
+static struct value if_counted(const struct group *group, struct value value,
+                               const struct view *view)
+{
+    bool is_only_sampled = !group->total && (group->total_gpu.total_ns || group->total_gpu.idle_ns);
+    return known_if(!is_only_sampled || !has_stacks(view), value);
+}
+
 /* Whether it is a framework's frame that only calls one other frame. */
 static bool only_passes_on(const struct group *group)
 {
@@ -46,7 +54,8 @@ static bool has_row(const void *row, const struct view *view)
     /* A library's call to itself is listed only if it leads to launches or operations. */
     if (is_by_call(view) && group->parent)
         return group->total || group->total_host_ns;
-    return !only_passes_on(group) && (group->total || !view->census->options.filter);
+    return !only_passes_on(group) &&
+           (group->total || group->total_gpu.total_ns || !view->census->options.filter);
 }
 
 /* The earlier report did not list such an inner call, so its earlier count is unknown. */
@@ -89,6 +98,25 @@ static struct value title_of(const struct group *group, const struct view *view)
     return take_text(title);
 }
 
+/* For people it is the share of the measure that the rows are sorted by. */
+static struct value share_of(const struct group *group, const struct view *view)
+{
+    const struct census *census = view->census;
+    enum sort_order order = is_for_people(view) ? census->options.order : ORDER_LAUNCHES;
+    uint64_t host_ns = 0;
+    for (enum work_class class = 0; class < WORK_CLASSES; class ++)
+        add_to(&host_ns, census->work[class].host_ns);
+    const struct gpu_time *gpu = &group->total_gpu;
+    if (order == ORDER_GPU_TIME && census->gpu.count)
+        return known_if(gpu->total_ns, as_real(fraction_of(gpu->total_ns, census->gpu.total_ns)));
+    if (order == ORDER_IDLE_TIME && census->gpu.idle_ns)
+        return known_if(gpu->idle_ns, as_real(fraction_of(gpu->idle_ns, census->gpu.idle_ns)));
+    if (order == ORDER_HOST_TIME)
+        return known_if(group->total_host_ns, as_real(fraction_of(group->total_host_ns, host_ns)));
+    uint64_t launches = is_for_people(view) ? group->total : group->launches;
+    return if_counted(group, as_real(fraction_of(launches, census->totals.launches)), view);
+}
+
 DEFINE_ROW_TEST(was_set, struct group, it->instances)
 
 static struct value largest_differences(const struct rank *rank)
@@ -109,9 +137,10 @@ static struct value largest_differences(const struct rank *rank)
 #define GROUP_COLUMNS(X)                                                                           \
     X(key, NULL, NAME, IN_JSON, take_text(group_key(it, census->options.by)),                      \
       .merge = MERGE_IDENTITY)                                                                     \
-    X(launches, NULL, COUNT, IN_JSON, FIELD(it->launches), .merge = MERGE_SUM)                     \
+    X(launches, NULL, COUNT, IN_JSON, if_counted(it, FIELD(it->launches), view),                   \
+      .merge = MERGE_SUM, .can_be_null = true)                                                     \
     X(kernels, "KERNELS", COUNT, IN_JSON,                                                          \
-      known_if(!is_for_people(view) || !is_tree(view), FIELD(it->kernels)),                        \
+      if_counted(it, known_if(!is_for_people(view) || !is_tree(view), FIELD(it->kernels)), view),  \
       .merge = MERGE_DISTINCT, .is_detail = true)                                                  \
     X(gpu_ns, NULL, NS, IN_JSON, gpu_total(&it->gpu, it->launches))                                \
     GPU_SPREAD_COLUMNS(X, , "", IN_JSON, it->gpu)                                                  \
@@ -127,9 +156,11 @@ static struct value largest_differences(const struct rank *rank)
       known_if(it->instances, as_real(fraction_of(it->total, it->instances))),                     \
       .when = has_instances)                                                                       \
     X(domain, NULL, WORDS, IN_JSON, as_text(it->domain), .when = has_instances)                    \
-    X(share, "SHARE", FRACTION, IN_LAYOUT,                                                         \
-      as_real(fraction_of(is_for_people(view) ? it->total : it->launches,                          \
-                          census->totals.launches)), .is_detail = true)                            \
+    GPU_ERROR_COLUMNS(X, , IN_JSON | IN_CSV, it->gpu)                                              \
+    X(idle_ns, NULL, NS, IN_JSON | IN_CSV, idle_time(&it->gpu, census))                            \
+    X(all_idle_ns, "IDLE BEFORE", NS, IN_LAYOUT, unless_zero(it->total_gpu.idle_ns))               \
+    GPU_ERROR_COLUMNS(X, all_, IN_LAYOUT, it->total_gpu)                                           \
+    X(share, "SHARE", FRACTION, IN_LAYOUT, share_of(it, view), .is_detail = true)                  \
     OPERATION_FIGURE(X, memcpy_count, COUNT, it->work[WORK_MEMCPYS].count)                         \
     OPERATION_FIGURE(X, memset_count, COUNT, it->work[WORK_MEMSETS].count)                         \
     OPERATION_FIGURE(X, allocation_count, COUNT, it->work[WORK_ALLOCATIONS].count)                 \
@@ -137,9 +168,12 @@ static struct value largest_differences(const struct rank *rank)
     OPERATION_FIGURE(X, sync_count, COUNT, it->work[WORK_SYNCS].count)                             \
     OPERATION_FIGURE(X, copied_bytes, BYTES, it->work[WORK_MEMCPYS].bytes)                         \
     OPERATION_FIGURE(X, host_ns, NS, group_host_ns(it))                                            \
-    X(tree_total, "TOTAL", COUNT, IN_LAYOUT, as_count(it->total), .when = is_tree)                 \
-    X(tree_own, "OWN", COUNT, IN_LAYOUT, as_count(it->launches), .when = is_tree)                  \
-    X(flat_total, "LAUNCHES", COUNT, IN_LAYOUT, known_if(!is_tree(view), as_count(it->total)))     \
+    X(tree_total, "TOTAL", COUNT, IN_LAYOUT, if_counted(it, as_count(it->total), view),            \
+      .when = is_tree)                                                                             \
+    X(tree_own, "OWN", COUNT, IN_LAYOUT, if_counted(it, as_count(it->launches), view),             \
+      .when = is_tree)                                                                             \
+    X(flat_total, "LAUNCHES", COUNT, IN_LAYOUT,                                                    \
+      if_counted(it, known_if(!is_tree(view), as_count(it->total)), view))                         \
     X(calls, "CALLS", COUNT, IN_LAYOUT, unless_zero(it->instances), .when = is_by_call)            \
     X(entries, "INSTANCES", COUNT, IN_LAYOUT, unless_zero(it->instances), .when = is_not_by_call)  \
     X(all_gpu_ns, "GPU TIME", NS, IN_LAYOUT, gpu_total(&it->total_gpu, it->total))                 \
@@ -156,7 +190,8 @@ DEFINE_TABLE(group_table, struct group, GROUP_COLUMNS, .is_listed = has_row,
     .top_applies_to = IN_ALL,
     .after_subtraction = forget_unlisted_calls,
     .text_layout = "tree_total tree_own flat_total share kernels calls entries per_instance "
-                   "inferred all_gpu_ns all_gpu_mean_ns all_gpu_min_ns all_gpu_max_ns "
+                   "inferred all_idle_ns all_gpu_ns all_gpu_error_ns "
+                   "all_gpu_mean_ns all_gpu_min_ns all_gpu_max_ns "
                    "all_memcpys all_syncs all_host_ns operation_ns title",
     .csv_layout = "launches share kernels total_launches instances per_instance inferred key "
                   "gpu_ns gpu_mean_ns gpu_min_ns gpu_max_ns copies=memcpy_count "

@@ -104,7 +104,10 @@ static int compare_groups(const void *left, const void *right, void *wanted)
         b = b->parent;
     }
     enum sort_order order = *(enum sort_order *)wanted;
-    if (order == ORDER_GPU_TIME && a->total_gpu.total_ns != b->total_gpu.total_ns)
+    if (order == ORDER_IDLE_TIME && a->total_gpu.idle_ns != b->total_gpu.idle_ns)
+        return most_first(a->total_gpu.idle_ns, b->total_gpu.idle_ns);
+    if ((order == ORDER_GPU_TIME || order == ORDER_IDLE_TIME) &&
+        a->total_gpu.total_ns != b->total_gpu.total_ns)
         return a->total_gpu.total_ns < b->total_gpu.total_ns ? 1 : -1;
     if (order == ORDER_HOST_TIME && a->total_host_ns != b->total_host_ns)
         return a->total_host_ns < b->total_host_ns ? 1 : -1;
@@ -128,7 +131,7 @@ uint64_t group_host_ns(const struct group *group)
 
 bool group_has_own(const struct group *group)
 {
-    bool any = group->launches || group->gpu.count;
+    bool any = group->launches || group->gpu.total_ns || group->gpu.count || group->gpu.idle_ns;
     for (enum work_class class = 0; class < WORK_CLASSES; class ++)
         any |= group->work[class].count > 0;
     return any;

@@ -102,7 +102,9 @@ struct trace_error grouping_add_trace(struct census *census, const char *path)
     uint64_t steps = options->keep_facts ? FACT_STEPS
                      : expands_contexts  ? CONTEXT_STEPS
                                          : LOOKUP_STEPS;
-    struct grouper grouper = {.listener = {on_activity, on_instances, steps, expands_contexts}};
+    struct grouper grouper = {
+        .listener = {on_activity, on_instances, steps,
+                     options->keep_facts || grouping_has(census, NEEDS_STACKS), expands_contexts}};
     struct trace_error error = census_add_trace(census, path, &grouper.listener);
     index_free(&grouper.groups);
     return error;
@@ -114,7 +116,11 @@ static void note_stacks(struct census *census)
     bool has_no_frames = groups->count == 1 && groups->items[0]->is_placeholder &&
                          !(census->missing.gaps & TRACE_GAP_UNKNOWN_PYTHON);
     vector_each(process, &census->processes) {
-        if (!(*process)->record.stacks)
+        if (!(*process)->record.stacks && (*process)->was_sampled)
+            census_note(census,
+                        "Only the samples have Python stacks, so launches, syncs and memcpys are "
+                        "under \"(no stack)\". Run with --stacks python to count them by line.");
+        else if (!(*process)->record.stacks)
             census_note(census, "Stacks were not recorded: run with --stacks python or --stacks "
                                 "native (KPROF_STACKS).");
         else if (has_no_frames && (*process)->record.stacks == TRACE_STACKS_PYTHON)
@@ -131,7 +137,8 @@ void grouping_finish(struct census *census)
     const struct dimension *by = census->options.by;
     vector_each(each, &census->variants) {
         struct variant *variant = *each;
-        if (!by || !by->key_of_variant || !(variant->launches || variant->gpu.count) ||
+        if (!by || !by->key_of_variant ||
+            !(variant->launches || variant->gpu.count || variant->gpu.idle_ns) ||
             variant->kernel->is_hidden)
             continue;
         const char *key = text_pool_add(&census->texts, by->key_of_variant(variant));

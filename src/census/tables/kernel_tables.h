@@ -3,7 +3,8 @@
 
 #include "census/tables/table.h"
 
-extern const struct table kernel_table, captured_table, failed_launch_table, symbol_table;
+extern const struct table kernel_table, graph_table, captured_table, failed_launch_table,
+    symbol_table;
 
 /* clang-format off */
 
@@ -32,17 +33,35 @@ extern const struct table kernel_table, captured_table, failed_launch_table, sym
       (gpu).count ? as_count((gpu).total_ns / (gpu).count) : NO_VALUE,                             \
       .is_detail = sizeof(title) > 1)                                                              \
     X(prefix##gpu_min_ns, title "MIN", NS, formats,                                                \
-      known_if((gpu).count, as_count((gpu).min_ns)), .is_detail = true)                            \
+      known_if(has_extremes(&(gpu), census), as_count((gpu).min_ns)), .is_detail = true)           \
     X(prefix##gpu_max_ns, title "MAX", NS, formats,                                                \
-      known_if((gpu).count, as_count((gpu).max_ns)), .is_detail = true)                            \
+      known_if(has_extremes(&(gpu), census), as_count((gpu).max_ns)), .is_detail = true)           \
     X(prefix##timed_launches, "TIMED", COUNT, formats, as_count((gpu).count))
 
+/* The error of a sampled time, and how many launches were timed for it. */
+#define GPU_ERROR_COLUMNS(X, prefix, formats, gpu)                                                 \
+    X(prefix##gpu_error_ns, "ERROR", NS, formats, unless_zero(gpu_time_error(&(gpu))))             \
+    X(prefix##gpu_samples, NULL, COUNT, formats,                                                   \
+      known_if(gpu_time_error(&(gpu)), as_count((gpu).samples)))
+
 /* clang-format on */
+
+/* The shortest and longest time are kept only for the whole run. */
+static inline bool has_extremes(const struct gpu_time *gpu, const struct census *census)
+{
+    return gpu->count && !census->options.stretch.to_ns;
+}
+
+static inline struct value idle_time(const struct gpu_time *gpu, const struct census *census)
+{
+    return known_if(census->gpu.idle_ns || census->time.busy_ns != COUNT_UNKNOWN,
+                    as_count(gpu->idle_ns));
+}
 
 /* The GPU time of some launches. It is a lower bound if not all of them were timed. */
 static inline struct value gpu_total(const struct gpu_time *gpu, uint64_t launches)
 {
-    struct value value = known_if(gpu->count, as_count(gpu->total_ns));
+    struct value value = known_if(gpu->count || gpu->total_ns, as_count(gpu->total_ns));
     value.is_lower_bound = gpu->count < launches;
     return value;
 }

@@ -16,18 +16,22 @@ static struct value as_option(const char *text)
 
 DEFINE_VIEW_TEST(is_grouped, census->options.by)
 DEFINE_VIEW_TEST(is_by_range, census->options.by == DIMENSION(RANGE))
+DEFINE_VIEW_TEST(is_stretch, census->options.stretch.to_ns)
 DEFINE_VIEW_TEST(is_by_rank, census->options.by == DIMENSION(RANK))
 
 static bool cupti_ran(const struct census *census)
 {
-    return census->gpu.count || census->missing.unfinished || census->missing.cupti_missing;
+    return (census->gpu.count && !gpu_time_error(&census->gpu) && !census->options.stretch.to_ns) ||
+           census->missing.unfinished || census->missing.cupti_missing;
 }
 
 /* clang-format off */
 
 #define SCOPE_COLUMNS(X)                                                                           \
     X(phase, NULL, WORDS, IN_JSON, as_option(it->options.phase))                                   \
-    X(range, NULL, WORDS, IN_JSON, as_option(it->options.range))
+    X(range, NULL, WORDS, IN_JSON, as_option(it->options.range))                                   \
+    X(from_ns, NULL, NS, IN_JSON, unless_zero(it->options.stretch.from_ns), .when = is_stretch)    \
+    X(to_ns, NULL, NS, IN_JSON, unless_zero(it->options.stretch.to_ns), .when = is_stretch)
 DEFINE_TABLE(scope_table, struct census, SCOPE_COLUMNS);
 
 #define TOTAL(X, key, type, ...)                                                                   \
@@ -60,7 +64,14 @@ DEFINE_TABLE(scope_table, struct census, SCOPE_COLUMNS);
     X(gpu_ns, NULL, NS, IN_JSON, gpu_total(&it->gpu, it->totals.launches),                         \
       .metric = "gpu_seconds", .help = "Time of all kernels on the GPU.")                          \
     GPU_SPREAD_COLUMNS(X, , "", IN_JSON, it->gpu)                                                  \
-    WORK_COLUMNS(X, it->work, true, MERGE_NONE)
+    WORK_COLUMNS(X, it->work, true, MERGE_NONE)                                                    \
+    GPU_ERROR_COLUMNS(X, , IN_JSON, it->gpu)                                                       \
+    X(run_ns, NULL, NS, IN_JSON, FIELD(it->time.run_ns))                                           \
+    X(wall_ns, NULL, NS, IN_JSON, FIELD(it->time.wall_ns))                                         \
+    X(busy_ns, NULL, NS, IN_JSON, FIELD(it->time.busy_ns),                                         \
+      .metric = "gpu_busy_seconds", .help = "Time in which a GPU ran a kernel; a mean over GPUs.") \
+    X(idle_ns, NULL, NS, IN_JSON, FIELD(it->time.idle_ns),                                         \
+      .metric = "gpu_idle_seconds", .help = "The rest of the time since the first launch.")
 DEFINE_TABLE(totals_table, struct census, TOTALS_COLUMNS);
 
 #define PROCESS_COLUMNS(X)                                                                         \
@@ -115,6 +126,8 @@ DEFINE_TABLE(finding_table, struct finding, FINDING_COLUMNS);
     X(findings, NULL, LIST, IN_JSON, STRUCTS(*(const finding_list *)view->context),                \
       .table = &finding_table)                                                                     \
     X(faults, NULL, LIST, IN_JSON, STRUCTS(it->faults), .table = &failed_launch_table)             \
+    X(gpu_time_source, NULL, WORDS, IN_JSON, as_text(gpu_time_source(it)))                         \
+    X(graphs, NULL, LIST, IN_JSON, POINTERS(it->kernels), .table = &graph_table)                   \
     X(started_ns, NULL, NS, IN_LAYOUT, as_number((int64_t)it->started_ns))                         \
     X(launches, NULL, COUNT, IN_LAYOUT, as_count(it->totals.launches))
 DEFINE_TABLE(report_table, struct census, REPORT_COLUMNS,

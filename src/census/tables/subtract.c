@@ -48,8 +48,8 @@ static void keep_new_repeats(struct census *census, const struct census *earlier
 static void drop_what_does_not_subtract(struct census *census)
 {
     if (census->gpu.count)
-        census_note(census, "GPU times are left out: CUPTI delivers them late, so their difference "
-                            "would be that of other launches.");
+        census_note(census,
+                    "GPU times are left out, since they cannot be subtracted. --last has them.");
     if (census->ranks.count)
         census_note(census, "How the ranks differ is left out: a saved report does not hold each "
                             "rank's kernels.");
@@ -61,7 +61,9 @@ static void drop_what_does_not_subtract(struct census *census)
     census->ranks.count = 0;
     census->gpu = (struct gpu_time){0};
     census->missing.cupti_extra = census->missing.cupti_missing = census->missing.unfinished = 0;
-    census->sync_sites.count = 0;
+    census->sync_sites.count = census->idle_sites.count = 0;
+    census->time =
+        (struct wall_time){COUNT_UNKNOWN, COUNT_UNKNOWN, COUNT_UNKNOWN, COUNT_UNKNOWN, 0};
     vector_each(group, &census->groups)
         (*group)->gpu = (struct gpu_time){0};
     vector_each(each, &census->kernels) {

@@ -190,8 +190,8 @@ void cache_add(const struct launch_key *key, struct counter counter, uint32_t ep
     }
     if (!make_room(books) || !list_under_stream(books, key))
         return;
-    *cache_probe(&books->cache, key, epoch) =
-        (struct cache_entry){*key, counter.count, epoch, counter.shared, transient};
+    *cache_probe(&books->cache, key, epoch) = (struct cache_entry){
+        *key, counter.count, epoch, counter.shared, transient, counter.sampled};
     books->used++;
     books->transient += transient;
 }

@@ -16,7 +16,8 @@ struct cache_entry {
     struct launch_key key;
     uint64_t *count;
     uint32_t epoch; /* an entry of another epoch is an empty one */
-    bool shared, transient;
+    uint32_t shared : 1, transient : 1;
+    uint32_t sampled : 30; /* where its samples are in the trace, in cache lines; or 0 */
 } __attribute__((aligned(64)));
 
 /* The table also holds these other kinds of keys. */
@@ -80,7 +81,7 @@ ALWAYS_INLINE const struct cache_entry *cache_find(const struct launch_key *key)
 
 ALWAYS_INLINE struct counter entry_counter(const struct cache_entry *entry)
 {
-    return (struct counter){entry->count, entry->shared};
+    return (struct counter){entry->count, .shared = entry->shared};
 }
 
 /* If `key` is in the table, adds one to its counter and gives that. Otherwise it gives NULL. */
@@ -90,7 +91,7 @@ ALWAYS_INLINE const uint64_t *cache_count(const struct launch_key *key)
     if (unlikely(!entry))
         return NULL;
     uint64_t *count = entry->count;
-    counter_add((struct counter){count, entry->shared}, 1);
+    counter_add((struct counter){count, .shared = entry->shared}, 1);
     return count;
 }
 

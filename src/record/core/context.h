@@ -5,7 +5,7 @@
 
 static inline bool context_is_paused(void)
 {
-    return slow_path_reasons() & SLOW_PAUSED;
+    return slow_path_reasons() & SLOW_PAUSED || this_thread.is_own_call;
 }
 
 /* These need the lock. */

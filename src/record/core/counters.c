@@ -19,7 +19,6 @@ enum {
     CONFIG_CELLS_PER_SITE = OWN_CELLS_PER_SITE + 48,
     FIRST_BLOCK_CELLS = 3, /* with its head, a block fills whole cache lines */
     LARGEST_BLOCK_CELLS = 31,
-    CACHE_LINE = 64,
 };
 
 /* A supply of cells. Only one thread at a time uses it, so its cells need no atomic add. */
@@ -101,7 +100,7 @@ static struct counter pool_counter(struct cell_pool *pool, struct trace_cell key
     key.thread = pool->thread;
     key.count = (uintptr_t)pool;
     struct counter counter = {(uint64_t *)memo_get(MEMO_CELL, &key, sizeof key),
-                              pool == &all.common};
+                              .shared = pool == &all.common};
     if (counter.count)
         return counter;
 
@@ -172,7 +171,8 @@ struct counter counter_in_context(struct trace_cell key)
 struct counter kernel_counter(struct trace_cell key)
 {
     if (!key.subject)
-        return (struct counter){&record_header()->tallies[TRACE_TALLY_LOST_LAUNCHES], true};
+        return (struct counter){&record_header()->tallies[TRACE_TALLY_LOST_LAUNCHES], true, true,
+                                0};
     struct counter counter = counter_in_context(key);
     bool is_cell = counter.count;
     struct trace_kernel *kernel = record_body(key.subject);
@@ -180,7 +180,7 @@ struct counter kernel_counter(struct trace_cell key)
         counter =
             (struct counter){key.outcome == TRACE_RAN_IN_GRAPH ? &kernel->without_cell_in_graphs
                                                                : &kernel->without_cell,
-                             true};
+                             true, true, 0};
     totals_note_use(counter.count, is_cell);
     return counter;
 }

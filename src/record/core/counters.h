@@ -7,6 +7,8 @@
 struct counter {
     uint64_t *count; /* NULL when the trace is full */
     bool shared;     /* other threads add to it too */
+    bool is_not_cell;
+    uint32_t sampled; /* as in struct cache_entry */
 };
 
 ALWAYS_INLINE void counter_add(struct counter counter, uint64_t count)

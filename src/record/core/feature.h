@@ -3,6 +3,8 @@
 
 #include "base/compiler.h"
 
+#include <stdint.h>
+
 /* Any of the functions may be NULL. The core calls them in the order of the rows. */
 struct feature {
     const char *name; /* NULL ends the table */
@@ -14,6 +16,9 @@ struct feature {
     /* Runs in a forked child, to drop what refers to the parent's trace. It must not call malloc
      * or free, whose lock another thread of the parent may have held. */
     void (*after_fork)(void);
+    /* Runs without the lock before the first CUDA call of each second is counted, and now and then
+     * in between. Several threads may run it at once. */
+    void (*on_timer)(uint64_t now_ns);
 };
 
 extern HIDDEN const struct feature features[];

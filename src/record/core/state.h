@@ -15,7 +15,8 @@ enum slow_path_reason {
     SLOW_CALLS = 16,
     SLOW_RANGES = 32,   /* set until we know that no NVTX tool wants our ranges */
     SLOW_BLOCKING = 64, /* CUDA_LAUNCH_BLOCKING: a launch returns the error of its own kernel */
-    SLOW_CAPTURE = 128, /* added once for each open capture */
+    SLOW_LOADING_GATE = 128,
+    SLOW_CAPTURE = 256, /* added once for each open capture */
 };
 
 struct shared_state {
@@ -25,6 +26,7 @@ struct shared_state {
     uint32_t
         generation; /* counts forks: a trace_ref is valid only in the generation that made it */
     struct trace_header *header; /* NULL with no trace */
+    uint64_t timer_ticks;        /* when the features' on_timer is due */
 } __attribute__((aligned(64)));
 
 /* A framework's own code empties the CPU caches and the TLB between two launches, so a hook's time
@@ -58,10 +60,12 @@ struct thread_state {
     trace_ref call;    /* the innermost library call under way */
     uint32_t recorded[FAMILY_COUNT];
     bool in_range[FAMILY_COUNT];
+    struct sampled_cell *sampled_cell; /* of its last launch under --sample */
     struct cell_pool *pool;
     uint64_t launch_start; /* in ticks, for the timeline */
     uint32_t correlation;  /* CUPTI's id for the last launch */
     uint8_t call_depth;
+    bool is_own_call;       /* kprof itself is calling the driver, which may forward to our hooks */
     const void *call_frame; /* the stack frame of `call`; never read, as longjmp may have left it */
 } __attribute__((aligned(64)));
 
@@ -94,6 +98,9 @@ static inline void slow_path_remove(enum slow_path_reason reason)
 {
     __atomic_fetch_and(&shared_state.slow_path, ~(uint32_t)reason, __ATOMIC_SEQ_CST);
 }
+
+/* Returns once no other thread is loading the gate kernel of --sample, or after two seconds. */
+void slow_path_wait_for_gate(void);
 
 static inline uint32_t fork_generation(void)
 {

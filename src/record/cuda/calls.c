@@ -6,8 +6,8 @@
 #include "record/core/context.h"
 #include "record/core/define.h"
 #include "record/core/process.h"
+#include "record/core/timer.h"
 #include "record/ranges/annotate.h"
-#include "record/timing/ticks.h"
 #include "record/timing/timeline.h"
 
 __attribute__((noinline)) static struct counter
@@ -88,7 +88,7 @@ void record_call_enter(struct call_frame *frame, const struct library_function *
         return;
     }
     frame->path = CALL_FAST;
-    open_frame(frame, function, (struct counter){entry->count, false}, 1);
+    open_frame(frame, function, (struct counter){.count = entry->count}, 1);
     frame->start = ticks_now();
 }
 
@@ -114,9 +114,9 @@ __attribute__((noinline)) static void count_failure(const struct call_frame *fra
 ALWAYS_INLINE void add_time(const struct call_frame *frame, bool is_shared, uint64_t end)
 {
     struct trace_amounts *amounts = (struct trace_amounts *)((struct trace_cell *)frame->count + 1);
-    counter_add((struct counter){&amounts->ticks, is_shared},
+    counter_add((struct counter){&amounts->ticks, .shared = is_shared},
                 end > frame->start ? end - frame->start : 0);
-    ticks_keep_rate(end);
+    timer_check(end);
 }
 
 __attribute__((noinline)) static void leave_slowly(const struct call_frame *frame, uint64_t end,

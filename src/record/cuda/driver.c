@@ -9,6 +9,7 @@ void driver_bind(const struct object *library)
 {
 #define X(field, symbol, parameters) STORE(driver.field, symbols_find_in(library, symbol, NULL));
     DRIVER_QUERIES(X)
+    DRIVER_SAMPLING_CALLS(X)
 #undef X
 }
 

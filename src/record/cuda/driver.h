@@ -1,4 +1,4 @@
-/* Lists the driver functions that we call. Any of them may be missing, and none does GPU work. */
+/* Lists the driver functions that we call. Any of them may be missing. */
 #pragma once
 
 #include "base/compiler.h"
@@ -46,10 +46,26 @@
       (CUgraphNode, CUgraphNode *, CUgraphEdgeData *, size_t *))                                 \
     X(node_inputs_v1, "cuGraphNodeGetDependencies", (CUgraphNode, CUgraphNode *, size_t *))
 
+/* Only --sample calls these. The ones above do no GPU work. */
+#define DRIVER_SAMPLING_CALLS(X)                                                                   \
+    X(context_id, "cuCtxGetId", (CUcontext, unsigned long long *))                                 \
+    X(exchange_capture_mode, "cuThreadExchangeStreamCaptureMode", (CUstreamCaptureMode *))         \
+    X(load_module, "cuModuleLoadData", (CUmodule *, const void *))                                 \
+    X(get_function, "cuModuleGetFunction", (CUfunction *, CUmodule, const char *))                 \
+    X(launch, "cuLaunchKernel",                                                                    \
+      (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, \
+       void **, void **))                                                                          \
+    X(create_event, "cuEventCreate", (CUevent *, unsigned))                                        \
+    X(record_event, "cuEventRecord", (CUevent, CUstream))                                          \
+    X(record_context_event, "cuCtxRecordEvent", (CUcontext, CUevent))                              \
+    X(query_event, "cuEventQuery", (CUevent))                                                      \
+    X(elapsed_time, "cuEventElapsedTime", (float *, CUevent, CUevent))
+
 struct driver {
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a parameter list */
 #define X(field, symbol, parameters) CUresult(*field) parameters;
     DRIVER_QUERIES(X)
+    DRIVER_SAMPLING_CALLS(X)
 #undef X
 };
 

@@ -11,7 +11,9 @@
 #include "record/cuda/kernels.h"
 #include "record/cuda/resources.h"
 #include "record/stacks/stack.h"
+#include "record/timing/gpu_queue.h"
 #include "record/timing/gpu_time.h"
+#include "record/timing/history.h"
 #include "record/timing/timeline.h"
 
 #include <stdio.h>
@@ -54,7 +56,8 @@ __attribute__((noinline)) static bool open_range(const void *handle, CUstream st
     return flags & LAUNCH_GRAPH ? open_graph_range(handle) : open_kernel_range(handle, flags);
 }
 
-bool launch_prepare(const void *handle, CUstream stream, unsigned flags)
+/* Returns true if it opened an NVTX range. */
+static bool prepare_range(const void *handle, CUstream stream, unsigned flags)
 {
     process_record(); /* This starts the features, which may need to time this very launch. */
     if (annotate_has_tool())
@@ -165,14 +168,32 @@ static const uint64_t *count_and_cache(const struct launch *launch, const struct
         if (!(launch->flags & LAUNCH_AT_RUNTIME))
             resources_record(cell.subject, launch->handle, stream.device);
     }
+    history_note_launch();
+    struct sampled_cell *sampled = sampled_cell_for(counter, launch->stream, stream.device);
+    counter.sampled = sampled ? record_offset_of(sampled) / CACHE_LINE : 0;
     record_unlock();
 
+    if (sampled)
+        sampling_count(sampled);
     if (counter.count) {
         counter_add(counter, 1);
         if (!budget_take_denial())
             cache_add(key, counter, epoch, !cell.config || counter.shared);
     }
     return counter.count;
+}
+
+/* Gives the counter, or NULL if the key is not in the cache. */
+ALWAYS_INLINE const uint64_t *count_cached(const struct launch_key *key)
+{
+    const struct cache_entry *entry = cache_find(key);
+    if (!entry)
+        return NULL;
+    uint64_t *count = entry->count;
+    counter_add(entry_counter(entry), 1);
+    if (entry->sampled)
+        sampling_count(sampled_cell_of(entry));
+    return count;
 }
 
 ALWAYS_INLINE void add_times(const struct launch *launch, const uint64_t *count, uint64_t end)
@@ -186,12 +207,14 @@ ALWAYS_INLINE void add_times(const struct launch *launch, const uint64_t *count,
 static void count_with_context(const struct launch *launch, uint64_t end)
 {
     KEEP_CALLER_STATE();
-    trace_ref context = stack_context(process_setting(SETTING_STACKS));
+    trace_ref context = launch->flags & LAUNCH_HAS_CONTEXT
+                            ? launch->context
+                            : stack_context(process_setting(SETTING_STACKS));
     struct launch_key key = launch_key_of(launch, context);
     if (stream_is_capturing(launch->stream)) {
         count_capture(launch, context);
     } else if (!context_is_paused()) {
-        const uint64_t *count = cache_count(&key);
+        const uint64_t *count = count_cached(&key);
         add_times(launch, count ? count : count_and_cache(launch, &key, context), end);
     }
 }
@@ -200,6 +223,10 @@ __attribute__((noinline)) static void count_uncached(const struct launch *launch
                                                      uint32_t reasons, uint64_t end)
 {
     bool paused = reasons & SLOW_PAUSED;
+    if (this_thread.is_own_call)
+        return;
+    if (paused && sampling_is_on())
+        gpu_queues_interrupt();
     if (paused && result == 0 && gpu_time_is_on())
         gpu_time_ignore(launch->flags & LAUNCH_GRAPH);
     bool has_faulted =
@@ -222,10 +249,51 @@ void launch_count(const struct launch *launch, int result)
         trace_ref context = LOAD(this_thread.context);
         struct launch_key key =
             launch_key_of(launch, this_thread.call ? stack_context(0) : context);
-        count = cache_count(&key);
+        count = count_cached(&key);
     }
     if (count)
         add_times(launch, count, end);
     else
         count_uncached(launch, result, reasons, end);
+}
+
+__attribute__((noinline)) static struct timing *begin_sample(struct launch *launch)
+{
+    if (launch->flags & (LAUNCH_AT_RUNTIME | LAUNCH_MULTI_DEVICE) || context_is_paused() ||
+        slow_path_reasons() >= SLOW_CAPTURE || !process_record())
+        return NULL;
+    KEEP_CALLER_STATE();
+    launch->context = stack_context(process_setting(SETTING_STACKS));
+    launch->flags |= LAUNCH_HAS_CONTEXT;
+    struct launch_key key = launch_key_of(launch, launch->context);
+    return sample_begin(launch->handle, launch->stream, cache_find(&key));
+}
+
+struct launch_call launch_begin(struct launch *launch)
+{
+    struct launch_call call = {.in_range =
+                                   slow_path_reasons() & SLOW_RANGES &&
+                                   prepare_range(launch->handle, launch->stream, launch->flags)};
+    timer_check(ticks_now());
+    if (unlikely(slow_path_reasons() & SLOW_LOADING_GATE))
+        slow_path_wait_for_gate();
+    if (sampling_is_on())
+        call.timing = begin_sample(launch);
+    if (slow_path_reasons() & SLOW_TIMELINE)
+        this_thread.launch_start = ticks_now();
+    call.calls_before = calls_recorded(FAMILY_LAUNCH);
+    return call;
+}
+
+int launch_end(struct launch_call call, const struct launch *launch, int result)
+{
+    if (unlikely(call.timing))
+        sample_launched(call.timing, launch->stream);
+    if (unlikely(call.in_range))
+        annotate_close(FAMILY_LAUNCH);
+    if (call_is_innermost(FAMILY_LAUNCH, call.calls_before))
+        launch_count(launch, result);
+    if (unlikely(call.timing))
+        sample_end(call.timing);
+    return result;
 }

@@ -1,14 +1,17 @@
-/* Counts one launch of a kernel or graph. The fast path is inline, with no call, lock or clock. */
+/* Counts one launch of a kernel or graph. The fast path is inline, with no call or lock. */
 #pragma once
 
 #include "record/core/cache.h"
-#include "record/core/clock.h"
+#include "record/core/timer.h"
 #include "record/cuda/streams.h"
 #include "record/ranges/annotate.h"
+#include "record/timing/sampling.h"
 
 enum launch_flag {
     LAUNCH_GRAPH = 1 << 0,
     LAUNCH_AT_RUNTIME = 1 << 1, /* seen by a runtime hook, not a driver hook */
+    LAUNCH_MULTI_DEVICE = 1 << 2,
+    LAUNCH_HAS_CONTEXT = 1 << 3,
 };
 
 struct launch {
@@ -16,10 +19,9 @@ struct launch {
     CUstream stream;
     struct trace_launch_config config;
     unsigned flags;
+    trace_ref context; /* with LAUNCH_HAS_CONTEXT, so that its stack is taken only once */
 };
 
-/* Runs before a launch while SLOW_RANGES is set. Returns true if it opened an NVTX range. */
-bool launch_prepare(const void *handle, CUstream stream, unsigned flags);
 /* Call this after cuInit, where the driver reads CUDA_LAUNCH_BLOCKING. */
 void launch_check_blocking(void);
 void launch_count(const struct launch *launch, int result);
@@ -34,26 +36,31 @@ ALWAYS_INLINE struct launch_key launch_key_of(const struct launch *launch, trace
     return key;
 }
 
-/* Whether the launch only needs one added to `*count`, or in a runtime hook nothing at all. The
+struct fast_launch {
+    uint64_t *count;
+    struct sampled_cell *sampled;
+};
+
+/* Whether the launch only needs one added to its counter, or in a runtime hook nothing at all. The
  * counter is prefetched before the real call, so that the CPU loads it while the driver works. */
-ALWAYS_INLINE bool launch_is_fast(struct launch launch, uint64_t **count)
+ALWAYS_INLINE bool launch_is_fast(struct launch launch, struct fast_launch *fast)
 {
     if (launch.flags & LAUNCH_AT_RUNTIME)
         return !(slow_path_reasons() & (SLOW_RANGES | SLOW_TIMELINE));
-    if (unlikely(slow_path_reasons()))
+    if (unlikely(slow_path_reasons()) || timer_is_due(ticks_now()))
         return false;
     struct launch_key key = launch_key_of(&launch, LOAD(this_thread.context));
     const struct cache_entry *entry = cache_find(&key);
     if (unlikely(!entry || entry->shared))
         return false;
-    *count = entry->count;
-    __builtin_prefetch(*count, 1);
-    return true;
+    *fast = (struct fast_launch){entry->count, sampled_cell_of(entry)};
+    __builtin_prefetch(fast->count, 1);
+    return likely(!fast->sampled) || !LOAD(fast->sampled->is_due);
 }
 
 /* Counts the launch. A runtime hook does so only in the rare case that no driver hook saw it. */
-ALWAYS_INLINE int launch_end_fast(uint64_t *count, uint32_t calls_before, struct launch launch,
-                                  int result)
+ALWAYS_INLINE int launch_end_fast(struct fast_launch fast, uint32_t calls_before,
+                                  struct launch launch, int result)
 {
     if (launch.flags & LAUNCH_AT_RUNTIME) {
         if (unlikely(call_is_innermost(FAMILY_LAUNCH, calls_before))) {
@@ -61,10 +68,13 @@ ALWAYS_INLINE int launch_end_fast(uint64_t *count, uint32_t calls_before, struct
             launch_count(&copy, result);
         }
     } else if (likely(call_is_innermost(FAMILY_LAUNCH, calls_before))) {
-        if (likely(result == 0))
-            counter_add((struct counter){count, false}, 1);
-        else
+        if (unlikely(result != 0)) {
             launch_count(&(struct launch){launch.handle, .flags = launch.flags}, result);
+            return result;
+        }
+        counter_add((struct counter){.count = fast.count}, 1);
+        if (unlikely(fast.sampled))
+            sampling_count(fast.sampled);
     }
     return result;
 }
@@ -72,22 +82,9 @@ ALWAYS_INLINE int launch_end_fast(uint64_t *count, uint32_t calls_before, struct
 struct launch_call {
     uint32_t calls_before;
     bool in_range;
+    struct timing *timing; /* if it is a sample */
 };
 
-ALWAYS_INLINE struct launch_call launch_begin(struct launch launch)
-{
-    bool in_range = slow_path_reasons() & SLOW_RANGES &&
-                    launch_prepare(launch.handle, launch.stream, launch.flags);
-    if (slow_path_reasons() & SLOW_TIMELINE)
-        this_thread.launch_start = ticks_now();
-    return (struct launch_call){calls_recorded(FAMILY_LAUNCH), in_range};
-}
-
-ALWAYS_INLINE int launch_end(struct launch_call call, struct launch launch, int result)
-{
-    if (unlikely(call.in_range))
-        annotate_close(FAMILY_LAUNCH);
-    if (call_is_innermost(FAMILY_LAUNCH, call.calls_before))
-        launch_count(&launch, result);
-    return result;
-}
+/* The slow path calls these before and after the real call. */
+struct launch_call launch_begin(struct launch *launch);
+int launch_end(struct launch_call call, const struct launch *launch, int result);

@@ -6,23 +6,28 @@
 #include "record/core/context.h"
 #include "record/core/lock.h"
 #include "record/core/process.h"
+#include "record/core/timer.h"
 #include "record/cuda/driver.h"
 #include "record/cuda/streams.h"
 #include "record/stacks/stack.h"
-#include "record/timing/ticks.h"
+#include "record/timing/sampling.h"
 #include "record/timing/timeline.h"
+
+ALWAYS_INLINE bool is_sync(enum trace_operation_kind kind)
+{
+    return kind == TRACE_SYNC_STREAM || kind == TRACE_SYNC_EVENT || kind == TRACE_SYNC_DEVICE;
+}
 
 /* Whether the thread launched anything since its last such call. This separates the syncs of a
  * training loop from those of a program that copies its weights one by one. */
 ALWAYS_INLINE bool follows_launches(enum trace_operation_kind kind)
 {
     static THREAD_LOCAL uint32_t launches_at_last[2];
-    bool is_sync =
-        kind == TRACE_SYNC_STREAM || kind == TRACE_SYNC_EVENT || kind == TRACE_SYNC_DEVICE;
     uint32_t launches = calls_recorded(FAMILY_LAUNCH);
-    if ((!is_sync && kind != TRACE_MEMCPY_TO_HOST) || launches_at_last[is_sync] == launches)
+    if ((!is_sync(kind) && kind != TRACE_MEMCPY_TO_HOST) ||
+        launches_at_last[is_sync(kind)] == launches)
         return false;
-    launches_at_last[is_sync] = launches;
+    launches_at_last[is_sync(kind)] = launches;
     return true;
 }
 
@@ -31,12 +36,12 @@ ALWAYS_INLINE void add(struct counter counter, enum trace_operation_kind kind, u
 {
     struct trace_amounts *amounts =
         (struct trace_amounts *)((struct trace_cell *)counter.count + 1);
-    counter_add((struct counter){&amounts->bytes, counter.shared}, bytes);
-    counter_add((struct counter){&amounts->ticks, counter.shared}, end > start ? end - start : 0);
+    counter_add((struct counter){&amounts->bytes, .shared = counter.shared}, bytes);
+    counter_add((struct counter){&amounts->ticks, .shared = counter.shared},
+                end > start ? end - start : 0);
     if (follows_launches(kind))
-        counter_add((struct counter){&amounts->after_launches, counter.shared}, 1);
+        counter_add((struct counter){&amounts->after_launches, .shared = counter.shared}, 1);
     counter_add(counter, 1);
-    ticks_keep_rate(end);
 }
 
 static struct counter counter_of(enum trace_operation_kind kind, trace_ref context)
@@ -68,6 +73,7 @@ __attribute__((noinline)) static void record_slowly(enum trace_operation_kind ki
 HOT_CODE void record_operation(enum trace_operation_kind kind, uint64_t bytes, CUstream stream,
                                uint64_t start, uint64_t end)
 {
+    timer_check(end);
     struct launch_key key = key_for(KEY_OPERATION, kind, 0, LOAD(this_thread.context));
     const struct cache_entry *entry =
         slow_path_reasons() & ~(SLOW_GPU_TIME | SLOW_RANGES) ? NULL : cache_find(&key);
@@ -75,6 +81,8 @@ HOT_CODE void record_operation(enum trace_operation_kind kind, uint64_t bytes, C
         add(entry_counter(entry), kind, bytes, start, end);
     else
         record_slowly(kind, bytes, stream, start, end);
+    if (unlikely(this_thread.sampled_cell) && (is_sync(kind) || kind == TRACE_MEMCPY_TO_HOST))
+        sampling_after_wait(kind, bytes, stream, start, end);
 }
 
 /* Gives 1 for device memory, 0 for host memory, and -1 when the driver does not say. */

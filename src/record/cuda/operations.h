@@ -22,7 +22,7 @@ ALWAYS_INLINE bool operation_end(struct operation_call call, int result)
     return call_is_innermost(FAMILY_OPERATION, call.calls_before) && result == CUDA_SUCCESS;
 }
 
-/* `stream` is NULL for a call that cannot be captured in a graph. */
+/* `stream` is NULL for a call that has none. */
 void record_operation(enum trace_operation_kind kind, uint64_t bytes, CUstream stream,
                       uint64_t start, uint64_t end);
 

@@ -94,6 +94,7 @@ bool stream_is_capturing(CUstream stream)
 void record_capture_opening(void)
 {
     __atomic_fetch_add(&shared_state.slow_path, SLOW_CAPTURE, __ATOMIC_SEQ_CST);
+    slow_path_wait_for_gate();
 }
 
 void record_capture_closed(void)

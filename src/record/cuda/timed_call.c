@@ -5,6 +5,7 @@
 #include "record/core/context.h"
 #include "record/core/define.h"
 #include "record/core/process.h"
+#include "record/core/timer.h"
 #include "record/ranges/annotate.h"
 #include "record/stacks/stack.h"
 
@@ -25,6 +26,7 @@ bool timed_call_end(struct timed_call *call, int result)
     call->event.paused = context_is_paused();
     if (call->in_range)
         annotate_close(call->family);
+    timer_check(ticks_now());
     return call_is_innermost(call->family, call->calls_before) && process_record();
 }
 

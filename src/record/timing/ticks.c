@@ -4,8 +4,8 @@
 #include "record/core/define.h"
 #include "record/core/process.h"
 
-HOT_DATA uint64_t ticks_next_measurement = UINT64_MAX;
 static struct trace_clock *record;
+static double ns_per_tick = 1;
 
 void ticks_start(void)
 {
@@ -18,7 +18,6 @@ void ticks_start(void)
 void ticks_after_fork(void)
 {
     record = NULL;
-    ticks_next_measurement = UINT64_MAX;
 }
 
 void ticks_measure_rate(void)
@@ -31,5 +30,34 @@ void ticks_measure_rate(void)
     double rate =
         (double)(now.monotonic_ns - start.monotonic_ns) / (double)(now.ticks - start.ticks);
     __atomic_store(&clock->ns_per_tick, &rate, __ATOMIC_RELAXED);
-    STORE(ticks_next_measurement, 2 * now.ticks - start.ticks);
+    __atomic_store(&ns_per_tick, &rate, __ATOMIC_RELAXED);
+}
+
+void ticks_on_timer(UNUSED uint64_t now_ns)
+{
+    ticks_measure_rate();
+}
+
+static double rate_now(void)
+{
+    double rate;
+    __atomic_load(&ns_per_tick, &rate, __ATOMIC_RELAXED);
+    return rate > 0 ? rate : 1;
+}
+
+uint64_t ticks_to_ns(uint64_t ticks)
+{
+    return (uint64_t)((double)ticks * rate_now());
+}
+
+uint64_t ticks_of_ns(uint64_t ns)
+{
+    return (uint64_t)((double)ns / rate_now());
+}
+
+uint64_t ticks_to_wall_ns(uint64_t ticks)
+{
+    uint64_t now = ticks_now();
+    uint64_t wall_ns = clock_ns(CLOCK_REALTIME);
+    return ticks > now ? wall_ns + ticks_to_ns(ticks - now) : wall_ns - ticks_to_ns(now - ticks);
 }

@@ -3,16 +3,13 @@
 
 #include "record/core/clock.h"
 
-extern HIDDEN uint64_t ticks_next_measurement;
-
 void ticks_start(void);
 void ticks_after_fork(void);
 /* This is safe in a signal handler. */
 void ticks_measure_rate(void);
+void ticks_on_timer(uint64_t now_ns);
 
-/* Measures again each time the process's age has doubled, so the rate is good after a kill too. */
-ALWAYS_INLINE void ticks_keep_rate(uint64_t now)
-{
-    if (unlikely(now > LOAD(ticks_next_measurement)))
-        ticks_measure_rate();
-}
+/* These need an open trace. */
+uint64_t ticks_to_ns(uint64_t ticks);
+uint64_t ticks_of_ns(uint64_t ns);
+uint64_t ticks_to_wall_ns(uint64_t ticks);

@@ -209,7 +209,6 @@ struct trace_tick_event *timeline_add(const uint64_t *count, uint64_t start, uin
     /* A long event's rounded duration could overlap the next event, so we store its exact end. */
     if (unlikely((int64_t)(end - start) > EXACT_TICKS) && event)
         put(TRACE_EXACT_END, (uint32_t)end, end >> 32);
-    ticks_keep_rate(end);
     return event;
 }
 
@@ -219,7 +218,6 @@ struct timeline_span timeline_open(const uint64_t *count)
     struct trace_tick_event *event = add(count, start, TRACE_STILL_OPEN);
     if (event)
         put(TRACE_EXACT_END, (uint32_t)start, start >> 32);
-    ticks_keep_rate(start);
     return (struct timeline_span){event, start};
 }
 
@@ -256,7 +254,6 @@ void timeline_close(struct timeline_span span)
         if (!is_own)
             record_unlock();
     }
-    ticks_keep_rate(end);
 }
 
 void timeline_keep_orphan(struct digest id, struct timeline_span span)

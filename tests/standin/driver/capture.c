@@ -14,6 +14,8 @@ struct capture {
 
 struct CUevent_st {
     struct handle handle;
+    CUcontext context;
+    uint64_t at_ns;
     uint64_t capture_id; /* 0 unless it was last recorded in a capture */
     struct list tail;
 };
@@ -271,6 +273,7 @@ API cuEventCreate(CUevent *event, unsigned flags)
     ENTER();
     TRY(context_check());
     *event = handle_new(EVENT, sizeof **event);
+    (*event)->context = current_context;
     return CUDA_SUCCESS;
 }
 
@@ -289,12 +292,61 @@ API cuEventRecord(CUevent event, CUstream stream)
     CUcontext context;
     TRY(stream_resolve(&stream, &context));
     REQUIRE(handle_is(event, EVENT), CUDA_ERROR_INVALID_HANDLE);
+    REQUIRE(event->context == context, CUDA_ERROR_INVALID_HANDLE);
     tally_call(__func__);
+    event->at_ns = stream->capture ? 0 : queue_event(stream);
     event->capture_id = stream->capture ? stream->capture->id : 0;
     list_clear(&event->tail);
     list_merge(&event->tail, &stream->tail);
     return CUDA_SUCCESS;
 }
+
+static THREAD_LOCAL CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+
+API cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
+{
+    CUstreamCaptureMode before = thread_mode;
+    thread_mode = *mode;
+    *mode = before;
+    return CUDA_SUCCESS;
+}
+
+static CUresult spoil_captures(void)
+{
+    for (size_t i = 0; i < captures.count; i++)
+        capture_refuse(((struct capture *)captures.items[i])->streams.items[0]);
+    return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+}
+
+API cuEventQuery(CUevent event)
+{
+    ENTER();
+    REQUIRE(handle_is(event, EVENT), CUDA_ERROR_INVALID_HANDLE);
+    if (captures.count && thread_mode != CU_STREAM_CAPTURE_MODE_RELAXED)
+        return spoil_captures();
+    return event->at_ns <= queue_now_ns() ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
+
+API cuEventElapsedTime(float *ms, CUevent start, CUevent end)
+{
+    TRY(cuEventQuery(start));
+    TRY(cuEventQuery(end));
+    REQUIRE(start->at_ns && end->at_ns, CUDA_ERROR_INVALID_HANDLE);
+    *ms = (float)((double)(int64_t)(end->at_ns - start->at_ns) / 1e6);
+    return CUDA_SUCCESS;
+}
+
+#if DRIVER_VERSION >= 12050
+API cuCtxRecordEvent(CUcontext context, CUevent event)
+{
+    ENTER();
+    REQUIRE(handle_is(event, EVENT) && event->context == context, CUDA_ERROR_INVALID_HANDLE);
+    if (captures.count)
+        return spoil_captures();
+    event->at_ns = queue_end_ns(NULL) ? queue_end_ns(NULL) : 1;
+    return CUDA_SUCCESS;
+}
+#endif
 
 API cuEventSynchronize(CUevent event)
 {

@@ -177,6 +177,8 @@ API cuCtxSynchronize(void)
     TRY(driver_state);
     tally_call(__func__);
     TRY(context_check());
+    if (has_queue)
+        queue_wait_until(queue_end_ns(NULL));
     return device_wait();
 }
 

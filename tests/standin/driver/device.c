@@ -40,6 +40,7 @@ static void start(void)
     const char *busy = getenv("STANDIN_WAIT_US");
     busy_us = busy ? strtol(busy, NULL, 10) : 0;
     tally_open();
+    has_queue = getenv("STANDIN_QUEUE");
     atexit(shut_down);
     pthread_atfork(NULL, NULL, after_fork);
     driver_state = CUDA_SUCCESS;

@@ -117,6 +117,7 @@ void list_clear(struct list *list);
 /* tally.c */
 
 void tally_open(void);
+bool tally_is_kept(void);
 /* A new counter in the tally, or null when none is kept. */
 uint64_t *tally_counter(const char *name);
 /* Counts a call that a profiler must never make on its own. */
@@ -156,6 +157,7 @@ struct CUstream_st {
     CUcontext context; /* null in the two default streams, which follow the current context */
     unsigned long long id;
     bool blocking;
+    uint64_t end_ns;
     struct capture *capture;
     struct list tail; /* the nodes that the next captured one will depend on */
 };
@@ -173,6 +175,18 @@ static inline CUstream per_thread(CUstream stream)
 {
     return stream ? stream : CU_STREAM_PER_THREAD;
 }
+
+/* queue.c */
+
+extern bool has_queue;
+
+uint64_t queue_now_ns(void);
+void queue_kernel(const CUDA_KERNEL_NODE_PARAMS_v2 *params, CUstream stream);
+/* Returns when the stream will reach the event. */
+uint64_t queue_event(CUstream stream);
+/* Null stands for all streams. */
+uint64_t queue_end_ns(CUstream stream);
+void queue_wait_until(uint64_t ns);
 
 /* capture.c */
 

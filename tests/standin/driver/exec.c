@@ -64,6 +64,8 @@ static void execute(CUgraph graph, CUstream stream, CUcontext context)
         CUgraphNode node = graph->nodes.items[i];
         if (!node->disabled)
             tally_add(node->executions);
+        if (has_queue && !node->disabled && node->type == CU_GRAPH_NODE_TYPE_KERNEL)
+            queue_kernel(&node->kernel, stream);
         if (observer && !node->disabled && node->type == CU_GRAPH_NODE_TYPE_KERNEL)
             observe_kernel(&node->kernel, stream, context);
         for (unsigned run = 0; run < node->body_runs; run++)
@@ -78,7 +80,8 @@ static CUresult replay(CUgraphExec exec, CUstream stream)
     REQUIRE(handle_is(exec, EXEC), CUDA_ERROR_INVALID_VALUE);
     if (__atomic_load_n(&open_captures, __ATOMIC_RELAXED))
         TRY(stream->capture ? capture_refuse(stream) : capture_check_implicit(stream));
-    execute(exec->graph, stream, context);
+    if (tally_is_kept() || observer || has_queue)
+        execute(exec->graph, stream, context);
     return CUDA_SUCCESS;
 }
 

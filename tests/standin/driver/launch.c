@@ -42,6 +42,8 @@ static inline CUresult launch(CUfunction function, unsigned gx, unsigned gy, uns
     if (function->library)
         kernel_load(function, context->device);
     tally_add(function->executions);
+    if (has_queue)
+        queue_kernel(&params, stream);
     if (observer)
         observe_kernel(&params, stream, context);
     /* A kernel with this grid faults. Only a blocking launch returns its own kernel's error. */

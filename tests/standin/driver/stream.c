@@ -1,4 +1,5 @@
-/* Implements the stream functions. Work runs at its launch, so a stream has no queue. */
+/* Implements the stream functions. Work runs at its launch; only queue.c makes it seem to take
+ * time. */
 #include "driver.h"
 
 struct CUstream_st legacy_stream = {.id = 1};
@@ -118,6 +119,8 @@ API cuStreamSynchronize(CUstream stream)
     TRY(stream_resolve(&stream, &context));
     tally_call(__func__);
     TRY(stream->capture ? capture_refuse(stream) : capture_check_implicit(stream));
+    if (has_queue)
+        queue_wait_until(queue_end_ns(stream));
     return device_wait();
 }
 

@@ -40,6 +40,11 @@ void tally_open(void)
     close(file);
 }
 
+bool tally_is_kept(void)
+{
+    return tally;
+}
+
 uint64_t *tally_counter(const char *name)
 {
     if (!tally)

@@ -72,7 +72,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     struct request *request = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = &request->query;
+        state->child_inputs[0] = state->child_inputs[1] = &request->query;
         return 0;
     case OPTION_TO:
         request->format = &formats[choice_of("--to", format_names + 1, argument)];
@@ -119,7 +119,8 @@ int command_export(int argc, char **argv)
          .doc = "The label `run` of every metric (default: NAME for a file NAME.prom)"},
         {0}};
 #undef X
-    static const struct argp_child children[] = {{.argp = &query_reading_options}, {0}};
+    static const struct argp_child children[] = {
+        {.argp = &query_reading_options}, {.argp = &query_last_option}, {0}};
     static const struct argp parser = {options, parse_option, "[RUN...]",
                                        "Writes a run as a web page, or in another tool's format.",
                                        .children = children};

@@ -1,6 +1,7 @@
 /* Prints the report of a census, in any format. */
 #include "commands/report/print.h"
 
+#include "base/clock.h"
 #include "census/findings/findings.h"
 #include "census/tables/group_tables.h"
 #include "census/tables/host_tables.h"
@@ -8,6 +9,29 @@
 #include "commands/report/ranks.h"
 #include "formats/json.h"
 #include "formats/print.h"
+
+static void print_wall_time(const struct census *census, enum format format, FILE *out)
+{
+    const struct wall_time *time = &census->time;
+    struct stretch stretch = census->options.stretch;
+    char *line = NULL;
+    if (stretch.to_ns) {
+        time_t seconds = (time_t)(stretch.from_ns / SECOND_NS);
+        char from[64] = "";
+        struct tm parts;
+        if (localtime_r(&seconds, &parts))
+            strftime(from, sizeof from, "%F %T", &parts);
+        line = text_format("The %s from %s", DURATION_TEXT(stretch.to_ns - stretch.from_ns), from);
+    }
+    if (time->busy_ns != COUNT_UNKNOWN)
+        text_append(&line, ": ", "%s of wall time%s, %s busy %s%s and idle for %s",
+                    DURATION_TEXT(time->wall_ns), stretch.to_ns ? "" : " since the first launch",
+                    time->gpus > 1 ? COUNTED(time->gpus, "GPU", "GPUs") : "GPU",
+                    SHARE_TEXT(fraction_of(time->busy_ns, time->wall_ns)),
+                    time->gpus > 1 ? " on average" : "", DURATION_TEXT(time->idle_ns));
+    if (line)
+        print_and_free(out, format, line);
+}
 
 static void print_launch_totals(const struct census *census, enum format format, FILE *out)
 {
@@ -24,6 +48,9 @@ static void print_launch_totals(const struct census *census, enum format format,
     if (census->gpu.count)
         text_append(&line, census->gpu.count < totals->launches ? ", over " : ", ",
                     "%s of GPU time", DURATION_TEXT(census->gpu.total_ns));
+    if (gpu_time_error(&census->gpu))
+        text_append(&line, " ", "(+/- %s, from %s)", DURATION_TEXT(gpu_time_error(&census->gpu)),
+                    COUNTED(census->gpu.samples, "sample", "samples"));
     print_and_free(out, format, line);
 
     char *apart = NULL;
@@ -65,6 +92,13 @@ void print_code_totals(const struct totals *totals, enum format format, FILE *ou
     print_and_free(out, format, line);
 }
 
+void print_run_totals(const struct census *census, enum format format, FILE *out)
+{
+    print_wall_time(census, format, out);
+    print_launch_totals(census, format, out);
+    print_code_totals(&census->totals, format, out);
+}
+
 static void print_findings(const struct census *census, enum format format, FILE *out)
 {
     finding_list findings = findings_of(census);
@@ -90,12 +124,10 @@ void print_report(const struct census *census, const struct query *query, FILE *
     /* CSV is the main table alone. */
     struct view view = query_view(query, census);
     bool is_whole = is_for_people(&view);
-    if (is_whole) {
-        print_launch_totals(census, format, out);
-        print_code_totals(&census->totals, format, out);
-    } else if (!census->totals.launches || census->totals.failed_launches) {
+    if (is_whole)
+        print_run_totals(census, format, out);
+    else if (!census->totals.launches || census->totals.failed_launches)
         print_launch_totals(census, format, stderr);
-    }
     if (census->options.by)
         print_table(&group_table, POINTERS(census->groups), &view, out);
     else

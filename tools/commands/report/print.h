@@ -7,4 +7,5 @@
 
 void print_report(const struct census *census, const struct query *query, FILE *out);
 /* Prints the line that adds up compiles, links and loads. */
+void print_run_totals(const struct census *census, enum format format, FILE *out);
 void print_code_totals(const struct totals *totals, enum format format, FILE *out);

@@ -7,7 +7,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     (void)argument;
     if (key != ARGP_KEY_INIT)
         return ARGP_ERR_UNKNOWN;
-    state->child_inputs[0] = state->child_inputs[1] = state->child_inputs[2] = state->input;
+    for (size_t i = 0; i < 4; i++)
+        state->child_inputs[i] = state->input;
     return 0;
 }
 
@@ -16,6 +17,7 @@ int command_report(int argc, char **argv)
     static const struct argp_child children[] = {{.argp = &query_output_options},
                                                  {.argp = &query_grouping_options},
                                                  {.argp = &query_since_option},
+                                                 {.argp = &query_last_option},
                                                  {0}};
     static const struct argp parser = {
         .parser = parse_option,

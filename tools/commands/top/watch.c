@@ -10,7 +10,6 @@
 #include <sys/stat.h>
 
 enum {
-    SECOND_NS = 1000000000,
     MANY_TRACES = 64,   /* past which the same load in each would fill memory */
     HEADER_SECONDS = 2, /* a trace is created before its header is written */
     REST_FACTOR = 9     /* so reading takes at most a tenth of a core */

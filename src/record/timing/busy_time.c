@@ -1,0 +1,20 @@
+/* Records how long each GPU is busy, and which launches end its idle gaps. */
+#include "record/timing/busy_time.h"
+
+#include "record/core/define.h"
+
+/* define() finds a record by the content that it first had, so the sums may change later. */
+struct trace_device_time *device_time_of(int32_t device)
+{
+    struct trace_device_time fresh = {.device = device};
+    trace_ref ref = define(TRACE_DEVICE_TIME, &fresh, sizeof fresh);
+    return ref ? record_body(ref) : NULL;
+}
+
+struct trace_timed_place *timed_place_of(trace_ref cell, trace_ref context)
+{
+    struct trace_timed_place fresh = {.cell = cell, .context = context};
+    trace_ref ref =
+        (record_fullness() < 0.5 ? define : defined)(TRACE_TIMED_PLACE, &fresh, sizeof fresh);
+    return ref ? record_body(ref) : NULL;
+}

@@ -1,0 +1,310 @@
+"""--sample and `kprof sample`, on a stand-in driver whose kernels take time (queue.c).
+
+The stand-in's times are exact, but the machine may be busy, so nothing here depends on CPU speed.
+"""
+
+import json
+
+import pytest
+from diff_lab import record, refusal, serving, variables
+from jit_lab import python
+
+QUEUE = {"STANDIN_QUEUE": 1}
+SAMPLED = QUEUE | {"KPROF_SAMPLE": 1}
+PRELUDE = """
+import time
+from timed import Profiler, captured, cupti, new_stream, replay
+
+def busy(name, us, times=1, stream=None, grid=1):
+    for _ in range(times):
+        z, shared = (us, 0) if us < 65_536 else (us // 10, 9000)
+        ok(driver.cuLaunchKernel(function(name), grid, 1, z, 32, 1, 1, shared, stream, None, None))
+
+def spin(us, stream=None):
+    ns = c_uint64(1000 * us)
+    arguments = (c_void_p * 1)(ctypes.addressof(ns))
+    ok(driver.cuLaunchKernel(function("a_gate"), 1, 1, 1, 32, 1, 1, 0, stream, arguments, None))
+
+def sync():
+    ok(driver.cuCtxSynchronize())
+"""
+STEPS = """
+for step in range(40):
+    push("attention"); busy("matmul", 900, 3); pop()
+    push("mlp"); busy("matmul", 300, 3); busy("gelu", 20, 10); pop()
+    sync()
+"""
+
+
+def sampled(lab, body, **options):
+    return record(lab, PRELUDE + body, **SAMPLED | options)
+
+
+def by_key(rows, key="symbol"):
+    return {row[key]: row for row in rows}
+
+
+def assert_estimates(row, us):
+    assert abs(row["gpu_ns"] - 1000 * us) <= row["gpu_error_ns"] < 300 * us, row
+
+
+def has_note(report, words):
+    return any(words in note for note in report["notes"])
+
+
+def test_time_of_each_kernel_and_range(lab):
+    folder = sampled(lab, STEPS)
+    report = lab.report(folder, "--by", "range")
+    kernels, ranges = by_key(report["kernels"]), by_key(report["groups"], "key")
+    assert {name: row["launches"] for name, row in kernels.items()} == {"matmul": 240, "gelu": 400}
+    assert (report["gpu_time_source"], report["exact"]) == ("sampled", True)
+    assert (report["totals"]["loads"], report["cross_check"]) == (2, None)
+    assert_estimates(kernels["matmul"], 40 * 3600)
+    assert_estimates(kernels["gelu"], 40 * 200)
+    assert_estimates(ranges["attention"], 40 * 2700)
+    assert_estimates(ranges["mlp"], 40 * 1100)
+    assert_estimates(report["totals"], 40 * 3800)
+    assert 3 <= report["totals"]["gpu_samples"] < 640 / 4
+    totals = report["totals"]
+    assert totals["busy_ns"] + totals["idle_ns"] == totals["wall_ns"] <= totals["run_ns"]
+    assert totals["busy_ns"] == pytest.approx(totals["gpu_ns"], rel=0.05)
+    assert "of wall time" in lab.kprof("report", folder).stdout.splitlines()[0]
+
+
+def test_without_sampling_nothing_goes_into_a_stream_and_nothing_is_timed(lab):
+    command = python("from moments import *\n" + PRELUDE + STEPS)
+    run = lab.run(*command, **variables(lab) | QUEUE)
+    assert run.executed == {"matmul": 240, "gelu": 400}
+    assert "cuEventRecord()" not in run.tally
+    assert run.report["gpu_time_source"] is None
+    assert [run.totals[key] for key in ("gpu_ns", "gpu_error_ns", "busy_ns", "idle_ns")] == 4 * [
+        None
+    ]
+    assert run.totals["wall_ns"] >= 40 * 3800 * 1000
+
+
+def test_a_kernel_whose_time_changes_at_the_same_grid(lab):
+    body = """
+for us, times in (50, 6000), (800, 400):
+    for _ in range(times):
+        spin(us)
+    sync()
+"""
+    totals = lab.report(sampled(lab, body))["totals"]
+    # The first long sample may stand for short launches too, and the error must show that.
+    assert abs(totals["gpu_ns"] - 620e6) <= totals["gpu_error_ns"] < 620e6
+
+
+def test_a_rare_long_kernel_is_timed(lab):
+    body = "busy('tiny', 2, 20_000); busy('rare', 150_000); busy('tiny', 2, 20_000); sync()"
+    rare = by_key(lab.report(sampled(lab, body))["kernels"])["rare"]
+    assert_estimates(rare, 150_000)
+
+
+def test_a_kernel_with_no_sample_has_no_time(lab):
+    body = "busy('seen', 100, 50); sync(); busy('unfinished', 150_000)"
+    report = lab.report(sampled(lab, body))
+    assert by_key(report["kernels"])["unfinished"]["gpu_ns"] is None
+    assert has_note(report, "lacks 1 of 51 launches")
+
+
+LOOP = """
+for step in range(30):
+    time.sleep(0.01)
+    busy("same", 100, 5)
+    busy("same", 100, 15)
+    busy("long", 3000)
+    sync()
+"""
+
+
+@pytest.mark.parametrize("stacks", [None, "python"])
+def test_lines_get_their_time_and_their_idle_gaps(lab, stacks):
+    (lab.folder / "train.py").write_text("from helpers import *\n" + LOOP)
+    site = lab.folder / "site-packages"
+    site.mkdir()
+    (site / "helpers.py").write_text("from moments import *\n" + PRELUDE)
+    options = variables(lab) | SAMPLED | {"KPROF_STACKS": stacks}
+    options["PYTHONPATH"] = f"{options['PYTHONPATH']}:{site}"
+    run = lab.run(*python("")[:2], "train.py", **options)
+    report = lab.report(run.folder, "--by", "line", "--sort", "idle")
+    lines = by_key(report["groups"], "key")
+    assert report["groups"][0]["key"] == "train.py:5"
+    assert lines["train.py:5"]["idle_ns"] >= 29 * 9_000_000
+    assert sum(row["idle_ns"] for row in lines.values()) <= report["totals"]["idle_ns"] + 100
+    assert_estimates(lines["train.py:7"], 30 * 3000)
+    assert sum(row["gpu_ns"] or 0 for row in lines.values()) == report["totals"]["gpu_ns"]
+    assert lines["train.py:7"]["launches"] == (30 if stacks else None)
+    assert has_note(report, "Only the samples have Python stacks") == (not stacks)
+
+
+def test_a_graph_is_timed_as_a_whole(lab):
+    body = """
+function("a"), function("b")
+graph = captured(lambda stream: (busy("a", 400, 2, stream), busy("b", 200, 1, stream)))
+push("decode")
+for _ in range(50):
+    replay(graph); sync()
+"""
+    folder = sampled(lab, body)
+    report = lab.report(folder, "--by", "range")
+    assert [(row["launches"], row["gpu_ns"]) for row in report["kernels"]] == [
+        (100, None),
+        (50, None),
+    ]
+    (graph,) = report["graphs"]
+    assert (graph["label"], graph["timed_launches"]) == ("graph of 3 kernels", 50)
+    for row in graph, report["totals"], by_key(report["groups"], "key")["decode"]:
+        assert_estimates(row, 50_000)
+    assert not has_note(report, "lacks")
+    assert "graph of 3 kernels" in lab.kprof("report", folder).stdout
+
+
+def test_nothing_is_sampled_during_a_capture(lab):
+    body = """
+busy("eager", 50_000); function("inside")
+other = new_stream()
+def both(stream):
+    for grid in range(1, 200):
+        busy("inside", 1, stream=stream, grid=grid)
+        on_threads(lambda: busy("eager", 1, stream=other, grid=grid))
+    time.sleep(1.1)
+    busy("inside", 1, stream=stream)
+replay(captured(both))
+"""
+    run = lab.run(*python("from moments import *\n" + PRELUDE + body), **variables(lab) | SAMPLED)
+    assert run.launches == {"inside": 200, "eager": 200}
+    assert run.totals["from_graphs"] == 200
+
+
+def test_streams_that_overlap_are_busy_once(lab):
+    body = """
+streams = [new_stream() for _ in range(3)]
+for step in range(20):
+    for stream in streams:
+        busy("work", 20_000, stream=stream)
+    sync()
+"""
+    totals = lab.report(sampled(lab, body))["totals"]
+    assert_estimates(totals, 60 * 20_000)
+    assert 0.95 * 400e6 < totals["busy_ns"] <= totals["wall_ns"]
+    assert totals["busy_ns"] < 0.8 * totals["gpu_ns"]
+
+
+def test_threads_devices_and_destroyed_contexts(lab):
+    body = """
+def on_own_context(device, name):
+    context = made_by(driver.cuCtxCreate_v2, 0, device)
+    kernel = made_by(driver.cuModuleGetFunction, made_by(driver.cuModuleLoadData, ptx(name)), raw(name))
+    for times in 20, 1:
+        for _ in range(times):
+            ok(driver.cuLaunchKernel(kernel, 1, 1, 500, 32, 1, 1, 0, None, None, None))
+        if times > 1:
+            sync()
+    ok(driver.cuCtxDestroy_v2(context))
+ok(driver.cuInit(0))
+for _ in range(100):
+    on_own_context(0, "again")
+on_own_context(1, "last")
+"""
+    report = lab.report(sampled(lab, body), "--by", "device")
+    assert report["totals"]["launches"] == 101 * 21
+    for row, contexts in zip(report["groups"], [100, 1], strict=True):
+        assert_estimates(row, contexts * 21 * 500)
+
+
+def test_a_forked_child_samples_by_itself(lab):
+    body = """
+push("before CUDA")
+if os.fork() == 0:
+    busy("child", 200, 50); sync(); os._exit(0)
+os.wait(); busy("parent", 100, 50); sync()
+"""
+    kernels = by_key(lab.report(sampled(lab, body))["kernels"])
+    assert_estimates(kernels["parent"], 5000)
+    assert_estimates(kernels["child"], 10_000)
+
+
+@pytest.mark.parametrize("driver", ["wsl", "old"])
+def test_other_drivers_keep_exact_counts(lab, driver):
+    report = lab.report(sampled(lab, STEPS, driver=driver))
+    assert {row["symbol"]: row["launches"] for row in report["kernels"]} == {
+        "matmul": 240,
+        "gelu": 400,
+    }
+    assert report["totals"]["loads"] == 2
+    assert_estimates(report["totals"], 40 * 3800)
+
+
+def test_nothing_is_sampled_beside_another_profiler(lab):
+    body = """
+busy("before", 100, 20); sync()
+profiler = Profiler(cupti())
+busy("beside", 100, 20); sync()
+profiler.finish()
+ok(cupti().cuptiActivityDisable(10))
+busy("after", 100, 20); sync()
+"""
+    run = lab.run(*python("from moments import *\n" + PRELUDE + body), **variables(lab) | SAMPLED)
+    assert run.stdout == "20 records, 0 strangers\n"
+    assert {name for name, row in run.kernels.items() if row["gpu_ns"]} == {"before", "after"}
+    assert has_note(run.report, "another profiler")
+    assert run.totals["busy_ns"] is None
+
+
+def test_nothing_is_sampled_under_nsys(lab):
+    report = lab.report(sampled(lab, STEPS, CUDA_INJECTION64_PATH="/nonexistent.so"))
+    assert report["totals"]["gpu_ns"] is None
+    assert has_note(report, "another profiler")
+
+
+SERVE = """
+def serve():
+    enter_context.__wrapped__()
+    while not stop.is_set():
+        busy("decode", 2000, 2); sync()
+stop = threading.Event()
+function("decode")
+server = threading.Thread(target=serve, daemon=True)
+server.start()
+"""
+
+
+def test_sample_switches_sampling_on_for_a_while(lab):
+    with serving(lab, **QUEUE) as server:
+        server.do(PRELUDE + "busy('warm_up', 10, 100)" + SERVE)
+        printed = lab.kprof("sample", server.folder, "--for", "2s", "--format", "json").stdout
+        server.do("time.sleep(1.1)")
+        samples = lab.report(server.folder)["totals"]["gpu_samples"]
+        server.do("time.sleep(1.1); stop.set(); server.join()")
+    stretch, whole = json.loads(printed), lab.report(server.folder)
+    (decode,) = stretch["kernels"]
+    assert_estimates(decode, 2000 * decode["launches"])
+    assert stretch["scope"]["to_ns"] - stretch["scope"]["from_ns"] == 2 * 10**9
+    assert 0 < stretch["totals"]["busy_ns"] <= stretch["totals"]["wall_ns"] == 2 * 10**9
+    assert whole["totals"]["gpu_samples"] == samples
+    assert whole["totals"]["timed_launches"] <= decode["launches"] + 2
+    assert whole["totals"]["busy_ns"] is None
+
+
+def test_the_gate_is_not_loaded_while_a_kernel_runs(lab):
+    """Loading a module may wait for running kernels, and those may be waiting for the program."""
+    with serving(lab, STANDIN_TALLY=lab.folder / "tally", **QUEUE) as server:
+        server.do(
+            PRELUDE + "spin(60_000_000, new_stream())\n"
+            "def tick():\n"
+            "    enter_context.__wrapped__()\n"
+            "    while True: busy('a', 1); time.sleep(0.001)\n"
+            "threading.Thread(target=tick, daemon=True).start()"
+        )
+        lab.kprof("sample", server.folder, "--for", "1s")
+    tally = (lab.folder / "tally").read_bytes()[: 1 << 20]
+    assert b"cuEventRecord()" in tally
+    assert b"kprof_gate" not in tally
+
+
+def test_sample_needs_a_running_process_and_a_time(lab):
+    folder = record(lab, "go('a')")
+    assert "no process of this run is running" in refusal(lab, "sample", folder)
+    for time in "0s", "2h", "soon":
+        assert "--for" in refusal(lab, "sample", folder, "--for", time)
