@@ -51,7 +51,7 @@ need_build() {
 }
 
 is_sanitized() {
-    grep -qaE '__[at]san_init|__ubsan_handle' "$build/hooks/libkprof.so"
+    grep -qaE '__asan_report|__tsan_func_entry|__ubsan_handle' "$build/hooks/libkprof.so"
 }
 
 # Prints the driver's major CUDA version, and fails if it has no GPU. It asks the driver itself:
