@@ -36,20 +36,20 @@ static size_t uuid_length(const char *at, const char *end)
 
 struct name_cursor name_cursor_at(struct span name, uint64_t seed)
 {
-    return (struct name_cursor){name.start, name, digest_of_number(seed),
-                                span_contains(name, ", op_id = ")};
+    return (struct name_cursor){name, digest_of_number(seed), span_contains(name, ", op_id = ")};
 }
 
 /* emit_nvtx() writes "aten::add, seq = 17, op_id = 44297, input_op_ids = [(3,0), (4,0)]". */
-static size_t counter_length(const struct name_cursor *cursor, const char *at, const char *end)
+static size_t counter_length(const char *at, const char *end)
 {
-    static const char *const keys[] = {"seq = ", "op_id = ", "input_op_ids = ["};
-    for (size_t i = 0; cursor->has_counters && i < sizeof keys / sizeof *keys; i++) {
+    static const char *const keys[] = {", seq = ", ", op_id = ", ", input_op_ids = ["};
+    for (size_t i = 0; *at == ',' && i < sizeof keys / sizeof *keys; i++) {
         size_t length = strlen(keys[i]);
-        if ((size_t)(at - cursor->name) < length || memcmp(at - length, keys[i], length) != 0)
+        if ((size_t)(end - at) < length || memcmp(at, keys[i], length) != 0)
             continue;
-        const char *bracket = at[-1] == '[' ? memchr(at, ']', end - at) : NULL;
-        return bracket ? (size_t)(bracket - at) : count_while(at, end, is_digit);
+        const char *value = at + length;
+        const char *bracket = value[-1] == '[' ? memchr(value, ']', end - value) : NULL;
+        return bracket ? (size_t)(bracket + 1 - at) : length + count_while(value, end, is_digit);
     }
     return 0;
 }
@@ -59,8 +59,8 @@ struct name_part name_next_part(const struct name_cursor *cursor)
     const char *at = cursor->rest.start;
     const char *end = span_end(cursor->rest);
     size_t counter = 0;
-    while (at < end && *at != FOLD_SIGN && !(counter = counter_length(cursor, at, end)) &&
-           !is_in_part(*at))
+    while (at < end && *at != FOLD_SIGN && !is_in_part(*at) &&
+           !(counter = cursor->has_counters ? counter_length(at, end) : 0))
         at++;
     struct span before = span_between(cursor->rest.start, at);
     if (at == end || *at == FOLD_SIGN)
@@ -91,6 +91,10 @@ char *name_take_part(struct name_cursor *cursor, struct name_part part, bool fol
     const char *end = span_end(cursor->rest);
     static const char sign = FOLD_SIGN;
     const char *next = span_end(part.text);
+    if (part.kind == PART_COUNTER) {
+        cursor->rest = span_between(next, end);
+        return mempcpy(out, part.before.start, part.before.length);
+    }
     if (folds) {
         /* The digits that end a folded word belong to the same id. */
         next += part.kind == PART_WORD ? count_while(next, end, is_digit) : 0;

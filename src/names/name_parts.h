@@ -16,14 +16,13 @@ enum {
 enum part_kind {
     PART_NUMBER, /* it has a digit, or is hexadecimal */
     PART_WORD,
-    PART_COUNTER, /* a number that PyTorch's emit_nvtx() adds, and that is always folded */
+    PART_COUNTER, /* such as ", op_id = 7", which PyTorch's emit_nvtx() adds; it is left out */
     PART_FOLDED,  /* the fold sign itself */
     PART_END
 };
 
 /* Stands between two parts of a name. */
 struct name_cursor {
-    const char *name;
     struct span rest;
     struct digest path; /* of the earlier parts, as they were kept or folded */
     bool has_counters;

@@ -1,9 +1,11 @@
 /* A model server on the stand-in driver. month.py calls it from below Python frames. */
 #include "rig.h"
 
+#include <dlfcn.h>
 #include <inttypes.h>
 #include <nvtx3/nvToolsExt.h>
 #include <stdio.h>
+#include <time.h>
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -32,6 +34,27 @@ static uint64_t next_random(void)
 static void launch(enum arm arm, int kernel, unsigned blocks)
 {
     CHECK(arms[arm].launch(kernels[kernel], blocks, 1, 1, 32, 1, 1, 0, stream, NULL, NULL));
+}
+
+static long minutes_skipped;
+
+EXPORTED void skip_a_minute(void)
+{
+    minutes_skipped++;
+}
+
+/* month.py preloads this library, so that kprof's history sees a whole month go by. Each reading
+ * is just before the end of a second, which makes kprof look again soon. */
+EXPORTED int clock_gettime(clockid_t clock, struct timespec *now)
+{
+    static int (*real)(clockid_t, struct timespec *);
+    if (clock == CLOCK_REALTIME) {
+        *now = (struct timespec){1700000000 + 60 * minutes_skipped, 999000000};
+        return 0;
+    }
+    if (!real)
+        real = dlsym(RTLD_NEXT, "clock_gettime");
+    return real(clock, now);
 }
 
 EXPORTED void prepare(void)

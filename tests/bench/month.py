@@ -58,6 +58,7 @@ def serve(minutes: int, graphs: int) -> None:
         server.capture_graph()
     take_sample()
     for minute in range(minutes):
+        server.skip_a_minute()
         set_phase(f"minute {minute}".encode())
         for number in range(minute * REQUESTS_A_MINUTE, (minute + 1) * REQUESTS_A_MINUTE):
             handle(number)
@@ -94,11 +95,17 @@ def run(scratch: Path, quick: bool) -> str:
     minutes, graphs = (100, 20) if quick else (MINUTES, GRAPHS)
     requests = minutes * REQUESTS_A_MINUTE
     bare = samples_of(10, graphs, {})[-1]["memory"]
-    samples = samples_of(minutes, graphs, machine.preload(scratch) | {"KPROF_STACKS": "python"})
+    env = machine.preload(scratch) | {"KPROF_STACKS": "python"}
+    env["LD_PRELOAD"] += f":{machine.built('tests/bench/libmonth.so')}"
+    samples = samples_of(minutes, graphs, env)
     require_exact_layers(scratch, requests)
     began = time.perf_counter()
     machine.kprof("report", scratch)
     seconds = time.perf_counter() - began
+
+    history = json.loads(machine.kprof("history", "--format=json", "--top=1", scratch))
+    intervals = [each for each in history["intervals"] if each["launches"]]
+    assert sum(each["launches"] for each in intervals) == history["totals"]["launches"]
 
     start, middle, end = samples[0], samples[5], samples[10]
 
@@ -130,5 +137,5 @@ def run(scratch: Path, quick: bool) -> str:
         f"with unique ids, and {minutes:,} phases. Each has one of 4,000 input sizes, runs "
         f"{LAYERS_A_REQUEST} of the {LAYERS} layers, and replays one of {graphs} graphs of "
         f"{GRAPH_KERNELS:,} kernels. Added memory is resident, and includes the trace. Each "
-        "layer's count was exact.\n"
+        f"layer's count was exact, and the history has {len(intervals)} intervals.\n"
     )

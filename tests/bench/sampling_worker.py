@@ -17,8 +17,8 @@ def resnet():
     import torchvision
 
     model = torchvision.models.resnet50().to(memory_format=torch.channels_last)
-    images = torch.randn(128, 3, 224, 224).to(memory_format=torch.channels_last)
-    labels = torch.randint(1000, (128,))
+    images = torch.randn(256, 3, 224, 224).to(memory_format=torch.channels_last)
+    labels = torch.randint(1000, (256,))
     optimizer = torch.optim.SGD(model.parameters(), lr=0.001, momentum=0.9)
     return training(optimizer, lambda: torch.nn.functional.cross_entropy(model(images), labels))
 
@@ -27,7 +27,7 @@ def fine_tune():
     from transformers import BertConfig, BertForSequenceClassification
 
     model = BertForSequenceClassification(BertConfig())
-    tokens, labels = torch.randint(1000, (32, 384)), torch.randint(2, (32,))
+    tokens, labels = torch.randint(1000, (64, 512)), torch.randint(2, (64,))
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-5)
     return training(optimizer, lambda: model(tokens, labels=labels).loss)
 

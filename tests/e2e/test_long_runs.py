@@ -69,12 +69,19 @@ def test_emit_nvtx_gives_one_row_for_each_kind_of_operator(lab, steps):
 for step in range({steps}):
     for kind in range(46):
         op = "aten::" + string.ascii_letters[kind] + ["_add", "_conv2d"][kind % 2]
-        seq = f", seq = {{step * 46 + kind}}" * (kind % 3 > 0)
+        seq = f", seq = {{step * 46 + kind}}" * ((step + kind) % 3 > 0)
         inside(f"{{op}}{{seq}}, op_id = {{44297 + step * 99 + kind}}", 2)
 """
     rows = groups(lab, run(lab, body), "range")
     assert list(rows.values()) == 46 * [2 * steps]
-    assert "aten::b_conv2d, seq = #, op_id = #" in rows
+    assert "aten::b_conv2d" in rows
+
+
+def test_emit_nvtx_keeps_the_shapes(lab):
+    name = "aten::mm, seq = 7, op_id = 9, sizes = [[8, 16], [16, 4]], input_op_ids = [(3,0), (4,0)]"
+    assert groups(lab, run(lab, f"inside({name!r})"), "range") == {
+        "aten::mm, sizes = [[8, 16], [16, 4]]": 1
+    }
 
 
 @pytest.mark.parametrize(

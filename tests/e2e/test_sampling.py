@@ -95,6 +95,27 @@ for us, times in (50, 6000), (800, 400):
     assert abs(totals["gpu_ns"] - 620e6) <= totals["gpu_error_ns"] < 620e6
 
 
+def test_a_kernel_with_several_sizes_at_one_grid_gets_more_samples(lab):
+    body = """
+for step in range(150):
+    for us in 100, 100, 400, 1600, 100, 200:
+        spin(us)
+    busy("steady", 500, 5)
+    sync()
+"""
+    kernels = by_key(lab.report(sampled(lab, body))["kernels"])
+    varied, steady = kernels["a_gate"], kernels["steady"]
+    assert abs(varied["gpu_ns"] - 375e6) < 2 * varied["gpu_error_ns"]
+    assert varied["gpu_samples"] > 2 * steady["gpu_samples"]
+
+
+def test_a_slow_first_launch_does_not_stand_for_the_rest(lab):
+    body = "spin(60_000)\nfor _ in range(300): spin(200)\nsync()"
+    totals = lab.report(sampled(lab, body))["totals"]
+    assert totals["gpu_ns"] == pytest.approx(301 * 200_000, rel=0.02)
+    assert totals["gpu_error_ns"] >= 59_800_000
+
+
 def test_a_rare_long_kernel_is_timed(lab):
     body = "busy('tiny', 2, 20_000); busy('rare', 150_000); busy('tiny', 2, 20_000); sync()"
     rare = by_key(lab.report(sampled(lab, body))["kernels"])["rare"]

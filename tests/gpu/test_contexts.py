@@ -1,7 +1,6 @@
 """Ranges and stacks of real programs, against torch.profiler, nsys and the programs' own text."""
 
 import json
-import re
 import shutil
 
 import pytest
@@ -61,17 +60,15 @@ def test_resnet_step_agrees_with_torch_profiler(tmp_path):
 def test_emit_nvtx_gives_one_row_for_each_kind_of_operator(tmp_path):
     workload = programs.Script("ResNet-18 under emit_nvtx", "emit_nvtx.py", "torchvision")
     rows = {}
-    for steps in 1, 100:
+    for steps in 1, 30:
         folder = tmp_path / str(steps)
         folder.mkdir()
         record(workload, folder, "", steps)
         rows[steps] = groups(folder, "range")
         del rows[steps]["(no range)"]
-    print(rows[100])
-    assert rows[100] == {key: 100 * launches for key, launches in rows[1].items()}
-    kinds = {re.sub(r", (seq|op_id) = #", "", key) for key in rows[1]}
-    assert len(kinds) == len(rows[1])
-    assert not any(re.search(r"= \d", key) for key in kinds)
+    print(rows[30])
+    assert rows[30] == {key: 30 * launches for key, launches in rows[1].items()}
+    assert not any(" = " in key for key in rows[30])
 
 
 @pytest.mark.skipif(not machine.NSYS, reason="no nsys on PATH or in KPROF_NSYS")

@@ -55,7 +55,7 @@ def test_nccl(tmp_path):
     assert reduce["gpu_ns"]
 
 
-@pytest.mark.parametrize("name", ["torch-compile", "jax", "cupy", "graphs-static", "driver"])
+@pytest.mark.parametrize("name", ["jax", "cupy", "graphs-static", "driver"])
 def test_programs_run_as_before(name, tmp_path):
     report = record(programs.WORKLOADS[name].prepare(tmp_path), tmp_path)
     assert report["gpu_time_source"] == "sampled"

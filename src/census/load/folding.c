@@ -109,15 +109,16 @@ static void take_part(struct name *name, bool folds, const struct branch *branch
         name_take_part(&name->cursor, part, true, name->end);
         name->cursor.path = path;
     } else {
-        bool is_id = folds || part.kind == PART_FOLDED;
+        bool is_id = (folds && is_value(part)) || part.kind == PART_FOLDED;
         size_t signs = is_id ? id_signs_at_end(part.before) : 0;
         /* One sign stays between a word and the id. */
         part.before.length -= signs - (signs && signs == part.before.length);
         name->end = name_take_part(&name->cursor, part, folds, name->end);
         name->id_entries = is_id ? branch->entries : 0;
-        name->shape = part.kind == PART_WORD && !folds
-                          ? digest_of(part.text.start, part.text.length, name->shape.high)
-                          : digest_of_number(name->shape.high);
+        if (part.kind != PART_COUNTER)
+            name->shape = part.kind == PART_WORD && !folds
+                              ? digest_of(part.text.start, part.text.length, name->shape.high)
+                              : digest_of_number(name->shape.high);
     }
     *name->end = '\0';
 }

@@ -18,8 +18,9 @@ enum {
     FIRST_BASELINES = 5,
     TIMINGS_PER_BASELINE = 64,
     BASELINE_GATE_NS = 40000,
-    /* What CUPTI reads for an empty kernel, and what events read for one, on an H100 or H200. */
-    EMPTY_KERNEL_NS = 700,
+    /* With this time for an empty kernel, tiny kernels agree best with CUPTI on an H200. */
+    EMPTY_KERNEL_NS = 480,
+    /* This is what the events usually read for an empty kernel. */
     USUAL_BASELINE_NS = 3000,
     /* A launch that came too late for the gate still counts if that makes little difference. */
     LATE_LAUNCH_RATIO = 20,

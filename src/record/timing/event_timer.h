@@ -11,6 +11,7 @@ struct timed_launch {
     struct sampled_cell *cell;
     uint64_t number;   /* of the launch, among the sampled cell's */
     trace_ref context; /* with the Python stack */
+    bool is_first;     /* of its kernel, which the driver may have had to load */
 };
 
 /* Call this right before the launch. `gate_ns` is how long the stream should be held up, so that

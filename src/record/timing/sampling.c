@@ -21,10 +21,11 @@ enum {
      * these. Of a gap, the part past the second counts only in part. */
     LEAST_PROGRESS_NS = 4000,
     SHORT_GAP_NS = 100000,
-    /* The first samples of a cell come sooner, as long as there are spare ones. */
+    /* A cell's first samples come sooner, and so do those of a cell whose times vary. That uses
+     * spare samples, which steady cells save up. They are counted in microseconds of spacing. */
     EARLY_SAMPLES = 8,
-    MOST_SPARE = 3000,
-    SAMPLES_PER_SPARE = 3,
+    SPARE_SAMPLE = SPACING_NS / 1000 * 3 / 4,
+    MOST_SPARE = 3000 * SPARE_SAMPLE,
     KNOWN_HANDLES = 16384,
 
     SHORTEST_GATE_NS = 25000,
@@ -38,17 +39,23 @@ enum {
     MOST_IDLE_SPACING_NS = 20000000,
 };
 
+/* A cell with this spread is sampled at SPACING_NS, and others in proportion, within limits. */
+#define USUAL_SPREAD 0.1F
+#define LEAST_RATE 0.4F
+#define MOST_RATE 6.0F
+
+_Static_assert(sizeof(struct sampled_cell) <= 2 * (size_t)CACHE_LINE, "two lines a cell");
 _Static_assert(offsetof(struct sampled_cell, record.launches) == CACHE_LINE, "one line a launch");
 
 static bool is_on, has_other_profiler;
-static int32_t spare_thirds = MOST_SPARE * SAMPLES_PER_SPARE;
+static int32_t spare = MOST_SPARE;
 static uint32_t known_handles[KNOWN_HANDLES];
 HOT_DATA static uint32_t least_progress, short_gap, long_gap; /* in ticks */
 
 /* A launch with no cache entry cannot be told from others before it is made. */
 static THREAD_LOCAL bool next_uncached_is_due;
 static THREAD_LOCAL struct {
-    bool was_in_time, had_gate;
+    bool is_first, was_in_time, had_gate;
     uint64_t began, ended;
 } attempt;
 
@@ -72,7 +79,7 @@ static void switch_sampling(uint64_t now_ns)
     STORE(short_gap, ticks_of_ns(SHORT_GAP_NS));
     STORE(long_gap, ticks_of_ns(LONG_GAP_NS));
     if (__atomic_exchange_n(&is_on, should_be_on, __ATOMIC_SEQ_CST) != should_be_on) {
-        STORE(spare_thirds, MOST_SPARE * SAMPLES_PER_SPARE);
+        STORE(spare, MOST_SPARE);
         gpu_queues_interrupt();
         epoch_advance();
     }
@@ -130,13 +137,14 @@ static void store_float(float *variable, float value) // NOLINT(readability-non-
     __atomic_store(variable, &value, __ATOMIC_RELAXED);
 }
 
-/* The second sample is the next launch. From there the spacing doubles, up to SPACING_NS. */
+/* The second sample is the next launch. From there the spacing grows fourfold each time. */
 static void plan_next_sample(struct sampled_cell *cell, uint64_t samples)
 {
-    uint64_t ns = samples >= EARLY_SAMPLES ? SPACING_NS
-                  : samples < 2            ? 0
-                                           : SPACING_NS >> 2 * (EARLY_SAMPLES - samples);
-    store_float(&cell->spacing, (float)ticks_of_ns(ns) * jitter());
+    float rate = load_float(&cell->spread) / USUAL_SPREAD;
+    rate = rate < LEAST_RATE ? LEAST_RATE : rate > MOST_RATE ? MOST_RATE : rate;
+    if (samples < EARLY_SAMPLES)
+        rate = (float)(1 << 2 * (EARLY_SAMPLES - samples));
+    store_float(&cell->spacing, samples < 2 ? 0 : (float)ticks_of_ns(SPACING_NS) / rate * jitter());
 }
 
 static struct trace_cell *cell_of(const struct sampled_cell *cell)
@@ -168,6 +176,7 @@ struct sampled_cell *sampled_cell_for(struct counter counter, CUstream stream, i
         trace_ref subject = cell_of(cell)->subject;
         cell->recent = (float)memo_get(MEMO_LAST_SAMPLE, &subject, sizeof subject);
         cell->gate_ns = SHORTEST_GATE_NS;
+        cell->spread = USUAL_SPREAD;
         cell->device = device;
     }
     if (!cell)
@@ -229,16 +238,39 @@ HOT_CODE void sampling_count(struct sampled_cell *cell)
         sample_gap(cell, gap);
 }
 
+/* While the driver loads a kernel, its first launch can wait on the GPU for other streams' work.
+ * If the next launch is much shorter, its time stands for both, and the error says so. */
+static void doubt_first_sample(struct sampled_cell *cell, uint64_t ns)
+{
+    struct trace_samples *record = &cell->record;
+    if (!cell->has_only_first || cell->last_ns <= 2 * ns)
+        return;
+    uint64_t excess = record->weights * (cell->last_ns - ns);
+    struct trace_timed_place *place = timed_place_of(record->cell, cell->first_context);
+    if (place && place->weighted_ns >= excess)
+        place->weighted_ns -= excess;
+    record->weighted_ns -= excess;
+    record->variance += (double)excess * (double)excess / 4;
+    record->min_ns = record->max_ns = cell->last_ns = ns;
+}
+
 static void add_sample(struct timed_launch launch, uint64_t ns)
 {
     LOCKED();
     struct sampled_cell *cell = launch.cell;
     struct trace_samples *record = &cell->record;
+    doubt_first_sample(cell, ns);
+    cell->has_only_first = launch.is_first && !record->samples;
+    cell->first_context = launch.context;
     /* Samples may finish out of order, and the later one then stood for this launch too. */
     uint64_t weight = launch.number > record->weights ? launch.number - record->weights : 0;
     /* Half the squared step between neighbours estimates the variance, even if the times drift. */
     double step = record->samples ? (double)ns - (double)cell->last_ns : 0;
     record->variance += (double)weight * ((double)weight - 1) * step * step / 2;
+    if (record->samples) {
+        float spread = (float)(2 * (step < 0 ? -step : step) / (double)(ns + cell->last_ns));
+        store_float(&cell->spread, load_float(&cell->spread) * 0.875F + spread * 0.125F);
+    }
     record->weighted_ns += weight * ns;
     record->weights += weight;
     record->min_ns = ns < record->min_ns ? ns : record->min_ns;
@@ -276,12 +308,12 @@ void sampling_on_timer(uint64_t now_ns)
 }
 
 /* The last quarter of the spare samples is kept for cells that have none yet. */
-static bool take_spare_sample(bool is_first)
+static bool take_spare_sample(int32_t earned, bool is_first)
 {
-    int32_t reserved = is_first ? 0 : MOST_SPARE * SAMPLES_PER_SPARE / 4;
-    if (LOAD(spare_thirds) < reserved + SAMPLES_PER_SPARE)
+    int32_t left = LOAD(spare) + earned - SPARE_SAMPLE;
+    if (earned < SPARE_SAMPLE && left < (is_first ? 0 : MOST_SPARE / 4))
         return false;
-    __atomic_fetch_sub(&spare_thirds, SAMPLES_PER_SPARE, __ATOMIC_RELAXED);
+    STORE(spare, left < MOST_SPARE ? left : MOST_SPARE);
     return true;
 }
 
@@ -294,7 +326,8 @@ static bool takes_uncached(const void *handle)
     bool is_due = next_uncached_is_due;
     STORE(*known, 1);
     next_uncached_is_due = false;
-    return is_new || is_due || take_spare_sample(false);
+    attempt.is_first = is_new;
+    return is_new || is_due || take_spare_sample(0, false);
 }
 
 static bool takes_cached(struct sampled_cell *cell)
@@ -303,14 +336,13 @@ static bool takes_cached(struct sampled_cell *cell)
         return false;
     STORE(cell->is_due, false);
     next_uncached_is_due = false;
-    if (load_float(&cell->progress) >= (float)ticks_of_ns(SPACING_NS / 2)) {
-        if (LOAD(spare_thirds) < MOST_SPARE * SAMPLES_PER_SPARE)
-            __atomic_fetch_add(&spare_thirds, 1, __ATOMIC_RELAXED);
+    attempt.is_first = false;
+    uint64_t earned = ticks_to_ns((uint64_t)load_float(&cell->progress)) / 1000;
+    if (take_spare_sample(earned < MOST_SPARE ? (int32_t)earned : MOST_SPARE,
+                          !LOAD(cell->record.samples)))
         return true;
-    }
-    if (take_spare_sample(!LOAD(cell->record.samples)))
-        return true;
-    plan_next_sample(cell, EARLY_SAMPLES);
+    /* By then the cell has earned its own sample. */
+    store_float(&cell->spacing, (float)ticks_of_ns(SPACING_NS) * (0.3F + jitter()));
     return false;
 }
 
@@ -370,7 +402,8 @@ void sample_end(struct timing *timing)
     store_float(&cell->progress, 0);
     plan_next_sample(cell, __atomic_add_fetch(&cell->attempts, 1, __ATOMIC_RELAXED));
     STORE(cell->is_due, LOAD(cell->attempts) < 2);
-    event_timer_submit(timing, (struct timed_launch){cell, launches, context_with_python()});
+    event_timer_submit(
+        timing, (struct timed_launch){cell, launches, context_with_python(), attempt.is_first});
 }
 
 void sampling_after_wait(enum trace_operation_kind kind, uint64_t bytes, CUstream stream,

@@ -15,8 +15,10 @@ struct sampled_cell {
     /* The gaps before its launches since the last sample, and their mean before that. */
     float gaps, usual_gap;
     uint8_t device, stream; /* in gpu_queues */
-    bool is_due;
+    bool is_due, has_only_first;
     uint32_t gate_ns, attempts;
+    float spread; /* how much neighbouring samples differ, as a share of their time */
+    trace_ref first_context;
     uint64_t last_ns, launches_at_attempt;
 };
 
