@@ -63,6 +63,18 @@ def test_a_frequent_grid_is_kept_after_any_warm_up(lab, warm_up, may_be_folded):
     assert size_of(folder) < MIB
 
 
+def test_a_busy_stream_is_kept_after_many_short_lived_ones(lab):
+    body = """
+function("work")
+for _ in range(5000):
+    go("work", 3, stream := made_by(driver.cuStreamCreate, 1))
+    ok(driver.cuStreamDestroy_v2(stream))
+go("work", 50_000, made_by(driver.cuStreamCreate, 1))
+"""
+    (busiest, launches), *rest = groups(lab, run(lab, body), "stream").items()
+    assert (busiest != "other", launches >= 49_990, len(rest) < 400) == (True, True, True)
+
+
 @pytest.mark.parametrize("steps", [3, 1000])
 def test_emit_nvtx_gives_one_row_for_each_kind_of_operator(lab, steps):
     body = f"""

@@ -262,7 +262,8 @@ def test_new_code_at_each_step_stays_flat(script, lab, version, step, steps, fol
     (trace, memory), (last_trace, last_memory) = (
         map(int, line.split()) for line in run.stdout.splitlines()
     )
-    assert trace == last_trace < 4 << 20
+    # Only the history grows, by a block or two a second.
+    assert last_trace - (128 << 10) < trace <= last_trace < 4 << 20
     # Python's own table of names may double meanwhile.
     assert lab.sanitized or last_memory - memory < 1 << 20
     assert run.launches == run.executed == {"work": 2 * steps + 1000}

@@ -16,26 +16,36 @@ static struct candidate {
 static THREAD_LOCAL bool was_denied;
 static uint64_t detail;
 
-static bool is_frequent(struct digest key, uint64_t doublings)
+static bool is_frequent(struct digest key, uint32_t occurrences, uint64_t doublings)
 {
     struct candidate *candidate = &candidates[key.high % CANDIDATES];
-    if (candidate->tag != (uint32_t)key.low && candidate->count > 1) {
-        candidate->count--;
+    if (candidate->tag != (uint32_t)key.low && candidate->count > occurrences) {
+        candidate->count -= occurrences;
         return false;
     }
     if (candidate->tag != (uint32_t)key.low)
         *candidate = (struct candidate){(uint32_t)key.low, 0};
-    if (++candidate->count < 2U << (doublings < MOST_DOUBLINGS ? doublings : MOST_DOUBLINGS))
+    candidate->count += occurrences;
+    if (candidate->count < 2U << (doublings < MOST_DOUBLINGS ? doublings : MOST_DOUBLINGS))
         return false;
     *candidate = (struct candidate){0};
     return true;
 }
 
+bool budget_admits_after(struct budget *budget, struct digest key, uint32_t occurrences)
+{
+    bool is_admitted =
+        budget->used < budget->free ||
+        is_frequent(key, occurrences,
+                    budget->first_doublings + (budget->used - budget->free) / budget->step);
+    budget->used += is_admitted;
+    return is_admitted;
+}
+
 bool budget_admits(struct budget *budget, struct digest key, uint64_t units)
 {
-    bool is_admitted = budget->used < budget->free ||
-                       is_frequent(key, (budget->used - budget->free) / budget->step);
-    budget->used += is_admitted ? units : 0;
+    bool is_admitted = budget_admits_after(budget, key, 1);
+    budget->used += is_admitted ? units - 1 : 0;
     was_denied |= !is_admitted;
     return is_admitted;
 }

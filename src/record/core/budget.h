@@ -1,5 +1,5 @@
 /* Decides which detail gets into the trace once there is too much of it: what is frequent does.
- * Launch configurations, cells, graph versions and the parts of names all follow this one policy.
+ * Launch configurations, streams, cells, graphs, names, frames and loads all follow this policy.
  */
 #pragma once
 
@@ -10,12 +10,15 @@
  * grows only with the logarithm of the run's length, and is never closed to a new steady state. */
 struct budget {
     uint64_t free, step, used;
+    uint32_t first_doublings; /* for a budget that wants more than two at first */
 };
 
 /* These need the lock. */
 
 /* Counts one occurrence of `key`. If it is admitted, it uses `units` of the budget. */
 bool budget_admits(struct budget *budget, struct digest key, uint64_t units);
+/* The same for several occurrences and one unit. A denial is not remembered. */
+bool budget_admits_after(struct budget *budget, struct digest key, uint32_t occurrences);
 /* Whether this thread was denied something since its last call. What was counted without its
  * detail must not be cached, or it would never be counted towards its admission. */
 bool budget_take_denial(void);

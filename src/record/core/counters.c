@@ -32,16 +32,17 @@ struct cell_pool {
 static struct {
     struct cell_pool pools[NAMED_THREADS + SPARE_POOLS];
     struct cell_pool common; /* except this one, which all other threads share */
-    uint32_t threads, streams;
+    uint32_t threads;
 } all;
 
+static struct budget streams = {.free = NAMED_STREAMS, .step = 16};
 /* These are for what is past the limits of one kernel or site. */
 static struct budget more_configs = {.free = 2048, .step = 256};
 static struct budget more_cells = {.free = 4096, .step = 512};
 
 void counters_after_fork(void)
 {
-    more_configs.used = more_cells.used = 0;
+    streams.used = more_configs.used = more_cells.used = 0;
     memset(&all, 0, sizeof all);
     this_thread.pool = NULL;
 }
@@ -208,9 +209,9 @@ trace_ref launch_config_of(trace_ref kernel, const struct trace_launch_config *c
 
 trace_ref stream_of(struct trace_stream stream)
 {
-    trace_ref ref =
-        stream.kind == TRACE_STREAM_CREATED
-            ? define_within(TRACE_STREAM, &stream, sizeof stream, &all.streams, NAMED_STREAMS)
-            : define(TRACE_STREAM, &stream, sizeof stream);
+    trace_ref ref = defined(TRACE_STREAM, &stream, sizeof stream);
+    if (!ref && (stream.kind != TRACE_STREAM_CREATED ||
+                 budget_admits(&streams, digest_of(&stream, sizeof stream, 0), 1)))
+        ref = define(TRACE_STREAM, &stream, sizeof stream);
     return ref ? ref : other_stream(stream);
 }

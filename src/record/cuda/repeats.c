@@ -41,9 +41,7 @@ static union history history_of(struct digest code)
 static bool is_frequent(struct digest code)
 {
     static struct budget late_code = {.step = TRACE_MOST_CODE_RECORDS / 4};
-    bool is_admitted = budget_admits(&late_code, code, 1);
-    budget_take_denial(); /* It is about no launch. */
-    return is_admitted;
+    return budget_admits_after(&late_code, code, 1);
 }
 
 static struct digest key_of(const struct code_call *call)

@@ -4,6 +4,7 @@
 #include "base/compiler.h"
 #include "base/index.h"
 #include "base/utf8.h"
+#include "linker/memory.h"
 #include "record/core/define.h"
 #include "record/stacks/cpython_layout.h"
 #include "record/stacks/line_table.h"
@@ -11,7 +12,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #define XXH_INLINE_ALL
@@ -72,21 +72,14 @@ void cpython_bind(void *(*look_up)(const char *symbol))
     STORE_RELEASE(status, known ? UNPROVEN : UNKNOWN);
 }
 
-static bool read_through_kernel(uintptr_t address, void *out, size_t size)
-{
-    struct iovec here = {out, size};
-    struct iovec there = {(void *)address, size};
-    return process_vm_readv(getpid(), &here, 1, &there, 1, 0) == (ssize_t)size;
-}
-
 static bool peek_through_kernel(struct python_reader *reader, uintptr_t address, void *out,
                                 size_t size)
 {
     uintptr_t block = address / PYTHON_BLOCK * PYTHON_BLOCK;
     if (!block || size > block + PYTHON_BLOCK - address)
-        return read_through_kernel(address, out, size);
+        return memory_read(out, address, size);
     if (reader->block_address != block)
-        reader->block_address = read_through_kernel(block, reader->block, PYTHON_BLOCK) ? block : 0;
+        reader->block_address = memory_read(reader->block, block, PYTHON_BLOCK) ? block : 0;
     if (reader->block_address)
         memcpy(out, reader->block + (address - block), size);
     return reader->block_address;

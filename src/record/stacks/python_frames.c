@@ -6,6 +6,7 @@
 
 #include "base/span.h"
 #include "names/python.h"
+#include "record/core/budget.h"
 #include "record/core/context.h"
 #include "record/core/define.h"
 
@@ -19,21 +20,15 @@ enum {
     FREE_FILES = 4096,
     FREE_FRAMES_OF_FILE = 4096,
     FREE_GENERATED_FRAMES = 1024, /* of all code that has no file */
-    FIRST_CALLS_NEEDED = 16,
-    FRAMES_PER_DOUBLING =
-        128, /* of the calls needed, so that records grow only with the logarithm */
-    CANDIDATES = 4096,
 };
 
-enum budget {
+enum allowance {
     BUDGET_FILES,
-    BUDGET_GENERATED,
-    BUDGET_FREQUENT
+    BUDGET_GENERATED
 };
 
-static struct candidate {
-    uint64_t digest, calls;
-} candidates[CANDIDATES];
+/* A frame needs 16 calls at first. */
+static struct budget frequent_frames = {.step = 128, .first_doublings = 3};
 
 /* Finds where the module's name starts in `file`: at the outermost folder that is a package. */
 static size_t module_start(const char *file)
@@ -79,7 +74,7 @@ static bool spend(enum memo memo, const void *key, size_t size, uint64_t limit)
     return spent < limit && memo_set(memo, key, size, spent + 1);
 }
 
-static bool spend_budget(enum budget budget, uint64_t limit)
+static bool spend_budget(enum allowance budget, uint64_t limit)
 {
     return spend(MEMO_FRAME_BUDGET, &budget, sizeof budget, limit);
 }
@@ -103,26 +98,6 @@ static bool is_free(const char *file)
     return spend(MEMO_FRAMES_OF_FILE, file, length, FREE_FRAMES_OF_FILE);
 }
 
-/* Frames that share a slot wear its count down, so only a frequent one holds it for long. */
-static bool is_frequent(struct digest frame, uint32_t calls)
-{
-    struct candidate *slot = &candidates[frame.high % CANDIDATES];
-    if (slot->digest == frame.low) {
-        slot->calls += calls;
-    } else if (slot->calls > calls) {
-        slot->calls -= calls;
-        return false;
-    } else {
-        *slot = (struct candidate){frame.low, calls};
-    }
-    const enum budget budget = BUDGET_FREQUENT;
-    uint64_t doublings = memo_get(MEMO_FRAME_BUDGET, &budget, sizeof budget) / FRAMES_PER_DOUBLING;
-    if (slot->calls >> doublings < FIRST_CALLS_NEEDED)
-        return false;
-    slot->calls = 0;
-    return spend_budget(budget, UINT64_MAX);
-}
-
 trace_ref python_frame_define(struct python_location *location, uint32_t calls, bool *folded)
 {
     struct digest key = digest_of(location->file, strlen(location->file), location->line);
@@ -132,7 +107,7 @@ trace_ref python_frame_define(struct python_location *location, uint32_t calls, 
         return ref;
 
     struct trace_frame record = {0};
-    if (!is_free(location->file) && !is_frequent(key, calls)) {
+    if (!is_free(location->file) && !budget_admits_after(&frequent_frames, key, calls)) {
         note_gap(TRACE_GAP_FOLDED_FRAMES);
         *folded = true;
         /* Reports pass over a file in angle brackets when they choose the line of a launch. */
