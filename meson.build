@@ -21,6 +21,7 @@ libraries = {
     'libxxhash': ['0.8', 'libxxhash-dev', 'xxhash-devel'],
     'ncursesw': ['0', 'libncurses-dev', 'ncurses-devel'],
     'sqlite3': ['0', 'libsqlite3-dev', 'sqlite-devel'],
+    'zlib': ['1.2.9', 'zlib1g-dev', 'zlib-devel'],
 }
 missing = []
 if not find_program('pkg-config', required: false, native: true).found()

@@ -1,8 +1,11 @@
 """Records and writes traces with a timeline, for the tests of the timeline and the exports."""
 
 import os
+import re
+import shutil
 import sqlite3
 import struct
+import subprocess
 from collections import namedtuple
 from contextlib import closing
 from pathlib import Path
@@ -11,7 +14,7 @@ import pytest
 from jit_lab import script
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "kprof"
-FORMATS = ["html", "perfetto", "folded", "sqlite", "openmetrics"]
+FORMATS = ["html", "perfetto", "folded", "pprof", "sqlite", "openmetrics"]
 
 Event = namedtuple("Event", "kind name pid tid start end")
 
@@ -36,6 +39,39 @@ def export(lab, run, kind, *options):
 def select(file, sql):
     with closing(sqlite3.connect(file)) as database:
         return database.execute(sql).fetchall()
+
+
+def metrics(file):
+    """By name and the values of the labels, once promtool has passed them."""
+    # This is imported late, so that the quick tests do not need it.
+    from prometheus_client.openmetrics.parser import text_string_to_metric_families
+
+    promtool = installed(CACHE / "prometheus/promtool")
+    subprocess.run([promtool, "check", "metrics"], input=file.read_bytes(), check=True)
+    return {
+        (sample.name.removeprefix("kprof_"), *sample.labels.values()): sample.value
+        for family in text_string_to_metric_families(file.read_text())
+        for sample in family.samples
+    }
+
+
+def pprof(file, *options):
+    command = [installed(shutil.which("go") or "go"), "tool", "pprof", *options, file]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"TZ": "UTC"})
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def samples_of(file, *options):
+    """Returns the values that pprof finds for each stack. A stack starts with its root."""
+    samples, locations = pprof(file, "-raw", *options).split("\nLocations\n")
+    found = re.findall(r"^ *(\d+): 0x0 M=1 (.*) (\S*):(\d+)(?::0)? s=0", locations, re.M)
+    names = {at: f"{name} {path}:{line}" if path else name for at, name, path, line in found}
+    sums = {}
+    for values, path in re.findall(r"^([ \d]+): ([ \d]+)$", samples, re.M):
+        stack = tuple(names[at] for at in reversed(path.split()))
+        sums.setdefault(stack, []).append(map(int, values.split()))
+    return {stack: list(map(sum, zip(*rows, strict=True))) for stack, rows in sums.items()}
 
 
 def events_of(run):

@@ -14,7 +14,7 @@ from rich_lab import HEADER_SIZE, KINDS, USED_AT, records, rich_trace, used_of, 
 
 KEYS = ["origin", "built", "library", "range", "function", "line", "stack", "call", "shape"]
 KEYS += ["stream", "thread", "device", "process", "rank", "phase"]
-EXPORTS = ["html", "perfetto", "folded", "sqlite", "openmetrics"]
+EXPORTS = ["html", "perfetto", "folded", "pprof", "sqlite", "openmetrics"]
 COMMANDS = [
     ["report"],
     ["report", "--format", "json"],

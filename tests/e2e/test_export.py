@@ -11,9 +11,8 @@ from xml.etree import ElementTree
 
 import perfetto
 import pytest
-from export_lab import CACHE, Trace, export, gpu_trace, installed, select, timed
+from export_lab import CACHE, Trace, export, gpu_trace, installed, metrics, select, timed
 from jit_lab import ROOT
-from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
 SLICES = "SELECT category, name, count(*) FROM slice GROUP BY 1, 2"
 KERNEL_FLOWS = """
@@ -78,17 +77,6 @@ def flames(file):
     titles = ElementTree.fromstring(done.stdout).iter("{http://www.w3.org/2000/svg}title")
     found = (re.fullmatch(r"(.*) \(([\d,]+) samples, .*\)", title.text) for title in titles)
     return sorted((match[1], int(match[2].replace(",", ""))) for match in found)
-
-
-def metrics(file):
-    """By name and the values of the labels, once promtool has passed them."""
-    promtool = installed(CACHE / "prometheus/promtool")
-    subprocess.run([promtool, "check", "metrics"], input=file.read_bytes(), check=True)
-    return {
-        (sample.name.removeprefix("kprof_"), *sample.labels.values()): sample.value
-        for family in text_string_to_metric_families(file.read_text())
-        for sample in family.samples
-    }
 
 
 def per_kernel(found, name):

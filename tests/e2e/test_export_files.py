@@ -34,7 +34,7 @@ def test_a_size_limit_keeps_the_older_file(lab, trace, kind):
     assert (lab.folder / "out").read_text() == "older"
 
 
-@pytest.mark.parametrize("kind", ["html", "perfetto", "folded", "openmetrics"])
+@pytest.mark.parametrize("kind", ["html", "perfetto", "folded", "pprof", "openmetrics"])
 def test_a_full_device(lab, trace, kind):
     with Path("/dev/full").open("w") as full:
         done = lab.kprof("export", trace, "--to", kind, status=2, popen={"stdout": full})

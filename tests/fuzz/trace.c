@@ -28,6 +28,7 @@ static const char *const commands[] = {
     "export --to html",
     "export --to perfetto",
     "export --to folded",
+    "export --to pprof",
     "export --to sqlite -o fuzzed.sqlite",
     "export --to openmetrics",
     "diff --format json --by",

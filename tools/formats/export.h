@@ -16,6 +16,7 @@ enum export_needs {
     X(html, NEEDS_FACTS | NEEDS_POOLING | NEEDS_SOURCES) \
     X(perfetto, 0)                                       \
     X(folded, NEEDS_FACTS)                               \
+    X(pprof, NEEDS_FACTS)                                \
     X(sqlite, NEEDS_FACTS)                               \
     X(openmetrics, 0)
 
@@ -30,6 +31,11 @@ struct export
                                   void *data);
     const char *run_label; /* of every metric; empty for none */
 };
+
+/* These say that GPU times are sampled, and that only the samples have stacks, if that is so. The
+ * second needs facts that are not pooled. */
+void note_estimates(struct census *census);
+void note_sampled_stacks(struct census *census);
 
 /* Each returns NULL, or why it failed. The caller checks `out` for errors. */
 #define X(name, needs) const char *export_##name(const struct export *export);

@@ -70,5 +70,6 @@ const char *export_folded(const struct export *export)
     free(lines.items);
     if (census->gpu.count)
         census_note(census, "The weights are nanoseconds of GPU time.");
+    note_estimates(census);
     return NULL;
 }

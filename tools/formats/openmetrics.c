@@ -73,6 +73,7 @@ const char *export_openmetrics(const struct export *export)
     put_table(export, &report_table, ONE_ROW(census));
     put_table(export, &totals_table, ONE_ROW(census));
     put_table(export, &kernel_table, POINTERS(census->kernels));
+    put_table(export, &graph_table, POINTERS(census->kernels));
     if (!census->options.filter) {
         if (census->calls.count)
             put_table(export, &call_table, STRUCTS(census->calls));

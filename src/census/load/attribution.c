@@ -189,6 +189,8 @@ void kernels_attribute(struct census *census)
         kernel->built = load ? load->built : BUILT_LOADED;
         kernel->library = load ? load->library : NULL;
         kernel->origin = text_pool_add(&census->texts, origin_by_rule(census, kernel));
+        if (!kernel->origin && kernel->is_graph)
+            kernel->origin = "graph";
         if (!kernel->origin)
             kernel->origin = origin_by_evidence(census, &files, kernel->symbol, load);
         if (!kernel->origin)

@@ -28,6 +28,7 @@ struct walk {
     VECTOR(struct event_run) event_runs; /* in the file's order */
     bool reuses_blocks;
     int64_t clock_start_ns;
+    int64_t from_ns, to_ns; /* the stretch of --last, since the run's start */
     uint64_t bytes_done, unreadable;
 };
 
@@ -176,11 +177,27 @@ static struct timeline_event host_event(struct walk *walk, const struct event_ru
     return item;
 }
 
-static void show(struct walk *walk, const struct timeline_event *item)
+/* Returns whether the event is in the stretch. A range, call or operation that lasts into the
+ * stretch is cut to start with it, since it tells what the events inside it are for. */
+static bool fit_to_stretch(const struct walk *walk, struct timeline_event *item)
+{
+    int64_t early_ns = walk->from_ns - item->start_ns;
+    if (early_ns <= 0)
+        return item->start_ns < walk->to_ns;
+    enum event_kind kind = item->subject->kind;
+    if ((kind != EVENT_RANGE && kind != EVENT_CALL && kind != EVENT_OPERATION) ||
+        (item->duration_ns >= 0 && item->duration_ns <= early_ns))
+        return false;
+    item->start_ns = walk->from_ns;
+    item->duration_ns -= item->duration_ns < 0 ? 0 : early_ns;
+    return true;
+}
+
+static void show(struct walk *walk, struct timeline_event *item)
 {
     if (!item->subject)
         walk->unreadable++;
-    else if (!item->subject->is_hidden)
+    else if (!item->subject->is_hidden && fit_to_stretch(walk, item))
         walk->visitor->event(walk->visitor->data, item);
 }
 
@@ -263,7 +280,8 @@ static bool find_launch(struct walk *walk, const struct trace_gpu_event *kernel,
     *launch = host_event(walk, run, event);
     if (walk->reuses_blocks && !is_launch_of(walk, kernel, event->cell, launch->start_ns))
         return false;
-    return launch->subject && launch->subject->kind <= EVENT_REPLAY && !launch->subject->is_hidden;
+    return launch->subject && launch->subject->kind <= EVENT_REPLAY &&
+           !launch->subject->is_hidden && fit_to_stretch(walk, launch);
 }
 
 static void visit_kernel(struct walk *walk, const struct trace_gpu_event *event)
@@ -344,6 +362,11 @@ const char *timeline_visit(struct census *census, struct process *process,
     if (census->options.phase || census->options.range)
         fold_names(&walk.reader);
     walk.clock_start_ns = since_run_start(&walk, walk.reader.clock.at_ns);
+    struct stretch stretch = census->options.stretch;
+    walk.from_ns = since_run_start(&walk, stretch.from_ns);
+    /* The last events of a finished process may seem to be after its end, as two clocks differ. */
+    bool has_end = stretch.to_ns && stretch.to_ns < walk.reader.history.end_ns;
+    walk.to_ns = has_end ? since_run_start(&walk, stretch.to_ns) : INT64_MAX;
     trace_each(ref, trace, TRACE_EVENTS)
         find_event_runs(&walk, trace_body(trace, ref, TRACE_EVENTS));
     walk.reuses_blocks = trace_next(trace, 0, TRACE_OVERWRITTEN);

@@ -41,7 +41,8 @@ struct timeline_visitor {
 };
 
 /* Reads the trace again. With --filter it skips operations, other kernels, and graph launches that
- * run only other kernels. Returns NULL, or why the trace cannot be read. */
+ * run only other kernels. With --last it skips what is outside the stretch. Returns NULL, or why
+ * the trace cannot be read. */
 const char *timeline_visit(struct census *census, struct process *process,
                            const struct timeline_visitor *visitor);
 const char *event_kind_name(enum event_kind kind);

@@ -94,6 +94,10 @@ static struct group *stack_group(struct placement *at)
             continue;
         group = child(at, group, place ? place->title : NULL);
         group->is_framework = is_framework;
+        if (place && group->name == place->title) {
+            group->function = place->function;
+            group->line = place->line;
+        }
         at->is_inferred |= level->inferred;
     }
     return or_placeholder(at, group, "stack");

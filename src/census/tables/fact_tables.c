@@ -12,6 +12,13 @@ static struct value key_in(const struct fact *fact, enum dimension_id id)
     return take_text(group && !group->is_placeholder ? group_key(group, &dimensions[id]) : NULL);
 }
 
+/* The launches behind a sample's own stack, and behind a whole graph, are counted in other rows. */
+static struct value launches_in(const struct fact *fact, uint64_t count)
+{
+    bool is_only_time = !fact->launches && (gpu_time_error(&fact->gpu) || fact->gpu.idle_ns);
+    return known_if(!is_only_time, as_count(count));
+}
+
 DEFINE_ROW_TEST(is_of_kernel, struct fact, it->kernel)
 DEFINE_ROW_TEST(is_of_operation, struct fact, !it->kernel)
 
@@ -32,10 +39,12 @@ DEFINE_ROW_TEST(is_of_operation, struct fact, !it->kernel)
       .constraint = "REFERENCES kernels")                                                          \
     KEY_COLUMN(X, shape, SHAPE) KEY_COLUMN(X, stream, STREAM) KEY_COLUMN(X, device, DEVICE)        \
     CONTEXT_COLUMNS(X)                                                                             \
-    X(launches, NULL, COUNT, IN_SQLITE, as_count(it->launches))                                    \
-    X(from_graphs, NULL, COUNT, IN_SQLITE, as_count(it->from_graphs))                              \
+    X(launches, NULL, COUNT, IN_SQLITE, launches_in(it, it->launches))                             \
+    X(from_graphs, NULL, COUNT, IN_SQLITE, launches_in(it, it->from_graphs))                       \
     X(gpu_ns, NULL, NS, IN_SQLITE, gpu_total(&it->gpu, it->launches))                              \
-    GPU_SPREAD_COLUMNS(X, , "", IN_LAYOUT, it->gpu)
+    GPU_SPREAD_COLUMNS(X, , "", IN_LAYOUT, it->gpu)                                                \
+    GPU_ERROR_COLUMNS(X, , IN_SQLITE, it->gpu)                                                     \
+    X(idle_ns, NULL, NS, IN_SQLITE, idle_time(&it->gpu, census))
 DEFINE_TABLE(kernel_fact_table, struct fact, KERNEL_FACT_COLUMNS, .is_listed = is_of_kernel,
     .sqlite_layout = "process kernel shape stream device thread phase range line function stack "
                      "call launches from_graphs timed_launches gpu_ns gpu_min_ns gpu_max_ns");

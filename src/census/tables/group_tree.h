@@ -9,6 +9,7 @@ struct group {
     struct group *parent;
     const char *name, *domain;
     const char *alias; /* of a device: its UUID if `name` is its number, and the reverse */
+    const char *function, *line; /* of a frame: the two parts of its name; or NULL */
     size_t depth, children, key_size;
     uint64_t launches, kernels, instances, inferred;
     struct gpu_time gpu;

@@ -25,11 +25,15 @@ static struct value usual_config(const struct kernel *kernel, const struct view 
 /* With GPU times, a table for people has no room for the share of launches and the grid. */
 DEFINE_VIEW_TEST(has_room, !is_for_people(view) || !census->gpu.count)
 DEFINE_VIEW_TEST(shows_idle, !is_for_people(view) || census->options.order == ORDER_IDLE_TIME)
-/* JSON lists the graphs apart, so that programs find only kernels among the kernels. */
+/* JSON and the metrics list the graphs apart, so that programs find only kernels among the kernels.
+ * SQLite's facts refer to every kernel that ended an idle gap. */
 DEFINE_ROW_TEST(ran, struct kernel,
                 (it->launches || it->gpu.count ||
-                 (it->gpu.idle_ns && shows_idle(view) && is_for_people(view))) &&
-                    !it->is_hidden && !(it->is_graph && view->format == FORMAT_JSON))
+                 (it->gpu.idle_ns &&
+                  (is_for_people(view) ? shows_idle(view) : view->format == FORMAT_SQLITE))) &&
+                    !it->is_hidden &&
+                    !(it->is_graph &&
+                      (view->format == FORMAT_JSON || view->format == FORMAT_METRICS)))
 DEFINE_ROW_TEST(is_timed_graph, struct kernel, it->is_graph && it->gpu.count && !it->is_hidden)
 DEFINE_ROW_TEST(was_captured, struct kernel, it->captured && !it->is_hidden)
 DEFINE_ROW_TEST(has_failed, struct failed_launch, it->count &&census_shows(census, it->kernel))
@@ -68,7 +72,8 @@ DEFINE_TABLE(config_table, struct config_count, CONFIG_COLUMNS);
     X(library, NULL, WORDS, IN_JSON, as_text(it->library))                                         \
     X(variants, NULL, COUNT, IN_JSON, FIELD(it->variants), .merge = MERGE_DISTINCT)                \
     X(launches, "LAUNCHES", COUNT, IN_JSON,                                                        \
-      it->is_graph && is_for_people(view) ? unless_zero(it->gpu.count) : FIELD(it->launches),      \
+      it->is_graph && is_for_people(view) ? unless_zero(it->gpu.count)                             \
+      : it->is_graph && view->format == FORMAT_SQLITE ? NO_VALUE : FIELD(it->launches),            \
       .merge = MERGE_SUM,                                                                          \
       .metric = "kernel_launches", .help = "Launches of each kernel.")                             \
     X(share, "SHARE", FRACTION, IN_LAYOUT,                                                         \
@@ -83,9 +88,12 @@ DEFINE_TABLE(config_table, struct config_count, CONFIG_COLUMNS);
       .table = &config_table, .merge = MERGE_ROWS)                                                 \
     GPU_SPREAD_COLUMNS(X, , "", IN_JSON, it->gpu)                                                  \
     RESOURCE_COLUMNS(X, it)                                                                        \
-    GPU_ERROR_COLUMNS(X, , IN_JSON | IN_CSV | IN_SQLITE, it->gpu)                                  \
+    GPU_ERROR_COLUMNS(X, , IN_JSON | IN_CSV | IN_SQLITE, it->gpu,                                  \
+      .metric = "kernel_gpu_error_seconds", .help = "Error of each kernel's sampled time.")        \
     X(idle_ns, "IDLE BEFORE", NS, IN_JSON | IN_CSV | IN_SQLITE, idle_time(&it->gpu, census),       \
-      .when = shows_idle)
+      .when = shows_idle,                                                                          \
+      .metric = "kernel_idle_seconds", .help = "Idle time of the GPU before each kernel.")         \
+    X(is_graph, NULL, FLAG, IN_SQLITE, as_number(it->is_graph))
 DEFINE_TABLE(kernel_table, struct kernel, KERNEL_COLUMNS, .is_listed = ran,
     .top_applies_to = IN_ALL, .after_subtraction = forget_mixed_builds,
     .text_layout = "idle_ns gpu_ns gpu_error_ns gpu_share gpu_mean_ns gpu_min_ns gpu_max_ns "
@@ -98,11 +106,15 @@ DEFINE_TABLE(kernel_table, struct kernel, KERNEL_COLUMNS, .is_listed = ran,
 
 #define GRAPH_COLUMNS(X)                                                                           \
     X(label, NULL, NAME, IN_JSON, as_text(it->symbol), .merge = MERGE_IDENTITY)                    \
-    X(gpu_ns, NULL, NS, IN_JSON, gpu_total(&it->gpu, 0))                                           \
+    X(gpu_ns, NULL, NS, IN_JSON, gpu_total(&it->gpu, 0),                                           \
+      .metric = "graph_gpu_seconds", .help = "Sampled time of whole graph replays.")               \
     GPU_SPREAD_COLUMNS(X, , "", IN_JSON, it->gpu)                                                  \
-    GPU_ERROR_COLUMNS(X, , IN_JSON, it->gpu)                                                       \
-    X(idle_ns, NULL, NS, IN_JSON, idle_time(&it->gpu, census))
-DEFINE_TABLE(graph_table, struct kernel, GRAPH_COLUMNS, .is_listed = is_timed_graph);
+    GPU_ERROR_COLUMNS(X, , IN_JSON, it->gpu,                                                       \
+      .metric = "graph_gpu_error_seconds", .help = "Error of each graph's sampled time.")          \
+    X(idle_ns, NULL, NS, IN_JSON, idle_time(&it->gpu, census),                                     \
+      .metric = "graph_idle_seconds", .help = "Idle time of the GPU before each graph.")
+DEFINE_TABLE(graph_table, struct kernel, GRAPH_COLUMNS, .is_listed = is_timed_graph,
+    .metric_labels = "graph=label");
 
 #define CAPTURED_COLUMNS(X)                                                                        \
     X(symbol, NULL, NAME, IN_JSON, as_text(it->symbol), .merge = MERGE_IDENTITY)                   \

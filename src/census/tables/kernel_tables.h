@@ -39,8 +39,9 @@ extern const struct table kernel_table, graph_table, captured_table, failed_laun
     X(prefix##timed_launches, "TIMED", COUNT, formats, as_count((gpu).count))
 
 /* The error of a sampled time, and how many launches were timed for it. */
-#define GPU_ERROR_COLUMNS(X, prefix, formats, gpu)                                                 \
-    X(prefix##gpu_error_ns, "ERROR", NS, formats, unless_zero(gpu_time_error(&(gpu))))             \
+#define GPU_ERROR_COLUMNS(X, prefix, formats, gpu, ...)                                            \
+    X(prefix##gpu_error_ns, "ERROR", NS, formats, unless_zero(gpu_time_error(&(gpu))),             \
+      __VA_ARGS__)                                                                                 \
     X(prefix##gpu_samples, NULL, COUNT, formats,                                                   \
       known_if(gpu_time_error(&(gpu)), as_count((gpu).samples)))
 

@@ -65,7 +65,8 @@ DEFINE_TABLE(scope_table, struct census, SCOPE_COLUMNS);
       .metric = "gpu_seconds", .help = "Time of all kernels on the GPU.")                          \
     GPU_SPREAD_COLUMNS(X, , "", IN_JSON, it->gpu)                                                  \
     WORK_COLUMNS(X, it->work, true, MERGE_NONE)                                                    \
-    GPU_ERROR_COLUMNS(X, , IN_JSON, it->gpu)                                                       \
+    GPU_ERROR_COLUMNS(X, , IN_JSON, it->gpu,                                                       \
+      .metric = "gpu_error_seconds", .help = "Error of the sampled time of all kernels.")          \
     X(run_ns, NULL, NS, IN_JSON, FIELD(it->time.run_ns))                                           \
     X(wall_ns, NULL, NS, IN_JSON, FIELD(it->time.wall_ns))                                         \
     X(busy_ns, NULL, NS, IN_JSON, FIELD(it->time.busy_ns),                                         \
@@ -126,9 +127,16 @@ DEFINE_TABLE(finding_table, struct finding, FINDING_COLUMNS);
     X(findings, NULL, LIST, IN_JSON, STRUCTS(*(const finding_list *)view->context),                \
       .table = &finding_table)                                                                     \
     X(faults, NULL, LIST, IN_JSON, STRUCTS(it->faults), .table = &failed_launch_table)             \
-    X(gpu_time_source, NULL, WORDS, IN_JSON, as_text(gpu_time_source(it)))                         \
+    X(gpu_time_source, NULL, WORDS, IN_JSON | IN_SQLITE, as_text(gpu_time_source(it)))             \
     X(graphs, NULL, LIST, IN_JSON, POINTERS(it->kernels), .table = &graph_table)                   \
     X(started_ns, NULL, NS, IN_LAYOUT, as_number((int64_t)it->started_ns))                         \
-    X(launches, NULL, COUNT, IN_LAYOUT, as_count(it->totals.launches))
+    X(launches, NULL, COUNT, IN_LAYOUT, as_count(it->totals.launches))                             \
+    X(gpu_ns, NULL, NS, IN_SQLITE, gpu_total(&it->gpu, it->totals.launches))                       \
+    GPU_ERROR_COLUMNS(X, , IN_SQLITE, it->gpu)                                                     \
+    X(wall_ns, NULL, NS, IN_SQLITE, FIELD(it->time.wall_ns))                                       \
+    X(busy_ns, NULL, NS, IN_SQLITE, FIELD(it->time.busy_ns))                                       \
+    X(idle_ns, NULL, NS, IN_SQLITE, FIELD(it->time.idle_ns))                                       \
+    X(from_ns, NULL, NS, IN_SQLITE, unless_zero(it->options.stretch.from_ns))                      \
+    X(to_ns, NULL, NS, IN_SQLITE, unless_zero(it->options.stretch.to_ns))
 DEFINE_TABLE(report_table, struct census, REPORT_COLUMNS,
     .sqlite_layout = "started_ns exact launches");
