@@ -11,8 +11,8 @@ foreach room, names : {
     'tables': ['census', 'code_tables', 'compare', 'dimensions', 'fact_tables', 'group_tables',
                'group_tree', 'grouping', 'history_tables', 'host_tables', 'kernel_tables',
                'report_table', 'snapshot', 'subtract', 'table', 'value'],
-    'findings': ['finding', 'findings', 'gate', 'small_grids', 'sync_every_step', 'tiny_launches',
-                 'waste', 'wasted_compiles'],
+    'findings': ['compiles', 'finding', 'findings', 'gaps', 'gate', 'launch_bound', 'slow_kernels',
+                 'small_grids', 'starved_gpu', 'sync_every_step', 'waste'],
 }
     foreach name : names
         census_sources += files(room / name + '.c')

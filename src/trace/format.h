@@ -508,7 +508,22 @@ struct trace_timed_place {
     uint64_t weighted_ns;
     double squares;         /* the sum of ns * ns * weight * (weight - 1) */
     uint64_t idle_ns, gaps; /* that the cell's launches ended */
+    uint64_t gap_class;     /* see trace_gap_class; 0 in a record with samples */
 };
+
+enum {
+    TRACE_GAP_CLASSES = 8
+};
+
+/* Gaps of very different lengths get separate records, so that one long pause is not averaged with
+ * many short gaps. Class 0 is under 1 ms, and each further class is four times as long. */
+static inline unsigned trace_gap_class(uint64_t ns)
+{
+    unsigned gap_class = 0;
+    for (uint64_t ms = ns / 1000000; ms && gap_class < TRACE_GAP_CLASSES - 1; ms /= 4)
+        gap_class++;
+    return gap_class;
+}
 
 struct trace_device_time {
     int32_t device; /* as in trace_stream */

@@ -26,4 +26,33 @@ class Correction(NamedTuple):
         return difference.new == (self.now(difference.old) if callable(self.now) else self.now)
 
 
-CORRECTIONS: list[Correction] = []
+CORRECTIONS: list[Correction] = [
+    Correction(
+        "0.1.0",
+        "report [tp]*",
+        "output.findings.(length)",
+        {2: 1}.get,
+        "The release reported one compile twice, as repeated and as late.",
+    ),
+    Correction(
+        "0.1.0",
+        "report train job *",
+        "output.findings.(length)",
+        0,
+        "The release reported a compile that takes under 10 ms as a mean over processes.",
+    ),
+    Correction(
+        "0.1.0",
+        "report small*",
+        "output.findings.(length)",
+        0,
+        "The release reported syncs and launches with under 10 ms at stake.",
+    ),
+    Correction(
+        "0.1.0",
+        "report train *--after 0s *",
+        "output.findings.*.kind",
+        {"repeated_compiles": "late_compiles", "late_compiles": "repeated_compiles"}.get,
+        "The finding with the most time at stake comes first.",
+    ),
+]

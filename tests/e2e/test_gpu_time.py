@@ -176,8 +176,8 @@ def test_tables(lab):
         "12.0 us 13.0% 3.0 us 2.0 us 6.0 us 4 often unknown 16 100.0%",
     ]
     assert cells(printed(run, "--by", "device"))[3:5] == [
-        "LAUNCHES SHARE KERNELS GPU TIME GPU MEAN GPU MIN GPU MAX DEVICE",
-        "6 100.0% 2 92.0 us 15.3 us 2.0 us 40.0 us 0",
+        "LAUNCHES KERNELS GPU TIME SHARE GPU MEAN GPU MIN GPU MAX DEVICE",
+        "6 2 92.0 us 100.0% 15.3 us 2.0 us 40.0 us 0",
     ]
     for options in [], ["--by", "device"]:
         row = next(csv.DictReader(printed(run, "--format", "csv", *options).splitlines()))

@@ -66,7 +66,7 @@ def test_every_count_becomes_the_difference(lab):
 
 def test_what_cannot_be_subtracted_is_left_out(lab):
     with serving(lab, KPROF_GPU_TIME=1, RANK=0) as server:
-        server.do("launching(a=2000, b=1)")
+        server.do("launching(a=200_000, b=1)")
         saved = save(lab, "then.json", server.folder, "--by=rank")
         server.do("launching(a=3)")
     whole = lab.report(server.folder, "--by=rank")

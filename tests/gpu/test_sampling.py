@@ -1,4 +1,4 @@
-"""--sample with the real driver. The tests with "alone" in their name need the GPU to themselves."""
+"""--sample with the real driver. Tests with "alone" in their name need the GPU to themselves."""
 
 import json
 import os
@@ -34,6 +34,19 @@ def test_every_kind_of_launch_alone(tmp_path):
         assert kernel["gpu_ns"] == pytest.approx(kernel["launches"] * LENGTH_NS, rel=0.05), name
     (graph,) = report["graphs"]
     assert graph["gpu_ns"] == pytest.approx(300 * LENGTH_NS, rel=0.05)
+
+
+def test_a_slow_dataloader_is_the_first_finding_alone(tmp_path):
+    needs_the_gpu_alone()
+    script = programs.Script("A starved loop", "starved_train.py", "torchvision")
+    report = record(script.prepare(tmp_path), tmp_path)
+    print(machine.kprof("report", "--by=line", "--sort=idle", tmp_path / "run"))
+    source = (programs.SOURCES / script.source).read_text().splitlines()
+    (line,) = (n for n, text in enumerate(source, 1) if "# the first launch" in text)
+    first = report["findings"][0]
+    assert (first["kind"], first["place"]) == ("starved_gpu", f"{script.source}:{line}")
+    assert first["at_stake_ns"] > 0.9 * 39 * 32 * 4e6
+    assert "num_workers" in first["advice"]
 
 
 def test_switching_on_does_not_wait_for_a_kernel_that_waits_for_the_cpu(tmp_path):

@@ -111,8 +111,8 @@ def test_item_is_found_by_its_line(tmp_path, results):
     assert (group["waits"]["count"], group["copies"]["count"]) == (12, 12)
     assert group["copies"]["bytes"] == 12 * 4
     assert sum(group["gpu_ns"] or 0 for group in by_line["groups"]) == report["totals"]["gpu_ns"]
-    (finding,) = (each for each in report["findings"] if each["kind"] == "wait_every_step")
-    assert finding["place"] == line
+    # The GPU is busy during these syncs, so they cost little.
+    assert "wait_every_step" not in [each["kind"] for each in report["findings"]]
 
 
 def test_the_profiler_phase_and_times_at_a_reset(tmp_path):

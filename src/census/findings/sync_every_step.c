@@ -45,8 +45,34 @@ static struct amounts stalls_at(const struct sync_site *site)
     return stalls;
 }
 
-void find_sync_every_step(const struct census *census, finding_list *findings)
+/* Without the sync, the CPU would work during its wait and the GPU during its gaps. So the smaller
+ * of the two is at stake. If the gaps are unknown, the time that the CPU works limits them. */
+static uint64_t stake_of(const struct search *search, struct amounts stalls)
 {
+    uint64_t idle_ns = search->has_gaps ? search->short_gaps.ns
+                                        : smaller(search->cpu_ns, search->census->time.idle_ns);
+    return smaller(per_process(search, stalls.host_ns), idle_ns);
+}
+
+/* Under --sample a sync has no stack, but the launch after it has. */
+static void add_place(const struct search *search, const struct sync_site *site,
+                      struct finding *finding)
+{
+    bool has_stacks = false;
+    vector_each(process, &search->census->processes)
+        has_stacks |= (*process)->record.stacks;
+    const char *next = has_stacks ? NULL : search->short_gaps.places[0];
+    if (site->place)
+        finding->place = text_format("%s", site->place);
+    if (next && next != site->place)
+        text_append(&finding->place, ", ", "before the launch at %s", next);
+    if (!finding->place && !has_stacks)
+        text_append(&finding->advice, ". ", "--stacks python or --stacks native finds the line");
+}
+
+void find_sync_every_step(struct search *search)
+{
+    const struct census *census = search->census;
     const struct sync_site *worst = NULL;
     const struct kernel *step_kernel = once_a_step(census);
     vector_each(site, &census->sync_sites) {
@@ -60,16 +86,21 @@ void find_sync_every_step(const struct census *census, finding_list *findings)
     if (!worst || !(worst->step || step_kernel))
         return;
     struct amounts stalls = stalls_at(worst);
+    struct finding *finding =
+        finding_add(search, "wait_every_step", stake_of(search, stalls), search->has_gaps);
+    if (!finding)
+        return;
     char *rate = worst->step ? text_format("in %s instances of the range %s",
                                            COUNT_TEXT(worst->steps), worst->step)
                              : text_format("in a run with %s launches of %s",
                                            COUNT_TEXT(step_kernel->launches), step_kernel->label);
-    *APPEND(findings) = (struct finding){
-        "wait_every_step",
-        text_format("A sync in every step: %s syncs %s, which took %s of host time",
-                    COUNT_TEXT(stalls.count), rate, DURATION_TEXT(stalls.host_ns)),
-        worst->place ? text_format("%s", worst->place) : NULL,
-        worst->place ? "Read results back less often, so that the CPU can run ahead"
-                     : "Run with --stacks python or --stacks native to find the line"};
+    finding->evidence = text_format("A sync in every step: %s syncs %s, which took %s of host time",
+                                    COUNT_TEXT(stalls.count), rate, DURATION_TEXT(stalls.host_ns));
     free(rate);
+    finding->advice = text_format("Read results back less often, so that the CPU can run ahead");
+    advise_sampling(search, finding);
+    add_place(search, worst, finding);
+    search->short_gaps.ns = minus(search->short_gaps.ns, finding->ns);
+    search->wait_ns = minus(search->wait_ns, finding->ns);
+    search->cpu_ns = minus(search->cpu_ns, finding->ns);
 }

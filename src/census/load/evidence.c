@@ -42,9 +42,10 @@ static void add_symptom(struct reader *reader, struct symptom *symptom,
 {
     add_to(&symptom->count, count);
     add_to(&symptom->gpu_ns, activity->gpu.total_ns);
-    if (count <= symptom->at_place)
+    uint64_t weight = activity->gpu.count ? activity->gpu.total_ns : count;
+    if (weight <= symptom->at_place)
         return;
-    symptom->at_place = count;
+    symptom->at_place = weight;
     if (!symptom->pending) {
         APPEND(&reader->pending_places);
         symptom->pending = reader->pending_places.count;
@@ -84,6 +85,9 @@ static void add_symptoms(struct reader *reader, const struct activity *activity,
     if (!is_tiny && config && config->grid[0] && stream &&
         2 * volume_of(config->grid) <= stream->sm_count) {
         add_symptom(reader, &symptoms->small_grid, activity, count);
+        double unused = 1 - volume_of(config->grid) / stream->sm_count;
+        add_to(&symptoms->small_grid.unused_ns,
+               (uint64_t)(unused * (double)activity->gpu.total_ns));
         reader->census->sm_count = stream->sm_count;
     }
 }
@@ -136,17 +140,35 @@ void evidence_sum_ranges(struct reader *reader)
 
 void evidence_of_time(struct reader *reader, const struct activity *activity)
 {
-    add_symptoms(reader, activity, &activity->variant->kernel->by_time, activity->gpu.count);
+    struct kernel *kernel = activity->variant->kernel;
+    if (kernel->is_graph)
+        return;
+    add_symptoms(reader, activity, &kernel->by_time, activity->gpu.count);
+    add_symptom(reader, &kernel->by_time.any, activity, activity->gpu.count);
+}
+
+static bool is_in_pytorch(struct reader *reader, trace_ref context)
+{
+    vector_each(level, levels_of(reader, context, 0, true))
+        if (level->place && level->place->is_python &&
+            strncmp(level->place->function, "torch.", strlen("torch.")) == 0)
+            return true;
+    return false;
 }
 
 void evidence_of_idle(struct reader *reader, const struct activity *activity, uint64_t gaps)
 {
     struct census *census = reader->census;
-    const char *place = place_of(reader, activity->cell->context, 0, activity->variant->kernel);
-    struct idle_site *site = FIND_OR_APPEND(census, &census->idle_sites, place);
+    const struct kernel *kernel = activity->variant->kernel;
+    const char *place = place_of(reader, activity->cell->context, 0, kernel);
+    const void *key[] = {place, kernel, reader->process};
+    struct idle_site *site = FIND_OR_APPEND(census, &census->idle_sites, key);
     site->place = place;
-    add_to(&site->ns, activity->gpu.idle_ns);
-    add_to(&site->gaps, gaps);
+    site->kernel = kernel;
+    site->is_in_pytorch |= is_in_pytorch(reader, activity->cell->context);
+    struct gaps *sum = &site->by_class[trace_gap_class(activity->gpu.idle_ns / (gaps ? gaps : 1))];
+    add_to(&sum->ns, activity->gpu.idle_ns);
+    add_to(&sum->count, gaps);
 }
 
 void evidence_of_instances(struct reader *reader, const struct trace_cell *cell)
@@ -171,7 +193,8 @@ static void find_step(struct reader *reader, trace_ref context, struct sync_site
     }
     const struct trace_context *node = trace_body(&reader->trace, step, TRACE_CONTEXT);
     const char *name = node ? context_name(reader, node) : NULL;
-    const uint64_t member[] = {(uintptr_t)site->place, (uintptr_t)reader->process, step, 0};
+    const uint64_t member[] = {(uint64_t)(site - reader->census->sync_sites.items),
+                               (uintptr_t)reader->process, step, 0};
     if (name && (!site->step || site->step == name) &&
         set_add(&reader->census->scratch->seen, member, sizeof member)) {
         site->step = name;
@@ -187,7 +210,9 @@ void evidence_of_operation(struct reader *reader, const struct activity *activit
         return;
     struct census *census = reader->census;
     const char *place = place_of(reader, activity->cell->context, 0, NULL);
-    struct sync_site *site = FIND_OR_APPEND(census, &census->sync_sites, place);
+    /* Without stacks, only its kind tells a last sync of the device from a loop's syncs. */
+    const uintptr_t key[] = {(uintptr_t)place, activity->operation == TRACE_SYNC_DEVICE};
+    struct sync_site *site = FIND_OR_APPEND(census, &census->sync_sites, key);
     site->place = place;
     add_to(is_sync ? &site->syncs : &site->memcpys, after_launches);
     add_to(&site->all_memcpys, is_sync ? 0 : activity->amounts.count);

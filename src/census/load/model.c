@@ -103,6 +103,14 @@ uint64_t gpu_time_error(const struct gpu_time *time)
     return (uint64_t)fmin(ceil(2 * sqrt(time->variance) + time->bias_ns), (double)(INT64_MAX / 2));
 }
 
+bool census_tried_timing(const struct census *census)
+{
+    bool was_on = census->missing.gaps & TRACE_GAP_SAMPLING_YIELDED;
+    vector_each(process, &census->processes)
+        was_on |= (*process)->was_sampled || (*process)->record.gpu_time;
+    return was_on;
+}
+
 const char *gpu_time_source(const struct census *census)
 {
     return !census->gpu.count ? NULL : gpu_time_error(&census->gpu) ? "sampled" : "cupti";

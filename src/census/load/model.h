@@ -65,13 +65,14 @@ struct operation {
 /* The launches of a kernel that a finding may be about. */
 struct symptom {
     uint64_t count, gpu_ns;
-    const char *place; /* the line or range that made most of them */
+    uint64_t unused_ns; /* of a small grid: its GPU time, times the share of SMs with no block */
+    const char *place;  /* the line or range that made most of them */
     uint64_t at_place;
     size_t pending; /* its position in the reader's `pending_places`, from 1 */
 };
 
 struct symptoms {
-    struct symptom tiny, small_grid;
+    struct symptom tiny, small_grid, any;
 };
 
 enum {
@@ -85,10 +86,16 @@ struct sync_site {
     uint64_t sync_ns, all_memcpys, memcpy_ns, steps;
 };
 
-/* A line or range whose launches ended idle gaps of the GPU. */
+struct gaps {
+    uint64_t count, ns;
+};
+
+/* A line or range whose launches of one kernel, in one process, ended idle gaps of the GPU. */
 struct idle_site {
     const char *place; /* may be NULL */
-    uint64_t ns, gaps;
+    const struct kernel *kernel;
+    bool is_in_pytorch;                      /* its Python stack passes through PyTorch */
+    struct gaps by_class[TRACE_GAP_CLASSES]; /* see trace_gap_class */
 };
 
 /* What one build of a kernel uses, and what an SM of its device can hold. */
@@ -272,7 +279,8 @@ struct totals {
     uint64_t compiles, failed_compiles, compile_ns, links, link_ns;
     uint64_t loads, failed_loads, load_ns, ptx_loads, ptx_load_ns, unloads;
     uint64_t unbalanced_pops;
-    uint64_t runs; /* 0 if a saved report does not say */
+    uint64_t call_ns; /* of the program's own calls into wrapped libraries */
+    uint64_t runs;    /* 0 if a saved report does not say */
 };
 
 /* Each is COUNT_UNKNOWN if it was not measured. */
@@ -308,8 +316,10 @@ struct missing {
 
 struct finding {
     const char *kind;
-    char *evidence, *place; /* `place` may be NULL */
-    const char *advice;
+    char *evidence, *place, *advice; /* `place` may be NULL */
+    uint64_t ns;                     /* the time at stake */
+    bool is_measured;                /* if not, `ns` is a rough figure from counts and CPU times */
+    double share;                    /* of the run; NAN if the run's length is unknown */
 };
 
 typedef VECTOR(struct finding) finding_list;
@@ -382,6 +392,8 @@ void gpu_time_merge(struct gpu_time *sum, const struct gpu_time *more);
 uint64_t gpu_time_error(const struct gpu_time *time);
 /* "cupti", "sampled" or NULL. A census with both kinds of time is "sampled". */
 const char *gpu_time_source(const struct census *census);
+/* Whether --sample or --gpu-time was on, so that neither is worth advising. */
+bool census_tried_timing(const struct census *census);
 void amounts_merge(struct amounts *sum, const struct amounts *more);
 
 static inline const struct load *main_load(const struct kernel *kernel)

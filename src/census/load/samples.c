@@ -192,6 +192,22 @@ static void tell_by_stack(struct reader *reader, struct activity whole,
     }
 }
 
+/* A finding names the stack whose samples had most of the cell's time. */
+static void tell_findings(struct reader *reader, struct activity activity,
+                          const timed_place_list *places)
+{
+    struct trace_cell cell = *activity.cell;
+    uint64_t most_ns = 0;
+    for (size_t i = 0; places && !reader->process->record.stacks && i < places->count; i++) {
+        if (places->items[i]->weighted_ns > most_ns) {
+            most_ns = places->items[i]->weighted_ns;
+            cell.context = places->items[i]->context;
+        }
+    }
+    activity.cell = &cell;
+    evidence_of_time(reader, &activity);
+}
+
 static void add_estimate(struct reader *reader, const struct trace_cell *cell, struct gpu_time time,
                          const timed_place_list *places)
 {
@@ -205,7 +221,7 @@ static void add_estimate(struct reader *reader, const struct trace_cell *cell, s
     activity.gpu.count += !activity.gpu.count;
     gpu_time_merge(&activity.variant->gpu, &activity.gpu);
     add_to_device(reader, &activity);
-    evidence_of_time(reader, &activity);
+    tell_findings(reader, activity, places);
     if (places && reader->listener->wants_stacks && !reader->process->record.stacks)
         tell_by_stack(reader, activity, places);
     else

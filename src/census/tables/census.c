@@ -50,6 +50,17 @@ bool census_read(struct census *census, const struct census_options *options,
     return are_readable;
 }
 
+static void note_unmeasured_order(struct census *census)
+{
+    enum sort_order order = census->options.order;
+    bool lacks_idle =
+        order == ORDER_IDLE_TIME && !census->gpu.idle_ns && census->time.busy_ns == COUNT_UNKNOWN;
+    if (lacks_idle || (order == ORDER_GPU_TIME && !census->gpu.count))
+        census_note(census, "No %s time was measured, so the rows are sorted by %s.%s",
+                    lacks_idle ? "idle" : "GPU", census->gpu.count ? "GPU time" : "launches",
+                    census_tried_timing(census) ? "" : " Run with --sample to measure it.");
+}
+
 void census_finish(struct census *census)
 {
     if (census->options.order == ORDER_DEFAULT)
@@ -58,6 +69,7 @@ void census_finish(struct census *census)
     grouping_finish(census);
     census_sort(census);
     census_add_notes(census);
+    note_unmeasured_order(census);
 }
 
 static int compare_configs(const void *left, const void *right)
@@ -132,6 +144,9 @@ void census_sort(struct census *census)
     for (enum trace_operation_kind kind = 0; kind < TRACE_OPERATION_KINDS; kind++)
         amounts_merge(&census->work[operation_class(kind)], &census->operations[kind].amounts);
     vector_sort(&census->failed_launches, compare_failed_launches);
+    census->totals.call_ns = 0;
+    vector_each(call, &census->calls)
+        add_to(&census->totals.call_ns, call->own.host_ns);
     vector_sort_with(&census->calls, compare_calls, order);
     groups_sort(&census->groups, *order);
     groups_sort(&census->marks, ORDER_NAME);

@@ -98,23 +98,27 @@ static struct value title_of(const struct group *group, const struct view *view)
     return take_text(title);
 }
 
-/* For people it is the share of the measure that the rows are sorted by. */
-static struct value share_of(const struct group *group, const struct view *view)
+static uint64_t all_host_ns(const struct census *census)
 {
-    const struct census *census = view->census;
-    enum sort_order order = is_for_people(view) ? census->options.order : ORDER_LAUNCHES;
-    uint64_t host_ns = 0;
+    uint64_t ns = 0;
     for (enum work_class class = 0; class < WORK_CLASSES; class ++)
-        add_to(&host_ns, census->work[class].host_ns);
-    const struct gpu_time *gpu = &group->total_gpu;
-    if (order == ORDER_GPU_TIME && census->gpu.count)
-        return known_if(gpu->total_ns, as_real(fraction_of(gpu->total_ns, census->gpu.total_ns)));
-    if (order == ORDER_IDLE_TIME && census->gpu.idle_ns)
-        return known_if(gpu->idle_ns, as_real(fraction_of(gpu->idle_ns, census->gpu.idle_ns)));
-    if (order == ORDER_HOST_TIME)
-        return known_if(group->total_host_ns, as_real(fraction_of(group->total_host_ns, host_ns)));
+        add_to(&ns, census->work[class].host_ns);
+    return ns;
+}
+
+DEFINE_VIEW_TEST(shares_host_time, is_for_people(view) &&
+                                       census->options.order == ORDER_HOST_TIME &&
+                                       has_operations(census) && all_host_ns(census))
+
+static bool shares_launches(const struct view *view)
+{
+    return !shares_idle(view) && !shares_gpu_time(view) && !shares_host_time(view);
+}
+
+static struct value launch_share(const struct group *group, const struct view *view)
+{
     uint64_t launches = is_for_people(view) ? group->total : group->launches;
-    return if_counted(group, as_real(fraction_of(launches, census->totals.launches)), view);
+    return if_counted(group, as_real(fraction_of(launches, view->census->totals.launches)), view);
 }
 
 DEFINE_ROW_TEST(was_set, struct group, it->instances)
@@ -160,7 +164,11 @@ static struct value largest_differences(const struct rank *rank)
     X(idle_ns, NULL, NS, IN_JSON | IN_CSV, idle_time(&it->gpu, census))                            \
     X(all_idle_ns, "IDLE BEFORE", NS, IN_LAYOUT, unless_zero(it->total_gpu.idle_ns))               \
     GPU_ERROR_COLUMNS(X, all_, IN_LAYOUT, it->total_gpu)                                           \
-    X(share, "SHARE", FRACTION, IN_LAYOUT, share_of(it, view), .is_detail = true)                  \
+    X(share, "SHARE", FRACTION, IN_LAYOUT, launch_share(it, view), .when = shares_launches,        \
+      .is_detail = true)                                                                           \
+    SHARE_COLUMN(X, idle_share, shares_idle, it->total_gpu.idle_ns, census->gpu.idle_ns)           \
+    SHARE_COLUMN(X, gpu_share, shares_gpu_time, it->total_gpu.total_ns, census->gpu.total_ns)      \
+    SHARE_COLUMN(X, host_share, shares_host_time, it->total_host_ns, all_host_ns(census))          \
     OPERATION_FIGURE(X, memcpy_count, COUNT, it->work[WORK_MEMCPYS].count)                         \
     OPERATION_FIGURE(X, memset_count, COUNT, it->work[WORK_MEMSETS].count)                         \
     OPERATION_FIGURE(X, allocation_count, COUNT, it->work[WORK_ALLOCATIONS].count)                 \
@@ -190,9 +198,9 @@ DEFINE_TABLE(group_table, struct group, GROUP_COLUMNS, .is_listed = has_row,
     .top_applies_to = IN_ALL,
     .after_subtraction = forget_unlisted_calls,
     .text_layout = "tree_total tree_own flat_total share kernels calls entries per_instance "
-                   "inferred all_idle_ns all_gpu_ns all_gpu_error_ns "
+                   "inferred all_idle_ns idle_share all_gpu_ns all_gpu_error_ns gpu_share "
                    "all_gpu_mean_ns all_gpu_min_ns all_gpu_max_ns "
-                   "all_memcpys all_syncs all_host_ns operation_ns title",
+                   "all_memcpys all_syncs all_host_ns operation_ns host_share title",
     .csv_layout = "launches share kernels total_launches instances per_instance inferred key "
                   "gpu_ns gpu_mean_ns gpu_min_ns gpu_max_ns copies=memcpy_count "
                   "memsets=memset_count allocations=allocation_count frees=free_count "

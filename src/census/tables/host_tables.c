@@ -4,6 +4,7 @@
 
 #include "base/span.h"
 #include "census/load/words.h"
+#include "census/tables/kernel_tables.h"
 
 static struct value operation_title(enum trace_operation_kind kind)
 {
@@ -31,6 +32,8 @@ static struct value failures_text(const struct library_call *call)
     return take_text(must(text_finish(&text)));
 }
 
+DEFINE_VIEW_TEST(is_by_host_time, census->options.order == ORDER_HOST_TIME)
+DEFINE_VIEW_TEST(is_by_launches, census->options.order != ORDER_HOST_TIME)
 DEFINE_ROW_TEST(happened, struct operation, it->amounts.count)
 DEFINE_ROW_TEST(has_failures, struct call_failure, it->count)
 DEFINE_ROW_TEST(was_called, struct library_call,
@@ -72,9 +75,11 @@ DEFINE_TABLE(nested_call_table, struct call_counts, NESTED_CALL_COLUMNS);
     X(nested, NULL, OBJECT, IN_JSON, as_object(&it->nested),                                       \
       .table = &nested_call_table, .merge = MERGE_ROWS)                                            \
     X(any_launches, "LAUNCHES", COUNT, IN_LAYOUT, unless_zero(it->own.launches))                   \
+    SHARE_COLUMN(X, share, is_by_launches, it->own.launches, census->totals.launches)              \
+    SHARE_COLUMN(X, host_share, is_by_host_time, it->own.host_ns, census->totals.call_ns)          \
     X(nested_count, "NESTED", COUNT, IN_LAYOUT, unless_zero(it->nested.count))                     \
     X(failure_list, "FAILED", WORDS, IN_LAYOUT, failures_text(it))
 DEFINE_TABLE(call_table, struct library_call, CALL_COLUMNS, .is_listed = was_called,
     .top_applies_to = IN_TEXT,
-    .text_layout = "count host_ns any_launches nested_count name failure_list",
+    .text_layout = "count host_ns host_share any_launches share nested_count name failure_list",
     .metric_labels = "library function=name");

@@ -14,6 +14,11 @@ static bool has_block(const struct config_count *count)
     return count->config.grid[0] && count->config.block[0];
 }
 
+static bool shares_launches(const struct view *view)
+{
+    return !shares_idle(view) && !shares_gpu_time(view);
+}
+
 static struct value usual_config(const struct kernel *kernel, const struct view *view)
 {
     char *text = config_text(kernel->configs.count ? &kernel->configs.items[0].config : NULL);
@@ -22,7 +27,7 @@ static struct value usual_config(const struct kernel *kernel, const struct view 
     return take_text(text);
 }
 
-/* With GPU times, a table for people has no room for the share of launches and the grid. */
+/* With GPU times, a table for people has no room for the grid. */
 DEFINE_VIEW_TEST(has_room, !is_for_people(view) || !census->gpu.count)
 DEFINE_VIEW_TEST(shows_idle, !is_for_people(view) || census->options.order == ORDER_IDLE_TIME)
 /* JSON and the metrics list the graphs apart, so that programs find only kernels among the kernels.
@@ -77,12 +82,14 @@ DEFINE_TABLE(config_table, struct config_count, CONFIG_COLUMNS);
       .merge = MERGE_SUM,                                                                          \
       .metric = "kernel_launches", .help = "Launches of each kernel.")                             \
     X(share, "SHARE", FRACTION, IN_LAYOUT,                                                         \
-      as_real(fraction_of(it->launches, census->totals.launches)), .when = has_room)               \
+      known_if(!it->is_graph || !is_for_people(view),                                              \
+               as_real(fraction_of(it->launches, census->totals.launches))),                       \
+      .when = shares_launches)                                                                     \
     X(from_graphs, NULL, COUNT, IN_JSON, FIELD(it->from_graphs), .merge = MERGE_SUM)               \
     X(gpu_ns, "GPU TIME", NS, IN_JSON, gpu_total(&it->gpu, it->launches),                          \
       .metric = "kernel_gpu_seconds", .help = "Time of each kernel on the GPU.")                   \
-    X(gpu_share, "SHARE", FRACTION, IN_LAYOUT,                                                     \
-      known_if(it->gpu.count, as_real(fraction_of(it->gpu.total_ns, census->gpu.total_ns))))       \
+    SHARE_COLUMN(X, gpu_share, shares_gpu_time, it->gpu.total_ns, census->gpu.total_ns)            \
+    SHARE_COLUMN(X, idle_share, shares_idle, it->gpu.idle_ns, census->gpu.idle_ns)                 \
     X(shape, "GRID / BLOCK", WORDS, IN_LAYOUT, usual_config(it, view), .when = has_room)           \
     X(shapes, NULL, LIST, IN_JSON, STRUCTS(it->configs),                                           \
       .table = &config_table, .merge = MERGE_ROWS)                                                 \
@@ -96,8 +103,8 @@ DEFINE_TABLE(config_table, struct config_count, CONFIG_COLUMNS);
     X(is_graph, NULL, FLAG, IN_SQLITE, as_number(it->is_graph))
 DEFINE_TABLE(kernel_table, struct kernel, KERNEL_COLUMNS, .is_listed = ran,
     .top_applies_to = IN_ALL, .after_subtraction = forget_mixed_builds,
-    .text_layout = "idle_ns gpu_ns gpu_error_ns gpu_share gpu_mean_ns gpu_min_ns gpu_max_ns "
-                   "launches share label origin shape",
+    .text_layout = "idle_ns idle_share gpu_ns gpu_error_ns gpu_share gpu_mean_ns gpu_min_ns "
+                   "gpu_max_ns launches share label origin shape",
     .csv_layout = "launches share label origin shape built library variants from_graphs symbol "
                   "name gpu_ns gpu_mean_ns gpu_min_ns gpu_max_ns",
     .sqlite_layout = "id symbol name label origin built library variants launches from_graphs "

@@ -45,7 +45,26 @@ extern const struct table kernel_table, graph_table, captured_table, failed_laun
     X(prefix##gpu_samples, NULL, COUNT, formats,                                                   \
       known_if(gpu_time_error(&(gpu)), as_count((gpu).samples)))
 
+/* For people, a table has one SHARE: beside the measure that its rows are sorted by. */
+#define SHARE_COLUMN(X, key, is_shown, part, whole)                                                \
+    X(key, "SHARE", FRACTION, IN_LAYOUT, known_if(part, as_real(fraction_of(part, whole))),        \
+      .when = (is_shown))
+
 /* clang-format on */
+
+static inline bool shares_idle(const struct view *view)
+{
+    return is_for_people(view) && view->census->options.order == ORDER_IDLE_TIME &&
+           view->census->gpu.idle_ns;
+}
+
+/* With no idle time, --sort idle sorts by GPU time. */
+static inline bool shares_gpu_time(const struct view *view)
+{
+    enum sort_order order = view->census->options.order;
+    return is_for_people(view) && view->census->gpu.count && !shares_idle(view) &&
+           (order == ORDER_GPU_TIME || order == ORDER_IDLE_TIME);
+}
 
 /* The shortest and longest time are kept only for the whole run. */
 static inline bool has_extremes(const struct gpu_time *gpu, const struct census *census)

@@ -97,7 +97,10 @@ DEFINE_TABLE(cross_check_table, struct missing, CROSS_CHECK_COLUMNS);
     X(kind, NULL, WORDS, IN_JSON, as_text(it->kind))                                               \
     X(evidence, NULL, WORDS, IN_JSON, as_text(it->evidence))                                       \
     X(place, NULL, WORDS, IN_JSON, as_text(it->place))                                             \
-    X(advice, NULL, WORDS, IN_JSON, as_text(it->advice))
+    X(advice, NULL, WORDS, IN_JSON, as_text(it->advice))                                           \
+    X(at_stake_ns, NULL, NS, IN_JSON, as_count(it->ns))                                            \
+    X(share, NULL, FRACTION, IN_JSON, as_real(it->share))                                          \
+    X(measured, NULL, FLAG, IN_JSON, as_number(it->is_measured))
 DEFINE_TABLE(finding_table, struct finding, FINDING_COLUMNS);
 
 #define ROWS(X, key, list, rows, ...)                                                              \

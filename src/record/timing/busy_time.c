@@ -11,10 +11,15 @@ struct trace_device_time *device_time_of(int32_t device)
     return ref ? record_body(ref) : NULL;
 }
 
-struct trace_timed_place *timed_place_of(trace_ref cell, trace_ref context)
+struct trace_timed_place *gap_place_of(trace_ref cell, trace_ref context, uint64_t gap_ns)
 {
-    struct trace_timed_place fresh = {.cell = cell, .context = context};
+    struct trace_timed_place fresh = {cell, context, .gap_class = trace_gap_class(gap_ns)};
     trace_ref ref =
         (record_fullness() < 0.5 ? define : defined)(TRACE_TIMED_PLACE, &fresh, sizeof fresh);
     return ref ? record_body(ref) : NULL;
+}
+
+struct trace_timed_place *timed_place_of(trace_ref cell, trace_ref context)
+{
+    return gap_place_of(cell, context, 0);
 }

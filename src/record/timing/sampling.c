@@ -207,7 +207,7 @@ __attribute__((noinline)) static void sample_gap(struct sampled_cell *cell, uint
     uint64_t ns = LEAST_IDLE_SPACING_NS + ticks_to_ns(queue->idle) / 200;
     ns = ns < MOST_IDLE_SPACING_NS ? ns : MOST_IDLE_SPACING_NS;
     STORE(queue->idle_spacing, (uint64_t)((float)ticks_of_ns(ns) * jitter()));
-    struct trace_timed_place *place = timed_place_of(cell->record.cell, context);
+    struct trace_timed_place *place = gap_place_of(cell->record.cell, context, ticks_to_ns(gap));
     if (place) {
         place->idle_ns += ticks_to_ns(weight);
         place->gaps += weight / gap;

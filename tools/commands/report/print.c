@@ -106,6 +106,11 @@ static void print_findings(const struct census *census, enum format format, FILE
         out = start_paragraphs(out, format);
     vector_each(finding, &findings) {
         char *text = text_format("Finding: %s.", finding->evidence);
+        text_append(&text, " ", "At stake: %s%s", finding->is_measured ? "" : "perhaps ",
+                    DURATION_TEXT(finding->ns));
+        if (!isnan(finding->share))
+            text_append(&text, ", ", "%s of the run", SHARE_TEXT(finding->share));
+        text_append(&text, "", ".");
         if (finding->place)
             text_append(&text, " ", "Where: %s.", finding->place);
         text_append(&text, " ", "%s.", finding->advice);

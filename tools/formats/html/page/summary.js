@@ -96,13 +96,15 @@ function notesPanel() {
 }
 
 // The text of `evidence` starts with a title and a colon.
-function findingCard({ evidence, place, advice }) {
+function findingCard({ evidence, place, advice, at_stake_ns: ns, share, measured }) {
   const sentence = (text) => `${shortened(text[0].toUpperCase() + text.slice(1), 2000)}.`;
   const [, title, figures] = evidence.match(/^(?:(.*?): )?(.*)$/s);
+  const ofRun = share ? `, ${shareText(share, 1)} of the run` : "";
   return element(
     "article.finding",
     element("h3", title),
     element("p", sentence(figures).replace(/(\d) us\b/g, "$1 µs")),
+    ns && element("p", `At stake: ${measured ? "" : "perhaps "}${durationText(ns)}${ofRun}.`),
     place && element("p", code(place)),
     advice && element("p.muted", sentence(advice)),
   );
