@@ -9,6 +9,7 @@
 
 enum {
     LONGEST_NAME = 1024,
+    SHORTEST_ID = 8,
     MOST_VALUES = 512, /* of one part, after the same earlier parts */
     FEWEST_VALUES = 8  /* a part with fewer values is never folded */
 };

@@ -119,9 +119,9 @@ def run(scratch: Path, quick: bool) -> str:
         size_row("Trace", "trace", 0),
         size_row("Added memory", "memory", bare),
         [
-            "Added to a launch",
-            *(f"{sample['ns']:.0f} ns" for sample in (start, middle, end)),
-            f"within 10% of the start ({end['ratio'] / start['ratio']:.2f}x)",
+            "A launch, in launches with no hook",
+            *(f"{each['ratio']:.1f} (+{each['ns']:.0f} ns)" for each in (start, middle, end)),
+            "at most 10% more than at the start",
             measure.verdict(end["ratio"] / start["ratio"] <= TARGET_SLOWDOWN),
         ],
         [

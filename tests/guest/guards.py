@@ -204,7 +204,19 @@ NVTX = [
           "test_nvtx.py::test_programs_own_ranges_reach_the_tool"),
 ]
 
-GUARDS = [*LOOK_UPS, *ENTRY_POINTS, *DRIVER, *PROCESSES, *FAILURES, *NVTX]
+SAMPLING = [
+    Guard("no event is queried during a capture", "no-sample-in-capture",
+          statement("calls.is_allowed = true;"),
+          "test_sampling.py::test_nothing_is_sampled_during_a_capture"),
+    Guard("the gate is loaded only into an idle context", "load-gate-when-idle",
+          insert("if (is_loading) { ASK(load_module, &module, kernels_ptx); }"),
+          "test_sampling.py::test_the_gate_is_not_loaded_while_a_kernel_runs"),
+    Guard("another profiler sees no work of ours", "no-sample-beside-profiler",
+          statement("bool should_be_on = is_asked;"),
+          "test_sampling.py::test_nothing_is_sampled_beside_another_profiler"),
+]
+
+GUARDS = [*SAMPLING, *LOOK_UPS, *ENTRY_POINTS, *DRIVER, *PROCESSES, *FAILURES, *NVTX]
 
 # For a build with ThreadSanitizer, which must be what notices.
 RACES = [

@@ -8,8 +8,7 @@
 enum {
     MOST_SINGLE_NUMBERS = 128, /* more than the layers of a model that runs one pass */
     MOST_SINGLE_WORDS = 32,    /* where numbers are folded, these are ids that have no digit */
-    SHORTEST_ID = 8,
-    FREQUENT = 256 /* a value is frequent if it has one in so many entries */
+    FREQUENT = 256             /* a value is frequent if it has one in so many entries */
 };
 
 struct name {

@@ -18,9 +18,10 @@ enum {
     DROPPED = 1,           /* as an entry's stream, it equals no key's */
 };
 
+/* The hashes of one stream's keys. */
 struct stream_keys {
-    size_t count;
-    struct launch_key keys[];
+    uint32_t count;
+    uint32_t hashes[];
 };
 
 /* What is known about one thread's cache. The lock guards it. */
@@ -166,10 +167,10 @@ static bool list_under_stream(struct cache_books *books, const struct launch_key
     struct stream_keys *list = slot ? slot->pointer : NULL;
     size_t count = list ? list->count : 0;
     if (slot && !(count & (count - 1)))
-        list = realloc(list, sizeof *list + (count ? 2 * count : 1) * sizeof *key);
+        list = realloc(list, sizeof *list + (count ? 2 * count : 1) * sizeof *list->hashes);
     if (!list)
         return false;
-    list->keys[count] = *key;
+    list->hashes[count] = launch_key_hash(key);
     list->count = count + 1;
     slot->pointer = list;
     return true;
@@ -196,19 +197,22 @@ void cache_add(const struct launch_key *key, struct counter counter, uint32_t ep
     books->transient += transient;
 }
 
-/* The owner reads its table with no lock, so this only marks the entry. */
-static void drop(struct cache_books *books, const struct launch_key *key)
+/* The owner reads its table with no lock, so this only marks the stream's entries. */
+static void drop(struct cache_books *books, uintptr_t stream, uint32_t hash)
 {
-    struct cache_entry *entry = cache_probe(&books->cache, key, books->epoch);
-    if (entry->epoch != books->epoch)
-        return;
-    uint32_t *position = vector_push(&books->dropped);
-    if (!position) {
-        epoch_advance();
-        return;
+    const struct launch_cache *cache = &books->cache;
+    for (uint32_t at = hash & cache->mask; cache->entries[at].epoch == books->epoch;
+         at = (at + 1) & cache->mask) {
+        if (cache->entries[at].key.stream != stream)
+            continue;
+        uint32_t *position = vector_push(&books->dropped);
+        if (!position) {
+            epoch_advance();
+            return;
+        }
+        *position = at;
+        STORE(cache->entries[at].key.stream, DROPPED);
     }
-    *position = entry - books->cache.entries;
-    STORE(entry->key.stream, DROPPED);
 }
 
 void cache_drop_stream(uintptr_t stream)
@@ -220,7 +224,7 @@ void cache_drop_stream(uintptr_t stream)
         struct stream_keys *list =
             index_remove(&books->keys_of_stream, digest_of_number(stream)).pointer;
         for (size_t i = 0; list && i < list->count; i++)
-            drop(books, &list->keys[i]);
+            drop(books, stream, list->hashes[i]);
         free(list);
     }
 }

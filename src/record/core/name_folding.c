@@ -44,8 +44,9 @@ static uint64_t growth_so_far(void)
 
 /* Each value has its own copy of all ranges, stacks and counters inside it. So if the trace has
  * grown much while the values came, and they do not repeat, we do not wait for MOST_VALUES. */
-static bool is_crowded(union part_node parent, enum part_kind kind)
+static bool is_crowded(union part_node parent, struct name_part part)
 {
+    enum part_kind kind = part.kind;
     uint64_t values = kind == PART_WORD ? parent.words : parent.numbers;
     uint64_t now = growth_so_far();
     uint64_t growth = now > parent.growth_at_first ? now - parent.growth_at_first : 0;
@@ -53,9 +54,12 @@ static bool is_crowded(union part_node parent, enum part_kind kind)
         return true;
     if (kind == PART_WORD || values < FEWEST_VALUES)
         return false;
-    return growth >= (2 * parent.repeated < values ? TOO_MUCH_GROWTH
-                      : values >= MANY_VALUES      ? 2 * TOO_MUCH_GROWTH
-                                                   : UINT64_MAX);
+    bool are_single = 2 * parent.repeated < values;
+    if (are_single && values >= MANY_VALUES && part.text.length >= SHORTEST_ID)
+        return true;
+    return growth >= (are_single              ? TOO_MUCH_GROWTH
+                      : values >= MANY_VALUES ? 2 * TOO_MUCH_GROWTH
+                                              : UINT64_MAX);
 }
 
 static bool has_room_for_frequent_values(void)
@@ -74,7 +78,7 @@ static bool keep_part(const struct name_cursor *cursor, struct name_part part, b
     if (node.exists) {
         node.has_come_twice = true;
         parent.repeated += part.kind == PART_NUMBER && parent.repeated < MOST_VALUES;
-    } else if (is_crowded(parent, part.kind) &&
+    } else if (is_crowded(parent, part) &&
                !(has_room_for_frequent_values() && budget_admits(&frequent_values, path, 1))) {
         return false;
     } else {
