@@ -61,6 +61,30 @@ def rich_trace(lab, **options):
     return trace
 
 
+SAMPLED_SCRIPT = """
+    replay = graph_of("a", "b")
+    for second in range(3):
+        time.sleep(0.6)
+        for _ in range(10):
+            push("step"); go("a", 3); replay(); operate(); pop()
+            ok(driver.cuModuleUnload(load(ptx("again"))))
+    go("b", EVENTS)
+"""
+
+
+def sampled_trace(lab, overflows=False):
+    """Returns a trace with the kinds of records that rich_trace lacks."""
+    options = {"KPROF_SAMPLE": 1, "STANDIN_QUEUE": 1, "RANK": 1, "KPROF_TIMELINE": None}
+    if overflows:
+        options |= {"KPROF_TIMELINE": 1, "KPROF_TIMELINE_KEEP": "newest", "KPROF_MAX_MB": 1}
+    script = SAMPLED_SCRIPT.replace("EVENTS", "100_000" if overflows else "1")
+    # Only a process that inherits its run records the command that began it.
+    again = "\n    if not os.environ.get('AGAIN'):"
+    again += " import sys; os.environ['AGAIN'] = '1'; os.execv(sys.executable, sys.orig_argv)"
+    (trace,) = timed(lab, again + script, **options).traces
+    return trace
+
+
 def used_of(content):
     return struct.unpack_from("<Q", content, USED_AT)[0]
 

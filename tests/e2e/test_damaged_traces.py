@@ -1,5 +1,6 @@
 """A cut or scrambled trace gives what is whole with a note, or a refusal that names the file."""
 
+import gzip
 import json
 import os
 import random
@@ -10,7 +11,16 @@ from types import SimpleNamespace
 
 import pytest
 from conftest import TIMEOUT, Lab
-from rich_lab import HEADER_SIZE, KINDS, USED_AT, records, rich_trace, used_of, without_folders
+from rich_lab import (
+    HEADER_SIZE,
+    KINDS,
+    USED_AT,
+    records,
+    rich_trace,
+    sampled_trace,
+    used_of,
+    without_folders,
+)
 
 KEYS = ["origin", "built", "library", "range", "function", "line", "stack", "call", "shape"]
 KEYS += ["stream", "thread", "device", "process", "rank", "phase"]
@@ -34,6 +44,13 @@ def rich(tmp_path_factory):
     return SimpleNamespace(path=path, content=path.read_bytes(), report=lab.report(path))
 
 
+@pytest.fixture(scope="module")
+def contents(rich, tmp_path_factory):
+    lab = Lab(tmp_path_factory.mktemp("sampled").resolve())
+    others = (without_folders(sampled_trace(lab, overflows)) for overflows in (False, True))
+    return [rich.content, *others]
+
+
 def attempt(lab, content, *words):
     """The command's result for a trace with that content, whatever its exit status."""
     (lab.folder / "bad.kprof").write_bytes(content)
@@ -45,7 +62,9 @@ def attempt(lab, content, *words):
         text=True,
         timeout=TIMEOUT,
     )
-    refused = done.returncode == 2 and done.stderr.startswith("kprof: bad.kprof: ")
+    refused = done.returncode == 2 and (
+        done.stderr.startswith("kprof: bad.kprof: ") or "no history" in done.stderr
+    )
     assert done.returncode == 0 or refused, done.stderr
     return done
 
@@ -54,8 +73,9 @@ def launches_of(report):
     return {row["symbol"]: row["launches"] for row in report["kernels"]}
 
 
-def test_the_rich_trace_has_every_kind_of_record(rich):
-    assert {kind for _, _, kind in records(rich.content)} >= set(KINDS.values())
+def test_the_traces_have_every_kind_of_record(contents):
+    found = {kind for content in contents for _, _, kind in records(content)}
+    assert [name for name, kind in KINDS.items() if kind not in found] == []
 
 
 def test_a_trace_without_its_zero_tail_reads_whole(lab, rich):
@@ -89,14 +109,15 @@ def test_a_cut_keeps_what_is_whole_and_names_the_file(lab, rich):
     assert sum(before.values()) > sum(whole.values()) / 2
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_scrambles_give_a_result_or_a_refusal(lab, rich, seed):
+@pytest.mark.parametrize(("seed", "trace"), enumerate([0, 0, 0, 1, 1, 2]))
+def test_scrambles_give_a_result_or_a_refusal(lab, contents, seed, trace):
     pick = random.Random(seed)
-    listed = list(records(rich.content))
-    commands = [*COMMANDS, *(["report", "--by", key] for key in KEYS)]
+    listed = list(records(contents[trace]))
+    over_time = [["history"], ["report", "--last=1s", "--by=line"], ["history", "--format=json"]]
+    commands = [*COMMANDS, *over_time, *(["report", "--by", key] for key in KEYS)]
     read = 0
     for words in 2 * commands:
-        content = bytearray(rich.content)
+        content = bytearray(contents[trace])
         for offset, size, _ in pick.sample(listed, pick.randint(1, 20)):
             # Refs and small numbers get further than noise.
             value = pick.choice([pick.choice(listed)[0] // 8, pick.randrange(28), 2**32 - 1])
@@ -142,9 +163,9 @@ def test_bad_traces_hide_no_other(lab, rich, words):
     for how, cause in CAUSES.items():
         assert cause in said.partition(f"mixed/{how}.kprof: ")[2][:130]
     if words[0] == "export":
-        assert (
-            b"tiny" in (exported := (lab.folder / "exported").read_bytes()) or b"axpy" in exported
-        )
+        exported = (lab.folder / "exported").read_bytes()
+        exported = gzip.decompress(exported) if "pprof" in words else exported
+        assert b"tiny" in exported or b"axpy" in exported
     elif words[0] == "diff":
         assert f"{rich.report['totals']['launches']}" in run.stdout
     else:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from conftest import ROOT, Lab
 from jit_lab import script
-from rich_lab import rich_trace, without_folders
+from rich_lab import rich_trace, sampled_trace, without_folders
 
 IMAGES = """
     source = kernel("one") + kernel("two")
@@ -30,6 +30,9 @@ def traces(lab, rich):
     for choice in range(15):
         yield ranks[0] + bytes([choice, choice // 3, choice])
         yield b"".join(ranks) + bytes([choice, 0, 14 - choice])
+    sampled = without_folders(sampled_trace(lab))
+    for choice in range(15):
+        yield sampled + bytes([choice, choice // 3, choice])
     for content in rich.read_bytes(), of("launches", "refused"), native:
         for key, command in (5, 7), (6, 2):
             yield content + bytes([key, 0, command])

@@ -1,5 +1,6 @@
 /* Fuzzes the trace reader. The input is one or two traces, then three bytes that choose a key, a
  * scope and a command. */
+#include "census/load/stretches.h"
 #include "census/load/timeline.h"
 #include "census/tables/census.h"
 #include "census/tables/dimensions.h"
@@ -23,9 +24,6 @@ static const char *const commands[] = {
     "report --format json --by",
     "report --format csv --by",
     "report --format markdown --sort name --by",
-    "report --last 1s --sort idle --by",
-    "history",
-    "history --format json --last 2s",
     "jit",
     "jit --format json",
     "export --to html",
@@ -92,6 +90,25 @@ static void require_same(const struct census *whole, const struct census *merged
                 whole->groups.items[i]->kernels == merged->groups.items[i]->kernels);
 }
 
+/* The commands exit on a trace with no history, so this calls what they call. */
+static void read_history(struct census_options options, const char *const paths[2])
+{
+    struct stretch before;
+    free(stretches_of_last(&(path_list){(char **)paths, .count = 2}, 1000000000, &options.stretch,
+                           &before));
+    options.keep_history = true;
+    options.most_intervals = 2;
+    for (int i = 0; i < 2; i++) {
+        struct census census;
+        read_both(&census, options, paths);
+        require_sums(&census);
+        vector_each(interval, &census.intervals)
+            REQUIRE((*interval)->time.from_ns <= (*interval)->time.to_ns);
+        census_free(&census);
+        options.stretch = (struct stretch){0};
+    }
+}
+
 void fuzz_one(const uint8_t *data, size_t size)
 {
     if (size < 4)
@@ -118,6 +135,7 @@ void fuzz_one(const uint8_t *data, size_t size)
         REQUIRE(!timeline_visit(&whole, *process, &(struct timeline_visitor){visit, progress, 0}));
     census_free(&whole);
     census_free(&merged);
+    read_history(options, paths);
 
     if (are_readable)
         REQUIRE(rig_kprof("%s %s %s %s %s", command,
