@@ -5,8 +5,11 @@ import re
 from pathlib import Path
 
 import pytest
+from diff_lab import record
 from export_lab import export, gpu_trace
-from page_lab import CHROMIUM, READY, RichTrace, chromium, job
+from page_lab import CHROMIUM, READY, RichTrace, chromium, data_of, job
+from sampled_lab import sampled_training
+from test_history import BUSY, CLOCK, PRELUDE
 from time_lab import groups, timed
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no Chromium: scripts/setup fetches it")
@@ -371,7 +374,8 @@ def test_ranks_that_agree(lab, show):
 
 def test_many_kernels_and_a_deep_stack_are_drawn_in_parts(lab, show):
     trace = RichTrace()
-    trace.launches("deep", 1000, trace.nested(f"level {depth}" for depth in range(2000)))
+    # With hundreds of different numbers, they would all be folded to "level #".
+    trace.launches("deep", 1000, trace.nested(f"level {depth % 100}" for depth in range(2000)))
     for number in range(1000):
         trace.launches(f"k{number}", 1)
     page = show(trace.save(lab.folder / "a.kprof"))
@@ -409,3 +413,93 @@ def test_a_kernels_details_have_its_resources(lab, show):
     shown = page.locator("dl.facts").inner_text()
     for words in "Registers per thread: 128", "per thread: 744 B", "25.0%", "limited by: registers":
         assert words in shown
+
+
+def test_sampled_times_have_errors_and_graphs_and_idle_time_have_rows(lab, show):
+    run = sampled_training(lab)
+    page, report = show(run), lab.report(run, "--by", "origin")
+    whole, dash = report["totals"], "\N{EN DASH}"
+    assert list(totals(page))[:2] == ["Wall time", "GPU busy"]
+    assert totals(page)["GPU busy"] == f"{100 * whole['busy_ns'] / whole['wall_ns']:.1f}%"
+
+    def assert_error(text, row):
+        sign, number, unit = text.split()
+        scale = {"µs": 1e3, "ms": 1e6}[unit]
+        assert (sign, float(number)) == ("±", pytest.approx(row["gpu_error_ns"] / scale, abs=0.051))
+
+    kernels = {row[0]: row for row in rows(page, "Kernels")}
+    (graph,) = report["graphs"]
+    assert (kernels["in_graph"][3:5], kernels[graph["label"]][6]) == ([dash, dash], dash)
+    for row in [graph, *report["kernels"]]:
+        if row["gpu_ns"]:
+            assert_error(kernels[row["label"]][4], row)
+    origins = {row[0]: row for row in rows(page, "Origins")}
+    assert len(origins) == len(report["groups"]) == 2
+    for group in report["groups"]:
+        assert_error(origins[group["key"]][3], group)
+
+    assert names(page, "Idle time")[0] == "train.py:6"
+    assert [frame.split(":")[0] for frame in frames(page)[1:]] == [
+        *("forward", "matmul", "embed"),
+        *("decode", graph["label"]),
+    ]
+    page.click('#flame button:text-is("Stacks")')
+    assert all("±" in frame and " launches (" not in frame for frame in frames(page)[1:])
+    page.click('#flame button:text-is("Idle before")')
+    assert "train.py:6" in frames(page)[1]
+    page.click(f'#kernels button:text-is("{graph["label"]}")')
+    by_line = lab.report(run, "--by", "line", "--filter", graph["label"])["groups"]
+    (replay_line,) = (group["key"] for group in by_line)
+    assert [(row[0], row[-1]) for row in rows(page, "Line")] == [(replay_line, dash)]
+    assert page.evaluate(CONTRAST)[0] >= 4.5
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert not overflows(page)
+
+
+def test_the_history_is_drawn_as_rates_with_the_top_kernels(lab, show, build):
+    body = PRELUDE + BUSY + "at(9); go('a', 20)"
+    run = record(lab, body, preload=[lab.library, build("libclock.so", CLOCK)])
+    page = show(run)
+    assert page.locator("#history .series > :first-child").all_inner_texts() == [
+        *("Launches", "Syncs", "Memcpys", "Compiles")
+    ]
+
+    def shown():
+        return page.locator(".top-kernels > *").all_inner_texts()
+
+    assert shown() == ["a", "20 launches"]
+    page.focus("#history figure")
+    press(page, "Home", "ArrowRight")
+    assert shown() == ["a", "10 launches"]
+    press(page, "ArrowRight")
+    assert (shown(), "for 3.00 s" in page.inner_text(".interval h3")) == ([], True)
+    plot = page.locator("#history .plot").first
+    plot.hover(position={"x": plot.bounding_box()["width"] * 4.5 / 9, "y": 5})
+    assert shown() == ["a", "2 launches", "b", "1 launch", "late", "1 launch"]
+    assert "Compiles 1 (1/s)" in page.inner_text(".interval")
+    for scheme in "light", "dark":
+        page.emulate_media(color_scheme=scheme)
+        assert page.evaluate(CONTRAST)[0] >= 4.5
+
+    page = show(run, "--filter", "late")
+    assert shown() == []
+    assert "only the 3.00 s from" in show(run, "--last", "3s").inner_text("#summary")
+
+
+def test_a_long_history_has_few_intervals_and_equal_rates_have_equal_heights(lab, show, build):
+    body = PRELUDE + "for second in range(1, 3001):\n    at(second); go('a', 4)"
+    page = show(record(lab, body, preload=[lab.library, build("libclock.so", CLOCK)]))
+    intervals = data_of(lab.folder / "out.html", "details")["history"]
+    assert sum(each["launches"] for each in intervals) == 12_000
+    assert len({each["ns"] for each in intervals}) > 2
+    assert 10 < len(intervals) <= 240
+    tops = re.findall(r"V([\d.]+)H", page.get_attribute("#history .bars", "d"))
+    assert page.inner_text("#history .series .muted") == "0 to 5/s"
+    assert set(tops[1:-1]) == {"200.0"}
+
+
+def test_a_trace_with_no_history_has_no_chart_and_is_still_exact(show, small):
+    page = show(small)
+    assert page.locator('#history, [href="#history"], .inexact').count() == 0
+    assert "Wall time" not in totals(page)
+    assert "history" not in page.inner_text("#summary")

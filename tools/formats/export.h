@@ -8,16 +8,17 @@
 enum export_needs {
     NEEDS_FACTS = 1 << 0,
     NEEDS_POOLING = 1 << 1,
-    NEEDS_SOURCES = 1 << 2
+    NEEDS_SOURCES = 1 << 2,
+    NEEDS_HISTORY = 1 << 3 /* of the traces that have one */
 };
 
 /* X(name, what the census must keep for it) */
-#define EXPORTS(X)                                       \
-    X(html, NEEDS_FACTS | NEEDS_POOLING | NEEDS_SOURCES) \
-    X(perfetto, 0)                                       \
-    X(folded, NEEDS_FACTS)                               \
-    X(pprof, NEEDS_FACTS)                                \
-    X(sqlite, NEEDS_FACTS)                               \
+#define EXPORTS(X)                                                       \
+    X(html, NEEDS_FACTS | NEEDS_POOLING | NEEDS_SOURCES | NEEDS_HISTORY) \
+    X(perfetto, 0)                                                       \
+    X(folded, NEEDS_FACTS)                                               \
+    X(pprof, NEEDS_FACTS)                                                \
+    X(sqlite, NEEDS_FACTS)                                               \
     X(openmetrics, 0)
 
 struct export

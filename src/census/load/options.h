@@ -42,8 +42,9 @@ struct census_options {
 
     /* These take time or memory, so a command asks only for those that it needs. */
     bool keep_sources, keep_ranks, keep_facts, keep_history;
-    size_t most_intervals; /* of the history; 0 for all */
-    bool pool_facts;       /* facts are added up over processes, threads, streams and grids */
-    bool keep_callers;     /* of compiles and loads, which may need debug information */
-    bool merge_loads;      /* equal loads are kept once, so they cannot be listed one by one */
+    bool history_is_optional; /* a trace without one is still exact, and gets no note */
+    size_t most_intervals;    /* of the history; 0 for all */
+    bool pool_facts;          /* facts are added up over processes, threads, streams and grids */
+    bool keep_callers;        /* of compiles and loads, which may need debug information */
+    bool merge_loads;         /* equal loads are kept once, so they cannot be listed one by one */
 };

@@ -96,7 +96,7 @@ static void read_records(struct reader *reader)
     fold_names(reader);
     read_rank_number(reader);
     samples_remember_means(reader);
-    if (options->keep_history)
+    if (options->keep_history && (reader->history.root || !options->history_is_optional))
         read_history(reader);
     if (options->stretch.to_ns)
         trace_cut_to(&reader->trace, &reader->history, options->stretch);

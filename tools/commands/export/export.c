@@ -13,7 +13,8 @@
 enum {
     OPTION_TO = 0x200,
     OPTION_RUN_LABEL,
-    PROGRESS_EVERY_MS = 100
+    PROGRESS_EVERY_MS = 100,
+    CHART_INTERVALS = 240
 };
 
 #define X(name, needs) "|" #name
@@ -136,6 +137,9 @@ int command_export(int argc, char **argv)
     request.query.options.keep_facts = request.format->needs & NEEDS_FACTS;
     request.query.options.pool_facts = request.format->needs & NEEDS_POOLING;
     request.query.options.keep_sources = request.format->needs & NEEDS_SOURCES;
+    request.query.options.keep_history = request.format->needs & NEEDS_HISTORY;
+    request.query.options.history_is_optional = true;
+    request.query.options.most_intervals = CHART_INTERVALS;
     request.query.options.keep_callers = true;
     query_read_runs(&census, &request.query, argv + first, argc - first);
     vector_each(process, &census.processes)

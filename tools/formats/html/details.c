@@ -23,12 +23,29 @@ static json_t *true_or_nothing(bool value)
     return value ? json_true() : NULL;
 }
 
-static void number_rows(struct details *details)
+static json_t *json_of_bias(const struct gpu_time *time)
 {
+    return json_integer(NUMBER(gpu_time_error(&(struct gpu_time){.bias_ns = time->bias_ns})));
+}
+
+/* The page's rows are the report's kernels, and then its graphs. The report has each one's error.
+ * To add errors up, the page also needs the part that is not chance. Returns that for each row. */
+static json_t *number_rows(struct details *details)
+{
+    const struct census *census = details->census;
+    const struct table *tables[] = {&kernel_table, &graph_table, NULL};
+    json_t *biases = json_array();
     uint64_t count = 0;
-    vector_each(kernel, &details->census->kernels)
-        if (kernel_table.is_listed(*kernel, &(struct view){.census = details->census}))
+    for (const struct table **table = tables; *table; table++) {
+        vector_each(kernel, &census->kernels) {
+            if (!(*table)->is_listed(*kernel, &(struct view){census, .format = FORMAT_JSON}))
+                continue;
             SLOT(&details->rows, digest_of_pointer(*kernel))->number = ++count;
+            if (gpu_time_error(&census->gpu))
+                json_array_append_new(biases, json_of_bias(&(*kernel)->gpu));
+        }
+    }
+    return biases;
 }
 
 static json_t *row_of(const struct details *details, const struct kernel *kernel)
@@ -73,18 +90,27 @@ static json_t *json_of_site(struct details *details, const struct fact *fact)
         NUMBER(fact->launches), "range", place_of(details, fact->keys[BY_RANGE]), "stack",
         place_of(details, fact->keys[BY_STACK]), "line", place_of(details, fact->keys[BY_LINE]),
         "call", place_of(details, fact->keys[BY_CALL])));
-    if (fact->gpu.count)
+    if (fact->gpu.count || fact->gpu.total_ns)
         json_object_update_new(site, json_pack("{sI sI}", "timed_launches", NUMBER(fact->gpu.count),
                                                "gpu_ns", NUMBER(fact->gpu.total_ns)));
+    if (gpu_time_error(&fact->gpu))
+        json_object_update_new(site, json_pack("{sI so}", "gpu_error_ns",
+                                               NUMBER(gpu_time_error(&fact->gpu)), "gpu_bias_ns",
+                                               json_of_bias(&fact->gpu)));
+    if (fact->gpu.idle_ns)
+        json_object_set_new(site, "idle_ns", json_integer(NUMBER(fact->gpu.idle_ns)));
     return site;
 }
 
 static json_t *json_of_sites(struct details *details)
 {
     json_t *list = json_array();
-    vector_each(fact, &details->census->facts)
-        if ((*fact)->kernel && ((*fact)->launches || (*fact)->gpu.count))
-            json_array_append_new(list, json_of_site(details, *fact));
+    vector_each(each, &details->census->facts) {
+        const struct fact *fact = *each;
+        if (index_find(&details->rows, digest_of_pointer(fact->kernel)) &&
+            (fact->launches || fact->gpu.count || fact->gpu.total_ns || fact->gpu.idle_ns))
+            json_array_append_new(list, json_of_site(details, fact));
+    }
     return list;
 }
 
@@ -168,21 +194,23 @@ static json_t *json_of_resource_columns(void)
 void print_details_json(const struct census *census, FILE *out)
 {
     struct details details = {census, .places = json_array(), .texts = json_array()};
-    number_rows(&details);
+    json_t *biases = number_rows(&details);
     bool asked_for_gpu_time = false;
     const char *command = NULL;
     vector_each(process, &census->processes) {
-        asked_for_gpu_time |= (*process)->record.gpu_time;
+        asked_for_gpu_time |= (*process)->record.gpu_time || (*process)->was_sampled;
         command = command ? command : (*process)->run_command;
     }
     const char *filter = census->options.filter;
     json_print(
         must(json_pack(
-            "{ss ss* sI so* sb sI so so so so so so so}", "version", KPROF_VERSION, "command",
-            command, "started_ms", NUMBER(census->started_ns / 1000000), "filter",
+            "{ss ss* sI so* sb sI sI so so so so so so so so so}", "version", KPROF_VERSION,
+            "command", command, "started_ms", NUMBER(census->started_ns / 1000000), "filter",
             filter ? json_take_text(text_valid(filter)) : NULL, "asked_for_gpu_time",
-            asked_for_gpu_time, "reader_notes", NUMBER(census->notes.count), "sites",
-            json_of_sites(&details), "events", json_of_events(&details), "ranks",
+            asked_for_gpu_time, "reader_notes", NUMBER(census->notes.count), "gpus",
+            NUMBER(census->time.gpus), "biases", biases, "history",
+            json_of_history(census, &details.rows), "sites", json_of_sites(&details), "events",
+            json_of_events(&details), "ranks",
             json_of_rows(&rank_table, POINTERS(census->ranks), &(struct view){.census = census}),
             "resource_columns", json_of_resource_columns(), "by_rank",
             json_of_rank_counts(census, &details.rows), "places", details.places, "texts",

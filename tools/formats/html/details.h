@@ -8,3 +8,4 @@ void print_details_json(const struct census *census, FILE *out);
 
 /* `rows` gives each kernel's position in the report, plus one. */
 json_t *json_of_rank_counts(const struct census *census, const struct index *rows);
+json_t *json_of_history(const struct census *census, const struct index *rows);

@@ -21,7 +21,7 @@ json_t *json_of_rank_counts(const struct census *census, const struct index *row
         return list;
     uint64_t *counts = must(calloc(ranks, sizeof *counts));
     vector_each(kernel, &census->kernels) {
-        if (!index_find(rows, digest_of_pointer(*kernel)))
+        if ((*kernel)->is_graph || !index_find(rows, digest_of_pointer(*kernel)))
             continue;
         memset(counts, 0, ranks * sizeof *counts);
         vector_each(entry, &(*kernel)->by_rank)

@@ -11,11 +11,14 @@ function roundTicks(max, steps) {
   return Array.from({ length: Math.max(Math.ceil(max / step), 1) + 1 }, (_, i) => i * step);
 }
 
+const tickText = (ns) => (ns ? durationText(ns).replace(/(\.\d*[1-9])0+ |\.0+ /, "$1 ") : "0");
+
 function axis(name, side, ticks) {
-  const text = (ns) => (ns ? durationText(ns).replace(/(\.\d*[1-9])0+ |\.0+ /, "$1 ") : "0");
   return element(
     `div.axis.${name}`,
-    ticks.map((ns) => element("span", { style: { [side]: percent(ns, ticks.at(-1)) } }, text(ns))),
+    ticks.map((ns) =>
+      element("span", { style: { [side]: percent(ns, ticks.at(-1)) } }, tickText(ns)),
+    ),
   );
 }
 

@@ -23,6 +23,9 @@ function gpuTimeText({ gpu_ns, timed_launches, launches }) {
   return (timed_launches < launches ? ">" : "") + durationText(gpu_ns);
 }
 
+const errorText = ({ gpu_error_ns }) => (gpu_error_ns ? `± ${durationText(gpu_error_ns)}` : "");
+const timeWithErrorText = (counts) => `${gpuTimeText(counts)} ${errorText(counts)}`.trim();
+
 function shareText(part, whole) {
   const share = whole ? part / whole : 0;
   return part && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;

@@ -10,8 +10,11 @@ const LEVELS = {
 
 function flameCaption(node) {
   const launches = `${launchesText(node.launches)} (${shareText(node.launches, totals.launches)})`;
-  if (node.gpu_ns === null) return launches;
-  return joinWithDots(`${gpuTimeText(node)} (${shareText(node.gpu_ns, totals.gpu_ns)})`, launches);
+  return joinWithDots(
+    node.gpu_ns !== null && `${timeWithErrorText(node)} (${shareText(node.gpu_ns, totals.gpu_ns)})`,
+    knownLaunches(node) !== null && launches,
+    node.idle_ns > 0 && `${durationText(node.idle_ns)} idle before`,
+  );
 }
 
 // Drops what the nearby boxes already show: a frame's module and folders, or a layer's parent.
@@ -124,9 +127,34 @@ function flameGraph() {
   return [[element("figure", graph), cut, caption], show];
 }
 
+// Lists the lines, or else the ranges, whose launches ended the GPU's idle gaps.
+function idleTable() {
+  const sites = details.sites.filter((site) => site.idle_ns);
+  const key = ["line", "range"].find((each) => sites.some((site) => each in site));
+  if (!key) return null;
+  const text = (row) => durationText(row.idle_ns);
+  return [
+    element("h3", "Launches that the idle GPU waited for"),
+    table({
+      label: "Idle time",
+      rows: countsBy(sites, (site) => site[key]),
+      sortedBy: IDLE_TIME.title,
+      first: 5,
+      columns: [
+        nameColumn(key === "line" ? "Line" : "Range", (row) => placeName(row.key, key)),
+        shareColumn(IDLE_TIME.title, IDLE_TIME.of, text, Math.max(totals.idle_ns, idleNs)),
+      ],
+    }),
+  ];
+}
+
 function flameSection() {
   const keys = Object.keys(LEVELS).filter((key) => details.sites.some((site) => key in site));
+  const onlySamplesHaveStacks = !details.sites.some((site) => "stack" in site && site.launches);
   const missing = [
+    keys.includes("stack") &&
+      onlySamplesHaveStacks &&
+      "Only the samples have stacks. To count launches by line too, add `--stacks python`.",
     !keys.includes("stack") &&
       "For the lines that launch, record with `kprof run --stacks python` or `--stacks native`.",
     !keys.includes("range") &&
@@ -161,8 +189,9 @@ function flameSection() {
   choose({});
   const controls = [
     choice("Levels", views, (view) => choose({ view })),
-    choice("Width", weights, (weight) => choose({ weight })),
+    choice("Width", idleNs ? [...weights, IDLE_TIME] : weights, (weight) => choose({ weight })),
     toggle,
   ];
-  return [element("div.controls", controls), graph, legend, missing !== "" && hint(missing)];
+  const advice = missing !== "" && hint(missing);
+  return [element("div.controls", controls), graph, legend, advice, idleTable()];
 }

@@ -31,6 +31,8 @@ function flameTree(keys, withFrameworkFrames) {
     node = flameChild(node, kernel, kernel.label, hueOf(kernel.origin));
     for (; node; node = node.parent) addCounts(node, site);
   }
+  // The error of a place includes which stacks the samples hit, and that of the total does not.
+  if (isSampled && !details.filter) root.gpu_error_ns = totals.gpu_error_ns;
   return root;
 }
 

@@ -28,10 +28,7 @@ function launchConfigsTable(kernel) {
 // Lists the kernel's launches by line, range or library call. Returns null if that is unknown.
 function sitesTable(kernel, sites, key, title) {
   if (!sites.some((site) => key in site)) return null;
-  const nameOf = (row) =>
-    placePath(row.key)
-      .map((place) => place.name)
-      .join("/") || `(no ${key})`;
+  const nameOf = (row) => placeName(row.key, key);
   return table({
     label: title,
     rows: countsBy(sites, (site) => site[key]),
@@ -66,21 +63,17 @@ function resourcesText(kernel) {
 function kernelDetail(kernel) {
   const position = kernels.indexOf(kernel);
   const sites = details.sites.filter((site) => site.kernel === position);
-  const times = ["mean", "min", "max"].map(
-    (figure) => `${figure} ${durationText(kernel[`gpu_${figure}_ns`])}`,
-  );
+  const times = ["mean", "min", "max"]
+    .filter((figure) => kernel[`gpu_${figure}_ns`] !== null)
+    .map((figure) => `${figure} ${durationText(kernel[`gpu_${figure}_ns`])}`);
   const library = kernel.library && shortened(kernel.library);
   const variants = kernel.variants > 1 && countWithNoun(kernel.variants, "variant");
   const fromGraphs = kernel.from_graphs > 0 && `${countText(kernel.from_graphs)} from graphs`;
-  const timed = `${launchesText(kernel.timed_launches)} timed`;
-  return facts(
-    ["Name", textBlock(kernel.name)],
-    ["Symbol", kernel.symbol !== kernel.name && textBlock(kernel.symbol, "muted")],
-    ["Code", joinWithDots(BUILT[kernel.built], library, variants)],
-    ["Launches", joinWithDots(countText(kernel.launches), fromGraphs)],
-    ["GPU time", kernel.gpu_ns !== null && joinWithDots(...times, timed)],
-    ["Resources", resourcesText(kernel)],
-    ["Launch configurations", kernel.shapes.length > 0 && launchConfigsTable(kernel)],
+  const timed = kernel.gpu_error_ns
+    ? `${timeWithErrorText(kernel)} in all, from ${countWithNoun(kernel.gpu_samples, "sample")}`
+    : `${launchesText(kernel.timed_launches)} timed`;
+  const gpuTime = ["GPU time", kernel.gpu_ns !== null && joinWithDots(...times, timed)];
+  const places = [
     [
       "Called from",
       sitesTable(kernel, sites, "line", "Line") ??
@@ -88,6 +81,21 @@ function kernelDetail(kernel) {
     ],
     ["Inside", sitesTable(kernel, sites, "range", "Range")],
     ["Through", sitesTable(kernel, sites, "call", "Library call")],
+  ];
+  if (kernel.isGraph) {
+    const about = "Each replay is timed whole. `--gpu-time` times the kernels in it.";
+    const replays = ["Replays", countText(kernel.timed_launches)];
+    return facts(["Graph", withCode(about)], replays, gpuTime, ...places);
+  }
+  return facts(
+    ["Name", textBlock(kernel.name)],
+    ["Symbol", kernel.symbol !== kernel.name && textBlock(kernel.symbol, "muted")],
+    ["Code", joinWithDots(BUILT[kernel.built], library, variants)],
+    ["Launches", joinWithDots(countText(kernel.launches), fromGraphs)],
+    gpuTime,
+    ["Resources", resourcesText(kernel)],
+    ["Launch configurations", kernel.shapes.length > 0 && launchConfigsTable(kernel)],
+    ...places,
     ["Source", kernelSource(kernel, position)],
   );
 }

@@ -25,6 +25,7 @@ function saveReport() {
 
 const sections = {
   summary: summarySection,
+  history: historySection,
   origins: originsSection,
   kernels: kernelsSection,
   flame: flameSection,
@@ -32,8 +33,11 @@ const sections = {
   host: hostSection,
   ranks: ranksSection,
 };
-for (const [id, content] of Object.entries(sections))
-  appendContent(document.getElementById(id), content());
+for (const [id, build] of Object.entries(sections)) {
+  const content = build();
+  if (content) appendContent(document.getElementById(id), content);
+  else document.querySelectorAll(`#${id}, nav [href="#${id}"]`).forEach((node) => node.remove());
+}
 appendContent(
   document.querySelector("footer"),
   `Made by kprof ${details.version}. `,

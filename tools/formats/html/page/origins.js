@@ -42,7 +42,7 @@ function originsSection() {
       first: HUES,
       columns: [
         { title: "Origin", kind: "wide", value: (origin) => origin.key, cell: link },
-        numberColumn("Kernels", (origin) => origin.rows),
+        numberColumn("Kernels", (origin) => (kernelOrigins.has(origin.key) ? origin.rows : null)),
         ...shareColumns(totals, (origin) => hueOf(origin.key)),
       ],
     }),

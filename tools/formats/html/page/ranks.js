@@ -74,7 +74,7 @@ function ranksTable(ranks) {
 // Lists each kernel's launches on the `chosen` ranks, and marks differences from the first rank.
 function comparisonTable(ranks, chosen) {
   const positions = chosen.map((rank) => ranks.indexOf(rank));
-  const rows = kernels.map((kernel, i) => {
+  const rows = report.kernels.map((kernel, i) => {
     const counts = positions.map((position) => launchesAt(details.by_rank[i], position));
     return { kernel, counts, spread: Math.max(...counts) - Math.min(...counts) };
   });
@@ -158,7 +158,7 @@ function ranksSection() {
       : element("p", `All ${countText(ranks.length)} ranks have the same launch counts.`),
     ranks.length > RANKS_SHOWN && rankMap(ranks),
     ranksTable(ranks),
-    kernels.length > 0 && sideBySide(ranks),
+    report.kernels.length > 0 && sideBySide(ranks),
     element("h3", "Processes"),
     processesTable(),
   ];

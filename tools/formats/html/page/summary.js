@@ -23,8 +23,10 @@ function runHeading() {
     minute: "2-digit",
     timeZoneName: "short",
   });
+  const { from_ns, to_ns } = report.scope;
   const about = joinWithDots(
     started,
+    to_ns && `only the ${durationText(to_ns - from_ns)} from ${clockText(from_ns, to_ns - details.started_ms * 1e6)}`,
     hosts.size > 1 ? countWithNoun(hosts.size, "machine") : shortened(lead.host),
     details.ranks.length > 0 && countWithNoun(details.ranks.length, "rank"),
     countWithNoun(processes.length, "process", "processes"),
@@ -50,9 +52,23 @@ function totalTiles() {
   const atLeast = report.exact ? "" : "≥ ";
   const whyUntimed = details.asked_for_gpu_time
     ? "Although it was requested"
-    : "Needs `--gpu-time`";
+    : "Needs `--sample` or `--gpu-time`";
+  const hasBusyTime = totals.busy_ns !== null;
+  const wallRemark = !report.scope.to_ns && "since the first launch";
+  const gpus = details.gpus > 1 && `mean of ${countText(details.gpus)} GPUs`;
+  const timeRemark = isSampled
+    ? `${errorText(totals)}, sampled`
+    : `${durationText(totals.gpu_mean_ns)} per launch`;
   return element(
-    "dl.totals",
+    hasBusyTime ? "dl.totals.eight" : "dl.totals",
+    hasBusyTime && [
+      tile("Wall time", durationText(totals.wall_ns), wallRemark),
+      tile(
+        "GPU busy",
+        shareText(totals.busy_ns, totals.wall_ns),
+        joinWithDots(`idle for ${durationText(totals.idle_ns)}`, gpus),
+      ),
+    ],
     tile(
       "Launches",
       atLeast + countText(totals.launches),
@@ -62,10 +78,12 @@ function totalTiles() {
     tile(
       "Kernels",
       atLeast + countText(totals.kernels),
-      !details.filter && origins.length > 0 && `from ${countWithNoun(origins.length, "origin")}`,
+      !details.filter &&
+        kernelOrigins.size > 0 &&
+        `from ${countWithNoun(kernelOrigins.size, "origin")}`,
     ),
     isTimed
-      ? tile("GPU time", gpuTimeText(totals), `${durationText(totals.gpu_mean_ns)} per launch`)
+      ? tile("GPU time", gpuTimeText(totals), timeRemark)
       : tile("GPU time", null, withCode(whyUntimed)),
     timedTile("NVRTC compiles", totals.compiles, totals.compile_ns, totals.failed_compiles),
     timedTile("Loads", totals.loads, totals.load_ns, totals.failed_loads),

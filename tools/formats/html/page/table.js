@@ -146,10 +146,13 @@ function shareColumn(title, value, text, whole, hue = () => "") {
 }
 
 const launchesColumn = (whole, hue) =>
-  shareColumn(LAUNCHES.title, LAUNCHES.of, (row) => countText(row.launches), whole.launches, hue);
+  shareColumn(LAUNCHES.title, knownLaunches, (row) => countText(row.launches), whole.launches, hue);
 
-// Returns columns for GPU time, if the run has any, and for launches.
+// Returns columns for launches, and for GPU time, its error and idle time if the run has them.
 const shareColumns = (whole, hue) => [
   isTimed && shareColumn(GPU_TIME.title, (row) => row.gpu_ns, gpuTimeText, whole.gpu_ns, hue),
+  isSampled &&
+    numberColumn("Error", (row) => row.gpu_error_ns || null, (_, row) => errorText(row), "minor"),
+  idleNs > 0 && numberColumn(IDLE_TIME.title, IDLE_TIME.of, tickText, "minor"),
   launchesColumn(whole, hue),
 ];
