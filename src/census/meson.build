@@ -8,7 +8,7 @@ foreach room, names : {
              'limits', 'merge_loads', 'missing_notes', 'model', 'native', 'notes', 'occupancy',
              'places', 'ranks', 'reader', 'resources', 'samples', 'scope', 'stretches',
              'time_notes', 'timeline', 'trace', 'wall_time', 'words'],
-    'tables': ['census', 'code_tables', 'compare', 'dimensions', 'fact_tables', 'group_tables',
+    'tables': ['census', 'code_tables', 'change', 'compare', 'dimensions', 'fact_tables', 'group_tables',
                'group_tree', 'grouping', 'history_tables', 'host_tables', 'kernel_tables',
                'report_table', 'snapshot', 'subtract', 'table', 'value'],
     'findings': ['compiles', 'finding', 'findings', 'gaps', 'gate', 'launch_bound', 'slow_kernels',

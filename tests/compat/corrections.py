@@ -26,6 +26,25 @@ class Correction(NamedTuple):
         return difference.new == (self.now(difference.old) if callable(self.now) else self.now)
 
 
+def in_order_of(released, rows):
+    """Puts rows of `kprof diff` in the released order, without new rows of equal launches."""
+
+    def identity(row):
+        return [row.get(key) or "" for key in ("kind", "symbol", "name", "key", "resource")]
+
+    known = [identity(row) for row in released]
+    kept = [row for row in rows if identity(row) in known or row["change"] not in (0, "0", "")]
+    return sorted(kept, key=lambda row: [*known, identity(row)].index(identity(row)))
+
+
+def undo_order_by_time(release, command, released, result):
+    """0.1.0's diff listed and sorted rows by launches alone, and so missed changes of GPU time."""
+    if release == "0.1.0" and command.startswith("diff "):
+        for key in {"kernels", "groups", "rows"} & set(released["output"]):
+            result["output"][key] = in_order_of(released["output"][key], result["output"][key])
+    return result
+
+
 CORRECTIONS: list[Correction] = [
     Correction(
         "0.1.0",

@@ -1,7 +1,7 @@
 """Checks that this build reads each release's traces and saved reports as that release did."""
 
 import pytest
-from corrections import CORRECTIONS
+from corrections import CORRECTIONS, undo_order_by_time
 from outputs import HERE, STORED, differences, result_of, stored
 
 RELEASES = sorted(path.parent.name for path in HERE.glob(f"*/{STORED}"))
@@ -10,7 +10,9 @@ CASES = [(release, command) for release in RELEASES for command in stored(HERE /
 
 def changes(release, command):
     folder = HERE / release
-    return list(differences(stored(folder)[command], result_of(folder, command)))
+    released = stored(folder)[command]
+    result = undo_order_by_time(release, command, released, result_of(folder, command))
+    return list(differences(released, result))
 
 
 def test_the_first_release_is_there():

@@ -72,7 +72,8 @@ def test_only_the_counts_are_needed(lab, runs):
         "compiles": [{"kernels": row["kernels"]} for row in report["compiles"]],
     }
     (lab.folder / "lean.json").write_text(json.dumps(lean))
-    assert compared(lab, "lean.json", runs[1])["kernels"] == compared(lab, *runs)["kernels"]
+    expected = [row | {"old_shape": None} for row in compared(lab, *runs)["kernels"]]
+    assert compared(lab, "lean.json", runs[1])["kernels"] == expected
 
 
 def test_groups_need_not_say_what_they_are_by(lab, runs):
@@ -81,7 +82,9 @@ def test_groups_need_not_say_what_they_are_by(lab, runs):
     report["groups"] = [{key: row[key] for key in ("key", "launches")} for row in report["groups"]]
     (lab.folder / "lean.json").write_text(json.dumps(report))
     result = compared(lab, "lean.json", runs[1], "--by=range")
-    assert result["groups"] == compared(lab, *runs, "--by=range")["groups"]
+    unknown = dict.fromkeys(["old_syncs", "new_syncs", "old_memcpys", "new_memcpys"])
+    expected = [row | unknown for row in compared(lab, *runs, "--by=range")["groups"]]
+    assert result["groups"] == expected
     assert any("its groups are taken to be by range" in note for note in result["notes"])
     assert 'keep its key "scope"' in refusal(lab, "diff", "lean.json", runs[1], "--range=x")
 

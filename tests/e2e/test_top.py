@@ -363,7 +363,7 @@ def test_a_full_disk_is_an_error(stage):
         *[(["--interval", bad], f"--interval {bad}:") for bad in ["0", "-1", "nan", "1x", ""]],
         (["--count", "-1"], "--count -1:"),
         (["--format", "csv"], "expected table|json"),
-        (["--sort", "time"], "expected rate|"),
+        (["--sort", "size"], "expected time|rate|"),
     ],
 )
 def test_bad_calls(lab, arguments, cause):

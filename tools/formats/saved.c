@@ -52,6 +52,31 @@ static const char *listed_text(const struct json_file *file, const json_t *value
     return json_string_value(value);
 }
 
+static void read_stretch(struct census *census, const struct json_file *file, const json_t *scope)
+{
+    struct stretch stretch = {saved_count(file, scope, "from_ns"),
+                              saved_count(file, scope, "to_ns")};
+    if (stretch.from_ns < stretch.to_ns && stretch.to_ns != COUNT_UNKNOWN)
+        census->options.stretch = stretch;
+}
+
+/* --since subtracts the operations one by one, and then adds up the totals again. */
+static void read_operations(struct census *census, const struct json_file *file,
+                            const json_t *totals)
+{
+    census->unsaved.operations = !saved_add_work(census->work, file, totals);
+    json_file_each(row, file, file->root, "operations", OPTIONAL) {
+        const char *name = json_file_text(file, row, "kind", OPTIONAL);
+        const char *detail = json_file_text(file, row, "detail", OPTIONAL);
+        for (enum trace_operation_kind kind = 0; name && detail && kind < TRACE_OPERATION_KINDS;
+             kind++)
+            if (strcmp(name, operation_name(kind)) == 0 &&
+                strcmp(detail, operation_detail(kind)) == 0)
+                add_to(&census->operations[kind].amounts.count,
+                       json_file_count(file, row, "count", OPTIONAL));
+    }
+}
+
 static void read_head(struct census *census, const struct json_file *file)
 {
     const json_t *root = file->root;
@@ -70,6 +95,7 @@ static void read_head(struct census *census, const struct json_file *file)
     const json_t *scope = json_file_value(file, root, "scope", JSON_OBJECT, OPTIONAL);
     census->options.phase = kept_text(census, file, scope, "phase", OPTIONAL);
     census->options.range = kept_text(census, file, scope, "range", OPTIONAL);
+    read_stretch(census, file, scope);
     json_file_each(row, file, root, "notes", OPTIONAL) {
         const char *note = listed_text(file, row, "notes");
         if (!strstr(note, "gpu_ns is null")) /* that note is only about the JSON */
@@ -84,6 +110,13 @@ static void read_head(struct census *census, const struct json_file *file)
     census->totals.kernels = json_file_count(file, totals, "kernels", REQUIRED);
     if (json_object_get(totals, "runs"))
         census->totals.runs = json_file_count(file, totals, "runs", OPTIONAL);
+    /* A report has no times of loads, so another --after cannot be applied to them. */
+    census->totals.late_loads =
+        census->options.has_late_after ? COUNT_UNKNOWN : saved_count(file, totals, "late_loads");
+    census->time.wall_ns = saved_count(file, totals, "wall_ns");
+    census->time.busy_ns = saved_count(file, totals, "busy_ns");
+    saved_add_time(&census->gpu, file, totals);
+    read_operations(census, file, totals);
 }
 
 static void read_processes(struct census *census, const struct json_file *file)
@@ -111,6 +144,10 @@ static uint64_t read_kernels(struct census *census, const struct json_file *file
         const char *origin = kept_text(census, file, row, "origin", OPTIONAL);
         kernel->origin = origin ? origin : "";
         saved_fill_row(census, file, &kernel_table, kernel, row);
+        saved_add_time(&kernel->gpu, file, row);
+        struct config_count usual = saved_usual_config(file, row);
+        if (usual.launches)
+            *APPEND(&kernel->configs) = usual;
         add_to(&sum, launches);
         launched += launches > 0;
     }
@@ -122,6 +159,16 @@ static uint64_t read_kernels(struct census *census, const struct json_file *file
              " launches; save it again without --top, --filter or edits",
              file->path, launched, totals->kernels, sum, totals->launches);
     return sum;
+}
+
+static void read_graphs(struct census *census, struct json_file file)
+{
+    file.needs_all = false; /* 0.1.0 had none */
+    json_file_each(row, &file, file.root, "graphs", OPTIONAL) {
+        struct kernel *graph = saved_kernel(census, json_file_text(&file, row, "label", REQUIRED));
+        graph->is_graph = !graph->launches;
+        saved_add_time(&graph->gpu, &file, row);
+    }
 }
 
 static void read_compiles(struct census *census, const struct json_file *file)
@@ -176,6 +223,10 @@ static json_t *groups_from_kernels(struct census *census, const struct json_file
         json_array_append_new(groups, json_pack("{ss sO sn sn sn sn sn}", "key", key, "launches",
                                                 json_object_get(row, "launches"), "copies",
                                                 "memsets", "allocations", "frees", "waits"));
+        json_t *group = json_array_get(groups, json_array_size(groups) - 1);
+        const char *const times[] = {"gpu_ns", "gpu_error_ns", "timed_launches"};
+        for (size_t i = 0; i < sizeof times / sizeof *times; i++)
+            json_object_set(group, times[i], json_object_get(row, times[i]) ?: json_null());
     }
     return groups;
 }
@@ -186,8 +237,14 @@ static uint64_t add_groups(struct census *census, const struct json_file *file)
     uint64_t sum = 0;
     json_file_each(row, file, file->root, "groups", REQUIRED) {
         const char *key = kept_text(census, file, row, "key", REQUIRED);
-        uint64_t launches = json_file_count(file, row, "launches", REQUIRED);
-        add_to(&group_child(census, &census->groups, NULL, key)->launches, launches);
+        /* A line that is known only from samples has no count. */
+        bool is_counted = !json_is_null(json_object_get(row, "launches"));
+        uint64_t launches = is_counted ? json_file_count(file, row, "launches", REQUIRED) : 0;
+        struct group *group = group_child(census, &census->groups, NULL, key);
+        add_to(&group->launches, launches);
+        saved_add_time(&group->gpu, file, row);
+        census->unsaved.group_figures |=
+            !saved_add_work(group->work, file, row) && !grouping_has(census, ONLY_KERNELS);
         add_to(&sum, launches);
     }
     return sum;
@@ -204,6 +261,7 @@ static void read_groups(struct census *census, const struct json_file *file, uin
     if (made) {
         json_object_set_new(file->root, "groups", made);
         add_groups(census, file);
+        census->unsaved.group_figures = json_array_size(json_object_get(file->root, "graphs"));
         return;
     }
     if (!by && json_object_get(file->root, "groups"))
@@ -218,6 +276,7 @@ static void read_groups(struct census *census, const struct json_file *file, uin
     uint64_t sum = add_groups(census, file);
     size_t rows = json_array_size(json_object_get(file->root, "groups"));
     uint64_t top = json_file_count(file, file->root, "top", OPTIONAL);
+    census->unsaved.group_figures |= top && rows >= top;
     if (sum != launches || (file->needs_all && top && rows >= top))
         FAIL("%s: does not list all its groups; save it again without --top or edits", file->path);
 }
@@ -229,6 +288,7 @@ void saved_read(struct census *census, const struct json_file *file,
     read_head(census, file);
     read_processes(census, file);
     uint64_t launches = read_kernels(census, file);
+    read_graphs(census, *file);
     read_compiles(census, file);
     if (options->by)
         read_groups(census, file, launches);

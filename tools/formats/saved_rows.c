@@ -79,3 +79,50 @@ void saved_fill_row(struct census *census, const struct json_file *file, const s
         value_store(field, saved);
     }
 }
+
+uint64_t saved_count(const struct json_file *file, const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return !value || json_is_null(value) ? COUNT_UNKNOWN : json_file_as_count(file, value, key);
+}
+
+static uint64_t count_or_zero(const struct json_file *file, const json_t *object, const char *key)
+{
+    uint64_t count = saved_count(file, object, key);
+    return count == COUNT_UNKNOWN ? 0 : count;
+}
+
+/* A report has only the sum of the two kinds of error. */
+void saved_add_time(struct gpu_time *sum, const struct json_file *file, const json_t *object)
+{
+    if (saved_count(file, object, "gpu_ns") != COUNT_UNKNOWN)
+        gpu_time_merge(sum, &(struct gpu_time){
+                                .count = count_or_zero(file, object, "timed_launches"),
+                                .total_ns = count_or_zero(file, object, "gpu_ns"),
+                                .bias_ns = (double)count_or_zero(file, object, "gpu_error_ns")});
+}
+
+bool saved_add_work(struct amounts *work, const struct json_file *file, const json_t *object)
+{
+    uint64_t syncs = saved_count(file, json_object_get(object, "waits"), "count");
+    uint64_t memcpys = saved_count(file, json_object_get(object, "copies"), "count");
+    if (syncs == COUNT_UNKNOWN || memcpys == COUNT_UNKNOWN)
+        return false;
+    add_to(&work[WORK_SYNCS].count, syncs);
+    add_to(&work[WORK_MEMCPYS].count, memcpys);
+    return true;
+}
+
+struct config_count saved_usual_config(const struct json_file *file, const json_t *kernel)
+{
+    const json_t *shape = json_array_get(json_object_get(kernel, "shapes"), 0);
+    struct config_count usual = {.launches = count_or_zero(file, shape, "launches")};
+    usual.config.shared_bytes = (uint32_t)count_or_zero(file, shape, "shared_bytes");
+    for (size_t i = 0; i < 3; i++) {
+        const json_t *grid = json_array_get(json_object_get(shape, "grid"), i);
+        const json_t *block = json_array_get(json_object_get(shape, "block"), i);
+        usual.config.grid[i] = grid ? (uint32_t)json_file_as_count(file, grid, "grid") : 0;
+        usual.config.block[i] = block ? (uint32_t)json_file_as_count(file, block, "block") : 0;
+    }
+    return usual;
+}

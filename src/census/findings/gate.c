@@ -25,7 +25,8 @@ static bool has_ending(const struct census *census, enum ending ending)
 
 static enum doubt doubt_of(const struct gate *gate, const struct census *census)
 {
-    bool is_part = census->options.phase || census->options.range || census->since;
+    bool is_part = census->options.phase || census->options.range || census->since ||
+                   census->options.stretch.to_ns;
     if (!census->processes.count || (is_part && !census->totals.launches))
         return DOUBT_NOTHING_COUNTED;
     if (gate->allows_incomplete)
@@ -34,17 +35,25 @@ static enum doubt doubt_of(const struct gate *gate, const struct census *census)
         return DOUBT_CUT_SHORT;
     if (has_ending(census, ENDED_UNKNOWN))
         return DOUBT_UNKNOWN_END;
-    /* --since is meant for a program that is still running. */
-    if (has_ending(census, ENDED_RUNNING) && !census->since)
+    /* --since and --last are meant for a program that is still running. */
+    if (has_ending(census, ENDED_RUNNING) && !census->since && !census->options.stretch.to_ns)
         return DOUBT_RUNNING;
     return census->exact ? DOUBT_NONE : DOUBT_INEXACT;
 }
 
-/* This uses whole numbers, so that exactly N% is not more than N%. */
-static bool grew_past(uint64_t old, uint64_t new, uint64_t growth)
+const struct measure *rule_measure(enum rule_kind kind, const struct change *change)
 {
-    return new > old &&
-           (unsigned __int128)(new - old) * 100 * ONE_PERCENT > (unsigned __int128)growth *old;
+    return kind == RULE_LAUNCHES   ? &change->count
+           : kind == RULE_GPU_TIME ? &change->time
+           : kind == RULE_SYNCS    ? &change->syncs
+                                   : NULL;
+}
+
+/* This uses whole numbers, so that exactly N% is not more than N%. */
+static bool grew_past(const struct measure *measure, uint64_t growth)
+{
+    return measure->growth > 0 && (unsigned __int128)measure->growth * 100 * ONE_PERCENT >
+                                      (unsigned __int128)growth * measure->sides[OLD];
 }
 
 static bool trips(enum rule_kind kind, const struct rule *rule, const struct comparison *comparison)
@@ -53,14 +62,33 @@ static bool trips(enum rule_kind kind, const struct rule *rule, const struct com
         return comparison->kernels_by_status[STATUS_NEW];
     if (kind == RULE_LATE_COMPILES)
         return comparison->late_compiles;
-    return grew_past(comparison->sides[OLD]->totals.launches,
-                     comparison->sides[NEW]->totals.launches, rule->growth);
+    if (kind == RULE_LATE_LOADS)
+        return comparison->late_load_count;
+    return grew_past(rule_measure(kind, &comparison->total), rule->growth);
+}
+
+/* Finds whether a side lacks the very thing that the rule is about. */
+static enum doubt lack_of(enum rule_kind kind, const struct comparison *comparison, enum side *side)
+{
+    *side = NEW;
+    if ((kind == RULE_LATE_COMPILES || kind == RULE_LATE_LOADS) &&
+        !comparison->sides[NEW]->late_is_defined)
+        return DOUBT_NO_LATE;
+    if (kind == RULE_LATE_LOADS && comparison->late_load_count == COUNT_UNKNOWN)
+        return DOUBT_NOT_SAVED;
+    if (kind == RULE_SYNCS && !comparison->basis.has_operations) {
+        *side = comparison->sides[OLD]->unsaved.operations ? OLD : NEW;
+        return DOUBT_NOT_SAVED;
+    }
+    *side = comparison->side_at_fault;
+    return kind == RULE_GPU_TIME && comparison->time_fault ? DOUBT_TIME : DOUBT_NONE;
 }
 
 /* A folder that was used again adds up its runs. --since takes the earlier ones out. */
 static bool adds_up_more_runs(const struct census *one, const struct census *other)
 {
-    return other->totals.runs && one->totals.runs > other->totals.runs && !one->since;
+    return other->totals.runs && one->totals.runs > other->totals.runs && !one->since &&
+           !one->options.stretch.to_ns;
 }
 
 static void judge_rule(struct gate *gate, enum rule_kind kind, const struct comparison *comparison)
@@ -69,17 +97,20 @@ static void judge_rule(struct gate *gate, enum rule_kind kind, const struct comp
     const struct census *old = comparison->sides[OLD];
     const struct census *new = comparison->sides[NEW];
     bool tripped = trips(kind, rule, comparison);
+    bool is_about_new = kind == RULE_LATE_COMPILES || kind == RULE_LATE_LOADS;
+    enum side lacking;
+    enum doubt lack = lack_of(kind, comparison, &lacking);
     /* What OLD lacks can trip a rule falsely. What NEW lacks can only hide a failure. */
     rule->side = OLD;
-    rule->doubt = kind == RULE_LATE_COMPILES && tripped ? DOUBT_NONE : doubt_of(gate, old);
-    if (kind == RULE_LATE_COMPILES && !new->late_is_defined) {
-        rule->side = NEW;
-        rule->doubt = DOUBT_NO_LATE;
+    rule->doubt = is_about_new && tripped ? DOUBT_NONE : doubt_of(gate, old);
+    if (lack) {
+        rule->side = lacking;
+        rule->doubt = lack;
     } else if (!rule->doubt && !tripped) {
         rule->side = NEW;
         rule->doubt = doubt_of(gate, new);
     }
-    if (kind == RULE_LAUNCHES && !rule->doubt && !gate->allows_incomplete) {
+    if (rule_measure(kind, &comparison->total) && !rule->doubt && !gate->allows_incomplete) {
         bool old_has_more = adds_up_more_runs(old, new);
         if (old_has_more || adds_up_more_runs(new, old)) {
             rule->side = old_has_more ? OLD : NEW;
@@ -98,6 +129,7 @@ void gate_judge(struct gate *gate, const struct comparison *comparison)
             gate->verdict = gate->rules[kind].verdict;
     }
     /* A rule that can never be judged is a wrong call, whatever the others say. */
-    if (gate->rules[RULE_LATE_COMPILES].doubt == DOUBT_NO_LATE)
+    if (gate->rules[RULE_LATE_COMPILES].doubt == DOUBT_NO_LATE ||
+        gate->rules[RULE_LATE_LOADS].doubt == DOUBT_NO_LATE)
         gate->verdict = VERDICT_UNDECIDED;
 }

@@ -7,6 +7,9 @@ enum rule_kind {
     RULE_NEW_KERNELS,
     RULE_LAUNCHES,
     RULE_LATE_COMPILES,
+    RULE_GPU_TIME,
+    RULE_SYNCS,
+    RULE_LATE_LOADS,
     RULE_KINDS
 };
 
@@ -25,18 +28,20 @@ enum verdict {
 /* Why one run's counts may be incomplete, or cannot be compared. */
 enum doubt {
     DOUBT_NONE,
-    DOUBT_NO_LATE, /* nothing says when the warm-up ends, so no compile can be called late */
+    DOUBT_NO_LATE, /* nothing says when the warm-up ends, so nothing can be called late */
     DOUBT_NOTHING_COUNTED,
     DOUBT_CUT_SHORT,
     DOUBT_UNKNOWN_END,
     DOUBT_RUNNING,
     DOUBT_INEXACT,
-    DOUBT_MORE_RUNS
+    DOUBT_MORE_RUNS,
+    DOUBT_TIME,     /* the comparison's `time_fault` says more */
+    DOUBT_NOT_SAVED /* a saved report lacks what the rule counts */
 };
 
 struct rule {
     const char *text; /* as the user wrote it; NULL when it was not asked for */
-    uint64_t growth;  /* by how much launches may grow, in millionths of a percent */
+    uint64_t growth;  /* by how much its measure may grow, in millionths of a percent */
     enum verdict verdict;
     enum doubt doubt; /* why it is undecided; `side` is the one at fault */
     enum side side;
@@ -48,6 +53,8 @@ struct gate {
     enum verdict verdict;
 };
 
+/* What a rule with a percentage limits, of a row or of the total. NULL for other rules. */
+const struct measure *rule_measure(enum rule_kind kind, const struct change *change);
 bool gate_has_rules(const struct gate *gate);
 void gate_judge(struct gate *gate, const struct comparison *comparison);
 const char *verdict_name(enum verdict verdict);

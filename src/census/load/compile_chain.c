@@ -250,6 +250,10 @@ void follow_compile_chains(struct census *census)
     index_free(&reached);
     vector_each(build, &census->builds)
         mark_late(census, &(*build)->event);
-    vector_each(load, &census->loads)
-        mark_late(census, &(*load)->event);
+    vector_each(load, &census->loads) {
+        struct event *event = &(*load)->event;
+        mark_late(census, event);
+        if (event->late && !event->left_out && !event->result)
+            add_to(&census->totals.late_loads, event_count(event));
+    }
 }

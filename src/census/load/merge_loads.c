@@ -82,6 +82,9 @@ void merge_equal_loads(struct reader *reader)
     struct index built = images_built(reader);
     for (size_t i = reader->first_load; i < census->loads.count; i++) {
         struct load *load = census->loads.items[i];
+        /* Late loads are counted at the end, and only then do we know when --after starts. */
+        if (load->event.late || census->options.has_late_after)
+            continue;
         if (!built.count ||
             !index_find(&built, digest_of(&load->image.digest, sizeof load->image.digest, 0)))
             load->merged_into = first_equal_load(census, load);

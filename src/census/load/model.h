@@ -279,8 +279,9 @@ struct totals {
     uint64_t compiles, failed_compiles, compile_ns, links, link_ns;
     uint64_t loads, failed_loads, load_ns, ptx_loads, ptx_load_ns, unloads;
     uint64_t unbalanced_pops;
-    uint64_t call_ns; /* of the program's own calls into wrapped libraries */
-    uint64_t runs;    /* 0 if a saved report does not say */
+    uint64_t call_ns;    /* of the program's own calls into wrapped libraries */
+    uint64_t late_loads; /* ignores --since; COUNT_UNKNOWN if a saved report does not say */
+    uint64_t runs;       /* 0 if a saved report does not say */
 };
 
 /* Each is COUNT_UNKNOWN if it was not measured. */
@@ -333,6 +334,9 @@ struct census {
     bool scope_is_empty; /* nothing happened in the phase or range that was asked for */
     bool several_traces; /* the key of a stream or thread then names its process */
     const char *since;   /* the saved report that was subtracted, or NULL */
+    struct {
+        bool operations, group_figures; /* the second is all but their launches */
+    } unsaved;                          /* what the saved report that this came from lacks */
     uint64_t started_ns;
     text_list notes;
     VECTOR(struct process *) processes;

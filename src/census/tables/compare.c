@@ -10,21 +10,10 @@
 #include "names/identity.h"
 #include "names/label.h"
 
-enum status change_status(const struct change *change)
-{
-    int64_t growth = growth_of(change->counts);
-    if (growth > 0)
-        return change->counts[OLD] ? STATUS_MORE : STATUS_NEW;
-    if (growth < 0)
-        return change->counts[NEW] ? STATUS_FEWER : STATUS_GONE;
-    return STATUS_SAME;
-}
-
-const char *status_name(enum status status)
-{
-    static const char *const names[] = {"new", "gone", "more", "fewer", "same"};
-    return names[status];
-}
+/* With more of its launches untimed, a side's total says too little. */
+#define MOST_UNTIMED 0.05
+/* Graphs with a smaller share of the work cannot spoil a total. */
+#define SMALL_SHARE 0.01
 
 /* clang-format off */
 
@@ -34,10 +23,20 @@ const char *status_name(enum status status)
     X(shown, NULL, COUNT, IN_LAYOUT, as_count(is_shown), .merge = MERGE_SUM)                       \
     X(late, NULL, COUNT, IN_LAYOUT, as_count(is_late), .merge = MERGE_SUM)
 
+#define TIMED_COLUMNS(X, sync_count, memcpy_count)                                                 \
+    X(timed, NULL, COUNT, IN_LAYOUT, as_count(it->gpu.count), .merge = MERGE_SUM)                  \
+    X(gpu_ns, NULL, NS, IN_LAYOUT, as_count(it->gpu.total_ns), .merge = MERGE_SUM)                 \
+    X(gpu_error_ns, NULL, NS, IN_LAYOUT, as_count(gpu_time_error(&it->gpu)), .merge = MERGE_SUM)   \
+    X(syncs, NULL, COUNT, IN_LAYOUT, as_count(sync_count), .merge = MERGE_SUM)                     \
+    X(memcpys, NULL, COUNT, IN_LAYOUT, as_count(memcpy_count), .merge = MERGE_SUM)
+
 #define KERNEL_COLUMNS(X)                                                                          \
-    COUNTED_COLUMNS(X, it->launches, !it->is_hidden, 0) RESOURCE_COLUMNS(X, it)
+    COUNTED_COLUMNS(X, it->is_graph ? it->gpu.count : it->launches, !it->is_hidden, 0)             \
+    TIMED_COLUMNS(X, 0, 0) RESOURCE_COLUMNS(X, it)
 DEFINE_TABLE(compared_kernels, struct kernel, KERNEL_COLUMNS);
-#define GROUP_COLUMNS(X) COUNTED_COLUMNS(X, it->launches, 1, 0)
+#define GROUP_COLUMNS(X)                                                                           \
+    COUNTED_COLUMNS(X, it->launches, 1, 0)                                                         \
+    TIMED_COLUMNS(X, it->work[WORK_SYNCS].count, it->work[WORK_MEMCPYS].count)
 DEFINE_TABLE(compared_groups, struct group, GROUP_COLUMNS);
 #define COMPILE_COLUMNS(X)                                                                         \
     COUNTED_COLUMNS(X, event_count(&it->event), event_is_shown(census, &it->event, it->program),   \
@@ -59,20 +58,31 @@ static void pair_add(struct pair *pair, const struct comparison *comparison, enu
                  &(struct view){.census = comparison->sides[side], .format = FORMAT_JSON});
 }
 
-/* Subtracts OLD from NEW. The changes are in the order of the rows of NEW's snapshot. */
-static change_list pair_subtract(struct pair *pair)
+static struct figures figures_of(const struct snapshot_row *row)
 {
-    const struct column *count = table_column(pair->table, "count");
+    if (!row)
+        return (struct figures){0};
+#define CELL(key) snapshot_count(row, table_column(row->table, #key))
+    if (row->table == &compared_compiles)
+        return (struct figures){.count = CELL(count)};
+    return (struct figures){CELL(count),        CELL(timed), CELL(gpu_ns),
+                            CELL(gpu_error_ns), CELL(syncs), CELL(memcpys)};
+#undef CELL
+}
+
+/* Subtracts OLD from NEW. The changes are in the order of the rows of NEW's snapshot. */
+static change_list pair_subtract(struct pair *pair, struct basis basis)
+{
     const struct column *shown = table_column(pair->table, "shown");
     const struct column *late = table_column(pair->table, "late");
     change_list changes = {0};
     snapshot_subtract(&pair->sides[NEW], &pair->sides[OLD]);
     vector_each(each, &pair->sides[NEW].rows) {
         const struct snapshot_row *row = *each;
-        *APPEND(&changes) = (struct change){
-            .counts = {snapshot_count(row->before, count), snapshot_count(row, count)},
-            .late = snapshot_count(row, late),
-            .is_shown = snapshot_count(row, shown) || snapshot_count(row->before, shown)};
+        struct change *change = APPEND(&changes);
+        *change = change_of(&basis, figures_of(row->before), figures_of(row));
+        change->late = snapshot_count(row, late);
+        change->is_shown = snapshot_count(row, shown) || snapshot_count(row->before, shown);
     }
     return changes;
 }
@@ -84,26 +94,15 @@ static const void *pair_row(const struct pair *pair, size_t change)
     return row->first ? row->first : row->before->first;
 }
 
-static int largest_first(const void *left, const void *right)
-{
-    const struct change *a = left;
-    const struct change *b = right;
-    int64_t by_a = growth_of(a->counts);
-    int64_t by_b = growth_of(b->counts);
-    if (llabs(by_a) != llabs(by_b))
-        return llabs(by_a) < llabs(by_b) ? 1 : -1;
-    return by_a != by_b ? (by_a < by_b) - (by_a > by_b) : strverscmp(a->name, b->name);
-}
-
 /* Keeps the rows that changed, sorts them, and frees the pair. */
 static void pair_finish(struct pair *pair, change_list *rows)
 {
     size_t kept = 0;
     vector_each(row, rows)
-        if (growth_of(row->counts) || row->late)
+        if (change_is_listed(row))
             rows->items[kept++] = *row;
     rows->count = kept;
-    vector_sort(rows, largest_first);
+    vector_sort(rows, change_order);
     for (enum side side = OLD; side < SIDES; side++)
         snapshot_free(&pair->sides[side]);
 }
@@ -127,10 +126,11 @@ typedef VECTOR(struct kernel_key) key_list;
 
 static key_list keys_of_kernels(const struct comparison *comparison)
 {
+    bool has_graphs = !comparison->time_fault && !comparison->basis.mixes_sources;
     key_list keys = {0};
     for (enum side side = OLD; side < SIDES; side++) {
         vector_each(kernel, &comparison->sides[side]->kernels) {
-            if (!(*kernel)->launches)
+            if ((*kernel)->is_graph ? !has_graphs || !(*kernel)->gpu.count : !(*kernel)->launches)
                 continue;
             struct span file = names_source_file((*kernel)->symbol);
             struct digest name = identity_of(*kernel);
@@ -175,7 +175,8 @@ static void label_rows(struct comparison *comparison)
     VECTOR(const char *) symbols = {0};
     vector_each(row, rows) {
         *APPEND(&symbols) = row->kernel->symbol;
-        *APPEND(&labels) = must(names_label(row->kernel->symbol));
+        *APPEND(&labels) =
+            must((row->kernel->is_graph ? strdup : names_label)(row->kernel->symbol));
     }
     if (rows->count)
         must(names_distinguish(labels.items, symbols.items, rows->count) ? rows : NULL);
@@ -203,16 +204,29 @@ static void compare_resources(struct comparison *comparison, const struct change
     }
 }
 
+static const struct trace_launch_config *usual_config(const struct snapshot_row *row)
+{
+    const struct kernel *kernel = row ? row->first : NULL;
+    return kernel && kernel->configs.count ? &kernel->configs.items[0].config : NULL;
+}
+
 static void compare_kernels(struct comparison *comparison)
 {
     struct pair pair = {.table = &compared_kernels};
     add_kernels(&pair, comparison);
     change_list *rows = &comparison->kernels;
-    *rows = pair_subtract(&pair);
-    for (size_t i = 0; i < rows->count; i++)
+    struct basis basis = comparison->basis;
+    basis.has_operations = false;
+    *rows = pair_subtract(&pair, basis);
+    for (size_t i = 0; i < rows->count; i++) {
         rows->items[i].kernel = pair_row(&pair, i);
+        rows->items[i].configs[OLD] = usual_config(pair.sides[NEW].rows.items[i]->before);
+        rows->items[i].configs[NEW] = usual_config(pair.sides[NEW].rows.items[i]);
+    }
     label_rows(comparison);
     for (size_t i = 0; i < rows->count; i++) {
+        if (rows->items[i].kernel->is_graph)
+            continue;
         comparison->kernels_by_status[change_status(&rows->items[i])]++;
         compare_resources(comparison, &rows->items[i], pair.sides[NEW].rows.items[i]);
     }
@@ -272,13 +286,20 @@ static void compare_groups(struct comparison *comparison)
         enum side several = count_devices(comparison->sides[OLD], true) ? OLD : NEW;
         match_devices(comparison->sides[several], comparison->sides[!several]);
     }
+    struct basis basis = comparison->basis;
+    basis.has_time &= comparison->time_fault != TIME_OF_GRAPHS_DIFFERS;
     struct pair pair = {.table = &compared_groups};
-    for (enum side side = OLD; side < SIDES; side++)
-        vector_each(group, &comparison->sides[side]->groups)
-            if ((*group)->launches)
+    for (enum side side = OLD; side < SIDES; side++) {
+        const struct census *census = comparison->sides[side];
+        basis.has_time &= !census->unsaved.group_figures;
+        basis.has_operations &= !census->unsaved.group_figures && !census->options.filter &&
+                                !grouping_has(census, ONLY_KERNELS);
+        vector_each(group, &census->groups)
+            if (group_has_own(*group))
                 pair_add(&pair, comparison, side, digest_of_pointer(group_name(comparison, *group)),
                          *group);
-    comparison->groups = pair_subtract(&pair);
+    }
+    comparison->groups = pair_subtract(&pair, basis);
     for (size_t i = 0; i < comparison->groups.count; i++)
         comparison->groups.items[i].name = group_name(comparison, pair_row(&pair, i));
     pair_finish(&pair, &comparison->groups);
@@ -315,7 +336,8 @@ static void compare_compiles(struct comparison *comparison)
         vector_each(build, &comparison->sides[side]->builds)
             if ((*build)->compiler == TRACE_NVRTC && !(*build)->event.left_out)
                 pair_add(&pair, comparison, side, compile_key(*build), *build);
-    comparison->compiles = pair_subtract(&pair);
+    /* Compiles come once, and not at a steady rate. */
+    comparison->compiles = pair_subtract(&pair, (struct basis){.scale = 1});
     for (size_t i = 0; i < comparison->compiles.count; i++) {
         struct change *row = &comparison->compiles.items[i];
         row->name = text_pool_take(&comparison->texts, compile_name(pair_row(&pair, i)));
@@ -324,7 +346,107 @@ static void compare_compiles(struct comparison *comparison)
     pair_finish(&pair, &comparison->compiles);
 }
 
-static void add_note(struct comparison *comparison, char *text)
+static const char *load_name(const struct load *load)
+{
+    if (load->event.kernels.count)
+        return load->event.kernels.items[0]->label;
+    return load->file ? basename(load->file) : "code that was not launched";
+}
+
+/* After --since, the loads that count are the last ones. */
+static void list_late_loads(struct comparison *comparison)
+{
+    const struct census *census = comparison->sides[NEW];
+    uint64_t left = census->totals.loads;
+    if (!census->loads.count) {
+        uint64_t saved = census->totals.late_loads;
+        comparison->late_load_count =
+            left && (saved == COUNT_UNKNOWN || saved < left) ? saved : left;
+        return;
+    }
+    struct index positions = {0};
+    for (size_t i = census->loads.count; left && i-- > 0;) {
+        const struct load *load = census->loads.items[i];
+        if (load->event.left_out || load->event.result)
+            continue;
+        uint64_t count = event_count(&load->event) < left ? event_count(&load->event) : left;
+        left -= count;
+        if (!load->event.late)
+            continue;
+        uint64_t *position = &SLOT(&positions, digest_of_text(load_name(load)))->number;
+        if (!*position) {
+            APPEND(&comparison->late_loads)->name = load_name(load);
+            *position = comparison->late_loads.count;
+        }
+        comparison->late_loads.items[*position - 1].late += count;
+        comparison->late_load_count += count;
+        comparison->late_loads_of_unseen_code += load->built == BUILT_LOADED ? count : 0;
+    }
+    index_free(&positions);
+    vector_reverse(&comparison->late_loads);
+}
+
+uint64_t start_of_work(const struct census *stretch)
+{
+    uint64_t start = UINT64_MAX;
+    vector_each(process, &stretch->processes)
+        if ((*process)->working.to_ns && (*process)->working.from_ns < start)
+            start = (*process)->working.from_ns;
+    return start < UINT64_MAX ? start : stretch->options.stretch.from_ns;
+}
+
+static bool has_large_graphs(const struct census *census)
+{
+    uint64_t ns = 0;
+    vector_each(kernel, &census->kernels)
+        add_to(&ns, (*kernel)->is_graph ? (*kernel)->gpu.total_ns : 0);
+    return fraction_of(ns, census->gpu.total_ns) > SMALL_SHARE ||
+           fraction_of(census->totals.from_graphs, census->totals.launches) > SMALL_SHARE;
+}
+
+static enum time_fault time_fault_of(const struct census *census, bool mixes_sources)
+{
+    if (!census->gpu.count && census->totals.launches)
+        return TIME_IS_MISSING;
+    if ((double)census->gpu.count < (1 - MOST_UNTIMED) * (double)census->totals.launches)
+        return TIME_IS_PARTIAL;
+    return mixes_sources && has_large_graphs(census) ? TIME_OF_GRAPHS_DIFFERS : TIME_IS_SOUND;
+}
+
+static void compare_totals(struct comparison *comparison)
+{
+    const struct census *old = comparison->sides[OLD];
+    const struct census *new = comparison->sides[NEW];
+    struct basis *basis = &comparison->basis;
+    *basis = (struct basis){.scale = 1,
+                            .has_time = old->gpu.count || new->gpu.count,
+                            .has_operations = !old->unsaved.operations && !new->unsaved.operations,
+                            .mixes_sources = old->gpu.count &&new->gpu.count &&strcmp(
+                                                 gpu_time_source(old), gpu_time_source(new)) != 0};
+    struct figures figures[SIDES];
+    for (enum side side = OLD; side < SIDES; side++) {
+        const struct census *census = comparison->sides[side];
+        figures[side] =
+            (struct figures){census->totals.launches,        census->gpu.count,
+                             census->gpu.total_ns,           gpu_time_error(&census->gpu),
+                             census->work[WORK_SYNCS].count, census->work[WORK_MEMCPYS].count};
+        enum time_fault fault = time_fault_of(census, basis->mixes_sources);
+        basis->has_time &= fault != TIME_IS_MISSING;
+        if (!comparison->time_fault) {
+            comparison->time_fault = fault;
+            comparison->side_at_fault = side;
+        }
+        if (old->options.stretch.to_ns && new->options.stretch.to_ns)
+            comparison->lengths_ns[side] = census->options.stretch.to_ns - start_of_work(census);
+    }
+    if (comparison->lengths_ns[OLD] && comparison->lengths_ns[NEW])
+        basis->scale = fraction_of(comparison->lengths_ns[NEW], comparison->lengths_ns[OLD]);
+    struct basis of_total = *basis;
+    of_total.has_time &= comparison->time_fault != TIME_OF_GRAPHS_DIFFERS;
+    comparison->total = change_of(&of_total, figures[OLD], figures[NEW]);
+}
+
+void comparison_note(struct comparison *comparison, char *text)
 {
     *APPEND(&comparison->notes) = text_pool_take(&comparison->texts, text);
 }
@@ -342,24 +464,40 @@ static void gather_notes(struct comparison *comparison)
     const struct census *old = comparison->sides[OLD];
     const struct census *new = comparison->sides[NEW];
     vector_each(note, &old->notes)
-        add_note(comparison,
-                 text_format("%s: %s", has_note(new, *note) ? "OLD and NEW" : "OLD", *note));
+        comparison_note(comparison,
+                        text_format("%s: %s", has_note(new, *note) ? "OLD and NEW" : "OLD", *note));
     vector_each(note, &new->notes)
         if (!has_note(old, *note))
-            add_note(comparison, text_format("NEW: %s", *note));
-    if (processes_in_common(old, new))
-        add_note(comparison, text_format("OLD and NEW come from the same run."));
+            comparison_note(comparison, text_format("NEW: %s", *note));
+    if (comparison->basis.mixes_sources)
+        comparison_note(
+            comparison,
+            text_format("Only %s is sampled. Samples and CUPTI measure in different ways, so "
+                        "the error of each change is wider.",
+                        side_name(gpu_time_error(&old->gpu) ? OLD : NEW)));
+    if (old->unsaved.group_figures || new->unsaved.group_figures)
+        comparison_note(comparison,
+                        text_format("The groups are compared by launches only. For more, save "
+                                    "the report with this --by and without --top."));
+    if (!old->options.stretch.to_ns != !new->options.stretch.to_ns)
+        comparison_note(comparison, text_format("Only %s is a stretch of its run (--last).",
+                                                side_name(old->options.stretch.to_ns ? OLD : NEW)));
+    if (processes_in_common(old, new) && !comparison->lengths_ns[NEW])
+        comparison_note(comparison, text_format("OLD and NEW come from the same run."));
     if (!old->since != !new->since)
-        add_note(comparison, text_format("Only %s had an earlier report subtracted (--since).",
-                                         side_name(old->since ? OLD : NEW)));
+        comparison_note(comparison,
+                        text_format("Only %s had an earlier report subtracted (--since).",
+                                    side_name(old->since ? OLD : NEW)));
 }
 
 struct comparison compare(struct census *old, struct census *new)
 {
     struct comparison comparison = {.sides = {old, new}};
+    compare_totals(&comparison);
     compare_kernels(&comparison);
     compare_groups(&comparison);
     compare_compiles(&comparison);
+    list_late_loads(&comparison);
     gather_notes(&comparison);
     return comparison;
 }
@@ -369,7 +507,7 @@ void comparison_add_lines(struct comparison *comparison, enum side side, const s
     struct index rows = {0};
     struct index launches = {0}; /* of each row at each line, and at its busiest line */
     vector_each(row, &comparison->kernels)
-        if (!row->counts[side == OLD ? NEW : OLD])
+        if (!row->count.sides[side == OLD ? NEW : OLD])
             SLOT(&rows, digest_of_text(row->kernel->symbol))->pointer = row;
     vector_each(each, &facts->facts) {
         const struct fact *fact = *each;
@@ -397,6 +535,7 @@ void comparison_free(struct comparison *comparison)
     free(comparison->groups.items);
     free(comparison->resources.items);
     free(comparison->compiles.items);
+    free(comparison->late_loads.items);
     free((void *)comparison->notes.items);
     index_free_with_values(&comparison->texts);
 }

@@ -14,6 +14,15 @@ static struct value as_option(const char *text)
     return take_text(text ? text_valid(text) : NULL);
 }
 
+/* After --since, the loads that are left are the last ones. */
+static struct value late_loads(const struct census *census)
+{
+    const struct totals *totals = &census->totals;
+    return known_if(
+        census->late_is_defined,
+        as_count(totals->late_loads < totals->loads ? totals->late_loads : totals->loads));
+}
+
 DEFINE_VIEW_TEST(is_grouped, census->options.by)
 DEFINE_VIEW_TEST(is_by_range, census->options.by == DIMENSION(RANGE))
 DEFINE_VIEW_TEST(is_stretch, census->options.stretch.to_ns)
@@ -72,7 +81,8 @@ DEFINE_TABLE(scope_table, struct census, SCOPE_COLUMNS);
     X(busy_ns, NULL, NS, IN_JSON, FIELD(it->time.busy_ns),                                         \
       .metric = "gpu_busy_seconds", .help = "Time in which a GPU ran a kernel; a mean over GPUs.") \
     X(idle_ns, NULL, NS, IN_JSON, FIELD(it->time.idle_ns),                                         \
-      .metric = "gpu_idle_seconds", .help = "The rest of the time since the first launch.")
+      .metric = "gpu_idle_seconds", .help = "The rest of the time since the first launch.")        \
+    X(late_loads, NULL, COUNT, IN_JSON, late_loads(it))
 DEFINE_TABLE(totals_table, struct census, TOTALS_COLUMNS);
 
 #define PROCESS_COLUMNS(X)                                                                         \

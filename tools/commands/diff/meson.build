@@ -1,1 +1,1 @@
-command_sources += files('diff.c', 'print.c', 'rules.c', 'tables.c')
+command_sources += files('diff.c', 'print.c', 'rules.c', 'tables.c', 'words.c')

@@ -3,20 +3,71 @@
 
 #include "base/complain.h"
 #include "commands/diff/rules.h"
+#include "commands/diff/words.h"
 #include "formats/json.h"
 #include "formats/print.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
-static void print_total(const struct diff *diff, const char *title, uint64_t old, uint64_t new,
-                        char *details)
+static void print_total(const struct diff *diff, const char *title, char *figures, char *details)
 {
     char *line = text_format("%s:", title);
-    text_join(&line, " ", growth_text((uint64_t[]){old, new}));
+    text_join(&line, " ", figures);
     if (details)
         text_join(&line, ", ", details);
     print_and_free(stdout, diff->query.format, line);
+}
+
+static char *unscaled_text(uint64_t old, uint64_t new)
+{
+    return growth_text(&(struct measure){{old, new}, .growth = (int64_t) new - (int64_t)old});
+}
+
+static void print_stretches(const struct diff *diff)
+{
+    const struct comparison *comparison = &diff->comparison;
+    const uint64_t *lengths = comparison->lengths_ns;
+    char *line = text_format(diff->query.last_ns ? "NEW is the last %s, and OLD the %s before it."
+                                                 : "NEW is %s long, and OLD %s.",
+                             DURATION_TEXT(lengths[NEW]), DURATION_TEXT(lengths[OLD]));
+    if (comparison->total.count.error || fabs(comparison->basis.scale - 1) >= 0.0001)
+        text_append(&line, " ",
+                    "OLD's launches, syncs, memcpys and GPU time are scaled by %.4f to match.",
+                    comparison->basis.scale);
+    print_and_free(stdout, diff->query.format, line);
+}
+
+static void print_times(const struct diff *diff)
+{
+    char *shares = NULL;
+    bool has_share = false;
+    bool has_time = false;
+    for (enum side side = OLD; side < SIDES; side++) {
+        const struct census *census = diff->comparison.sides[side];
+        const struct wall_time *time = &census->time;
+        bool is_known = time->busy_ns != COUNT_UNKNOWN && time->wall_ns != COUNT_UNKNOWN;
+        text_join(&shares, " to ",
+                  is_known ? text_format("%s of %s",
+                                         SHARE_TEXT(fraction_of(time->busy_ns, time->wall_ns)),
+                                         DURATION_TEXT(time->wall_ns))
+                           : text_format("not measured"));
+        has_share |= is_known;
+        has_time |= census->gpu.count > 0;
+    }
+    if (has_time)
+        print_total(diff, "GPU time", time_growth_text(&diff->comparison.total), NULL);
+    if (has_share)
+        print_total(diff, "GPU busy", shares, NULL);
+    else
+        free(shares);
+}
+
+static void print_operations(const struct diff *diff, const char *title,
+                             const struct measure *count)
+{
+    if (count->sides[OLD] || count->sides[NEW])
+        print_total(diff, title, growth_text(count), NULL);
 }
 
 static void print_totals(const struct diff *diff)
@@ -35,15 +86,27 @@ static void print_totals(const struct diff *diff)
             row == comparison->resources.items || row[-1].of_kernel.kernel != row->of_kernel.kernel;
     if (rebuilt)
         text_append(&kinds, ", ", "%s with changed resources", COUNT_TEXT(rebuilt));
-    print_total(diff, "Launches", old->totals.launches, new->totals.launches,
+    for (int pace = 1; pace >= -1; pace -= 2) {
+        size_t count = 0;
+        vector_each(row, &comparison->kernels)
+            count += change_of_pace(row) == pace && !row->kernel->is_graph;
+        if (count)
+            text_append(&kinds, ", ", "%s %s", COUNT_TEXT(count), pace > 0 ? "slower" : "faster");
+    }
+    if (comparison->lengths_ns[NEW])
+        print_stretches(diff);
+    print_times(diff);
+    print_total(diff, "Launches", growth_text(&comparison->total.count),
                 old->exact && new->exact ? NULL : text_format("not exact"));
-    print_total(diff, "Kernels", old->totals.kernels, new->totals.kernels,
+    print_total(diff, "Kernels", unscaled_text(old->totals.kernels, new->totals.kernels),
                 kinds ? kinds : text_format("none changed"));
-    print_total(diff, "NVRTC compiles", old->totals.compiles, new->totals.compiles,
+    print_operations(diff, "Syncs", &comparison->total.syncs);
+    print_operations(diff, "Memcpys", &comparison->total.memcpys);
+    print_total(diff, "NVRTC compiles", unscaled_text(old->totals.compiles, new->totals.compiles),
                 comparison->late_compiles
                     ? text_format("%s late", COUNT_TEXT(comparison->late_compiles))
                     : NULL);
-    print_total(diff, "Loads", old->totals.loads, new->totals.loads, NULL);
+    print_total(diff, "Loads", unscaled_text(old->totals.loads, new->totals.loads), NULL);
 }
 
 static void print_changes(const struct comparison *comparison, struct view view)

@@ -2,11 +2,19 @@
 #include "commands/diff/rules.h"
 
 #include "base/complain.h"
+#include "commands/diff/words.h"
 
 #include <ctype.h>
 
-#define RULES "new-kernels, launches=N% or late-compiles"
-#define GROWTH "launches="
+#define RULES "new-kernels, launches=N%, gpu-time=N%, syncs=N%, late-compiles or late-loads"
+
+/* A percentage follows each "=". */
+static const char *const rule_names[] = {[RULE_NEW_KERNELS] = "new-kernels",
+                                         [RULE_LAUNCHES] = "launches=",
+                                         [RULE_LATE_COMPILES] = "late-compiles",
+                                         [RULE_GPU_TIME] = "gpu-time=",
+                                         [RULE_SYNCS] = "syncs=",
+                                         [RULE_LATE_LOADS] = "late-loads"};
 
 enum {
     PERCENT_DIGITS = 9,
@@ -22,8 +30,7 @@ static uint64_t parse_percent(const char *rule, const char *text)
     size_t decimals = strspn(fraction, digits);
     if (!(whole + decimals) || strcmp(fraction + decimals, "%") != 0 || whole > PERCENT_DIGITS ||
         decimals > PERCENT_DECIMALS)
-        FAIL("--fail-on %s: expected a percentage such as launches=2%% or launches=0.5%%, with at "
-             "most %d decimals",
+        FAIL("--fail-on %s: expected a percentage such as 2%% or 0.5%%, with at most %d decimals",
              rule, PERCENT_DECIMALS);
     uint64_t growth = whole ? strtoull(text, NULL, 10) : 0;
     for (size_t i = 0; i < PERCENT_DECIMALS; i++)
@@ -44,72 +51,105 @@ void rules_parse(struct gate *gate, char *list)
 {
     for (char *word; (word = strsep(&list, ","));) {
         word = trimmed(word);
-        enum rule_kind kind = strcmp(word, "new-kernels") == 0             ? RULE_NEW_KERNELS
-                              : strcmp(word, "late-compiles") == 0         ? RULE_LATE_COMPILES
-                              : strncmp(word, GROWTH, strlen(GROWTH)) == 0 ? RULE_LAUNCHES
-                                                                           : RULE_KINDS;
+        size_t length = strcspn(word, "=") + 1; /* with the "=", or the end of the text */
+        enum rule_kind kind = 0;
+        while (kind < RULE_KINDS && strncmp(word, rule_names[kind], length) != 0)
+            kind++;
         if (kind == RULE_KINDS)
             FAIL("--fail-on '%s': expected %s", word, RULES);
         struct rule *rule = &gate->rules[kind];
         if (rule->text && strcmp(rule->text, word) != 0)
             FAIL("--fail-on: give either %s or %s", rule->text, word);
         rule->text = word;
-        if (kind == RULE_LAUNCHES)
-            rule->growth = parse_percent(word, word + strlen(GROWTH));
+        if (word[length - 1] == '=')
+            rule->growth = parse_percent(word, word + length);
     }
 }
 
-char *growth_text(const uint64_t counts[SIDES])
+static bool is_about_late_code(enum rule_kind kind)
 {
-    int64_t growth = growth_of(counts);
-    char *text = text_format("%s to %s", COUNT_TEXT(counts[OLD]), COUNT_TEXT(counts[NEW]));
-    if (!growth)
-        return text;
-    text_append(&text, growth > 0 ? " (+" : " (-", "%s", COUNT_TEXT(llabs(growth)));
-    double percent = counts[OLD] ? 100.0 * (double)growth / (double)counts[OLD] : 0;
-    text_join(&text, "",
-              !counts[OLD]     ? text_format(")")
-              : percent >= 100 ? text_format(", %+.0f%%)", percent)
-                               : text_format(", %+.4g%%)", percent));
-    return text;
+    return kind == RULE_LATE_COMPILES || kind == RULE_LATE_LOADS;
 }
 
-/* Returns by how many launches or compiles the row breaks the rule. */
-static uint64_t excess(enum rule_kind kind, const struct change *row)
+/* Returns by how much the row breaks the rule, if that is above 0. */
+static int64_t excess(enum rule_kind kind, const struct change *row)
 {
-    if (kind == RULE_LATE_COMPILES)
-        return row->late;
-    if (kind == RULE_NEW_KERNELS && row->counts[OLD])
+    if (is_about_late_code(kind))
+        return (int64_t)row->late;
+    if (kind != RULE_GPU_TIME && row->kernel && row->kernel->is_graph)
         return 0;
-    return growth_of(row->counts) > 0 ? (uint64_t)growth_of(row->counts) : 0;
+    if (kind == RULE_NEW_KERNELS)
+        return row->count.sides[OLD] ? 0 : row->count.growth;
+    return rule_measure(kind, row)->growth;
+}
+
+static int largest_excess_first(const void *left, const void *right, void *rule)
+{
+    enum rule_kind kind = *(enum rule_kind *)rule;
+    const struct change *a = *(const struct change *const *)left;
+    const struct change *b = *(const struct change *const *)right;
+    int order = most_first(excess(kind, a), excess(kind, b));
+    return order ? order : (a > b) - (a < b);
 }
 
 /* Takes over `text`. */
 static char *with_culprits(char *text, enum rule_kind kind, const change_list *rows)
 {
-    size_t count = 0;
-    vector_each(row, rows) {
-        if (!excess(kind, row) || ++count > NAMED_ROWS)
-            continue;
-
-        text_append(&text, count == 1 ? ": " : "; ", "%s (%s%s%s%s)", row->name,
-                    kind == RULE_LATE_COMPILES ? "" : "+", COUNT_TEXT(excess(kind, row)),
+    VECTOR(const struct change *) culprits = {0};
+    vector_each(row, rows)
+        if (excess(kind, row) > 0)
+            *APPEND(&culprits) = row;
+    vector_sort_with(&culprits, largest_excess_first, &kind);
+    size_t count = culprits.count;
+    for (size_t i = 0; i < count && i < NAMED_ROWS; i++) {
+        const struct change *row = culprits.items[i];
+        text_append(&text, i ? "; " : ": ", "%s (%s%s%s%s)", row->name,
+                    is_about_late_code(kind) ? "" : "+",
+                    kind == RULE_GPU_TIME ? DURATION_TEXT(excess(kind, row))
+                                          : COUNT_TEXT(excess(kind, row)),
                     row->line ? " at " : "", row->line ? row->line : "");
     }
+    free((void *)culprits.items);
     if (count > NAMED_ROWS)
         text_append(&text, "; and ", "%s", COUNTED(count - NAMED_ROWS, "more", "more"));
     return text;
 }
 
-static char *doubt_text(const struct rule *rule, const struct census *census)
+static char *time_fault_text(const struct comparison *comparison)
 {
+    const struct census *census = comparison->sides[comparison->side_at_fault];
+    const char *side = side_name(comparison->side_at_fault);
+    if (comparison->time_fault == TIME_OF_GRAPHS_DIFFERS)
+        return text_format("samples time a whole graph and CUPTI only its kernels; record both "
+                           "sides with --sample, or both with --gpu-time");
+    if (comparison->time_fault == TIME_IS_PARTIAL)
+        return text_format("%s has the GPU time of only %s of its %s", side,
+                           COUNT_TEXT(census->gpu.count),
+                           COUNTED(census->totals.launches, "launch", "launches"));
+    if (census->since)
+        return text_format("%s has no GPU time, which --since cannot subtract; use --last", side);
+    return text_format("%s has no GPU time; record it with --sample or --gpu-time", side);
+}
+
+static char *doubt_text(enum rule_kind kind, const struct rule *rule,
+                        const struct comparison *comparison)
+{
+    const struct census *census = comparison->sides[rule->side];
     static const char *const causes[] = {
         [DOUBT_CUT_SHORT] = "was cut short",
         [DOUBT_UNKNOWN_END] = "may have been cut short",
-        [DOUBT_RUNNING] = "is still running (for a server, see --since)",
+        [DOUBT_RUNNING] = "is still running (for a server, see --last and --since)",
         [DOUBT_INEXACT] = "is not exact (the notes say why)",
         [DOUBT_MORE_RUNS] = "adds up more runs than the other side (was its folder used twice?)"};
     const char *side = side_name(rule->side);
+    if (rule->doubt == DOUBT_TIME)
+        return time_fault_text(comparison);
+    if (rule->doubt == DOUBT_NOT_SAVED)
+        return text_format("the saved report %s does not say %s; give its run, or save it again",
+                           side,
+                           kind == RULE_SYNCS               ? "how many syncs it had"
+                           : census->options.has_late_after ? "which loads are late by this --after"
+                                                            : "which loads were late");
     if (rule->doubt == DOUBT_NO_LATE)
         return text_format(
             "nothing defines late in NEW; start the phase \"steady\" in the program, "
@@ -127,6 +167,8 @@ static char *doubt_text(const struct rule *rule, const struct census *census)
         text_append(&text, " ", "in the range '%s'", range);
     if (census->since)
         text_append(&text, " ", "since %s", census->since);
+    if (census->options.stretch.to_ns)
+        text_append(&text, " ", "in its stretch of time");
     return text;
 }
 
@@ -138,10 +180,15 @@ static char *figures_of(enum rule_kind kind, const struct comparison *comparison
     if (kind == RULE_LATE_COMPILES)
         return text_format("%s",
                            COUNTED(comparison->late_compiles, "late compile", "late compiles"));
-    char *text = text_format("launches went from");
+    if (kind == RULE_LATE_LOADS)
+        return text_format("%s", COUNTED(comparison->late_load_count, "late load", "late loads"));
+    const struct change *total = &comparison->total;
+    char *text = text_format("%s went from", kind == RULE_GPU_TIME ? "GPU time"
+                                             : kind == RULE_SYNCS  ? "syncs"
+                                                                   : "launches");
     text_join(&text, " ",
-              growth_text((uint64_t[]){comparison->sides[OLD]->totals.launches,
-                                       comparison->sides[NEW]->totals.launches}));
+              kind == RULE_GPU_TIME ? time_growth_text(total)
+                                    : growth_text(rule_measure(kind, total)));
     return text;
 }
 
@@ -149,10 +196,13 @@ char *rule_reason(const struct gate *gate, enum rule_kind kind, const struct com
 {
     const struct rule *rule = &gate->rules[kind];
     if (rule->verdict == VERDICT_UNDECIDED)
-        return doubt_text(rule, comparison->sides[rule->side]);
+        return doubt_text(kind, rule, comparison);
     char *text = figures_of(kind, comparison);
     if (rule->verdict == VERDICT_PASSED)
         return text;
     return with_culprits(text, kind,
-                         kind == RULE_LATE_COMPILES ? &comparison->compiles : &comparison->kernels);
+                         kind == RULE_LATE_COMPILES ? &comparison->compiles
+                         : kind == RULE_LATE_LOADS  ? &comparison->late_loads
+                         : kind == RULE_SYNCS       ? &comparison->groups
+                                                    : &comparison->kernels);
 }

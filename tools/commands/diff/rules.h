@@ -8,5 +8,3 @@ void rules_parse(struct gate *gate, char *list);
 /* Malloc'd: why it passed, failed or is undecided. */
 char *rule_reason(const struct gate *gate, enum rule_kind kind,
                   const struct comparison *comparison);
-/* Malloc'd, as "400 to 450 (+50, +12.5%)". */
-char *growth_text(const uint64_t counts[SIDES]);

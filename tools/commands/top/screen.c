@@ -98,8 +98,12 @@ static void put_compiles(const struct screen *screen, size_t y, size_t skipped, 
 
 static void put_kernel_page(struct screen *screen, size_t y, size_t height)
 {
-    static const size_t column_of[] = {
-        [ROWS_BY_RATE] = 0, [ROWS_BY_LAUNCHES] = 2, [ROWS_BY_NAME] = 3, [ROWS_BY_ORIGIN] = 4};
+    static const size_t column_of[] = {[ROWS_BY_TIME] = 0,
+                                       [ROWS_BY_RATE] = 1,
+                                       [ROWS_BY_LAUNCHES] = 3,
+                                       [ROWS_BY_NAME] = 4,
+                                       [ROWS_BY_ORIGIN] = 5};
+    bool lacks_time = screen->order == ROWS_BY_TIME && !screen->watch->gpu.count;
     size_t compiles =
         height < LEAST_FOR_COMPILES ? 0 : least(screen->watch->compiles.count, height / 4);
     if (compiles) {
@@ -109,7 +113,7 @@ static void put_kernel_page(struct screen *screen, size_t y, size_t height)
     fit_scrolling(screen, screen->rows.count, height - 1);
     put_table(screen, y, &rate_table,
               list_from(POINTERS(screen->rows), screen->first, screen->room),
-              column_of[screen->order]);
+              column_of[lacks_time ? ROWS_BY_RATE : screen->order]);
 }
 
 static void put_note_page(struct screen *screen, size_t y, size_t height)
@@ -140,7 +144,7 @@ static char *status_line(const struct screen *screen)
     if (screen->count > screen->room)
         text_append(&line, "  ", "%zu-%zu/%zu", screen->first + 1, screen->first + screen->room,
                     screen->count);
-    text_append(&line, "  ", "q quit  p pause  r/l/n/o sort  c compiles  i notes (%zu)",
+    text_append(&line, "  ", "q quit  p pause  t/r/l/n/o sort  c compiles  i notes (%zu)",
                 screen->watch->details.notes.count);
     return line;
 }
@@ -186,8 +190,9 @@ static void turn_to(struct screen *screen, enum page page)
 
 static void obey(struct screen *screen, int key)
 {
-    static const char order_keys[] = "rlno"; /* as enum row_order */
+    static const char order_keys[] = "trlno"; /* as enum row_order */
     switch (key) {
+    case 't':
     case 'r':
     case 'l':
     case 'n':

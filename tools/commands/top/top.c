@@ -67,7 +67,8 @@ int command_top(int argc, char **argv)
 {
     static const struct argp_option options[] = {
         {"interval", OPTION_INTERVAL, "TIME", .doc = "Between readings (default: 1s)"},
-        {"sort", OPTION_SORT, "KEY", .doc = "One of rate (default), launches, name, origin"},
+        {"sort", OPTION_SORT, "KEY",
+         .doc = "One of time (default; on the GPU), rate, launches, name, origin"},
         {.doc = "Plain snapshots, also on a terminal:", .group = 1},
         {"count", OPTION_COUNT, "N", .doc = "Stop after N snapshots; 0 for no limit"},
         {"format", OPTION_FORMAT, "FORMAT", .doc = "table (default), or json: one object a line"},
@@ -76,11 +77,10 @@ int command_top(int argc, char **argv)
     static const struct argp_child children[] = {{.argp = &query_reading_options}, {0}};
     static const struct argp parser = {
         options, parse_option, "[RUN]",
-        "Shows launches per second by kernel, and compiles as they happen, of a running program; "
-        "by "
-        "default of the newest run in ./" RUN_PARENT_FOLDER ".\v"
-        "Keys: q quits, p pauses; r, l, n and o sort by rate, launches, name and origin; arrows "
-        "scroll; c shows all compiles, and i the notes.",
+        "Shows a running program's launches per second and any GPU time by kernel, and compiles as "
+        "they happen; by default of the newest run in ./" RUN_PARENT_FOLDER ".\v"
+        "Keys: q quits, p pauses; t, r, l, n and o sort by GPU time, rate, launches, name and "
+        "origin; arrows scroll; c shows all compiles, and i the notes.",
         .children = children};
     struct request request = {.shown = {.query.top = SIZE_MAX, .interval_ns = 1000000000}};
     argp_parse(&parser, argc, argv, 0, NULL, &request);

@@ -13,7 +13,9 @@ static int compare_rows(const void *left, const void *right, void *wanted)
     const struct row *b = *(struct row *const *)right;
     enum row_order by = *(enum row_order *)wanted;
     int order = by == ROWS_BY_ORIGIN ? strcmp(a->origin, b->origin) : 0;
-    if (!order && (by == ROWS_BY_RATE || by == ROWS_BY_ORIGIN))
+    if (by == ROWS_BY_TIME)
+        order = most_first(a->gpu.total_ns, b->gpu.total_ns);
+    if (!order && by != ROWS_BY_LAUNCHES && by != ROWS_BY_NAME)
         order = most_first(a->pace.new_launches, b->pace.new_launches);
     if (!order && by != ROWS_BY_NAME)
         order = most_first(a->pace.launches, b->pace.launches);
@@ -24,7 +26,7 @@ watched_list sorted_rows(const struct watch *watch, enum row_order order)
 {
     watched_list rows = {0};
     vector_each(row, &watch->rows)
-        if ((*row)->is_shown)
+        if ((*row)->is_shown && (!(*row)->kernel.is_graph || (*row)->gpu.count))
             *APPEND(&rows) = *row;
     vector_sort_with(&rows, compare_rows, &order);
     return rows;
@@ -64,6 +66,12 @@ char *run_line(const struct watch *watch)
     return line;
 }
 
+static double busy_share(const struct watch *watch)
+{
+    bool is_known = watch->timed.to_ns && watch->time.busy_ns != COUNT_UNKNOWN;
+    return is_known ? fraction_of(watch->time.busy_ns, watch->time.wall_ns) : NAN;
+}
+
 char *totals_line(const struct watch *watch)
 {
     const struct totals *totals = &watch->details.totals;
@@ -74,9 +82,12 @@ char *totals_line(const struct watch *watch)
     } else {
         line = text_format("Rate not measured");
     }
+    if (!isnan(busy_share(watch)))
+        text_append(&line, ", ", "GPU %s busy", SHARE_TEXT(busy_share(watch)));
     text_append(&line, watch->details.exact ? "; " : "; at least ", "%s",
                 COUNTED(watch->total.launches, "launch", "launches"));
-    text_append(&line, " of ", "%s", COUNTED(watch->rows.count, "kernel", "kernels"));
+    text_append(&line, " of ", "%s",
+                COUNTED(watch->rows.count - watch->graphs, "kernel", "kernels"));
     text_append(&line, ", ", "%s", COUNTED(totals->compiles, "compile", "compiles"));
     text_append(&line, ", ", "%s", COUNTED(totals->loads, "load", "loads"));
     return line;
@@ -127,10 +138,33 @@ static struct value share_of(const struct row *row, const struct watch *watch)
         "%s", SHARE_TEXT(fraction_of(row->pace.new_launches, watch->total.new_launches))));
 }
 
+static struct value gpu_share(const struct row *row, const struct watch *watch)
+{
+    return known_if(row->gpu.count, as_real(fraction_of(row->gpu.total_ns, watch->gpu.total_ns)));
+}
+
+/* Replays are not launches, and a graph's kernels have their own rows. */
+static struct value unless_graph(const struct row *row, struct value value)
+{
+    return known_if(!row->kernel.is_graph, value);
+}
+
+/* JSON lists the graphs apart, as a report does. */
+DEFINE_ROW_TEST(is_kernel_row, struct row, !it->kernel.is_graph || is_for_people(view))
+DEFINE_ROW_TEST(is_graph_row, struct row, it->kernel.is_graph)
+
 /* clang-format off */
 
+#define TIME_COLUMNS(X)                                                                            \
+    X(gpu_ns, NULL, NS, IN_JSON, known_if(it->gpu.count, as_count(it->gpu.total_ns)))              \
+    X(gpu_error_ns, NULL, NS, IN_JSON, unless_zero(gpu_time_error(&it->gpu)))
+
+#define ROW_TIME_COLUMNS(X)                                                                        \
+    TIME_COLUMNS(X)                                                                                \
+    X(gpu_share, "GPU TIME", FRACTION, IN_JSON, gpu_share(it, watch_of(view)))
+
 #define PACE_COLUMNS(X, pace)                                                                      \
-    X(launches, "LAUNCHES", COUNT, IN_JSON, as_count((pace).launches), .is_detail = true)          \
+    X(launches, NULL, COUNT, IN_JSON, as_count((pace).launches))                                   \
     X(new_launches, NULL, COUNT, IN_JSON,                                                          \
       known_if(!isnan(watch_rate(watch_of(view), &(pace))), as_count((pace).new_launches)))        \
     X(launches_per_s, NULL, REAL, IN_JSON, as_real(watch_rate(watch_of(view), &(pace))))
@@ -140,11 +174,19 @@ static struct value share_of(const struct row *row, const struct watch *watch)
     X(label, "KERNEL", NAME, IN_JSON, as_text(it->label))                                          \
     X(origin, "ORIGIN", WORDS, IN_JSON, as_text(it->origin))                                       \
     PACE_COLUMNS(X, it->pace)                                                                      \
-    X(rate, "RATE/S", FIGURE, IN_LAYOUT, take_text(rate_text(watch_of(view), &it->pace)))          \
-    X(share, "SHARE", FIGURE, IN_LAYOUT, share_of(it, watch_of(view)), .is_detail = true)          \
-    RESOURCE_COLUMNS(X, &it->kernel)
+    X(rate, "RATE/S", FIGURE, IN_LAYOUT,                                                           \
+      unless_graph(it, take_text(rate_text(watch_of(view), &it->pace))))                           \
+    X(share, "SHARE", FIGURE, IN_LAYOUT, unless_graph(it, share_of(it, watch_of(view))),           \
+      .is_detail = true)                                                                           \
+    X(so_far, "LAUNCHES", COUNT, IN_LAYOUT, unless_graph(it, as_count(it->pace.launches)),         \
+      .is_detail = true)                                                                           \
+    RESOURCE_COLUMNS(X, &it->kernel)                                                               \
+    ROW_TIME_COLUMNS(X)
 DEFINE_TABLE(rate_table, struct row, RATE_COLUMNS, .top_applies_to = IN_ALL,
-    .text_layout = "rate share launches label origin");
+    .is_listed = is_kernel_row, .text_layout = "gpu_share rate share so_far label origin");
+
+#define GRAPH_COLUMNS(X) X(label, NULL, NAME, IN_JSON, as_text(it->symbol)) ROW_TIME_COLUMNS(X)
+DEFINE_TABLE(graph_time_table, struct row, GRAPH_COLUMNS, .is_listed = is_graph_row);
 
 #define RECENT_COMPILE_COLUMNS(X)                                                                  \
     X(at, "AT", FIGURE, IN_TEXT, take_text(time_of_day(it->event->at_ns)))                         \
@@ -155,12 +197,15 @@ DEFINE_TABLE(rate_table, struct row, RATE_COLUMNS, .top_applies_to = IN_ALL,
 DEFINE_TABLE(recent_compile_table, struct code_event, RECENT_COMPILE_COLUMNS);
 
 #define TOTALS_COLUMNS(X)                                                                          \
-    X(kernels, NULL, COUNT, IN_JSON, as_count(it->rows.count))                                     \
+    X(kernels, NULL, COUNT, IN_JSON, as_count(it->rows.count - it->graphs))                        \
     X(compiles, NULL, COUNT, IN_JSON, as_count(census->totals.compiles))                           \
     X(loads, NULL, COUNT, IN_JSON, as_count(census->totals.loads))                                 \
     X(processes, NULL, COUNT, IN_JSON, as_count(it->processes))                                    \
     X(running, NULL, COUNT, IN_JSON, as_count(it->running))                                        \
-    PACE_COLUMNS(X, it->total)
+    PACE_COLUMNS(X, it->total)                                                                     \
+    TIME_COLUMNS(X)                                                                                \
+    X(busy_share, NULL, FRACTION, IN_JSON, as_real(busy_share(it)))                                \
+    X(gpu_interval_ns, NULL, NS, IN_JSON, unless_zero(it->timed.to_ns - it->timed.from_ns))
 DEFINE_TABLE(watch_table, struct watch, TOTALS_COLUMNS);
 
 #define READING_COLUMNS(X)                                                                         \
@@ -174,5 +219,6 @@ DEFINE_TABLE(watch_table, struct watch, TOTALS_COLUMNS);
     X(kernels, NULL, LIST, IN_JSON, POINTERS(it->kernels), .table = &rate_table)                   \
     X(new_compiles, NULL, LIST, IN_JSON, POINTERS(it->new_code.compiles), .table = &compile_table) \
     X(new_links, NULL, LIST, IN_JSON, POINTERS(it->new_code.links), .table = &link_table)          \
-    X(new_loads, NULL, LIST, IN_JSON, POINTERS(it->new_code.loads), .table = &load_table)
+    X(new_loads, NULL, LIST, IN_JSON, POINTERS(it->new_code.loads), .table = &load_table)          \
+    X(graphs, NULL, LIST, IN_JSON, POINTERS(it->kernels), .table = &graph_time_table)
 DEFINE_TABLE(reading_table, struct reading, READING_COLUMNS);

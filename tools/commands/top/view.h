@@ -4,9 +4,10 @@
 #include "commands/query.h"
 #include "commands/top/watch.h"
 
-#define ROW_ORDERS "rate|launches|name|origin"
+#define ROW_ORDERS "time|rate|launches|name|origin"
 
 enum row_order {
+    ROWS_BY_TIME, /* and by rate where there is none */
     ROWS_BY_RATE,
     ROWS_BY_LAUNCHES,
     ROWS_BY_NAME,

@@ -4,15 +4,17 @@
 #include "commands/top/watch.h"
 
 #include "base/clock.h"
+#include "census/load/stages.h"
 #include "census/tables/census.h"
 #include "census/tables/snapshot.h"
 
 #include <sys/stat.h>
 
 enum {
-    MANY_TRACES = 64,   /* past which the same load in each would fill memory */
-    HEADER_SECONDS = 2, /* a trace is created before its header is written */
-    REST_FACTOR = 9     /* so reading takes at most a tenth of a core */
+    MANY_TRACES = 64,        /* past which the same load in each would fill memory */
+    HEADER_SECONDS = 2,      /* a trace is created before its header is written */
+    MOST_TIMED_SECONDS = 30, /* the history has at least these one by one */
+    REST_FACTOR = 9          /* so reading takes at most a tenth of a core */
 };
 
 #define COUNT_COLUMNS(X) \
@@ -23,7 +25,8 @@ DEFINE_TABLE(count_table, struct kernel, COUNT_COLUMNS);
 struct source {
     struct snapshot counts; /* at the last reading; a row's identity is its symbol's digest */
     uint64_t launches, fingerprint;
-    uint64_t listed_in, read_in; /* numbers of readings */
+    uint64_t listed_in, read_in;            /* numbers of readings */
+    uint64_t timed_launches, last_timed_ns; /* the second is when we last saw the first grow */
     bool has_ended, is_settled;
 };
 
@@ -54,6 +57,7 @@ static struct row *row_of(struct watch *watch, const struct kernel *kernel)
         row->symbol = must(strdup(symbol));
         row->label = must(strdup(symbol));
         row->origin = must(strdup("unknown"));
+        watch->graphs += kernel->is_graph;
         *APPEND(&watch->rows) = slot->pointer = row;
     }
     return slot->pointer;
@@ -134,6 +138,16 @@ static uint64_t fingerprint_of(const struct census *one, const struct source *so
     return digest_of(traits, sizeof traits, (uintptr_t)source).high;
 }
 
+/* `kprof sample` times a process only for a while. One that times most launches may just be idle.
+ */
+static void note_timing(struct source *source, const struct census *one)
+{
+    if (one->gpu.count > source->timed_launches ||
+        (one->gpu.count && one->gpu.count >= one->totals.launches / 2))
+        source->last_timed_ns = clock_ns(CLOCK_REALTIME);
+    source->timed_launches = one->gpu.count;
+}
+
 static void read_file(struct watch *watch, struct file *file, const char *path)
 {
     struct census one;
@@ -150,6 +164,7 @@ static void read_file(struct watch *watch, struct file *file, const char *path)
         add_counts(watch, source, &one,
                    source->read_in ? source->read_in + 1 >= watch->readings
                                    : began_after(&one, watch->at_ns));
+        note_timing(source, &one);
         /* Exit handlers may launch after the end is marked. */
         source->is_settled =
             is_first && has_ended && source->has_ended && source->launches == before;
@@ -293,6 +308,53 @@ static void read_details(struct watch *watch, const path_list *traces)
     list_compiles(watch);
 }
 
+static void add_times(struct watch *watch, const struct census *stretch)
+{
+    if (!stretch->gpu.count && stretch->time.busy_ns == COUNT_UNKNOWN)
+        return;
+    watch->timed = stretch->options.stretch;
+    watch->gpu = stretch->gpu;
+    watch->time = stretch->time;
+    vector_each(kernel, &stretch->kernels) {
+        if (!(*kernel)->gpu.count)
+            continue;
+        struct row *row = row_of(watch, *kernel);
+        row->gpu = (*kernel)->gpu;
+        row->is_shown = !(*kernel)->is_hidden;
+    }
+}
+
+/* A sampled total is an estimate, and may shrink from one reading to the next. So the times come
+ * from the history, and a run with no times pays nothing for them. */
+static void read_times(struct watch *watch, const path_list *traces)
+{
+    uint64_t seconds = (watch->interval_ns + SECOND_NS / 2) / SECOND_NS;
+    seconds = !seconds ? 1 : seconds < MOST_TIMED_SECONDS ? seconds : MOST_TIMED_SECONDS;
+    uint64_t end = watch->at_ns - watch->at_ns % SECOND_NS;
+    struct stretch last = {end - seconds * SECOND_NS, end};
+    if (!watch->is_over && memcmp(&last, &watch->timed, sizeof last) == 0)
+        return;
+    watch->timed = (struct stretch){0};
+    watch->gpu = (struct gpu_time){0};
+    bool is_timed = false;
+    vector_each(source, &watch->sources)
+        is_timed |= is_running(watch, *source) && (*source)->last_timed_ns >= last.from_ns;
+    vector_each(row, &watch->rows)
+        (*row)->gpu = (struct gpu_time){0};
+    if (!is_timed)
+        return;
+
+    struct census_options options = *watch->options;
+    options.stretch = last;
+    options.merge_loads = true;
+    options.keep_callers = false;
+    struct census stretch;
+    census_read(&stretch, &options, traces);
+    wall_time_finish(&stretch);
+    add_times(watch, &stretch);
+    census_free(&stretch);
+}
+
 void watch_read(struct watch *watch)
 {
     uint64_t spent_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
@@ -309,6 +371,7 @@ void watch_read(struct watch *watch)
     watch->steady_ns = middle_ns;
     watch->at_ns = at_ns;
 
+    read_times(watch, &traces);
     read_details(watch, &traces);
     inputs_free(&traces);
     watch->reading_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - spent_ns;

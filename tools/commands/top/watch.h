@@ -14,7 +14,8 @@ struct row {
     struct pace pace;
     char *symbol, *label, *origin;
     bool is_shown;
-    struct kernel kernel; /* a copy, of which only the resources are valid */
+    struct gpu_time gpu;  /* in the watch's `timed` stretch */
+    struct kernel kernel; /* a copy, of which only the resources and `is_graph` are valid */
 };
 
 typedef VECTOR(struct row *) watched_list;
@@ -25,6 +26,10 @@ struct watch {
 
     struct pace total;
     watched_list rows;
+    size_t graphs;        /* how many of the rows are graphs that are timed as a whole */
+    struct stretch timed; /* the last whole seconds; all zero if they have no GPU time */
+    struct gpu_time gpu;  /* in that stretch, as `time` is */
+    struct wall_time time;
     size_t processes, running;
     bool is_over;             /* it has traces, and none can change any more */
     uint64_t at_ns;           /* of the last reading, since the Unix epoch */
