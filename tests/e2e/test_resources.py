@@ -122,7 +122,7 @@ def test_diff_shows_a_change_when_the_launches_are_the_same(lab, run):
     assert "744 B 0 B Local memory per thread median" in text
     assert "registers none Occupancy limited by median" in text
     table = lab.kprof("diff", "--format=csv", saved, new.folder).stdout
-    assert "0,5,5,,same,median,program,,resource,median,local_bytes,744,0\n" in table
+    assert "0,5,5,,same,median,program,,resource,median,local_bytes,744,0," in table
     assert diff(lab, saved, new.folder, "--filter=add")["resources"] == []
     assert diff(lab, saved, run.folder)["resources"] == []
 
