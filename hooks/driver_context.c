@@ -4,6 +4,7 @@
 #include "record/cuda/launch.h"
 #include "record/cuda/streams.h"
 #include "record/timing/cupti.h"
+#include "record/timing/flusher.h"
 
 #define initialise_PARAMS unsigned flags
 #define initialise_ARGS flags
@@ -29,13 +30,20 @@ HOT_HANDLER(set_context)
 /* This comes before the call. After it, another thread may get the same handles. */
 static void end_context(void)
 {
+    flusher_pause();
     cupti_flush();
     epoch_advance();
 }
 
 #define release_primary_PARAMS CUdevice device
 #define release_primary_ARGS device
-BEFORE_CALL(release_primary, end_context())
+HANDLER(release_primary)
+{
+    end_context();
+    int result = FORWARD(release_primary);
+    flusher_resume();
+    return result;
+}
 
 #define destroy_context_PARAMS void *context
 #define destroy_context_ARGS context
@@ -43,6 +51,7 @@ HANDLER(destroy_context)
 {
     end_context();
     int result = FORWARD(destroy_context);
+    flusher_resume();
     if (result == CUDA_SUCCESS)
         record_context_switched();
     return result;

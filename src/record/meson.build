@@ -12,7 +12,7 @@ record_sources = files(
     'stacks/python_frames.c', 'stacks/python_stack.c', 'stacks/stack.c', 'stacks/unwinder.c',
     'timing/busy_time.c', 'timing/cupti.c', 'timing/event_timer.c', 'timing/gpu_queue.c',
     'timing/gpu_time.c', 'timing/history.c', 'timing/sampling.c', 'timing/ticks.c',
-    'timing/timeline.c',
+    'timing/flusher.c', 'timing/idle_gaps.c', 'timing/timeline.c',
 )
 
 # `kprof doctor` uses this too.

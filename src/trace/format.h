@@ -106,7 +106,8 @@ struct trace_header {
     X(TRACE_REPEATS, 34, trace_repeats)             \
     X(TRACE_OVERWRITTEN, 35, trace_overwritten)     \
     X(TRACE_RANK, 40, trace_rank)                   \
-    X(TRACE_RUN_COMMAND, 47, trace_run_command)
+    X(TRACE_RUN_COMMAND, 47, trace_run_command)     \
+    X(TRACE_MEMCPY_TIME, 51, trace_memcpy_time)
 
 enum trace_kind {
     TRACE_PADDING = 1,
@@ -489,6 +490,28 @@ struct trace_gpu_time {
     trace_ref config;    /* set only for a kernel in a graph */
     uint32_t unfinished; /* CUPTI records that had no times */
     uint64_t count, total_ns, min_ns, max_ns;
+};
+
+/* X(id, its name in reports). A memcpy has the first of these that one of its two sides has. */
+#define TRACE_MEMCPY_MEMORIES(X) \
+    X(PAGEABLE, "pageable")      \
+    X(UNKNOWN, "unknown")        \
+    X(MANAGED, "managed")        \
+    X(PINNED, "pinned")          \
+    X(DEVICE, "device")
+
+enum trace_memcpy_memory {
+#define X(id, name) TRACE_MEMORY_##id,
+    TRACE_MEMCPY_MEMORIES(X)
+#undef X
+    TRACE_MEMORY_KINDS
+};
+
+/* The memcpys that CUPTI timed. A process in which it times them has at least one such record. */
+struct trace_memcpy_time {
+    uint32_t direction; /* a trace_operation_kind */
+    uint32_t memory;
+    uint64_t count, bytes, total_ns;
 };
 
 /* The timed launches of one cell. A sample's weight is the number of launches that it stands for.

@@ -35,6 +35,10 @@ def time_notes(run):
     return [note for note in run.report["notes"] if "no compile seen" not in note]
 
 
+def after_totals(text):
+    return cells(text.partition("\n\n")[2])
+
+
 def note_with(run, text):
     (note,) = (note for note in run.report["notes"] if text in note)
     return note
@@ -168,17 +172,19 @@ def test_order_is_by_time_unless_asked(lab):
 
 def test_tables(lab):
     run = timed(lab, TWO_KERNELS)
-    lines = cells(printed(run))
+    first, *lines = cells(printed(run))
+    assert "of wall time" in first
     assert lines[0] == "6 launches of 2 kernels in 1 process, 92.0 us of GPU time"
     assert lines[3:6] == [
         "GPU TIME SHARE MEAN MIN MAX LAUNCHES KERNEL ORIGIN REGS OCCUPANCY LIMITED BY",
         "80.0 us 87.0% 40.0 us 40.0 us 40.0 us 2 long unknown 16 62.5% shared memory",
         "12.0 us 13.0% 3.0 us 2.0 us 6.0 us 4 often unknown 16 100.0%",
     ]
-    assert cells(printed(run, "--by", "device"))[3:5] == [
-        "LAUNCHES KERNELS GPU TIME SHARE GPU MEAN GPU MIN GPU MAX DEVICE",
-        "6 2 92.0 us 100.0% 15.3 us 2.0 us 40.0 us 0",
-    ]
+    heading, row = cells(printed(run, "--by", "device"))[4:6]
+    assert heading.replace("IDLE BEFORE ", "") == (
+        "LAUNCHES KERNELS GPU TIME SHARE GPU MEAN GPU MIN GPU MAX DEVICE"
+    )
+    assert row.startswith("6 2 ") and row.endswith(" 92.0 us 100.0% 15.3 us 2.0 us 40.0 us 0")
     for options in [], ["--by", "device"]:
         row = next(csv.DictReader(printed(run, "--format", "csv", *options).splitlines()))
         assert (row["gpu_ns"], row["gpu_max_ns"]) == ("92000" if options else "80000", "40000")
@@ -188,12 +194,12 @@ def test_a_narrow_table_gives_up_extremes_before_names(lab):
     name = "a_kernel_whose_name_is_long"
     run = timed(lab, f"work('{name}', ns=20_000)")
     narrow = printed(run, COLUMNS=80)
-    assert cells(narrow)[3:5] == [
+    assert after_totals(narrow)[:2] == [
         "GPU TIME SHARE MEAN LAUNCHES KERNEL ORIGIN",
         f"20.0 us 100.0% 20.0 us 1 {name} unknown",
     ]
     assert max(map(len, narrow.splitlines())) <= 80
-    assert "MIN MAX" in cells(printed(run, COLUMNS=120))[3]
+    assert "MIN MAX" in after_totals(printed(run, COLUMNS=120))[0]
 
 
 def test_a_pause_is_not_timed_and_is_no_difference(lab):
@@ -312,7 +318,7 @@ def test_a_profiler_that_comes_later_gets_cupti(lab, library, subscribes):
     assert (times(run.kernels["a"]), times(run.kernels["b"])) == (even(12_000, 10_000), UNTIMED)
     assert note_with(run, "GPU time stops where another tool")
     assert note_with(run, "GPU times leave out 9 launches")
-    lines = cells(printed(run))
+    lines = cells(printed(run))[1:]
     assert lines[0].endswith(", over 120.0 ms of GPU time")
     assert lines[4].startswith(">120.0 ms ") and lines[5] == "2 b unknown 16 100.0%"
 
@@ -399,9 +405,12 @@ def test_an_unfinished_kernel_has_no_time(lab):
     ],
 )
 def test_a_sudden_end_loses_only_buffered_times(lab, end, status, reason):
-    run = timed(
-        lab, f"work('a', 5); cupti().cuptiActivityFlushAll(0); work('a', 2); {end}", status=status
-    )
+    body = f"""
+        work("a", 5); cupti().cuptiActivityFlushAll(0)
+        ok(driver.cuStreamBeginCapture_v2(new_stream(), 2))  # This keeps kprof from flushing.
+        work("a", 2); {end}
+    """
+    run = timed(lab, body, status=status)
     assert run.launches == {"a": 7} and run.report["exact"]
     assert times(run.totals) == even(5, 10_000)
     assert note_with(run, reason) and note_with(run, "leave out 2 launches")

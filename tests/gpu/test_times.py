@@ -3,6 +3,11 @@
 import json
 import os
 import shutil
+import signal
+import subprocess
+import time
+from contextlib import contextmanager
+from subprocess import PIPE
 
 import pytest
 
@@ -11,6 +16,11 @@ from gpu import kernel_times, machine, programs, ranges
 TIMED = {"KPROF_GPU_TIME": "1"}
 BIG_STEP = programs.Script("ResNet-50 training", "big_step.py", "torchvision")
 PROFILED = programs.Script("Beside torch.profiler", "profiled_step.py", "torch")
+LIVE_TIMES = programs.Compiled("Work of a known length", "live_times.cu", programs.SHARED)
+needs_the_gpu_alone = pytest.mark.skipif(
+    "PYTEST_XDIST_WORKER" in os.environ,
+    reason="not applicable: other tests share the GPU; run scripts/test-gpu -n0 -k alone",
+)
 needs_nsys = pytest.mark.skipif(not machine.NSYS, reason="no nsys on PATH or in KPROF_NSYS")
 
 
@@ -58,10 +68,7 @@ def test_every_launch_is_timed_and_tied_to_its_launch(name, tmp_path, results):
 
 
 @needs_nsys
-@pytest.mark.skipif(
-    "PYTEST_XDIST_WORKER" in os.environ,
-    reason="not applicable: other tests share the GPU; run scripts/test-gpu -n0 -k alone",
-)
+@needs_the_gpu_alone
 def test_times_agree_with_nsys_alone(tmp_path, results):
     command, capture = BIG_STEP.prepare(tmp_path), new_capture(results / "times-big-step")
     _, report = record(command, tmp_path, **TIMED)
@@ -135,3 +142,90 @@ os._exit(0)  # Only the flush before the reset can have saved the times.
         machine.kprof("report", "--format", "json", "--by", "phase", tmp_path / "run")
     )["groups"]
     assert {row["key"]: row["launches"] for row in phases}["profiler"] == 40
+
+
+@pytest.fixture(scope="module")
+def live_times(tmp_path_factory):
+    return LIVE_TIMES.prepare(tmp_path_factory.mktemp("live-times"))
+
+
+@contextmanager
+def started(command, folder):
+    env = os.environ | machine.preload(folder / "run") | TIMED
+    with subprocess.Popen(command, env=env, stdin=PIPE, stdout=PIPE, text=True) as program:
+        try:
+            assert program.stdout.readline() == "ready\n"
+            yield program
+        finally:
+            program.kill()
+
+
+def watch(folder, seconds) -> list[tuple[float, dict]]:
+    """Prints and returns the totals of a running program, about ten times a second."""
+    start, seen = time.monotonic(), []
+    while (age := time.monotonic() - start) < seconds:
+        totals = machine.report(folder / "run")["totals"]
+        keys = "launches", "timed_launches", "wall_ns", "busy_ns"
+        print(f"{age:.2f} s", {key: totals[key] for key in keys})
+        seen.append((age, totals))
+        time.sleep(0.1)
+    return seen
+
+
+def shown(folder) -> dict:
+    print(machine.kprof("report", folder / "run"))
+    return machine.report(folder / "run")
+
+
+def test_an_idle_process_has_its_times_and_keeps_them_at_sigterm(live_times, tmp_path):
+    with started([*live_times, "idle"], tmp_path) as program:
+        _, live = watch(tmp_path, 2)[-1]
+        program.terminate()
+        assert program.wait() == -signal.SIGTERM
+    assert (live["timed_launches"], shown(tmp_path)["totals"]["timed_launches"]) == (5000, 5000)
+
+
+@needs_the_gpu_alone
+def test_a_gpu_that_is_never_idle_delivers_each_second_alone(live_times, tmp_path):
+    with started([*live_times, "busy"], tmp_path):
+        seen = watch(tmp_path, 3)
+    shown(tmp_path)
+    for age, totals in seen:
+        assert totals["timed_launches"] >= (age - 1) / 0.010
+        assert totals["busy_ns"] is None or totals["busy_ns"] > 0.9 * totals["wall_ns"]
+
+
+def test_a_fault_keeps_the_times_before_it(live_times, tmp_path):
+    record([*live_times, "fault"], tmp_path, **TIMED)
+    kernels = {kernel["symbol"]: kernel for kernel in shown(tmp_path)["kernels"]}
+    assert kernels["spin"]["timed_launches"] == 5000
+
+
+def test_flushes_break_no_capture(live_times, tmp_path):
+    record([*live_times, "captures"], tmp_path, **TIMED)
+    totals = shown(tmp_path)["totals"]
+    assert totals["timed_launches"] == totals["launches"] == 30 * 310
+
+
+@needs_the_gpu_alone
+def test_pageable_memcpys_are_slower_than_pinned_alone(live_times, tmp_path):
+    record([*live_times, "memcpys"], tmp_path, **TIMED)
+    rows = {(row["direction"], row["memory"]): row for row in shown(tmp_path)["gpu_memcpys"]}
+    assert len(rows) == 4
+    for direction in "host to device", "device to host":
+        pageable, pinned = rows[direction, "pageable"], rows[direction, "pinned"]
+        assert [(row["count"], row["bytes"]) for row in (pageable, pinned)] == [(4, 128 << 20)] * 2
+        assert 1e8 < pageable["bytes_per_second"] < pinned["bytes_per_second"] < 1e12
+
+
+@needs_the_gpu_alone
+def test_busy_share_alone(live_times, tmp_path):
+    record([*live_times, "half-busy"], tmp_path, **TIMED)
+    totals = shown(tmp_path)["totals"]
+    assert totals["gpu_ns"] == pytest.approx(25 * 36e6, rel=0.03)
+    assert totals["busy_ns"] == pytest.approx(25 * 20e6, rel=0.1)
+    assert 0.4 < totals["busy_ns"] / totals["wall_ns"] < 0.55
+    by_device = json.loads(
+        machine.kprof("report", "--by=device", "--format=json", tmp_path / "run")
+    )
+    assert by_device["groups"][0]["idle_ns"] == pytest.approx(totals["idle_ns"], rel=0.1)

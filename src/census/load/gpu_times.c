@@ -1,4 +1,4 @@
-/* Adds CUPTI's GPU times to the kernels, and to the contexts that launched them. */
+/* Adds CUPTI's GPU times to the kernels, and to the contexts that launched them, and to memcpys. */
 #include "census/load/stages.h"
 
 static void add_time(struct reader *reader, struct activity activity)
@@ -111,8 +111,31 @@ static void add_record(struct reader *reader, const struct trace_gpu_time *recor
         add_time(reader, activity);
 }
 
+/* These records do not say where a memcpy was made, nor whether that was during a pause. */
+static void read_memcpy_times(struct reader *reader)
+{
+    struct census *census = reader->census;
+    if (census->options.phase || census->options.range ||
+        reader->trace.header.gaps & TRACE_GAP_PAUSED)
+        return;
+    trace_each(ref, &reader->trace, TRACE_MEMCPY_TIME) {
+        const struct trace_memcpy_time *time = trace_body(&reader->trace, ref, TRACE_MEMCPY_TIME);
+        if (time->direction > TRACE_MEMCPY_TO_PEER || time->memory >= TRACE_MEMORY_KINDS)
+            continue;
+        struct gpu_memcpys *sum =
+            &census->gpu_memcpys[time->direction * TRACE_MEMORY_KINDS + time->memory];
+        census->has_gpu_memcpys = true;
+        sum->direction = time->direction;
+        sum->memory = time->memory;
+        add_to(&sum->count, time->count);
+        add_to(&sum->bytes, time->bytes);
+        add_to(&sum->gpu_ns, time->total_ns);
+    }
+}
+
 void read_gpu_times(struct reader *reader)
 {
+    read_memcpy_times(reader);
     trace_each(ref, &reader->trace, TRACE_GPU_TIME)
         if (reader_spend(reader, 0))
             add_record(reader, trace_body(&reader->trace, ref, TRACE_GPU_TIME));

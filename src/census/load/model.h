@@ -62,6 +62,13 @@ struct operation {
     struct amounts amounts;
 };
 
+/* The memcpys that CUPTI timed, in one direction and with one kind of memory. */
+struct gpu_memcpys {
+    enum trace_operation_kind direction;
+    enum trace_memcpy_memory memory;
+    uint64_t count, bytes, gpu_ns;
+};
+
 /* The launches of a kernel that a finding may be about. */
 struct symptom {
     uint64_t count, gpu_ns;
@@ -360,6 +367,8 @@ struct census {
     VECTOR(struct idle_site) idle_sites;
     struct operation operations[TRACE_OPERATION_KINDS];
     struct amounts work[WORK_CLASSES];
+    struct gpu_memcpys gpu_memcpys[(TRACE_MEMCPY_TO_PEER + 1) * TRACE_MEMORY_KINDS];
+    bool has_gpu_memcpys; /* they were measured */
     VECTOR(struct sync_site) sync_sites;
     unsigned sm_count; /* of the device that had the last small grid */
 

@@ -114,7 +114,8 @@ void time_notes_finish(struct census *census)
         may_be_behind |=
             process->launches && (!process->record.gpu_time || process->ended != ENDED_EXIT);
         if (process->record.gpu_time && process->ended == ENDED_RUNNING)
-            census_note(census, "GPU times of a running process lag behind its counts.");
+            census_note(census, "GPU times of a running process lag behind its counts, usually by "
+                                "less than a second.");
         if (process->record.gpu_time && process->ended == ENDED_CUT_SHORT)
             census_note(census,
                         "A process that was cut short lost the GPU times that CUPTI still held.");

@@ -41,9 +41,15 @@ static struct stretch working_time(const struct reader *reader)
         const struct trace_device_time *time = trace_body(&reader->trace, ref, TRACE_DEVICE_TIME);
         last_ns = time->last_end_ns > last_ns ? time->last_end_ns : last_ns;
     }
-    if (reader->process->ended == ENDED_RUNNING)
+    /* While CUPTI holds records, the time after the last one that it gave would only seem idle. A
+     * stretch that starts later gets as many records from before it as it lacks. */
+    bool is_behind = last_ns && reader->process->record.gpu_time &&
+                     reader->watched_launches < reader->process->launches &&
+                     reader->census->options.stretch.from_ns <= history->root->first_launch_ns;
+    if (!is_behind && reader->process->ended == ENDED_RUNNING)
         last_ns = history->end_ns;
-    else if (!reader->watched_launches || !last_ns || reader->process->ended != ENDED_EXIT)
+    else if (!is_behind &&
+             (!reader->watched_launches || !last_ns || reader->process->ended != ENDED_EXIT))
         last_ns = history->root->open_end_ns;
     uint64_t first_ns = history->root->first_launch_ns;
     return (struct stretch){first_ns, !first_ns                   ? 0

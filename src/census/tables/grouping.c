@@ -120,6 +120,9 @@ static void note_stacks(struct census *census)
             census_note(census,
                         "Only the samples have Python stacks, so launches, syncs and memcpys are "
                         "under \"(no stack)\". Run with --stacks python to count them by line.");
+        else if (!(*process)->record.stacks && (*process)->record.gpu_time)
+            census_note(census, "Only idle gaps after a pause on the CPU have Python stacks. Run "
+                                "with --stacks python to count everything by line.");
         else if (!(*process)->record.stacks)
             census_note(census, "Stacks were not recorded: run with --stacks python or --stacks "
                                 "native (KPROF_STACKS).");

@@ -12,6 +12,20 @@ static struct value operation_title(enum trace_operation_kind kind)
         text_format("%s (%s)", work_class_word(operation_class(kind), 1), operation_detail(kind)));
 }
 
+static struct value memory_name(enum trace_memcpy_memory memory)
+{
+#define X(id, name) name,
+    static const char *const names[] = {TRACE_MEMCPY_MEMORIES(X)};
+#undef X
+    return as_text(names[memory]);
+}
+
+static struct value bytes_per_second(const struct gpu_memcpys *copies)
+{
+    double rate = 1e9 * fraction_of(copies->bytes, copies->gpu_ns);
+    return known_if(copies->gpu_ns && rate < 1e18, as_count(rate < 1e18 ? (uint64_t)rate : 0));
+}
+
 static void add_failures(struct text *text, const struct call_counts *counts, const char *where)
 {
     vector_each(failure, &counts->failures) {
@@ -35,6 +49,7 @@ static struct value failures_text(const struct library_call *call)
 DEFINE_VIEW_TEST(is_by_host_time, census->options.order == ORDER_HOST_TIME)
 DEFINE_VIEW_TEST(is_by_launches, census->options.order != ORDER_HOST_TIME)
 DEFINE_ROW_TEST(happened, struct operation, it->amounts.count)
+DEFINE_ROW_TEST(was_timed, struct gpu_memcpys, it->count && !census->since)
 DEFINE_ROW_TEST(has_failures, struct call_failure, it->count)
 DEFINE_ROW_TEST(was_called, struct library_call,
                 it->own.count || (view->format != FORMAT_METRICS &&
@@ -54,6 +69,16 @@ DEFINE_TABLE(byteless_amounts_table, struct amounts, WITHOUT_BYTES);
     X(title, "OPERATION", WORDS, IN_TEXT, operation_title(it->kind))
 DEFINE_TABLE(operation_table, struct operation, OPERATION_COLUMNS, .is_listed = happened,
     .metric_labels = "kind detail");
+
+#define GPU_MEMCPY_COLUMNS(X)                                                                      \
+    X(direction, "MEMCPY", WORDS, IN_JSON, as_text(operation_detail(it->direction)))               \
+    X(memory, "MEMORY", WORDS, IN_JSON, memory_name(it->memory))                                   \
+    X(count, "COUNT", COUNT, IN_JSON, as_count(it->count))                                         \
+    X(bytes, "BYTES", BYTES, IN_JSON, as_count(it->bytes))                                         \
+    X(gpu_ns, "GPU TIME", NS, IN_JSON, as_count(it->gpu_ns))                                       \
+    X(bytes_per_second, "PER SECOND", BYTES, IN_JSON, bytes_per_second(it))
+DEFINE_TABLE(gpu_memcpy_table, struct gpu_memcpys, GPU_MEMCPY_COLUMNS, .is_listed = was_timed,
+    .text_layout = "count bytes gpu_ns bytes_per_second direction memory");
 
 #define FAILURE_COLUMNS(X)                                                                         \
     X(status, NULL, WORDS, IN_JSON, as_text(it->status), .merge = MERGE_IDENTITY)                  \

@@ -4,7 +4,7 @@
 
 #include "census/tables/table.h"
 
-extern const struct table operation_table, call_table;
+extern const struct table operation_table, gpu_memcpy_table, call_table;
 /* Their rows are struct amounts. Frees and syncs have no bytes. */
 extern const struct table amounts_table, byteless_amounts_table;
 

@@ -26,6 +26,7 @@ static struct value late_loads(const struct census *census)
 DEFINE_VIEW_TEST(is_grouped, census->options.by)
 DEFINE_VIEW_TEST(is_by_range, census->options.by == DIMENSION(RANGE))
 DEFINE_VIEW_TEST(is_stretch, census->options.stretch.to_ns)
+DEFINE_VIEW_TEST(timed_memcpys, census->has_gpu_memcpys && !census->since)
 DEFINE_VIEW_TEST(is_by_rank, census->options.by == DIMENSION(RANK))
 
 static bool cupti_ran(const struct census *census)
@@ -142,6 +143,8 @@ DEFINE_TABLE(finding_table, struct finding, FINDING_COLUMNS);
     X(faults, NULL, LIST, IN_JSON, STRUCTS(it->faults), .table = &failed_launch_table)             \
     X(gpu_time_source, NULL, WORDS, IN_JSON | IN_SQLITE, as_text(gpu_time_source(it)))             \
     X(graphs, NULL, LIST, IN_JSON, POINTERS(it->kernels), .table = &graph_table)                   \
+    X(gpu_memcpys, NULL, LIST, IN_JSON, ARRAY(it->gpu_memcpys), .table = &gpu_memcpy_table,        \
+      .when = timed_memcpys)                                                                       \
     X(started_ns, NULL, NS, IN_LAYOUT, as_number((int64_t)it->started_ns))                         \
     X(launches, NULL, COUNT, IN_LAYOUT, as_count(it->totals.launches))                             \
     X(gpu_ns, NULL, NS, IN_SQLITE, gpu_total(&it->gpu, it->totals.launches))                       \

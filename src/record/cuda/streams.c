@@ -5,6 +5,7 @@
 #include "record/core/caller_state.h"
 #include "record/core/define.h"
 #include "record/cuda/driver.h"
+#include "record/timing/flusher.h"
 
 #include <string.h>
 
@@ -95,6 +96,7 @@ void record_capture_opening(void)
 {
     __atomic_fetch_add(&shared_state.slow_path, SLOW_CAPTURE, __ATOMIC_SEQ_CST);
     slow_path_wait_for_gate();
+    flusher_wait();
 }
 
 void record_capture_closed(void)

@@ -1,7 +1,17 @@
 /* Records how long each GPU is busy, and which launches end its idle gaps. */
 #include "record/timing/busy_time.h"
 
+#include "record/core/context.h"
 #include "record/core/define.h"
+#include "record/core/process.h"
+#include "record/stacks/stack.h"
+
+trace_ref context_with_python(void)
+{
+    trace_ref context = stack_context(process_setting(SETTING_STACKS) | TRACE_STACKS_PYTHON);
+    LOCKED();
+    return context_in_phase(context);
+}
 
 /* define() finds a record by the content that it first had, so the sums may change later. */
 struct trace_device_time *device_time_of(int32_t device)

@@ -1,18 +1,28 @@
-/* Subscribes to CUPTI, passes its kernel records on, and gives it up for another client. */
+/* Subscribes to CUPTI, passes its records on, and gives it up for another client. */
 #include "record/timing/cupti.h"
 
 #include "record/core/caller_state.h"
 #include "record/core/define.h"
 #include "record/core/process.h"
+#include "record/core/timer.h"
 #include "record/timing/cupti_abi.h"
+#include "record/timing/flusher.h"
 #include "record/timing/gpu_time.h"
 
 #include <sched.h>
 #include <stdlib.h>
 
-/* A buffer holds about 5,000 kernels, whose times are lost if the process is killed. */
+/* CUPTI keeps a buffer until all its kernels have finished. On a GPU that is never idle, only a
+ * full buffer gets there. So a buffer takes about as many records as the GPU gets through in
+ * BUFFER_NS, and never many, since the next kernels may be much slower. */
 enum {
-    BUFFER_BYTES = 1 << 20
+    BUFFER_NS = 200000000,
+    FEWEST_RECORDS = 2,
+    FIRST_RECORDS = 8,
+    MOST_RECORDS = 256,
+    MOST_SMALL_BUFFERS = 1024, /* out at one time; this bounds the memory that they waste */
+    RECORD_BYTES = 256,
+    FEWEST_BYTES = 8192
 };
 
 static struct {
@@ -31,6 +41,8 @@ static enum state {
 static THREAD_LOCAL bool is_changing; /* CUPTI may call its own functions through our hooks */
 static void *subscriber;
 static bool has_subscribed, is_exiting;
+static uint64_t records_per_buffer = FIRST_RECORDS;
+static uint32_t buffers_out;
 
 static void on_callback(UNUSED void *user, uint32_t domain, UNUSED uint32_t id, const void *data)
 {
@@ -47,23 +59,82 @@ void cupti_flush(void)
     cupti.flush(0);
 }
 
+static void flush_periodically(void)
+{
+    if (LOAD_ACQUIRE(state) != RUNNING)
+        return;
+    is_changing = true;
+    cupti.flush(0);
+    is_changing = false;
+    gpu_time_after_flush(!LOAD_ACQUIRE(buffers_out));
+}
+
 static void give_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
 {
     KEEP_CALLER_STATE();
-    *buffer = malloc(BUFFER_BYTES);
-    *size = *buffer ? BUFFER_BYTES : 0;
-    *most_records = 0;
+    *most_records =
+        LOAD(buffers_out) < MOST_SMALL_BUFFERS ? LOAD(records_per_buffer) : MOST_RECORDS;
+    size_t bytes = FEWEST_BYTES + *most_records * RECORD_BYTES;
+    *buffer = malloc(bytes);
+    *size = *buffer ? bytes : 0;
+    __atomic_fetch_add(&buffers_out, *buffer != NULL, __ATOMIC_RELAXED);
+}
+
+/* The finished records of one buffer. */
+struct buffer_span {
+    uint64_t records, start, end;
+};
+
+static void extend(struct buffer_span *span, uint64_t start, uint64_t end)
+{
+    if (!start || end < start)
+        return;
+    span->start = span->records++ && span->start < start ? span->start : start;
+    span->end = span->end > end ? span->end : end;
+}
+
+/* A few fast kernels say little about the next ones, so buffers grow in steps. */
+static void size_next_buffers(struct buffer_span span)
+{
+    uint64_t most = LOAD(records_per_buffer);
+    most = most > 4 * span.records ? most : 4 * span.records;
+    most = most < MOST_RECORDS ? most : MOST_RECORDS;
+    uint64_t records = span.records * BUFFER_NS / (span.end - span.start ?: 1);
+    records = records > FEWEST_RECORDS ? records : FEWEST_RECORDS;
+    if (span.records)
+        STORE(records_per_buffer, records < most ? records : most);
 }
 
 static void take_buffer(UNUSED void *context, UNUSED uint32_t stream, uint8_t *buffer,
                         UNUSED size_t size, size_t used)
 {
     KEEP_CALLER_STATE();
-    for (void *record = NULL; used && cupti.next_record(buffer, used, &record) == 0;)
-        if (((const struct abi_kernel *)record)->kind == ABI_KIND_CONCURRENT_KERNEL)
-            gpu_time_add(record);
+    if (used)
+        timer_check(ticks_now());
+    gpu_time_take_launches();
+    struct buffer_span span = {0};
+    for (void *record = NULL; used && cupti.next_record(buffer, used, &record) == 0;) {
+        const struct abi_kernel *kernel = record;
+        const struct abi_memcpy *copy = record;
+        if (copy->kind == ABI_KIND_CONCURRENT_KERNEL) {
+            gpu_time_add(kernel);
+            extend(&span, kernel->start, kernel->end);
+        } else if (copy->kind == ABI_KIND_MEMCPY || copy->kind == ABI_KIND_PEER_MEMCPY) {
+            gpu_time_add_memcpy(copy);
+            extend(&span, copy->start, copy->end);
+        }
+    }
     gpu_time_add_early(false);
+    size_next_buffers(span);
+    __atomic_fetch_sub(&buffers_out, buffer != NULL, __ATOMIC_RELEASE);
     free(buffer);
+}
+
+static void flush_last_records(void)
+{
+    cupti.flush(ABI_FLUSH_FORCED);
+    gpu_time_add_early(true);
+    gpu_time_after_flush(true);
 }
 
 static void enable_callbacks(void)
@@ -80,10 +151,11 @@ static void finish(void)
 {
     KEEP_CALLER_STATE();
     STORE(is_exiting, true);
+    flusher_stop();
     if (LOAD_ACQUIRE(state) != RUNNING || !gpu_time_can_take_records())
         return;
-    cupti.flush(ABI_FLUSH_FORCED);
-    gpu_time_add_early(true);
+    flusher_wait();
+    flush_last_records();
 }
 
 /* Both give 0, or why there will be no GPU time. */
@@ -121,8 +193,12 @@ static enum trace_gap subscribe(void)
         cupti.unsubscribe(subscriber);
         return TRACE_GAP_CUPTI_FAILED;
     }
+    if (cupti.enable(ABI_KIND_MEMCPY) == 0)
+        gpu_time_add_memcpy(&(struct abi_memcpy){0});
+    cupti.enable(ABI_KIND_PEER_MEMCPY);
     /* Handlers run last to first, so this comes before CUPTI's own. */
     atexit(finish);
+    flusher_start(flush_periodically);
     return 0;
 }
 
@@ -155,10 +231,13 @@ void cupti_yield(void)
             note_gap(TRACE_GAP_CUPTI_TAKEN);
         } else if (STORE_IF(state, RUNNING, CHANGING)) {
             is_changing = true;
+            flusher_stop();
+            flusher_wait();
             cupti.disable(ABI_KIND_CONCURRENT_KERNEL);
+            cupti.disable(ABI_KIND_MEMCPY);
+            cupti.disable(ABI_KIND_PEER_MEMCPY);
             /* Every buffer of ours must be back before the next client gets it. */
-            cupti.flush(ABI_FLUSH_FORCED);
-            gpu_time_add_early(true);
+            flush_last_records();
             cupti.unsubscribe(subscriber);
             slow_path_remove(SLOW_GPU_TIME);
             is_changing = false;
@@ -199,9 +278,10 @@ bool cupti_relay_buffers(abi_buffer_wanted_v2 *wanted, abi_buffer_full_v2 *full)
     return cupti.offer_buffers(relay_wanted, relay_full) == 0;
 }
 
-/* CUPTI's thread is not in a forked child. */
+/* Neither CUPTI's thread nor ours is in a forked child. */
 void cupti_after_fork(void)
 {
+    flusher_after_fork();
     if (state != NOT_STARTED) {
         state = STOPPED;
         slow_path_remove(SLOW_GPU_TIME);

@@ -8,6 +8,8 @@
 enum {
     ABI_OLDEST_VERSION = 18, /* CUDA 12.0 */
     ABI_FIRST_UNKNOWN_VERSION = 140000,
+    ABI_KIND_MEMCPY = 1,
+    ABI_KIND_PEER_MEMCPY = 22,
     ABI_KIND_KERNEL = 3,
     ABI_KIND_CONCURRENT_KERNEL = 10,
     ABI_FLUSH_FORCED = 1,
@@ -16,8 +18,19 @@ enum {
     ABI_ERROR_MULTIPLE_SUBSCRIBERS = 39,
 };
 
-/* X(function, its callback id) */
 /* clang-format off */
+/* X(CUpti_ActivityMemcpyKind, its number, our direction). An array is on the device. */
+#define ABI_MEMCPY_KINDS(X) \
+    X(HTOD, 1, TO_DEVICE) X(DTOH, 2, TO_HOST) X(HTOA, 3, TO_DEVICE) X(ATOH, 4, TO_HOST) \
+    X(ATOA, 5, ON_DEVICE) X(ATOD, 6, ON_DEVICE) X(DTOA, 7, ON_DEVICE) X(DTOD, 8, ON_DEVICE) \
+    X(HTOH, 9, ON_HOST) X(PTOP, 10, TO_PEER)
+
+/* X(CUpti_ActivityMemoryKind, its number, our kind of memory) */
+#define ABI_MEMORY_KINDS(X) \
+    X(PAGEABLE, 1, PAGEABLE) X(PINNED, 2, PINNED) X(DEVICE, 3, DEVICE) X(ARRAY, 4, DEVICE) \
+    X(MANAGED, 5, MANAGED) X(DEVICE_STATIC, 6, DEVICE) X(MANAGED_STATIC, 7, MANAGED)
+
+/* X(function, its callback id) */
 #define ABI_LAUNCH_CALLBACKS(X) \
     X(cuLaunch, 115) \
     X(cuLaunchGrid, 116) \
@@ -61,6 +74,13 @@ struct abi_kernel {
     uint32_t correlation;
     int64_t grid_id;
     const char *name;
+};
+
+/* What every CUpti_ActivityMemcpy and CUpti_ActivityMemcpyPtoP structure starts with. */
+struct abi_memcpy {
+    uint32_t kind;
+    uint8_t direction, source, destination, flags;
+    uint64_t bytes, start, end;
 };
 
 typedef void abi_subscriber(void *user, uint32_t domain, uint32_t id, const void *data);

@@ -2,11 +2,16 @@
 #include "record/timing/gpu_time.h"
 
 #include "base/vector.h"
+#include "record/core/caller_state.h"
 #include "record/core/define.h"
+#include "record/timing/busy_time.h"
+#include "record/timing/idle_gaps.h"
+#include "record/timing/ticks.h"
 #include "record/timing/timeline.h"
 
 #include <errno.h>
 #include <pthread.h>
+#include <sched.h>
 
 /* Old pending launches are dropped: graph replays, since we do not know how many records one gives,
  * and much later the kernel launches whose record CUPTI lost. */
@@ -14,6 +19,9 @@ enum {
     REPLAYS_KEPT = 1 << 17,
     LAUNCHES_KEPT = 1 << 22,
     MOST_QUEUED = 1 << 16,
+    TAKEN_AT_A_TIME = 256,
+    /* A launch after such a pause may end an idle gap, so it gets its Python stack. */
+    LONG_PAUSE_NS = 250000,
     MOST_EARLY = 256,
     IGNORED = 1
 };
@@ -22,6 +30,7 @@ struct pending_launch {
     uint32_t correlation;
     trace_ref cell;
     uint32_t event;
+    trace_ref context; /* with its Python stack, or 0 */
     bool is_graph;
 };
 
@@ -34,7 +43,8 @@ static THREAD_LOCAL volatile bool is_queueing;
 
 /* These map a correlation id to its event (high 32 bits) and cell, under the recorder's lock. */
 TABLE static struct index launches[2], replays[2]; /* the newer, and the older */
-static uint64_t to_epoch;
+TABLE static struct index contexts[2];             /* to its context, if it has one */
+static uint64_t to_epoch, long_pause_ticks;
 
 /* A record that arrives before its launch is counted waits here, under the same lock. */
 static struct early {
@@ -47,6 +57,7 @@ static bool is_ending;
 void gpu_time_begin(uint64_t to_epoch_ns)
 {
     to_epoch = to_epoch_ns;
+    STORE(long_pause_ticks, ticks_of_ns(LONG_PAUSE_NS));
     slow_path_add(SLOW_GPU_TIME);
 }
 
@@ -60,33 +71,73 @@ static struct digest key_of(uint32_t correlation)
     return (struct digest){.low = 1, .high = digest_mix(correlation, 1) >> 32 << 32 | correlation};
 }
 
-/* Needs the recorder's lock. */
-static void drain_queue(void)
+static void remember(struct index waiting[2], size_t most, uint32_t correlation, uint64_t value)
 {
+    if (waiting->count >= most) {
+        index_free(&waiting[1]);
+        waiting[1] = waiting[0];
+        waiting[0] = (struct index){0};
+    }
+    remember_number(waiting, key_of(correlation), value);
+}
+
+/* Gives 0 for an unknown launch. A graph's replay stays, for its other kernels. */
+static uint64_t recall(struct index waiting[2], struct digest key, bool is_graph)
+{
+    for (struct index *each = waiting; each < waiting + 2; each++) {
+        const union index_value *found = index_find(each, key);
+        if (found)
+            return is_graph ? found->number : index_remove(each, key).number;
+    }
+    return 0;
+}
+
+/* Returns whether more are queued. */
+static bool take_some_launches(void)
+{
+    LOCKED();
+    static struct pending_launch taken[TAKEN_AT_A_TIME];
     pthread_mutex_lock(&queue_lock);
-    launch_queue taken = queue;
-    queue = (launch_queue){0};
+    size_t count = queue.count < TAKEN_AT_A_TIME ? queue.count : TAKEN_AT_A_TIME;
+    size_t left = queue.count -= count;
+    if (count)
+        memcpy(taken, queue.items + left, count * sizeof *taken);
     pthread_mutex_unlock(&queue_lock);
 
-    vector_each(each, &taken) {
-        struct index *waiting = each->is_graph ? replays : launches;
-        if (waiting->count >= (each->is_graph ? REPLAYS_KEPT : LAUNCHES_KEPT)) {
-            index_free(&waiting[1]);
-            waiting[1] = waiting[0];
-            waiting[0] = (struct index){0};
-        }
-        remember_number(waiting, key_of(each->correlation),
-                        (uint64_t)each->event << 32 | each->cell);
+    for (const struct pending_launch *each = taken; each < taken + count; each++) {
+        remember(each->is_graph ? replays : launches, each->is_graph ? REPLAYS_KEPT : LAUNCHES_KEPT,
+                 each->correlation, (uint64_t)each->event << 32 | each->cell);
+        if (each->context)
+            remember(contexts, REPLAYS_KEPT, each->correlation, each->context);
     }
-    free(taken.items);
+    return left;
+}
+
+void gpu_time_take_launches(void)
+{
+    while (take_some_launches())
+        sched_yield(); /* A launching thread may be waiting for the lock. */
+}
+
+static trace_ref context_after_pause(void)
+{
+    static THREAD_LOCAL uint64_t last_launch;
+    uint64_t now = ticks_now();
+    bool is_long = now - last_launch > LOAD(long_pause_ticks);
+    last_launch = now;
+    if (likely(!is_long) || slow_path_reasons() & SLOW_STACKS || record_lock_is_ours())
+        return 0;
+    KEEP_CALLER_STATE();
+    return context_with_python();
 }
 
 static void expect(trace_ref cell, uint32_t event, bool is_graph)
 {
-    struct pending_launch launch = {this_thread.correlation, cell, event, is_graph};
+    struct pending_launch launch = {this_thread.correlation, cell, event, .is_graph = is_graph};
     if (!launch.correlation)
         return;
     this_thread.correlation = 0;
+    launch.context = cell > IGNORED ? context_after_pause() : 0;
     int error_number = errno;
     is_queueing = true;
     pthread_mutex_lock(&queue_lock);
@@ -96,10 +147,8 @@ static void expect(trace_ref cell, uint32_t event, bool is_graph)
     bool is_long = queue.count >= MOST_QUEUED;
     pthread_mutex_unlock(&queue_lock);
     is_queueing = false;
-    if (unlikely(is_long)) {
-        LOCKED();
-        drain_queue();
-    }
+    if (unlikely(is_long))
+        take_some_launches();
     errno = error_number;
 }
 
@@ -119,19 +168,46 @@ static struct pending_launch find_launch(uint32_t correlation)
 {
     struct digest key = key_of(correlation);
     for (int attempt = 0; attempt < 2; attempt++) {
-        if (attempt)
-            drain_queue();
-        for (size_t i = 0; i < 4; i++) {
-            bool is_graph = i % 2;
-            struct index *holder = &(is_graph ? replays : launches)[i / 2];
-            const union index_value *found = index_find(holder, key);
-            if (!found)
-                continue;
-            uint64_t value = is_graph ? found->number : index_remove(holder, key).number;
-            return (struct pending_launch){correlation, (trace_ref)value, value >> 32, is_graph};
+        while (attempt && take_some_launches())
+            continue;
+        for (int is_graph = 0; is_graph < 2; is_graph++) {
+            uint64_t value = recall(is_graph ? replays : launches, key, is_graph);
+            if (value)
+                return (struct pending_launch){correlation, (trace_ref)value, value >> 32,
+                                               recall(contexts, key, is_graph), is_graph};
         }
     }
     return (struct pending_launch){0};
+}
+
+/* Gives NULL unless so many bytes from there on are in the trace. */
+static const void *in_trace(trace_ref ref, size_t size)
+{
+    size_t offset = (size_t)ref * TRACE_ALIGN;
+    return offset >= sizeof(struct trace_header) && offset + size <= record_header()->used
+               ? (const char *)record_header() + offset
+               : NULL;
+}
+
+/* In a full trace a launch's counter may not be a cell, so what follows it is checked. */
+static void add_busy_time(const struct abi_kernel *kernel, struct pending_launch launch)
+{
+    if (!kernel->start)
+        return;
+    const struct trace_cell *cell = in_trace(launch.cell, sizeof *cell);
+    const struct trace_record *stream =
+        cell ? in_trace(cell->stream, sizeof *stream + sizeof(struct trace_stream)) : NULL;
+    int32_t device = stream && stream->kind == TRACE_STREAM
+                         ? ((const struct trace_stream *)(stream + 1))->device
+                         : -1;
+    idle_gaps_add((struct kernel_run){.start_ns = kernel->start + to_epoch,
+                                      .end_ns = kernel->end + to_epoch,
+                                      .device = device < 0 ? (int32_t)kernel->device : device,
+                                      .cell = cell ? launch.cell : 0,
+                                      .context = launch.context
+                                                     ?: cell ? cell->context
+                                                             : 0,
+                                      .is_ignored = launch.cell == IGNORED});
 }
 
 /* A replay's kernels share one cell, so their launch configurations help to tell them apart. */
@@ -146,6 +222,7 @@ static trace_ref config_in_graph(const struct abi_kernel *kernel)
 static void add_time(const struct abi_kernel *kernel, trace_ref symbol,
                      struct pending_launch launch)
 {
+    add_busy_time(kernel, launch);
     if (launch.cell == IGNORED)
         return;
     /* define() finds a record by the content that it first had, so the sums may change later. */
@@ -193,9 +270,7 @@ void gpu_time_add(const struct abi_kernel *kernel)
 {
     LOCKED();
     struct pending_launch launch = find_launch(kernel->correlation);
-    if (launch.cell == IGNORED)
-        return;
-    trace_ref symbol = define_text(kernel->name);
+    trace_ref symbol = launch.cell == IGNORED ? 0 : define_text(kernel->name);
     if (launch.cell || is_ending) {
         add_time(kernel, symbol, launch);
         return;
@@ -210,4 +285,39 @@ void gpu_time_add_early(bool is_last)
     LOCKED();
     is_ending |= is_last;
     add_early(is_ending);
+}
+
+void gpu_time_after_flush(bool has_everything)
+{
+    STORE(long_pause_ticks, ticks_of_ns(LONG_PAUSE_NS));
+    gpu_time_take_launches();
+    idle_gaps_publish(has_everything ? UINT64_MAX : clock_ns(CLOCK_REALTIME) - SECOND_NS / 2);
+}
+
+static enum trace_memcpy_memory memory_of(uint8_t kind)
+{
+#define X(theirs, number, ours) \
+    if (kind == (number))       \
+        return TRACE_MEMORY_##ours;
+    ABI_MEMORY_KINDS(X)
+#undef X
+    return TRACE_MEMORY_UNKNOWN;
+}
+
+void gpu_time_add_memcpy(const struct abi_memcpy *copy)
+{
+#define X(theirs, number, ours) [number] = TRACE_MEMCPY_##ours,
+    static const uint8_t directions[UINT8_MAX + 1] = {ABI_MEMCPY_KINDS(X)};
+#undef X
+    enum trace_memcpy_memory from = memory_of(copy->source);
+    enum trace_memcpy_memory to = memory_of(copy->destination);
+    struct trace_memcpy_time fresh = {directions[copy->direction], .memory = from < to ? from : to};
+    LOCKED();
+    trace_ref ref = define(TRACE_MEMCPY_TIME, &fresh, sizeof fresh);
+    if (!ref || !copy->start || copy->end < copy->start)
+        return;
+    struct trace_memcpy_time *time = record_body(ref);
+    time->bytes += copy->bytes;
+    time->total_ns += copy->end - copy->start;
+    STORE_RELEASE(time->count, time->count + 1);
 }

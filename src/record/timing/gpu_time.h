@@ -20,6 +20,13 @@ void gpu_time_ignore(bool is_graph);
 
 /* This is false in a signal handler that has interrupted us with a lock held. */
 bool gpu_time_can_take_records(void);
+/* Call it before each buffer. It moves the queued launches to our tables, a few at a time. */
+void gpu_time_take_launches(void);
 void gpu_time_add(const struct abi_kernel *kernel);
+/* One with no times only shows that memcpys are being timed. */
+void gpu_time_add_memcpy(const struct abi_memcpy *copy);
 /* Call it after each buffer. It adds the records that arrived before their launch was counted. */
 void gpu_time_add_early(bool is_last);
+/* Records the idle gaps. Unless CUPTI has delivered everything, the newest wait for late kernels.
+ */
+void gpu_time_after_flush(bool has_everything);

@@ -186,14 +186,6 @@ struct sampled_cell *sampled_cell_for(struct counter counter, CUstream stream, i
     return cell;
 }
 
-/* Call it without the lock. */
-static trace_ref context_with_python(void)
-{
-    trace_ref context = stack_context(process_setting(SETTING_STACKS) | TRACE_STACKS_PYTHON);
-    LOCKED();
-    return context_in_phase(context);
-}
-
 __attribute__((noinline)) static void sample_gap(struct sampled_cell *cell, uint64_t gap)
 {
     KEEP_CALLER_STATE();

@@ -5,11 +5,15 @@
 
 #if CUPTI_API_VERSION >= 130500
 typedef CUpti_ActivityKernel13 kernel_record;
+typedef CUpti_ActivityMemcpy7 memcpy_record;
 #elif CUPTI_API_VERSION >= 130000
 typedef CUpti_ActivityKernel10 kernel_record;
+typedef CUpti_ActivityMemcpy6 memcpy_record;
 #else
 typedef CUpti_ActivityKernel9 kernel_record;
+typedef CUpti_ActivityMemcpy5 memcpy_record;
 #endif
+typedef CUpti_ActivityMemcpyPtoP4 peer_record;
 
 #define SAME(ours, theirs) _Static_assert((long)(ours) == (long)(theirs), #ours " is " #theirs)
 #define FIELD(our_type, ours, their_type, theirs)                 \
@@ -44,6 +48,26 @@ SAME(sizeof(struct abi_buffer_info), sizeof(CUpti_BufferCallbackCompleteInfo));
 FIELD(struct abi_subscription, size, CUpti_SubscriberParams, structSize);
 FIELD(struct abi_subscription, allows_others, CUpti_SubscriberParams, allowMultipleSubscribers);
 #endif
+
+SAME(ABI_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY);
+SAME(ABI_KIND_PEER_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2);
+#define X(theirs, number, ours) SAME(number, CUPTI_ACTIVITY_MEMCPY_KIND_##theirs);
+ABI_MEMCPY_KINDS(X)
+#undef X
+#define X(theirs, number, ours) SAME(number, CUPTI_ACTIVITY_MEMORY_KIND_##theirs);
+ABI_MEMORY_KINDS(X)
+#undef X
+
+#define MEMCPY(ours, theirs)                               \
+    FIELD(struct abi_memcpy, ours, memcpy_record, theirs); \
+    FIELD(struct abi_memcpy, ours, peer_record, theirs)
+MEMCPY(kind, kind);
+MEMCPY(direction, copyKind);
+MEMCPY(source, srcKind);
+MEMCPY(destination, dstKind);
+MEMCPY(bytes, bytes);
+MEMCPY(start, start);
+MEMCPY(end, end);
 
 KERNEL(kind, kind);
 KERNEL(start, start);

@@ -1,10 +1,15 @@
 /*
- * The stand-in CUPTI's kernel records. A kernel takes 1,000 ns, one more for each byte of dynamic
+ * The stand-in CUPTI's records. A kernel takes 1,000 ns, one more for each byte of dynamic
  * shared memory, and whatever standinSlowDown adds. One whose name starts with "endless" never
- * finishes, and the record of one that starts with "lost" is dropped.
+ * finishes, and the record of one that starts with "lost" is dropped. A memcpy takes 1 ns for each
+ * byte, and 4 with pageable memory.
+ *
+ * With STANDIN_QUEUE, a kernel takes as long as in the driver's queue.c, streams overlap, and a
+ * record is complete only once its end has passed. Otherwise it is complete at once.
  *
  * As in the real CUPTI, a buffer goes to whoever registered last, even if another client gave it.
  * Full buffers are delivered by a thread of its own, which a forked child lacks.
+ * STANDIN_CUPTI_NO_THREAD leaves that thread out.
  */
 #include "standin.h"
 
@@ -15,14 +20,19 @@
 
 #if CUPTI_API_VERSION >= 130000
 typedef CUpti_ActivityKernel10 kernel_record;
+typedef CUpti_ActivityMemcpy6 memcpy_record;
 #else
 typedef CUpti_ActivityKernel9 kernel_record;
+typedef CUpti_ActivityMemcpy5 memcpy_record;
 #endif
+
+#define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
 
 struct buffer {
     uint8_t *bytes;
     size_t size, used;
-    bool is_due, has_unfinished;
+    uint64_t complete_at;
+    bool is_due;
     struct buffer *next;
 };
 
@@ -31,8 +41,26 @@ static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
 static struct buffer *oldest, *filling;
-static bool enabled, stopped, has_worker, is_delivering;
-static uint64_t extra_ns, device_clock;
+static bool enabled, has_memcpys, stopped, has_worker, is_delivering, is_real_time;
+static uint64_t extra_ns, stream_clocks[64];
+
+/* Every record gets the room of a kernel's. */
+union record {
+    kernel_record kernel;
+    memcpy_record copy;
+};
+
+static uint64_t now_ns(void)
+{
+    uint64_t now;
+    cuptiGetTimestamp(&now);
+    return now;
+}
+
+static bool is_complete(const struct buffer *buffer)
+{
+    return !buffer->complete_at || buffer->complete_at <= now_ns();
+}
 
 __attribute__((visibility("default"))) void standinSlowDown(uint64_t ns)
 {
@@ -46,6 +74,11 @@ static void deliver(struct buffer **link)
     *link = buffer->next;
     if (buffer == filling)
         filling = NULL;
+    for (size_t at = 0; is_real_time && at < buffer->used; at += sizeof(union record)) {
+        kernel_record *record = (kernel_record *)(buffer->bytes + at);
+        if (record->kind != CUPTI_ACTIVITY_KIND_MEMCPY && record->end > now_ns())
+            record->start = record->end = 0;
+    }
     is_delivering = true;
     pthread_mutex_unlock(&lock);
     complete(NULL, 0, buffer->bytes, buffer->size, buffer->used);
@@ -57,13 +90,13 @@ static void deliver(struct buffer **link)
 
 static bool worker_has_work(void)
 {
-    return oldest && oldest->is_due && !oldest->has_unfinished && !stopped;
+    return has_worker && oldest && oldest->is_due && is_complete(oldest) && !LOAD(stopped);
 }
 
 static void *work(void *unused)
 {
     pthread_mutex_lock(&lock);
-    while (!stopped) {
+    while (!LOAD(stopped)) {
         if (worker_has_work() && !is_delivering)
             deliver(&oldest);
         else
@@ -86,10 +119,13 @@ void activity_launching(void)
 
 static kernel_record *new_record(void)
 {
-    if (!filling || filling->size - filling->used < sizeof(kernel_record)) {
+    if (!filling || filling->size - filling->used < sizeof(union record)) {
         struct buffer fresh = {0};
-        request(&fresh.bytes, &fresh.size, &(size_t){0});
-        if (!fresh.bytes || fresh.size < sizeof(kernel_record))
+        size_t most = 0;
+        request(&fresh.bytes, &fresh.size, &most);
+        if (most && most * sizeof(union record) < fresh.size)
+            fresh.size = most * sizeof(union record);
+        if (!fresh.bytes || fresh.size < sizeof(union record))
             return NULL;
         struct buffer **link = &oldest;
         while (*link)
@@ -98,7 +134,7 @@ static kernel_record *new_record(void)
             abort();
         *filling = fresh;
     }
-    filling->used += sizeof(kernel_record);
+    filling->used += sizeof(union record);
     return (kernel_record *)(filling->bytes + filling->used) - 1;
 }
 
@@ -132,17 +168,20 @@ void activity_kernel(const struct observed_kernel *kernel)
     bool is_kept = enabled && request && !stopped && strncmp(kernel->name, "lost", 4) != 0;
     kernel_record *record = is_kept ? new_record() : NULL;
     if (record) {
-        uint64_t now;
-        cuptiGetTimestamp(&now);
-        uint64_t start = now > device_clock ? now : device_clock;
-        device_clock = start + 1000 + p->sharedMemBytes + extra_ns;
+        uint64_t now = now_ns();
+        uint64_t *clock = &stream_clocks[is_real_time ? kernel->stream % 64 : 0];
+        uint64_t start = now > *clock ? now : *clock;
+        *clock =
+            start + (1000ULL + p->sharedMemBytes) * (is_real_time ? p->gridDimZ : 1) + extra_ns;
         bool is_endless = strncmp(kernel->name, "endless", 7) == 0;
         /* The real CUPTI can give a new kernel the name of one that was unloaded. */
         bool is_misnamed = strncmp(kernel->name, "misnamed", 8) == 0;
-        filling->has_unfinished |= is_endless;
+        uint64_t complete_at = is_endless ? UINT64_MAX : is_real_time ? *clock : 0;
+        if (complete_at > filling->complete_at)
+            filling->complete_at = complete_at;
         *record = (kernel_record){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                   .start = is_endless ? 0 : start,
-                                  .end = is_endless ? 0 : device_clock,
+                                  .end = is_endless ? 0 : *clock,
                                   .deviceId = kernel->device,
                                   .contextId = id_of(kernel->context),
                                   .streamId = kernel->stream,
@@ -159,14 +198,41 @@ void activity_kernel(const struct observed_kernel *kernel)
     pthread_mutex_unlock(&lock);
 }
 
+static uint8_t memory_kind(CUmemorytype type)
+{
+    return type == CU_MEMORYTYPE_DEVICE ? CUPTI_ACTIVITY_MEMORY_KIND_DEVICE
+           : type                       ? CUPTI_ACTIVITY_MEMORY_KIND_PINNED
+                                        : CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
+}
+
+void activity_memcpy(struct observed_memcpy copy)
+{
+    static const uint8_t kinds[2][2] = {
+        {CUPTI_ACTIVITY_MEMCPY_KIND_HTOH, CUPTI_ACTIVITY_MEMCPY_KIND_HTOD},
+        {CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, CUPTI_ACTIVITY_MEMCPY_KIND_DTOD}};
+    pthread_mutex_lock(&lock);
+    union record *record = has_memcpys && request && !stopped ? (union record *)new_record() : NULL;
+    uint64_t start = now_ns();
+    if (record)
+        record->copy = (memcpy_record){
+            .kind = CUPTI_ACTIVITY_KIND_MEMCPY,
+            .copyKind = kinds[copy.from == CU_MEMORYTYPE_DEVICE][copy.to == CU_MEMORYTYPE_DEVICE],
+            .srcKind = memory_kind(copy.from),
+            .dstKind = memory_kind(copy.to),
+            .bytes = copy.bytes,
+            .start = start,
+            .end = start + copy.bytes * (copy.from && copy.to ? 1 : 4)};
+    pthread_mutex_unlock(&lock);
+}
+
 /* Times that nobody has collected go with their context. */
 void activity_context_ended(CUcontext context)
 {
     pthread_mutex_lock(&lock);
     for (struct buffer *buffer = oldest; buffer; buffer = buffer->next)
-        for (size_t at = 0; at < buffer->used; at += sizeof(kernel_record)) {
+        for (size_t at = 0; at < buffer->used; at += sizeof(union record)) {
             kernel_record *record = (kernel_record *)(buffer->bytes + at);
-            if (record->contextId == id_of(context))
+            if (record->kind != CUPTI_ACTIVITY_KIND_MEMCPY && record->contextId == id_of(context))
                 record->start = record->end = 0;
         }
     pthread_mutex_unlock(&lock);
@@ -195,7 +261,9 @@ API cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_request,
     pthread_mutex_lock(&lock);
     request = on_request;
     complete = on_complete;
-    if (!has_worker && (has_worker = pthread_create(&worker, NULL, work, NULL) == 0))
+    is_real_time = getenv("STANDIN_QUEUE");
+    if (!has_worker && !getenv("STANDIN_CUPTI_NO_THREAD") &&
+        (has_worker = pthread_create(&worker, NULL, work, NULL) == 0))
         pthread_detach(worker);
     pthread_mutex_unlock(&lock);
     return CUPTI_SUCCESS;
@@ -220,6 +288,8 @@ static CUptiResult set_enabled(CUpti_ActivityKind kind, bool value)
     pthread_mutex_lock(&lock);
     if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
         enabled = value;
+    if (kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+        has_memcpys = value;
     pthread_mutex_unlock(&lock);
     return CUPTI_SUCCESS;
 }
@@ -239,14 +309,19 @@ API cuptiActivityFlushAll(uint32_t flags)
 {
     if (is_in_resource_callback)
         abort(); /* CUPTI 13.5 forbids this. */
-    if (stopped || !complete)
+    if (LOAD(stopped))
+        abort(); /* Nothing says that CUPTI can be used after its own exit handler. */
+    if (!complete)
         return CUPTI_ERROR_NOT_INITIALIZED;
     pthread_mutex_lock(&lock);
     for (;;) {
-        while (is_delivering || worker_has_work())
+        while (is_delivering || worker_has_work()) {
+            if (!is_delivering)
+                pthread_cond_broadcast(&changed);
             pthread_cond_wait(&changed, &lock);
+        }
         struct buffer **link = &oldest;
-        while (*link && (*link)->has_unfinished && !(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED))
+        while (*link && !is_complete(*link) && !(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED))
             link = &(*link)->next;
         if (!*link)
             break;
@@ -258,7 +333,7 @@ API cuptiActivityFlushAll(uint32_t flags)
 
 API cuptiActivityGetNextRecord(uint8_t *buffer, size_t used, CUpti_Activity **record)
 {
-    uint8_t *next = *record ? (uint8_t *)*record + sizeof(kernel_record) : buffer;
+    uint8_t *next = *record ? (uint8_t *)*record + sizeof(union record) : buffer;
     if (next >= buffer + used)
         return CUPTI_ERROR_MAX_LIMIT_REACHED;
     *record = (CUpti_Activity *)next;

@@ -71,7 +71,8 @@ static void context_ending(CUcontext context)
 
 bool attach(void)
 {
-    static const struct observer ours = {enter, leave, activity_kernel, context_ending};
+    static const struct observer ours = {enter, leave, activity_kernel, context_ending,
+                                         activity_memcpy};
     void *driver = dlopen("libcuda.so.1", RTLD_NOW);
     CUresult (*get_table)(const void **, const void *) =
         driver ? dlsym(driver, "cuGetExportTable") : NULL;

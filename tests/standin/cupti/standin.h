@@ -20,5 +20,6 @@ bool attach(void);
 
 void activity_launching(void);
 void activity_kernel(const struct observed_kernel *kernel);
+void activity_memcpy(struct observed_memcpy copy);
 void activity_context_ended(CUcontext context);
 void activity_stop(void);

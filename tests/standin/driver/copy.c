@@ -8,12 +8,22 @@
 #define AT(address) ((char *)(uintptr_t)(address))
 #define UNWRAP(...) __VA_ARGS__
 
+static CUmemorytype type_of(const void *address)
+{
+    CUmemorytype type = 0;
+    cuPointerGetAttributes(1, &(CUpointer_attribute){CU_POINTER_ATTRIBUTE_MEMORY_TYPE},
+                           &(void *){&type}, (uintptr_t)address);
+    return type;
+}
+
 static CUresult copy(CUstream stream, void *to, const void *from, size_t size)
 {
     TRY(stream_admit(&stream));
     REQUIRE(to && from, CUDA_ERROR_INVALID_VALUE);
     if (!stream->capture)
         memmove(to, from, size);
+    if (!stream->capture && observer)
+        observer->copied((struct observed_memcpy){type_of(from), type_of(to), size});
     return CUDA_SUCCESS;
 }
 

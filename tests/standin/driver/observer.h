@@ -13,10 +13,17 @@ struct observed_kernel {
     unsigned device, stream;
 };
 
+/* A side's type is 0 if it is pageable memory. */
+struct observed_memcpy {
+    CUmemorytype from, to;
+    size_t bytes;
+};
+
 struct observer {
     /* Around the launching function that the program called. */
     void (*enter)(const char *function);
     void (*leave)(const char *function);
     void (*kernel)(const struct observed_kernel *kernel);
     void (*context_ending)(CUcontext context);
+    void (*copied)(struct observed_memcpy copy);
 };

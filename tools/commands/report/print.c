@@ -148,6 +148,7 @@ void print_report(const struct census *census, const struct query *query, FILE *
     if (is_whole) {
         print_table(&call_table, STRUCTS(census->calls), &view, out);
         print_table(&operation_table, ARRAY(census->operations), &view, out);
+        print_table(&gpu_memcpy_table, ARRAY(census->gpu_memcpys), &view, out);
     }
     print_notes(out, format, &census->notes);
     if (is_whole)
