@@ -90,7 +90,7 @@ for step in range({steps}):
 
 
 def test_emit_nvtx_keeps_the_shapes(lab):
-    name = "aten::mm, seq = 7, op_id = 9, sizes = [[8, 16], [16, 4]], input_op_ids = [(3,0), (4,0)]"
+    name = "aten::mm, seq = 7, op_id = 9, sizes = [[8, 16], [16, 4]], input_op_ids = [[(3,0)], ()]"
     assert groups(lab, run(lab, f"inside({name!r})"), "range") == {
         "aten::mm, sizes = [[8, 16], [16, 4]]": 1
     }
@@ -124,6 +124,10 @@ IDS = {
     "base62": "''.join(random.choices(string.ascii_letters + string.digits, k=12))",
     "base64": "base64.b64encode(random.randbytes(16)).decode()",
     "base64url": "base64.urlsafe_b64encode(random.randbytes(15)).decode()",
+    "base36": "''.join(random.choices(string.ascii_lowercase + string.digits, k=8))",
+    "time": "f'2026-01-01T{step // 3600:02}:{step // 60 % 60:02}:{step % 60:02}.250'",
+    "address": "'10.{}.{}.{}:80'.format(*random.randbytes(3))",
+    "float": "f'{random.random():.6e}'",
     "letters": "''.join(random.choices(string.ascii_lowercase, k=10))",
 }
 
@@ -143,6 +147,64 @@ for step in range({requests}):
     assert groups(lab, folder, "range") == expected | {"request #": 0}
     assert has_note(lab.report(folder), "folded into #")
     assert size_of(folder) < 2 * MIB
+
+
+@pytest.mark.parametrize("spelling", ["uuid", "hex"])
+def test_a_prefix_that_is_joined_to_an_id_stays(lab, spelling):
+    an_id = IDS["uuid"] if spelling == "uuid" else "random.randbytes(6).hex()"
+    body = f"for _ in range(2000): inside('req' + {an_id}); inside('task' + {an_id}, 2)"
+    assert groups(lab, run(lab, body), "range") == {"req#": 2000, "task#": 4000}
+
+
+def test_words_with_digits_are_no_ids(lab):
+    names = [
+        model + part
+        for model in ["Qwen2", "Wav2Vec2", "test_conv3d", "MaxPool2D"]
+        for part in ["Model", "Attention", "MLP", "RMSNorm", "Backward0"]
+    ]
+    body = f"for name in {names}: inside(name)\nfor _ in range(200): inside({IDS['uuid']})"
+    assert groups(lab, run(lab, body), "range") == dict.fromkeys(names, 1) | {"#": 200}
+
+
+def test_hundreds_of_operators_stay_apart(lab):
+    body = """
+kinds = [''.join(random.choices(string.ascii_lowercase, k=9)) for _ in range(900)]
+for kind in 3 * kinds:
+    inside("aten::" + kind)
+"""
+    assert list(groups(lab, run(lab, body), "range").values()) == 900 * [3]
+
+
+def test_sizes_that_repeat_by_chance_leave_no_rows(lab):
+    body = "for _ in range(500): inside(f'prefill {random.randrange(2000)}')"
+    assert groups(lab, run(lab, body), "range") == {"prefill #": 500}
+
+
+def test_new_names_stay_apart_after_two_counters_filled_the_tree(lab):
+    body = """
+for epoch in range(300):
+    for step in range(500):
+        push(f"epoch {epoch} step {step} train"); pop()
+for layer in range(80):
+    inside(f"eval layer {layer}")
+"""
+    rows = groups(lab, run(lab, body), "range")
+    assert rows.items() >= {f"eval layer {layer}": 1 for layer in range(80)}.items()
+
+
+@pytest.mark.parametrize(
+    ("spans", "expected"),
+    [
+        ([(0, 20), (0, 2000), (0, 50)], {"step #": 2070}),
+        ([(0, 100), (100, 200), (200, 300)], {"step #": 300}),
+        (3 * [(0, 300)], {"step #": 900}),
+        (3 * [(0, 2)], {"step 0": 3, "step 1": 3}),
+    ],
+)
+def test_the_processes_of_a_run_are_folded_alike(lab, spans, expected):
+    for span in spans:
+        folder = run(lab, f"for step in range{span}: inside(f'step {{step}}')", KPROF_OUT="out")
+    assert groups(lab, folder, "range") == expected
 
 
 def test_ids_fold_below_numbers_that_repeat(lab):

@@ -13,6 +13,7 @@ enum {
 
 struct name {
     const char *text;
+    uint32_t kind;
     uint64_t entries;
     struct name_cursor cursor;
     struct name_part part;
@@ -24,7 +25,8 @@ struct name {
 /* The values that follow one path of earlier parts. The arrays are for numbers and for words. */
 struct branch {
     uint64_t values[2], repeated[2], ids, entries;
-    bool was_folded; /* by the preload */
+    uint64_t id_lengths; /* a bit for each length of an id that has letters past f */
+    bool was_folded;     /* by the preload */
 };
 
 typedef VECTOR(struct name *) name_list;
@@ -53,8 +55,16 @@ static bool is_crowded(const struct branch *branch, enum part_kind kind)
                         (branch->was_folded && branch->values[PART_NUMBER] >= FEWEST_VALUES);
     if (kind == PART_NUMBER)
         return numbers_fold;
-    return values + branch->was_folded > MOST_VALUES ||
-           (numbers_fold && values > MOST_SINGLE_WORDS && 2 * branch->repeated[kind] < values);
+    bool are_single = 2 * branch->repeated[kind] < values;
+    return values > MOST_WORDS || (numbers_fold && are_single && values > MOST_SINGLE_WORDS) ||
+           (values >= MOST_VALUES && (are_single || numbers_fold || branch->was_folded));
+}
+
+static uint64_t length_bit(const struct name *name)
+{
+    size_t length =
+        name_run_length(span_between(name->part.text.start, span_end(name->cursor.rest)));
+    return length >= SHORTEST_ID && length < 64 ? UINT64_C(1) << length : 0;
 }
 
 static struct digest value_after(struct digest path, struct name_part part)
@@ -78,6 +88,29 @@ static void count_part(struct index *branches, struct index *entries, struct dig
     branch->repeated[name->part.kind] += before < 2 && *count >= 2;
     branch->ids +=
         !before && name->part.kind == PART_NUMBER && name->part.text.length >= SHORTEST_ID;
+    if (name->part.kind == PART_NUMBER && !is_digit(*name->part.text.start) &&
+        !name_is_hex((struct span){name->part.text.start, name_run_length(name->part.text)}))
+        branch->id_lengths |= length_bit(name);
+}
+
+/* "reqf9609210" looks like the word "reqf" and a counter. It is "req" and a hex id if the other
+ * names have that word much more often. */
+static void shorten_to_prefix(struct name *name, const struct index *entries)
+{
+    struct name_part part = name->part;
+    struct digest path = name->cursor.path;
+    size_t length = name_run_length(span_between(part.text.start, span_end(name->cursor.rest)));
+    uint64_t count = index_number(entries, value_after(path, part));
+    while (part.kind == PART_WORD && part.text.length > 1 &&
+           name->part.text.length - part.text.length < 4 * SHORTEST_ID &&
+           name_is_hex((struct span){span_end(part.text) - 1, 1})) {
+        part.text.length--;
+        if (length - part.text.length >= SHORTEST_ID &&
+            index_number(entries, value_after(path, part)) / FEWEST_VALUES >= count) {
+            name->part = part;
+            return;
+        }
+    }
 }
 
 /* An id in base64 has these inside it and at its ends, so it is split into several parts. */
@@ -122,9 +155,11 @@ static void take_part(struct name *name, bool folds, const struct branch *branch
     *name->end = '\0';
 }
 
-/* Moves each name past its next part, and drops the names that have ended from the list. */
-static void fold_next_parts(struct reader *reader, name_list *names)
+/* Moves each name past its next part, and drops the names that have ended from the list. Returns
+ * whether it folded a value at a place where the preload had folded others. */
+static bool fold_next_parts(name_list *names)
 {
+    bool preload_folded = false;
     struct index branches = {0};
     struct index entries = {0};
     vector_each(name, names) {
@@ -135,16 +170,21 @@ static void fold_next_parts(struct reader *reader, name_list *names)
     size_t left = 0;
     vector_each(each, names) {
         struct name *name = *each;
+        shorten_to_prefix(name, &entries);
         const struct branch *branch = index_pointer(&branches, name->cursor.path);
         uint64_t count = index_number(&entries, value_after(name->cursor.path, name->part));
-        bool is_frequent = count >= 2 && count >= branch->entries / FREQUENT;
+        /* Among hundreds of numbers, some come twice by chance. */
+        bool is_frequent = count >= (name->part.kind == PART_NUMBER ? FEWEST_VALUES : 2) &&
+                           count >= branch->entries / FREQUENT;
         /* In "step 3 request 9917", each step has few requests, but together they are many. */
-        bool are_ids = name->part.kind == PART_NUMBER &&
-                       has_single_numbers(index_pointer(&branches, name->shape));
+        bool are_ids =
+            name->part.kind == PART_NUMBER
+                ? has_single_numbers(index_pointer(&branches, name->shape))
+                : branch->id_lengths & length_bit(name) && is_crowded(branch, PART_NUMBER);
         bool folds = is_value(name->part)
                          ? !is_frequent && (are_ids || is_crowded(branch, name->part.kind))
                          : name->part.kind == PART_COUNTER;
-        reader->preload_folded_names |= folds && branch->was_folded && is_value(name->part);
+        preload_folded |= folds && branch->was_folded && is_value(name->part);
         take_part(name, folds, branch, count);
         if (name->part.kind != PART_END)
             names->items[left++] = name;
@@ -152,29 +192,44 @@ static void fold_next_parts(struct reader *reader, name_list *names)
     names->count = left;
     index_free_with_values(&branches);
     index_free(&entries);
+    return preload_folded;
 }
 
 /* Equal names of one kind are one struct name, wherever they are in the tree. */
-static struct name *name_of(struct reader *reader, struct index *known, name_list *names,
-                            const struct trace_context *node)
+struct name_set {
+    struct index known;
+    name_list all;
+};
+
+static struct digest key_of(const char *text, uint32_t kind)
 {
-    const char *text = reader_name(reader, node->name);
-    union index_value *slot = SLOT(known, digest_of((const void *)&text, sizeof text, node->kind));
+    return digest_of((const void *)&text, sizeof text, kind);
+}
+
+static struct name *name_of(struct name_set *set, const char *text, uint32_t kind)
+{
+    union index_value *slot = SLOT(&set->known, key_of(text, kind));
     if (!slot->pointer) {
-        struct name *name = slot->pointer = *APPEND(names) = NEW(struct name);
-        *name = (struct name){text, .cursor = name_cursor_at(span_of(text), node->kind),
-                              .shape = digest_of_number(~(uint64_t)node->kind)};
+        struct name *name = slot->pointer = *APPEND(&set->all) = NEW(struct name);
+        *name = (struct name){text, kind, .cursor = name_cursor_at(span_of(text), kind),
+                              .shape = digest_of_number(~(uint64_t)kind)};
         name->folded = name->end = must(calloc(name->cursor.rest.length + 2, 1));
     }
     return slot->pointer;
 }
 
-void fold_names(struct reader *reader)
+static void name_set_free(struct name_set *set)
+{
+    vector_each(name, &set->all)
+        free((*name)->folded);
+    free((void *)set->all.items);
+    index_free_with_values(&set->known);
+}
+
+static struct name_set names_in(struct reader *reader)
 {
     const struct trace *trace = &reader->trace;
-    struct census *census = reader->census;
-    struct index known = {0};
-    name_list names = {0};
+    struct name_set set = {0};
     trace_each(ref, trace, TRACE_COUNTERS) {
         const struct trace_counters *block = trace_body(trace, ref, TRACE_COUNTERS);
         for (const struct trace_cell *cell = block->cells; cell < block->cells + block->count;
@@ -183,26 +238,81 @@ void fold_names(struct reader *reader)
                                                    ? trace_body(trace, cell->subject, TRACE_CONTEXT)
                                                    : NULL;
             if (node && has_name(node))
-                add_to(&name_of(reader, &known, &names, node)->entries, cell->count);
+                add_to(&name_of(&set, reader_name(reader, node->name), node->kind)->entries,
+                       cell->count);
         }
     }
     /* A trace does not count how often a phase began, so each counts as once. */
     trace_each(ref, trace, TRACE_CONTEXT) {
         const struct trace_context *node = trace_body(trace, ref, TRACE_CONTEXT);
-        struct name *name = has_name(node) ? name_of(reader, &known, &names, node) : NULL;
+        struct name *name =
+            has_name(node) ? name_of(&set, reader_name(reader, node->name), node->kind) : NULL;
         if (name && !name->entries)
             name->entries = 1;
     }
-    while (names.count && reader_spend(reader, 2 * LOOKUP_STEPS * names.count))
-        fold_next_parts(reader, &names);
+    return set;
+}
+
+/* `reader` limits the work, and may be NULL. */
+static void fold_set(struct name_set *set, struct reader *reader)
+{
+    name_list left = {0};
+    vector_each(name, &set->all)
+        *APPEND(&left) = *name;
+    while (left.count && (!reader || reader_spend(reader, 2 * LOOKUP_STEPS * left.count)))
+        if (fold_next_parts(&left) && reader)
+            reader->preload_folded_names = true;
+    free((void *)left.items);
+}
+
+/* Folds the names of all traces together, so that a worker with few requests leaves no rows of its
+ * own. A step that each rank runs once still counts as once. */
+static void fold_across_traces(struct census *census)
+{
+    struct scratch *scratch = census->scratch;
+    struct name_set shared = {0};
+    for (size_t i = 0; i < scratch->path_count; i++) {
+        struct reader reader = {.census = census};
+        if (reader_open(&reader, scratch->paths[i]))
+            continue;
+        struct name_set own = names_in(&reader);
+        vector_each(each, &own.all) {
+            struct name *name = name_of(&shared, (*each)->text, (*each)->kind);
+            name->entries = (*each)->entries > name->entries ? (*each)->entries : name->entries;
+        }
+        name_set_free(&own);
+        reader_close(&reader);
+    }
+    fold_set(&shared, NULL);
+    vector_each(name, &shared.all) {
+        SLOT(&scratch->shared_names, key_of((*name)->text, (*name)->kind))->pointer =
+            (void *)text_pool_take(&census->texts, (*name)->folded);
+        (*name)->folded = NULL;
+    }
+    name_set_free(&shared);
+}
+
+void fold_names(struct reader *reader)
+{
+    const struct trace *trace = &reader->trace;
+    struct census *census = reader->census;
+    struct scratch *scratch = census->scratch;
+    struct name_set set = names_in(reader);
+    fold_set(&set, reader);
+    if (set.all.count && scratch->path_count > 1 && !scratch->shared_names.count)
+        fold_across_traces(census);
 
     trace_each(ref, trace, TRACE_CONTEXT) {
         const struct trace_context *node = trace_body(trace, ref, TRACE_CONTEXT);
-        struct name *name = has_name(node) ? name_of(reader, &known, &names, node) : NULL;
+        struct name *name =
+            has_name(node) ? name_of(&set, reader_name(reader, node->name), node->kind) : NULL;
         if (name && name->folded) {
-            const char *folded = text_pool_take(&census->texts, name->folded);
+            const char *own = text_pool_take(&census->texts, name->folded);
+            /* A running process may have written the name after the first reading. */
+            const char *folded =
+                index_pointer(&scratch->shared_names, key_of(name->text, name->kind)) ?: own;
             if (folded != name->text)
-                SLOT(&census->scratch->folded_names, digest_of(name->text, strlen(name->text), 0))
+                SLOT(&scratch->folded_names, digest_of(name->text, strlen(name->text), 0))
                     ->pointer = (void *)folded;
             name->text = folded;
             name->folded = NULL;
@@ -210,8 +320,7 @@ void fold_names(struct reader *reader)
         if (name)
             memo_of(reader, node)->name = name->text;
     }
-    free((void *)names.items);
-    index_free_with_values(&known);
+    name_set_free(&set);
 }
 
 char *key_as_folded(const struct census *census, const char *key)
