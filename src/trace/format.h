@@ -39,8 +39,9 @@ enum trace_gap {
     TRACE_GAP_CUPTI_TAKEN = 1 << 18,      /* another tool had CUPTI first */
     TRACE_GAP_CUPTI_YIELDED = 1 << 19,    /* another tool took CUPTI during the run */
     TRACE_GAP_SAMPLING_YIELDED = 1 << 20, /* no samples were taken while another profiler ran */
-    TRACE_GAP_UNSEEN_CAPTURE = 1 << 24,   /* a capture ended that no hook saw begin */
-    TRACE_GAP_NEWER_DRIVER = 1 << 25,     /* the driver is newer than the table of hooks */
+    TRACE_GAP_RESUMED = 1 << 23, /* a pause ended after TRACE_TALLY_PAUSED_LAUNCHES had grown */
+    TRACE_GAP_UNSEEN_CAPTURE = 1 << 24, /* a capture ended that no hook saw begin */
+    TRACE_GAP_NEWER_DRIVER = 1 << 25,   /* the driver is newer than the table of hooks */
 };
 
 /* These counters are in the header, so they still count when the trace is full. */
@@ -55,6 +56,7 @@ enum trace_tally {
     TRACE_TALLY_UNBALANCED_POPS,
     TRACE_TALLY_LOST_EVENTS,
     TRACE_TALLY_LOST_CALLS,
+    TRACE_TALLY_PAUSED_LAUNCHES, /* after the first launch that was counted */
     TRACE_TALLY_SLOTS = 12,
 };
 

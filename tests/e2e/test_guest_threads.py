@@ -55,6 +55,14 @@ def test_phases_and_counts_while_other_threads_launch(lab, mode):
 
 
 @in_both_modes
+def test_sampling_on_many_threads_beside_captures(lab, mode):
+    run = unchanged(lab, CROWDS, "throng", KPROF_SAMPLE=1, STANDIN_QUEUE=1, **mode)
+    assert run.launches == {"work": run.executed["work"]} == {"work": 136 * 201}
+    assert run.executed["kprof_gate"] > 0
+    assert run.totals["timed_launches"] == 136 * 201
+
+
+@in_both_modes
 def test_a_pending_cancellation_waits_for_the_hosts_own_point(lab, mode):
     # To open its tally would be a cancellation point in the driver.
     run = unchanged(lab, HARDSHIPS, "cancel_pending", STANDIN_TALLY=None, **mode)

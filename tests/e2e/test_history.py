@@ -203,8 +203,21 @@ def test_an_idle_process_has_an_empty_last_stretch(lab):
         report = history(lab, server.folder)
         assert_adds_up(report)
         assert report["intervals"][-1]["launches"] == 0
+        (quiet,) = history(lab, server.folder, "--last", "1s")["intervals"]
+        assert (quiet["launches"], quiet["ns"]) == (0, SECOND)
+        (whole,) = history(lab, server.folder, "--intervals", "1")["intervals"]
+        assert whole["launches"] == 5
         server.do("go('b', 3)")
-        assert launches_of(lab.report(server.folder, "--last", "1s")) == {"b": 3}
+    assert launches_of(lab.report(server.folder, "--last", "1h")) == {"a": 5, "b": 3}
+    intervals = history(lab, server.folder)["intervals"]
+    busy = [launches_of(each) for each in intervals if each["launches"]]
+    assert "a" not in busy[-1]
+
+
+def test_a_clock_that_is_set_back_loses_nothing(lab, clock):
+    report = history(lab, record(lab, PRELUDE + "go('a'); at(-3600); go('b', 2)", **clock))
+    assert_adds_up(report)
+    assert report["totals"]["launches"] == 3
 
 
 def test_bad_requests(lab):

@@ -85,14 +85,14 @@ def test_without_sampling_nothing_goes_into_a_stream_and_nothing_is_timed(lab):
 
 def test_a_kernel_whose_time_changes_at_the_same_grid(lab):
     body = """
-for us, times in (50, 6000), (800, 400):
+for us, times in (50, 6000), (400, 2000):
     for _ in range(times):
         spin(us)
     sync()
 """
     totals = lab.report(sampled(lab, body))["totals"]
     # The first long sample may stand for short launches too, and the error must show that.
-    assert abs(totals["gpu_ns"] - 620e6) <= totals["gpu_error_ns"] < 620e6
+    assert abs(totals["gpu_ns"] - 1100e6) <= totals["gpu_error_ns"] < 1100e6
 
 
 def test_a_kernel_with_several_sizes_at_one_grid_gets_more_samples(lab):
@@ -114,6 +114,30 @@ def test_a_slow_first_launch_does_not_stand_for_the_rest(lab):
     totals = lab.report(sampled(lab, body))["totals"]
     assert totals["gpu_ns"] == pytest.approx(301 * 200_000, rel=0.02)
     assert totals["gpu_error_ns"] >= 59_800_000
+
+
+def test_a_slow_first_launch_takes_nothing_from_a_later_stretch(lab):
+    body = """
+spin(60_000); sync(); time.sleep(2.1)
+for _ in range(100): spin(200)
+sync()
+"""
+    folder = sampled(lab, body)
+    totals = lab.report(folder, "--last", "2s")["totals"]
+    assert totals["gpu_ns"] == pytest.approx(totals["launches"] * 200_000, rel=0.05)
+    intervals = json.loads(lab.kprof("history", folder, "--format=json").stdout)["intervals"]
+    assert sum(each["gpu_ns"] for each in intervals) == pytest.approx(101 * 200_000, rel=0.05)
+
+
+def test_ever_new_launch_configurations_are_still_sampled(lab):
+    body = """
+for name, us, grids in ("early", 1, range(1, 8000)), ("late", 1, [1]), ("late", 100, range(2, 4000)):
+    for grid in grids:
+        busy(name, us, grid=grid)
+    sync()
+"""
+    late = by_key(lab.report(sampled(lab, body))["kernels"])["late"]
+    assert abs(late["gpu_ns"] - 3998 * 100_000) <= late["gpu_error_ns"]
 
 
 def test_a_rare_long_kernel_is_timed(lab):
@@ -198,6 +222,58 @@ replay(captured(both))
     assert run.totals["from_graphs"] == 200
 
 
+def test_the_gate_stays_out_of_a_capture_that_no_hook_saw(lab):
+    body = """
+from jit import past_kprof
+busy("eager", 100, 5); sync(); function("inside")
+stream, graph, nodes = new_stream(), c_void_p(), c_size_t()
+begin = past_kprof(driver, "cuStreamBeginCapture_v2")
+ok(ctypes.cast(begin, ctypes.CFUNCTYPE(ctypes.c_int, c_void_p, ctypes.c_int))(stream, 0))
+busy("inside", 1, stream=stream)
+ok(driver.cuStreamEndCapture(stream, byref(graph)))
+ok(driver.cuGraphGetNodes(graph, None, byref(nodes)))
+assert nodes.value == 1, nodes
+"""
+    sampled(lab, body)
+
+
+def test_the_gpu_is_not_taken_for_idle_during_a_pause(lab):
+    def totals(steps):
+        start = "from jit import pause\ndef work(): busy('a', 1000, 20); sync()\n"
+        return lab.report(sampled(lab, start + steps))["totals"]
+
+    assert totals("work(); pause(1); work(); pause(0); work()")["busy_ns"] is None
+    assert totals("pause(1); work(); pause(0); work(); pause(1); work()")["busy_ns"] > 0
+
+
+def test_sample_during_a_pause_has_no_busy_share(lab):
+    with serving(lab, **SAMPLED) as server:
+        server.do(PRELUDE + "busy('a', 1000, 20); sync(); from jit import pause; pause(1)" + SERVE)
+        printed = lab.kprof("sample", server.folder, "--for", "2s", "--format", "json").stdout
+    totals = json.loads(printed)["totals"]
+    assert (totals["launches"], totals["gpu_ns"], totals["busy_ns"]) == (0, None, None)
+
+
+def test_launches_with_no_sample_leave_the_busy_share_unknown(lab):
+    body = "busy('seen', 1000, 5); sync(); busy('unfinished', 150_000, 2)"
+    assert lab.report(sampled(lab, body))["totals"]["busy_ns"] is None
+
+
+def test_the_gpu_of_an_earlier_process_is_not_in_the_busy_share(lab):
+    body = """
+push("before CUDA")
+if os.fork() == 0:
+    ok(driver.cuInit(0)); made_by(driver.cuCtxCreate_v2, 0, 1)
+    module = made_by(driver.cuModuleLoadData, ptx("child"))
+    kernel = made_by(driver.cuModuleGetFunction, module, b"child")
+    ok(driver.cuLaunchKernel(kernel, 1, 1, 500, 32, 1, 1, 0, None, None, None))
+    sync(); os._exit(0)
+os.wait(); time.sleep(3); busy("parent", 1000, 100); sync()
+"""
+    totals = lab.report(sampled(lab, body), "--last", "2s")["totals"]
+    assert totals["busy_ns"] == pytest.approx(totals["gpu_ns"], rel=0.2)
+
+
 def test_streams_that_overlap_are_busy_once(lab):
     body = """
 streams = [new_stream() for _ in range(3)]
@@ -257,6 +333,22 @@ def test_other_drivers_keep_exact_counts(lab, driver):
     assert_estimates(report["totals"], 40 * 3800)
 
 
+def test_a_forwarding_driver_gets_one_sample_for_a_launch(lab):
+    body = "for name in 'abcde': busy(name, 1000); sync()"
+    for row in lab.report(sampled(lab, body, driver="wsl"))["kernels"]:
+        assert row["gpu_ns"] is None or row["gpu_samples"] == 1
+
+
+def test_the_environment_is_not_read_while_the_program_runs(lab):
+    """Another thread's setenv could free it."""
+    body = """
+busy("before", 1000, 20); sync()
+os.environ["CUDA_INJECTION64_PATH"] = "/for/a/child.so"
+time.sleep(1.1); busy("after", 1000, 20); sync()
+"""
+    assert_estimates(by_key(lab.report(sampled(lab, body))["kernels"])["after"], 20_000)
+
+
 def test_nothing_is_sampled_beside_another_profiler(lab):
     body = """
 busy("before", 100, 20); sync()
@@ -306,6 +398,7 @@ def test_sample_switches_sampling_on_for_a_while(lab):
     assert whole["totals"]["gpu_samples"] == samples
     assert whole["totals"]["timed_launches"] <= decode["launches"] + 2
     assert whole["totals"]["busy_ns"] is None
+    assert whole["totals"]["wall_ns"] > 4 * 10**9
 
 
 def test_the_gate_is_not_loaded_while_a_kernel_runs(lab):

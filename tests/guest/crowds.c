@@ -180,5 +180,48 @@ static void steers(void)
     join_crowd();
 }
 
-MAIN(SCENARIO(forks), SCENARIO(execs), SCENARIO(exits), SCENARIO(short_lived),
+/* With more threads than pools of cells, the last ones share theirs. */
+enum {
+    THRONG = 136
+};
+
+static void *launch_and_sync(void *unused)
+{
+    work_join();
+    CUstream stream = new_stream();
+    launch(work, 1);
+    pthread_barrier_wait(&under_way);
+    for (int i = 0; i < 200; i++) {
+        OK(cuLaunchKernel(work, 1, 1, 1, 32, 1, 1, 0, i % 2 ? stream : NULL, NULL, NULL));
+        if (i % 50 == 49)
+            OK(cuStreamSynchronize(stream));
+    }
+    return unused;
+}
+
+/* The main thread captures graphs meanwhile. */
+static void throng(void)
+{
+    pthread_t threads[THRONG];
+    work_prepare();
+    CUstream stream = new_stream();
+    OK(pthread_barrier_init(&under_way, NULL, THRONG + 1));
+    for (int i = 0; i < THRONG; i++)
+        OK(pthread_create(&threads[i], NULL, launch_and_sync, NULL));
+    pthread_barrier_wait(&under_way);
+    for (int i = 0; i < THRONG; i++) {
+        CUgraph graph;
+        size_t nodes;
+        OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+        OK(cuLaunchKernel(work, 1, 1, 1, 32, 1, 1, 0, stream, NULL, NULL));
+        OK(cuStreamEndCapture(stream, &graph));
+        OK(cuGraphGetNodes(graph, NULL, &nodes));
+        ASSERT(nodes == 1);
+        OK(cuGraphDestroy(graph));
+        OK(pthread_join(threads[i], NULL));
+    }
+    OK(cuCtxSynchronize());
+}
+
+MAIN(SCENARIO(throng), SCENARIO(forks), SCENARIO(execs), SCENARIO(exits), SCENARIO(short_lived),
      SCENARIO(start_together), SCENARIO(steers))

@@ -106,8 +106,8 @@ static void add_samples(struct tally *tally, const struct trace_samples *record)
     const struct trace_cell *cell = reader_cell(reader, record->cell);
     struct memo *memo = memo_of(reader, record);
     if (grown(tally, &record->weights))
-        memo->mean_ns =
-            (double)grown(tally, &record->weighted_ns) / (double)grown(tally, &record->weights);
+        memo->mean_ns = samples_mean(record, grown(tally, &record->weighted_ns),
+                                     grown(tally, &record->weights));
     double ns = memo->mean_ns * (double)grown(tally, &record->launches);
     if (cell && ns < (double)INT64_MAX && scope_includes(reader, cell->context, 0))
         count(tally, kernel_at(reader, cell->subject) ?: graph_kernel(reader, cell), 0,
@@ -289,6 +289,18 @@ static struct interval *new_interval(struct census *census, interval_list *list,
     return *APPEND(list) = interval;
 }
 
+/* Fills the list up to `until` with a time in which nothing happened. Returns its last interval. */
+static struct interval *add_quiet_time(struct census *census, interval_list *list, uint64_t from,
+                                       uint64_t until, uint64_t least_ns)
+{
+    struct interval *last = list->count ? list->items[list->count - 1] : NULL;
+    uint64_t reached = last ? last->time.to_ns : from;
+    if (last && last->time.from_ns + least_ns > reached && until > reached)
+        reached = last->time.to_ns =
+            until < last->time.from_ns + least_ns ? until : last->time.from_ns + least_ns;
+    return until > reached ? new_interval(census, list, (struct stretch){reached, until}) : last;
+}
+
 /* Returns the intervals with no overlap or gap, and none but the last narrower than `least_ns`. */
 static interval_list joined(struct census *census, struct stretch run, uint64_t least_ns)
 {
@@ -296,22 +308,14 @@ static interval_list joined(struct census *census, struct stretch run, uint64_t 
     struct interval *last = NULL;
     vector_each(each, &census->intervals) {
         struct stretch time = (*each)->time;
+        last = add_quiet_time(census, &list, run.from_ns, time.from_ns, least_ns);
         uint64_t reached = last ? last->time.to_ns : run.from_ns;
-        if (last && last->time.from_ns + least_ns > reached && time.from_ns > reached)
-            reached = last->time.to_ns = time.from_ns < last->time.from_ns + least_ns
-                                             ? time.from_ns
-                                             : last->time.from_ns + least_ns;
-        if (time.from_ns > reached) {
-            last = new_interval(census, &list, (struct stretch){reached, time.from_ns});
-            reached = time.from_ns;
-        }
         if (!last || (time.from_ns >= reached && last->time.from_ns + least_ns <= reached &&
                       time.to_ns > reached))
             last = new_interval(census, &list, (struct stretch){reached, reached});
         interval_merge(census, last, *each);
     }
-    if (last && last->time.to_ns < run.to_ns)
-        last = new_interval(census, &list, (struct stretch){last->time.to_ns, run.to_ns});
+    last = add_quiet_time(census, &list, run.from_ns, run.to_ns, least_ns);
     if (last && run.to_ns > last->time.from_ns)
         last->time.to_ns = run.to_ns;
     return list;
@@ -327,7 +331,8 @@ void history_finish(struct census *census)
     }
     vector_sort(&census->intervals, compare_intervals);
     size_t most = census->options.most_intervals;
-    interval_list list = run.to_ns ? joined(census, run, 0) : (interval_list){0};
+    interval_list list =
+        run.to_ns && census->options.keep_history ? joined(census, run, 0) : (interval_list){0};
     for (uint64_t width = most ? (run.to_ns - run.from_ns) / most : 0; most && list.count > most;
          width += width / 4 + 1) {
         free((void *)list.items);

@@ -51,7 +51,9 @@ static uint64_t end_of(const struct trace *trace, const struct trace_history *ro
         end = root->ended_ns;
     else if (trace->liveness == TRACE_WRITER_ALIVE || (now > root->open_start_ns && now < end))
         end = now;
-    end = end > root->open_start_ns ? end : root->open_start_ns + 1;
+    /* The clock was set back, or the process is on a machine whose clock is ahead. */
+    if (end <= root->open_start_ns)
+        end = root->open_end_ns > root->open_start_ns ? root->open_end_ns : root->open_start_ns + 1;
     return end < INT64_MAX ? end : INT64_MAX;
 }
 

@@ -1,5 +1,5 @@
 /* Estimates GPU times from the samples of --sample, and adds the GPU's idle gaps.
- * docs/reference/time.md explains the estimate and its error. */
+ * docs/reference/sampling.md explains the estimate and its error. */
 #include "census/load/samples.h"
 
 #include "census/load/stages.h"
@@ -32,9 +32,18 @@ static double sane(double number)
     return number > 0 ? fmin(number, 1e36) : 0;
 }
 
+/* When the preload takes back a slow first sample, the sum of that interval is short by as much. */
+double samples_mean(const struct trace_samples *record, uint64_t weighted_ns, uint64_t weights)
+{
+    double mean = weights ? (double)weighted_ns / (double)weights : 0;
+    return weights && record->min_ns <= record->max_ns
+               ? fmin(fmax(mean, (double)record->min_ns), (double)record->max_ns)
+               : mean;
+}
+
 static double mean_of(const struct trace_samples *record)
 {
-    return record->weights ? (double)record->weighted_ns / (double)record->weights : 0;
+    return samples_mean(record, record->weighted_ns, record->weights);
 }
 
 void samples_remember_means(struct reader *reader)
@@ -182,10 +191,11 @@ static void tell_by_stack(struct reader *reader, struct activity whole,
         part.gpu.count = part_of(whole.gpu.count, done, until);
         part.gpu.samples = part_of(whole.gpu.samples, done, until);
         part.gpu.bias_ns *= share;
-        /* Which stacks the samples happened to hit is a further source of error. */
+        /* Which stacks the samples happened to hit is a further source of error. If they all hit
+         * one, each of them makes it less likely that there is another at all. */
         part.gpu.variance = whole.gpu.variance * share +
                             sane(place->squares * pow((double)whole.gpu.total_ns / sum, 2)) *
-                                fmax(1 - share, 1 / (2 + (double)whole.gpu.samples));
+                                fmax(1 - share, pow(2 + (double)whole.gpu.samples, -2));
         done = until;
         if (reader_spend(reader, reader->listener->steps_per_activity))
             reader->listener->on_activity(reader, &part);
@@ -274,10 +284,10 @@ void read_samples(struct reader *reader)
             !reader_spend(reader, reader->listener->steps_per_activity))
             continue;
         reader->process->was_sampled = true;
+        struct gpu_time time = estimate(reader, &pools, record, cell);
         add_to(&reader->watched_launches,
-               whole_ns((double)record->launches * (double)kernels_per_count(reader, cell)));
-        add_estimate(reader, cell, estimate(reader, &pools, record, cell),
-                     index_pointer(&places, digest_of_number(record->cell)));
+               whole_ns((double)time.count * (double)kernels_per_count(reader, cell)));
+        add_estimate(reader, cell, time, index_pointer(&places, digest_of_number(record->cell)));
     }
     index_free_with_values(&pools);
     free_places(trace, &places);

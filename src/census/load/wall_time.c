@@ -52,6 +52,10 @@ static struct stretch working_time(const struct reader *reader)
              (!reader->watched_launches || !last_ns || reader->process->ended != ENDED_EXIT))
         last_ns = history->root->open_end_ns;
     uint64_t first_ns = history->root->first_launch_ns;
+    /* The launches may have gone on after sampling had ended. */
+    if (!reader->process->record.gpu_time && last_ns < history->root->open_start_ns &&
+        reader->watched_launches < reader->process->launches)
+        last_ns = history->root->open_end_ns;
     return (struct stretch){first_ns, !first_ns                   ? 0
                                       : last_ns < history->end_ns ? last_ns
                                                                   : history->end_ns};
@@ -79,6 +83,15 @@ static uint64_t add_busy_times(struct reader *reader, uint64_t wall_ns)
     return idle_ns;
 }
 
+/* A pause that lasts until the exit comes after the working time. */
+static bool worked_during_pause(const struct reader *reader)
+{
+    const struct trace_header *header = &reader->trace.header;
+    return header->tallies[TRACE_TALLY_PAUSED_LAUNCHES] &&
+           (header->gaps & TRACE_GAP_RESUMED || reader->process->ended != ENDED_EXIT ||
+            !reader->watched_launches);
+}
+
 void read_wall_time(struct reader *reader)
 {
     struct census *census = reader->census;
@@ -89,11 +102,14 @@ void read_wall_time(struct reader *reader)
         process->life = within(life, census->options.stretch);
         process->working = within(working_time(reader), census->options.stretch);
     }
-    bool is_watched = (double)reader->watched_launches >= LEAST_WATCHED * (double)process->launches;
+    bool is_watched =
+        (double)reader->watched_launches >= LEAST_WATCHED * (double)process->launches &&
+        !worked_during_pause(reader);
     bool is_scoped = census->options.phase || census->options.range;
     census->scratch->lacks_wall_time |= !reader->history.root || is_scoped;
     census->scratch->lacks_busy_time |= !is_watched;
-    if (is_watched && reader->history.root && !is_scoped)
+    /* The GPUs of a process that did not work in the stretch are not part of the mean. */
+    if (is_watched && process->working.to_ns && !is_scoped)
         idle_ns = add_busy_times(reader, process->working.to_ns - process->working.from_ns);
     read_idle_gaps(reader, idle_ns);
 }

@@ -135,5 +135,7 @@ void record_pause(bool paused)
         note_gap(TRACE_GAP_PAUSED);
     } else {
         slow_path_remove(SLOW_PAUSED);
+        if (record_header() && LOAD(record_header()->tallies[TRACE_TALLY_PAUSED_LAUNCHES]))
+            note_gap(TRACE_GAP_RESUMED);
     }
 }

@@ -174,7 +174,7 @@ static const uint64_t *count_and_cache(const struct launch *launch, const struct
     record_unlock();
 
     if (sampled)
-        sampling_count(sampled);
+        sampling_count(sampled, counter.shared);
     if (counter.count) {
         counter_add(counter, 1);
         if (!budget_take_denial())
@@ -192,7 +192,7 @@ ALWAYS_INLINE const uint64_t *count_cached(const struct launch_key *key)
     uint64_t *count = entry->count;
     counter_add(entry_counter(entry), 1);
     if (entry->sampled)
-        sampling_count(sampled_cell_of(entry));
+        sampling_count(sampled_cell_of(entry), entry->shared);
     return count;
 }
 
@@ -225,6 +225,8 @@ __attribute__((noinline)) static void count_uncached(const struct launch *launch
     bool paused = reasons & SLOW_PAUSED;
     if (this_thread.is_own_call)
         return;
+    if (paused && result == 0)
+        history_note_paused_launch();
     if (paused && sampling_is_on())
         gpu_queues_interrupt();
     if (paused && result == 0 && gpu_time_is_on())

@@ -74,7 +74,7 @@ ALWAYS_INLINE int launch_end_fast(struct fast_launch fast, uint32_t calls_before
         }
         counter_add((struct counter){.count = fast.count}, 1);
         if (unlikely(fast.sampled))
-            sampling_count(fast.sampled);
+            sampling_count_own(fast.sampled);
     }
     return result;
 }

@@ -22,7 +22,7 @@ static int device_of(CUstream stream, bool is_default)
 }
 
 /* A stream can also join a capture through cuStreamWaitEvent, so we must ask the driver. */
-static bool driver_says_capturing(CUstream stream)
+bool driver_says_capturing(CUstream stream)
 {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     return stream != CU_STREAM_LEGACY && ASK(is_capturing, stream, &status) &&

@@ -24,6 +24,8 @@ ALWAYS_INLINE uintptr_t stream_key(CUstream stream)
 /* These take a stream from stream_resolved(). They may ask the driver, so do not hold the lock. */
 struct trace_stream stream_describe(CUstream stream);
 bool stream_is_capturing(CUstream stream);
+/* This one asks even if no hook has seen a capture begin. */
+bool driver_says_capturing(CUstream stream);
 
 /* Call it before the stream is destroyed. After that, another thread may get the same handle. */
 void record_stream_ending(CUstream stream);

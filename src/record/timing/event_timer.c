@@ -7,6 +7,7 @@
 #include "record/core/define.h"
 #include "record/core/process.h"
 #include "record/cuda/driver.h"
+#include "record/cuda/streams.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -185,8 +186,8 @@ static struct timing *take_timing(struct timed_context *context)
         struct timing *timing = &context->timings[i];
         if (LOAD(timing->state) != FREE || !STORE_IF(timing->state, FREE, IN_USE))
             continue;
-        if (i >= LOAD(context->used_timings))
-            STORE(context->used_timings, i + 1);
+        for (uint32_t used; (used = LOAD(context->used_timings)) <= i;)
+            STORE_IF(context->used_timings, used, i + 1);
         if ((timing->start || ASK(create_event, &timing->start, CU_EVENT_DEFAULT)) &&
             (timing->end || ASK(create_event, &timing->end, CU_EVENT_DEFAULT)))
             return timing;
@@ -245,7 +246,9 @@ struct timing *event_timer_start(CUstream stream, uint64_t gate_ns)
     OWN_CALLS(calls);
     CUcontext handle;
     CUcontext owner;
-    struct timed_context *context = calls.is_allowed ? current_context(&handle, true) : NULL;
+    /* No hook may have seen a capture begin, and the gate must not get into the program's graph. */
+    struct timed_context *context =
+        calls.is_allowed && !driver_says_capturing(stream) ? current_context(&handle, true) : NULL;
     /* An event can only be recorded in a stream of its own context. */
     if (!context || !ASK(stream_context, stream, &owner) || owner != handle)
         return NULL;

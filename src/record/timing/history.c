@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "record/core/define.h"
+#include "record/core/fork.h"
 #include "record/core/process.h"
 #include "trace/history.h"
 
@@ -79,7 +80,14 @@ void history_after_fork(void)
 void history_note_launch(void)
 {
     if (root && !root->first_launch_ns)
-        root->first_launch_ns = clock_ns(CLOCK_REALTIME);
+        STORE(root->first_launch_ns, clock_ns(CLOCK_REALTIME));
+}
+
+void history_note_paused_launch(void)
+{
+    fork_check();
+    if (LOAD_ACQUIRE(root) && LOAD(root->first_launch_ns))
+        tally(TRACE_TALLY_PAUSED_LAUNCHES, 1);
 }
 
 bool history_wants_samples(uint64_t now_ns)

@@ -12,5 +12,7 @@ void history_on_timer(uint64_t now_ns);
 
 /* Needs the lock. */
 void history_note_launch(void);
+/* The GPU is not idle while it runs these, so the busy share must know of them. */
+void history_note_paused_launch(void);
 /* Whether `kprof sample` has asked for samples at this time. */
 bool history_wants_samples(uint64_t now_ns);

@@ -47,7 +47,7 @@ enum {
 _Static_assert(sizeof(struct sampled_cell) <= 2 * (size_t)CACHE_LINE, "two lines a cell");
 _Static_assert(offsetof(struct sampled_cell, record.launches) == CACHE_LINE, "one line a launch");
 
-static bool is_on, has_other_profiler;
+static bool is_on, has_other_profiler, is_under_profiler;
 static int32_t spare = MOST_SPARE;
 static uint32_t known_handles[KNOWN_HANDLES];
 HOT_DATA static uint32_t least_progress, short_gap, long_gap; /* in ticks */
@@ -57,6 +57,7 @@ static THREAD_LOCAL bool next_uncached_is_due;
 static THREAD_LOCAL struct {
     bool is_first, was_in_time, had_gate;
     uint64_t began, ended;
+    uint32_t call; /* its number among the thread's launch calls */
 } attempt;
 
 bool sampling_is_on(void)
@@ -66,11 +67,10 @@ bool sampling_is_on(void)
 
 static void switch_sampling(uint64_t now_ns)
 {
+    LOCKED();
     bool is_asked = (process_setting(SETTING_SAMPLE) || history_wants_samples(now_ns)) &&
                     !process_setting(SETTING_GPU_TIME);
-    /* nsys and ncu set one of these variables. */
-    bool is_taken = LOAD(has_other_profiler) || variable_text("CUDA_INJECTION64_PATH") ||
-                    variable_text("NV_COMPUTE_PROFILER_PERFWORKS_DIR");
+    bool is_taken = LOAD(has_other_profiler) || is_under_profiler;
     if (is_asked && is_taken)
         note_gap(TRACE_GAP_SAMPLING_YIELDED);
     /* guard: no-sample-beside-profiler */
@@ -87,6 +87,10 @@ static void switch_sampling(uint64_t now_ns)
 
 void sampling_start(void)
 {
+    /* nsys and ncu set one of these. We read them once, since setenv on another thread can free
+     * the environment under us. */
+    is_under_profiler = variable_text("CUDA_INJECTION64_PATH") ||
+                        variable_text("NV_COMPUTE_PROFILER_PERFWORKS_DIR");
     if (process_setting(SETTING_SAMPLE))
         switch_sampling(0);
 }
@@ -182,7 +186,10 @@ struct sampled_cell *sampled_cell_for(struct counter counter, CUstream stream, i
     if (!cell)
         return NULL;
     STORE(cell->stream, gpu_queue_stream(&gpu_queues[cell->device], queue_key(stream)));
-    next_uncached_is_due |= LOAD(cell->is_due) && LOAD(cell->record.samples) >= EARLY_SAMPLES;
+    /* Early samples need spare ones, until the cell has earned its own. */
+    next_uncached_is_due |=
+        LOAD(cell->is_due) && (LOAD(cell->record.samples) >= EARLY_SAMPLES ||
+                               load_float(&cell->progress) >= (float)ticks_of_ns(SPACING_NS));
     return cell;
 }
 
@@ -206,12 +213,12 @@ __attribute__((noinline)) static void sample_gap(struct sampled_cell *cell, uint
     }
 }
 
-HOT_CODE void sampling_count(struct sampled_cell *cell)
+ALWAYS_INLINE void count_launch(struct sampled_cell *cell, bool is_shared)
 {
     struct gpu_queue *queue = &gpu_queues[cell->device];
     uint64_t duration = (uint64_t)(int64_t)load_float(&cell->recent);
     uint64_t gap = gpu_queue_add(queue, LOAD(cell->stream), ticks_now(), duration);
-    STORE(cell->record.launches, LOAD(cell->record.launches) + 1);
+    counter_add((struct counter){&cell->record.launches, .shared = is_shared}, 1);
     this_thread.sampled_cell = cell;
 
     /* Each launch makes the same progress. Else the samples would favour one place in a loop. */
@@ -228,6 +235,16 @@ HOT_CODE void sampling_count(struct sampled_cell *cell)
         STORE(queue->idle_since_sample, idle);
     else
         sample_gap(cell, gap);
+}
+
+HOT_CODE void sampling_count_own(struct sampled_cell *cell)
+{
+    count_launch(cell, false);
+}
+
+void sampling_count(struct sampled_cell *cell, bool is_shared)
+{
+    count_launch(cell, is_shared);
 }
 
 /* While the driver loads a kernel, its first launch can wait on the GPU for other streams' work.
@@ -340,6 +357,10 @@ static bool takes_cached(struct sampled_cell *cell)
 
 struct timing *sample_begin(const void *handle, CUstream stream, const struct cache_entry *entry)
 {
+    /* A forwarding driver sends our gate, and the launch that we are timing, through a second hook.
+     */
+    if (this_thread.is_own_call || attempt.call == calls_recorded(FAMILY_LAUNCH) + 1)
+        return NULL;
     struct sampled_cell *cell = entry ? sampled_cell_of(entry) : NULL;
     if (!(entry ? takes_cached(cell) : takes_uncached(handle)))
         return NULL;
@@ -353,6 +374,7 @@ struct timing *sample_begin(const void *handle, CUstream stream, const struct ca
     }
     this_thread.sampled_cell = NULL;
     struct timing *timing = event_timer_start(stream, gate_ns);
+    attempt.call = calls_recorded(FAMILY_LAUNCH) + 1;
     attempt.had_gate = gate_ns;
     attempt.began = ticks_now();
     /* Trying again at every launch would be slow. */

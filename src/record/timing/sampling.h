@@ -31,8 +31,9 @@ ALWAYS_INLINE struct sampled_cell *sampled_cell_of(const struct cache_entry *ent
 }
 
 bool sampling_is_on(void);
-/* Notes a launch that has just been counted. */
-void sampling_count(struct sampled_cell *cell);
+/* Both note a launch that has just been counted. The second is for a counter that is not shared. */
+void sampling_count(struct sampled_cell *cell, bool is_shared);
+void sampling_count_own(struct sampled_cell *cell);
 /* Returns the state for a launch's counter, or NULL. Needs the lock. */
 struct sampled_cell *sampled_cell_for(struct counter counter, CUstream stream, int device);
 
