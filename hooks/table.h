@@ -214,9 +214,9 @@
 /* A profiler inside the program calls one of these first. */
 #define CUPTI_HOOKS(X) \
     X(cuptiSubscribe,                         claim_cupti, 0) \
-    X(cuptiSubscribe_v2,                      subscribe_v2, 0) \
+    X(cuptiSubscribe_v2,                      claim_cupti, 0) \
     X(cuptiActivityRegisterCallbacks,         claim_cupti, 0) \
-    X(cuptiActivityRegisterCallbacks_v2,      register_v2, 0) \
+    X(cuptiActivityRegisterCallbacks_v2,      claim_cupti, 0) \
     X(cuptiActivityRegisterTimestampCallback, claim_cupti, 0) \
     X(cuptiActivitySetAttribute,              claim_cupti, 0) \
     X(cuptiActivitySetAttribute_v2,           claim_cupti, 0) \
@@ -225,6 +225,7 @@
     X(cuptiActivityEnableAndDump,             enable_activity, 0) \
     X(cuptiActivityEnableContext,             enable_activity_of, 0) \
     X(cuptiActivityDisable,                   disable_activity, 0) \
+    X(cuptiActivityDisable_v2,                disable_activity_of, 0) \
     X(cuptiProfilerInitialize,                start_profiling, 0) \
     X(cuptiFinalize,                          finalize, 0)
 

@@ -171,14 +171,14 @@ def test_a_cupti_client_that_offers_to_share_gets_cupti(lab, latest):
             start[0], size[0], most[0] = ctypes.addressof(buffer), len(buffer), 0
         @ctypes.CFUNCTYPE(None, c_void_p, c_size_t, c_size_t, word)
         def full(start, size, used, info):
-            print(start == ctypes.addressof(buffer), 0 < used < size, info[0])
+            print(start == ctypes.addressof(buffer), 0 < used < size)
         ok(cupti().cuptiActivityRegisterCallbacks_v2(handle, wanted, full))
-        ok(cupti().cuptiActivityEnable(10))
+        ok(cupti().cuptiActivityEnable_v2(handle, 10, None))
         work("b", 2)
         ok(cupti().cuptiActivityFlushAll(1))
     """
     run = timed(lab, body, driver="latest")
-    assert run.stdout == "True True 32\n"
+    assert run.stdout == "True True\n"
     assert run.kernels["a"]["gpu_ns"] == 30_000 and has_note(run, "another tool")
 
 

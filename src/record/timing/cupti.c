@@ -29,6 +29,7 @@ static struct {
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a parameter list */
 #define X(field, symbol, parameters) int(*field) parameters;
     ABI_FUNCTIONS(X)
+    ABI_V2_FUNCTIONS(X)
 #undef X
 } cupti;
 
@@ -40,9 +41,28 @@ static enum state {
 } state;
 static THREAD_LOCAL bool is_changing; /* CUPTI may call its own functions through our hooks */
 static void *subscriber;
-static bool has_subscribed, is_exiting;
+static bool is_exiting;
+/* Once a client has used version 1, CUPTI rejects version 2 for good. After version 2, the next
+ * client may use either. */
+static bool uses_v2;
 static uint64_t records_per_buffer = FIRST_RECORDS;
 static uint32_t buffers_out;
+
+static bool enable(uint32_t kind)
+{
+    return (uses_v2 ? cupti.enable_v2(subscriber, kind, NULL) : cupti.enable(kind)) == 0;
+}
+
+static bool disable(uint32_t kind)
+{
+    return (uses_v2 ? cupti.disable_v2(subscriber, kind, NULL) : cupti.disable(kind)) == 0;
+}
+
+static bool next_record(uint8_t *buffer, size_t used, void **record)
+{
+    return (uses_v2 ? cupti.next_record_v2(subscriber, buffer, used, record)
+                    : cupti.next_record(buffer, used, record)) == 0;
+}
 
 static void on_callback(UNUSED void *user, uint32_t domain, UNUSED uint32_t id, const void *data)
 {
@@ -113,7 +133,7 @@ static void take_buffer(UNUSED void *context, UNUSED uint32_t stream, uint8_t *b
         timer_check(ticks_now());
     gpu_time_take_launches();
     struct buffer_span span = {0};
-    for (void *record = NULL; used && cupti.next_record(buffer, used, &record) == 0;) {
+    for (void *record = NULL; used && next_record(buffer, used, &record);) {
         const struct abi_kernel *kernel = record;
         const struct abi_memcpy *copy = record;
         if (copy->kind == ABI_KIND_CONCURRENT_KERNEL) {
@@ -128,6 +148,16 @@ static void take_buffer(UNUSED void *context, UNUSED uint32_t stream, uint8_t *b
     size_next_buffers(span);
     __atomic_fetch_sub(&buffers_out, buffer != NULL, __ATOMIC_RELEASE);
     free(buffer);
+}
+
+static void give_buffer_v2(uint8_t **buffer, size_t *size, size_t *most_records, UNUSED void *info)
+{
+    give_buffer(buffer, size, most_records);
+}
+
+static void take_buffer_v2(uint8_t *buffer, size_t size, size_t used, UNUSED void *info)
+{
+    take_buffer(NULL, 0, buffer, size, used);
 }
 
 static void flush_last_records(void)
@@ -167,8 +197,12 @@ static enum trace_gap find_functions(cupti_finder *find)
     bool found = true;
 #define X(field, symbol, parameters) found = found && (cupti.field = find(symbol));
     ABI_FUNCTIONS(X)
+    if (!found)
+        return TRACE_GAP_CUPTI_MISSING;
+    ABI_V2_FUNCTIONS(X)
 #undef X
-    return found ? 0 : TRACE_GAP_CUPTI_MISSING;
+    STORE(uses_v2, found);
+    return 0;
 }
 
 static enum trace_gap subscribe(void)
@@ -179,23 +213,25 @@ static enum trace_gap subscribe(void)
         return TRACE_GAP_CUPTI_FAILED;
 
     /* Subscribing detects another client. Registering buffer callbacks would not fail. */
-    int result = cupti.subscribe(&subscriber, on_callback, NULL);
+    int result = uses_v2 ? cupti.subscribe_v2(&subscriber, on_callback, NULL, NULL)
+                         : cupti.subscribe(&subscriber, on_callback, NULL);
     if (result != 0)
         return result == ABI_ERROR_MULTIPLE_SUBSCRIBERS ? TRACE_GAP_CUPTI_TAKEN
                                                         : TRACE_GAP_CUPTI_FAILED;
-    STORE(has_subscribed, true);
     uint64_t its_time = 0;
-    gpu_time_begin(cupti.timestamp(&its_time) == 0 ? clock_ns(CLOCK_REALTIME) - its_time : 0);
+    result = uses_v2 ? cupti.timestamp_v2(subscriber, &its_time) : cupti.timestamp(&its_time);
+    gpu_time_begin(result == 0 ? clock_ns(CLOCK_REALTIME) - its_time : 0);
     enable_callbacks();
-    if (cupti.offer_buffers(give_buffer, take_buffer) != 0 ||
-        cupti.enable(ABI_KIND_CONCURRENT_KERNEL) != 0) {
+    result = uses_v2 ? cupti.offer_buffers_v2(subscriber, give_buffer_v2, take_buffer_v2)
+                     : cupti.offer_buffers(give_buffer, take_buffer);
+    if (result != 0 || !enable(ABI_KIND_CONCURRENT_KERNEL)) {
         slow_path_remove(SLOW_GPU_TIME);
         cupti.unsubscribe(subscriber);
         return TRACE_GAP_CUPTI_FAILED;
     }
-    if (cupti.enable(ABI_KIND_MEMCPY) == 0)
+    if (enable(ABI_KIND_MEMCPY))
         gpu_time_add_memcpy(&(struct abi_memcpy){0});
-    cupti.enable(ABI_KIND_PEER_MEMCPY);
+    enable(ABI_KIND_PEER_MEMCPY);
     /* Handlers run last to first, so this comes before CUPTI's own. */
     atexit(finish);
     flusher_start(flush_periodically);
@@ -233,9 +269,9 @@ void cupti_yield(void)
             is_changing = true;
             flusher_stop();
             flusher_wait();
-            cupti.disable(ABI_KIND_CONCURRENT_KERNEL);
-            cupti.disable(ABI_KIND_MEMCPY);
-            cupti.disable(ABI_KIND_PEER_MEMCPY);
+            disable(ABI_KIND_CONCURRENT_KERNEL);
+            disable(ABI_KIND_MEMCPY);
+            disable(ABI_KIND_PEER_MEMCPY);
             /* Every buffer of ours must be back before the next client gets it. */
             flush_last_records();
             cupti.unsubscribe(subscriber);
@@ -247,35 +283,6 @@ void cupti_yield(void)
             sched_yield();
         }
     }
-}
-
-bool cupti_has_subscribed(void)
-{
-    return LOAD(has_subscribed);
-}
-
-static abi_buffer_wanted_v2 *client_wanted;
-static abi_buffer_full_v2 *client_full;
-
-static void relay_wanted(uint8_t **buffer, size_t *size, size_t *most_records)
-{
-    LOAD(client_wanted)(buffer, size, most_records, &(size_t){sizeof(size_t)});
-}
-
-static void relay_full(UNUSED void *context, UNUSED uint32_t stream, uint8_t *buffer, size_t size,
-                       size_t used)
-{
-    LOAD(client_full)
-    (buffer, size, used, &(struct abi_buffer_info){.size = sizeof(struct abi_buffer_info)});
-}
-
-bool cupti_relay_buffers(abi_buffer_wanted_v2 *wanted, abi_buffer_full_v2 *full)
-{
-    if (!cupti_has_subscribed() || !wanted || !full)
-        return false;
-    STORE(client_wanted, wanted);
-    STORE(client_full, full);
-    return cupti.offer_buffers(relay_wanted, relay_full) == 0;
 }
 
 /* Neither CUPTI's thread nor ours is in a forked child. */

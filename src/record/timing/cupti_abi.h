@@ -14,7 +14,6 @@ enum {
     ABI_KIND_CONCURRENT_KERNEL = 10,
     ABI_FLUSH_FORCED = 1,
     ABI_DOMAIN_DRIVER = 1,
-    ABI_ERROR_NOT_COMPATIBLE = 14,
     ABI_ERROR_MULTIPLE_SUBSCRIBERS = 39,
 };
 
@@ -54,15 +53,6 @@ struct abi_callback {
     uint32_t correlation;
 };
 
-/* CUpti_SubscriberParams */
-struct abi_subscription {
-    size_t size;
-    const char *name;
-    char *other_name;
-    size_t other_name_size;
-    uint8_t allows_others;
-};
-
 /* What every CUpti_ActivityKernel structure from version 9 (CUPTI 12) on starts with. */
 struct abi_kernel {
     uint32_t kind;
@@ -87,19 +77,8 @@ typedef void abi_subscriber(void *user, uint32_t domain, uint32_t id, const void
 typedef void abi_buffer_wanted(uint8_t **buffer, size_t *size, size_t *most_records);
 typedef void abi_buffer_full(void *context, uint32_t stream, uint8_t *buffer, size_t size,
                              size_t used);
-
-/* CUpti_BufferCallbackCompleteInfo. CUpti_BufferCallbackRequestInfo has only its size. */
-struct abi_buffer_info {
-    size_t size;
-    uint64_t thread;
-    void *layouts;
-    size_t layout_count;
-};
-
-typedef void abi_buffer_wanted_v2(uint8_t **buffer, size_t *size, size_t *most_records,
-                                  size_t *info);
-typedef void abi_buffer_full_v2(uint8_t *buffer, size_t size, size_t used,
-                                struct abi_buffer_info *info);
+typedef void abi_buffer_wanted_v2(uint8_t **buffer, size_t *size, size_t *most_records, void *info);
+typedef void abi_buffer_full_v2(uint8_t *buffer, size_t size, size_t used, void *info);
 
 /* X(field, symbol, parameters) */
 #define ABI_FUNCTIONS(X)                                                                         \
@@ -113,3 +92,13 @@ typedef void abi_buffer_full_v2(uint8_t *buffer, size_t size, size_t used,
     X(disable, "cuptiActivityDisable", (uint32_t))                                               \
     X(flush, "cuptiActivityFlushAll", (uint32_t))                                                \
     X(next_record, "cuptiActivityGetNextRecord", (uint8_t *, size_t, void **))
+
+/* Newer versions have these too. Each takes the subscriber first. */
+#define ABI_V2_FUNCTIONS(X)                                                           \
+    X(subscribe_v2, "cuptiSubscribe_v2", (void **, abi_subscriber *, void *, void *)) \
+    X(timestamp_v2, "cuptiGetTimestamp_v2", (void *, uint64_t *))                     \
+    X(offer_buffers_v2, "cuptiActivityRegisterCallbacks_v2",                          \
+      (void *, abi_buffer_wanted_v2 *, abi_buffer_full_v2 *))                         \
+    X(enable_v2, "cuptiActivityEnable_v2", (void *, uint32_t, void *))                \
+    X(disable_v2, "cuptiActivityDisable_v2", (void *, uint32_t, void *))              \
+    X(next_record_v2, "cuptiActivityGetNextRecord_v2", (void *, uint8_t *, size_t, void **))

@@ -30,7 +30,6 @@ SAME(ABI_KIND_KERNEL, CUPTI_ACTIVITY_KIND_KERNEL);
 SAME(ABI_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
 SAME(ABI_FLUSH_FORCED, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 SAME(ABI_DOMAIN_DRIVER, CUPTI_CB_DOMAIN_DRIVER_API);
-SAME(ABI_ERROR_NOT_COMPATIBLE, CUPTI_ERROR_NOT_COMPATIBLE);
 SAME(ABI_ERROR_MULTIPLE_SUBSCRIBERS, CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
 
 #define X(function, id) SAME(id, CUPTI_DRIVER_TRACE_CBID_##function);
@@ -41,13 +40,6 @@ FIELD(struct abi_callback, site, CUpti_CallbackData, callbackSite);
 FIELD(struct abi_callback, context_id, CUpti_CallbackData, contextUid);
 FIELD(struct abi_callback, correlation_data, CUpti_CallbackData, correlationData);
 FIELD(struct abi_callback, correlation, CUpti_CallbackData, correlationId);
-
-#if CUPTI_API_VERSION >= 130500
-SAME(sizeof(size_t), sizeof(CUpti_BufferCallbackRequestInfo));
-SAME(sizeof(struct abi_buffer_info), sizeof(CUpti_BufferCallbackCompleteInfo));
-FIELD(struct abi_subscription, size, CUpti_SubscriberParams, structSize);
-FIELD(struct abi_subscription, allows_others, CUpti_SubscriberParams, allowMultipleSubscribers);
-#endif
 
 SAME(ABI_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY);
 SAME(ABI_KIND_PEER_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2);

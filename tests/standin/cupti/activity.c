@@ -269,18 +269,6 @@ API cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_request,
     return CUPTI_SUCCESS;
 }
 
-#if CUPTI_API_VERSION >= 130500
-/* The real one refuses once version 1 has been used. Only that case is implemented. */
-API cuptiActivityRegisterCallbacks_v2(CUpti_SubscriberHandle subscriber,
-                                      CUpti_BuffersCallbackRequestFunc_v2 on_request,
-                                      CUpti_BuffersCallbackCompleteFunc_v2 on_complete)
-{
-    if (!subscriber || !on_request || !on_complete)
-        return CUPTI_ERROR_INVALID_PARAMETER;
-    return complete ? CUPTI_ERROR_NOT_COMPATIBLE : CUPTI_ERROR_API_NOT_IMPLEMENTED;
-}
-#endif
-
 static CUptiResult set_enabled(CUpti_ActivityKind kind, bool value)
 {
     if (!attach())
@@ -339,3 +327,64 @@ API cuptiActivityGetNextRecord(uint8_t *buffer, size_t used, CUpti_Activity **re
     *record = (CUpti_Activity *)next;
     return CUPTI_SUCCESS;
 }
+
+#if CUPTI_API_VERSION >= 130500
+static CUpti_BuffersCallbackRequestFunc_v2 request_v2;
+static CUpti_BuffersCallbackCompleteFunc_v2 complete_v2;
+
+static void request_with_info(uint8_t **buffer, size_t *size, size_t *most)
+{
+    request_v2(buffer, size, most, &(CUpti_BufferCallbackRequestInfo){0});
+}
+
+static void complete_with_info(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
+                               size_t used)
+{
+    (void)context, (void)stream;
+    complete_v2(buffer, size, used, &(CUpti_BufferCallbackCompleteInfo){0});
+}
+
+/* The real one rejects every call of version 2 once callbacks of version 1 were registered. */
+#define REQUIRE_V2(subscriber)                      \
+    if (!(subscriber))                              \
+        return CUPTI_ERROR_INVALID_PARAMETER;       \
+    if (complete && complete != complete_with_info) \
+    return CUPTI_ERROR_NOT_COMPATIBLE
+
+API cuptiActivityRegisterCallbacks_v2(CUpti_SubscriberHandle subscriber,
+                                      CUpti_BuffersCallbackRequestFunc_v2 on_request,
+                                      CUpti_BuffersCallbackCompleteFunc_v2 on_complete)
+{
+    REQUIRE_V2(subscriber);
+    request_v2 = on_request;
+    complete_v2 = on_complete;
+    return cuptiActivityRegisterCallbacks(request_with_info, complete_with_info);
+}
+
+API cuptiActivityEnable_v2(CUpti_SubscriberHandle subscriber, CUpti_ActivityKind kind,
+                           CUpti_ActivityConfig *config)
+{
+    REQUIRE_V2(subscriber);
+    return config ? CUPTI_ERROR_API_NOT_IMPLEMENTED : set_enabled(kind, true);
+}
+
+API cuptiActivityDisable_v2(CUpti_SubscriberHandle subscriber, CUpti_ActivityKind kind,
+                            CUpti_ActivityConfig *config)
+{
+    REQUIRE_V2(subscriber);
+    return config ? CUPTI_ERROR_API_NOT_IMPLEMENTED : set_enabled(kind, false);
+}
+
+API cuptiActivityGetNextRecord_v2(CUpti_SubscriberHandle subscriber, uint8_t *buffer, size_t used,
+                                  CUpti_Activity **record)
+{
+    REQUIRE_V2(subscriber);
+    return cuptiActivityGetNextRecord(buffer, used, record);
+}
+
+API cuptiGetTimestamp_v2(CUpti_SubscriberHandle subscriber, uint64_t *timestamp)
+{
+    REQUIRE_V2(subscriber);
+    return cuptiGetTimestamp(timestamp);
+}
+#endif

@@ -93,31 +93,33 @@ API cuptiGetVersion(uint32_t *version)
     return CUPTI_SUCCESS;
 }
 
-/* The first subscription decides for good whether several are allowed. */
 static CUptiResult subscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
-                             void *user, bool allows_others)
+                             void *user)
 {
-    static int decided = -1;
     if (!attach())
         return CUPTI_ERROR_NOT_INITIALIZED;
-    if (subscriber.callback || decided == !allows_others)
+    if (subscriber.callback)
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
-    decided = allows_others;
     subscriber = (struct CUpti_Subscriber_st){.callback = callback, .user = user};
     *handle = &subscriber;
     return CUPTI_SUCCESS;
 }
 
+static bool has_used_v1;
+
 API cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *user)
 {
-    return subscribe(handle, callback, user, false);
+    has_used_v1 = true;
+    return subscribe(handle, callback, user);
 }
 
 #if CUPTI_API_VERSION >= 130500
 API cuptiSubscribe_v2(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *user,
                       CUpti_SubscriberParams *params)
 {
-    return subscribe(handle, callback, user, params && params->allowMultipleSubscribers);
+    if (has_used_v1 && params && params->allowMultipleSubscribers)
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    return subscribe(handle, callback, user);
 }
 #endif
 
