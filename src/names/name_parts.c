@@ -141,12 +141,18 @@ static size_t counter_length(const char *at, const char *end)
     return 0;
 }
 
+/* The sign is the program's own if a part follows at once, as in "Optimizer.step#SGD.step". */
+static bool is_folded_part(const char *at, const char *end)
+{
+    return *at == FOLD_SIGN && (at + 1 == end || (at[1] != FOLD_SIGN && !is_in_part(at[1])));
+}
+
 struct name_part name_next_part(const struct name_cursor *cursor)
 {
     const char *at = cursor->rest.start;
     const char *end = span_end(cursor->rest);
     size_t counter = 0;
-    while (at < end && *at != FOLD_SIGN && !is_in_part(*at) &&
+    while (at < end && !is_folded_part(at, end) && !is_in_part(*at) &&
            !(counter = cursor->has_counters ? counter_length(at, end) : 0))
         at++;
     struct span before = span_between(cursor->rest.start, at);

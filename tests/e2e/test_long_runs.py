@@ -166,6 +166,17 @@ def test_words_with_digits_are_no_ids(lab):
     assert groups(lab, run(lab, body), "range") == dict.fromkeys(names, 1) | {"#": 200}
 
 
+@pytest.mark.parametrize("steps", [200, 3000])
+def test_a_programs_own_number_sign_is_no_folded_part(lab, steps):
+    names = ["Optimizer.step#SGD.step", "Optimizer.step#Adam.step", "GPU #0", "GPU #1", "C# a"]
+    body = f"""
+for name in {names}: inside(name)
+for step in range({steps}): inside(f"ProfilerStep#{{step}}")
+"""
+    expected = dict.fromkeys(names, 1) | {"ProfilerStep##": steps}
+    assert groups(lab, run(lab, body), "range") == expected
+
+
 def test_hundreds_of_operators_stay_apart(lab):
     body = """
 kinds = [''.join(random.choices(string.ascii_lowercase, k=9)) for _ in range(900)]

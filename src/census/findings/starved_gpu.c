@@ -13,7 +13,8 @@ void find_starved_gpu(struct search *search)
         COUNT_TEXT(gaps->count), DURATION_TEXT(gaps->ns / gaps->count));
     finding->place = gaps_place(gaps);
     finding->advice = text_format(
-        "Look at what the CPU does just before %s. %s",
+        "Look at what the CPU does just before %s. %s. A server that only waits for requests needs "
+        "no change",
         finding->place ? "it launches there" : "each step",
         gaps->is_in_pytorch
             ? "If it waits for a DataLoader, raise num_workers and set pin_memory=True"
