@@ -3,12 +3,14 @@ libm = cc.find_library('m')
 
 census_sources = []
 foreach room, names : {
-    'load': ['attribution', 'authors', 'calls', 'compile_chain', 'compiles', 'contexts',
+    'load': ['attribution', 'authors', 'calls', 'collectives', 'compile_chain', 'compiles',
+             'contexts', 'core_dump', 'core_dumps',
              'evidence', 'folding', 'gpu_times', 'history', 'inputs', 'intervals', 'launches',
              'limits', 'merge_loads', 'missing_notes', 'model', 'native', 'notes', 'occupancy',
              'places', 'ranks', 'reader', 'resources', 'samples', 'scope', 'stretches',
              'time_notes', 'timeline', 'trace', 'wall_time', 'words'],
-    'tables': ['census', 'code_tables', 'change', 'compare', 'dimensions', 'fact_tables', 'group_tables',
+    'tables': ['census', 'code_tables', 'change', 'collective_tables', 'compare',
+               'dimensions', 'fact_tables', 'group_tables',
                'group_tree', 'grouping', 'history_tables', 'host_tables', 'kernel_tables',
                'report_table', 'snapshot', 'subtract', 'table', 'value'],
     'findings': ['compiles', 'finding', 'findings', 'gaps', 'gate', 'launch_bound', 'slow_kernels',

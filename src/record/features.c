@@ -2,6 +2,8 @@
 #include "record/core/feature.h"
 #include "record/core/timer.h"
 #include "record/cuda/captures.h"
+#include "record/cuda/collectives.h"
+#include "record/cuda/core_dumps.h"
 #include "record/cuda/notes.h"
 #include "record/cuda/repeats.h"
 #include "record/ranges/ranges.h"
@@ -19,6 +21,8 @@ const struct feature features[] = {
     {"notes", notes_start, NULL, NULL, NULL},
     {"graph captures", NULL, NULL, captures_after_fork, NULL},
     {"repeats", NULL, NULL, repeats_after_fork, NULL},
+    {"collectives", NULL, NULL, collectives_after_fork, NULL},
+    {"core dumps", core_dumps_start, NULL, NULL, NULL},
     {"ranges", NULL, NULL, ranges_after_fork, NULL},
     {"stacks", stack_start, NULL, NULL, NULL},
     {"timeline", timeline_start, NULL, timeline_after_fork, NULL},

@@ -30,6 +30,8 @@ enum setting_type {
     X(SOURCES, "sources", 0, SWITCH, NULL, 0, "Keep the source of every run-time compile")         \
     X(SAMPLE, "sample", 0, SWITCH, NULL, 0, "Estimate GPU time and idle time from a few launches") \
     X(GPU_TIME, "gpu-time", 0, SWITCH, NULL, 0, "Measure every kernel's GPU time, through CUPTI")  \
+    X(CORE, "core", 0, SWITCH, NULL, 0,                                                            \
+      "At a GPU fault, write a GPU core dump and abort the program")                               \
     X(TIMELINE, "timeline", 0, SWITCH, NULL, 0, "Keep every event, not only counters")             \
     X(TIMELINE_KEEP, "timeline-keep", 0, CHOICE, "oldest|newest", 0,                               \
       "Which events the timeline keeps past the size cap")                                         \

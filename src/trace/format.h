@@ -57,6 +57,7 @@ enum trace_tally {
     TRACE_TALLY_LOST_EVENTS,
     TRACE_TALLY_LOST_CALLS,
     TRACE_TALLY_PAUSED_LAUNCHES, /* after the first launch that was counted */
+    TRACE_TALLY_FAULT,           /* no count: the code of the trace_fault, for the closing line */
     TRACE_TALLY_SLOTS = 12,
 };
 
@@ -72,43 +73,52 @@ struct trace_header {
 };
 
 /* X(record kind, its number in the file, the struct of its body) */
-#define TRACE_KINDS(X)                              \
-    X(TRACE_STRING, 2, trace_string)                \
-    X(TRACE_PROCESS, 3, trace_process)              \
-    X(TRACE_COUNTERS, 4, trace_counters)            \
-    X(TRACE_KERNEL, 5, trace_kernel)                \
-    X(TRACE_LAUNCH_CONFIG, 6, trace_launch_config)  \
-    X(TRACE_STREAM, 7, trace_stream)                \
-    X(TRACE_THREAD, 8, trace_thread)                \
-    X(TRACE_GRAPH, 9, trace_graph)                  \
-    X(TRACE_FAILED_LAUNCH, 10, trace_failed_launch) \
-    X(TRACE_LOAD, 11, trace_load)                   \
-    X(TRACE_COMPILE, 12, trace_compile)             \
-    X(TRACE_PART, 13, trace_part)                   \
-    X(TRACE_CONTEXT, 14, trace_context)             \
-    X(TRACE_UNHOOKED, 15, trace_unhooked)           \
-    X(TRACE_FRAME, 16, trace_frame)                 \
-    X(TRACE_OBJECT, 17, trace_object)               \
-    X(TRACE_CLOCK, 18, trace_clock)                 \
-    X(TRACE_OPERATION, 19, trace_operation)         \
-    X(TRACE_GPU_TIME, 20, trace_gpu_time)           \
-    X(TRACE_EVENTS, 21, trace_events)               \
-    X(TRACE_GPU_EVENTS, 22, trace_gpu_events)       \
-    X(TRACE_CALL, 23, trace_call)                   \
-    X(TRACE_FAILURE, 24, trace_failure)             \
-    X(TRACE_WRAPPERS, 25, trace_wrappers)           \
-    X(TRACE_DEVICE, 26, trace_device)               \
-    X(TRACE_SM_LIMITS, 27, trace_sm_limits)         \
-    X(TRACE_RESOURCES, 28, trace_resources)         \
-    X(TRACE_HISTORY, 29, trace_history)             \
-    X(TRACE_HISTORY_BLOCK, 30, trace_history_block) \
-    X(TRACE_SAMPLES, 31, trace_samples)             \
-    X(TRACE_TIMED_PLACE, 32, trace_timed_place)     \
-    X(TRACE_DEVICE_TIME, 33, trace_device_time)     \
-    X(TRACE_REPEATS, 34, trace_repeats)             \
-    X(TRACE_OVERWRITTEN, 35, trace_overwritten)     \
-    X(TRACE_RANK, 40, trace_rank)                   \
-    X(TRACE_RUN_COMMAND, 47, trace_run_command)     \
+#define TRACE_KINDS(X)                                    \
+    X(TRACE_STRING, 2, trace_string)                      \
+    X(TRACE_PROCESS, 3, trace_process)                    \
+    X(TRACE_COUNTERS, 4, trace_counters)                  \
+    X(TRACE_KERNEL, 5, trace_kernel)                      \
+    X(TRACE_LAUNCH_CONFIG, 6, trace_launch_config)        \
+    X(TRACE_STREAM, 7, trace_stream)                      \
+    X(TRACE_THREAD, 8, trace_thread)                      \
+    X(TRACE_GRAPH, 9, trace_graph)                        \
+    X(TRACE_FAILED_LAUNCH, 10, trace_failed_launch)       \
+    X(TRACE_LOAD, 11, trace_load)                         \
+    X(TRACE_COMPILE, 12, trace_compile)                   \
+    X(TRACE_PART, 13, trace_part)                         \
+    X(TRACE_CONTEXT, 14, trace_context)                   \
+    X(TRACE_UNHOOKED, 15, trace_unhooked)                 \
+    X(TRACE_FRAME, 16, trace_frame)                       \
+    X(TRACE_OBJECT, 17, trace_object)                     \
+    X(TRACE_CLOCK, 18, trace_clock)                       \
+    X(TRACE_OPERATION, 19, trace_operation)               \
+    X(TRACE_GPU_TIME, 20, trace_gpu_time)                 \
+    X(TRACE_EVENTS, 21, trace_events)                     \
+    X(TRACE_GPU_EVENTS, 22, trace_gpu_events)             \
+    X(TRACE_CALL, 23, trace_call)                         \
+    X(TRACE_FAILURE, 24, trace_failure)                   \
+    X(TRACE_WRAPPERS, 25, trace_wrappers)                 \
+    X(TRACE_DEVICE, 26, trace_device)                     \
+    X(TRACE_SM_LIMITS, 27, trace_sm_limits)               \
+    X(TRACE_RESOURCES, 28, trace_resources)               \
+    X(TRACE_HISTORY, 29, trace_history)                   \
+    X(TRACE_HISTORY_BLOCK, 30, trace_history_block)       \
+    X(TRACE_SAMPLES, 31, trace_samples)                   \
+    X(TRACE_TIMED_PLACE, 32, trace_timed_place)           \
+    X(TRACE_DEVICE_TIME, 33, trace_device_time)           \
+    X(TRACE_REPEATS, 34, trace_repeats)                   \
+    X(TRACE_OVERWRITTEN, 35, trace_overwritten)           \
+    X(TRACE_SYNCED, 36, trace_synced)                     \
+    X(TRACE_THREAD_CALL, 37, trace_thread_call)           \
+    X(TRACE_FAULT, 38, trace_fault)                       \
+    X(TRACE_ENDING, 39, trace_ending)                     \
+    X(TRACE_RANK, 40, trace_rank)                         \
+    X(TRACE_LEDGER, 41, trace_ledger)                     \
+    X(TRACE_HOLDER, 42, trace_holder)                     \
+    X(TRACE_COMMUNICATOR, 43, trace_communicator)         \
+    X(TRACE_COLLECTIVE_TOTAL, 44, trace_collective_total) \
+    X(TRACE_CORE_DUMP, 45, trace_core_dump)               \
+    X(TRACE_RUN_COMMAND, 47, trace_run_command)           \
     X(TRACE_MEMCPY_TIME, 51, trace_memcpy_time)
 
 enum trace_kind {
@@ -172,6 +182,12 @@ static inline int trace_has_amounts(uint32_t outcome)
     return outcome == TRACE_OPERATED || outcome == TRACE_CALLED;
 }
 
+/* The cell is followed by a trace_last_launch, except in a trace with no trace_ending. */
+static inline int trace_has_last_launch(uint32_t outcome)
+{
+    return outcome == TRACE_RAN || outcome == TRACE_RAN_IN_GRAPH;
+}
+
 /* A cell is one counter and the key of what it counts. It is in use once `subject` is set. */
 struct trace_cell {
     uint64_t count;
@@ -189,6 +205,19 @@ struct trace_amounts {
 };
 _Static_assert(offsetof(struct trace_cell, subject) == offsetof(struct trace_amounts, zero),
                "amounts have no subject");
+
+/* The last launch that the previous cell counted. It takes the place of a cell, as amounts do. */
+struct trace_last_launch {
+    uint64_t entered_ticks; /* 0 unless the cell's thread is inside such a launch now */
+    uint32_t zero;
+    trace_ref
+        first_stack; /* the Python stack of the cell's first launch, if its context has none */
+    uint64_t ticks;
+    trace_ref stream, cuda_context; /* each is a trace_synced, or 0 if it is not always the same */
+};
+_Static_assert(offsetof(struct trace_cell, subject) == offsetof(struct trace_last_launch, zero) &&
+                   sizeof(struct trace_cell) == sizeof(struct trace_last_launch),
+               "a last launch has no subject");
 
 struct trace_counters {
     uint32_t count;
@@ -617,4 +646,130 @@ struct trace_gpu_events {
 /* Says that the timeline reuses its oldest blocks, so they are not in order of time. */
 struct trace_overwritten {
     uint64_t events;
+};
+
+/* How far a stream or a CUDA context is known to have got. */
+struct trace_synced {
+    uint64_t ticks; /* its launches from before this have finished */
+    /* From `since_ticks` on, the stream's work comes after what `other` had before `other_ticks`.
+     */
+    struct trace_stream_wait {
+        trace_ref other;
+        uint32_t reserved;
+        uint64_t other_ticks, since_ticks;
+    } waits[4];
+};
+
+/* Where in the program a call was made. Each is a context, or 0. */
+struct trace_site {
+    trace_ref ranges, stack;
+};
+
+/* The call that a thread is in, or made last. Another thread gets the record when this one ends. */
+struct trace_thread_call {
+    struct trace_thread thread;
+    trace_ref call; /* its name */
+    uint32_t is_inside;
+    struct trace_site site;
+    uint64_t ticks; /* when the call began, or when it returned */
+};
+
+/* The first call that returned the error of a kernel. No later sync moves a trace_synced. */
+struct trace_fault {
+    int32_t code;
+    trace_ref call;
+    struct trace_thread thread;
+    struct trace_site site;
+    uint64_t ticks;
+};
+
+/* `kprof run` fills this in if a signal ended the process that it started. */
+struct trace_ending {
+    uint64_t at_ns;
+    uint32_t signal, reserved;
+};
+
+/* X(id, its name in reports) */
+#define TRACE_ALLOCATION_KINDS(X) \
+    X(PLAIN, "plain")             \
+    X(MANAGED, "managed") X(POOL, "pool") X(VIRTUAL, "virtual") X(PINNED, "pinned")
+
+enum trace_allocation_kind {
+#define X(id, name) TRACE_ALLOCATION_##id,
+    TRACE_ALLOCATION_KINDS(X)
+#undef X
+    TRACE_ALLOCATION_KIND_COUNT
+};
+
+/* The moments at which a ledger can tell what each holder had. */
+enum trace_ledger_moment {
+    TRACE_AT_PEAK,
+    TRACE_AT_FAILURE,
+    TRACE_LEDGER_MOMENTS
+};
+
+#define TRACE_PINNED_LEDGER (-2)
+
+/* The memory that the process holds on one device, or its pinned memory. */
+struct trace_ledger {
+    int32_t device; /* as in trace_stream, or TRACE_PINNED_LEDGER */
+    uint32_t reserved;
+    uint64_t allocated_bytes, freed_bytes;
+    struct trace_ledger_state {
+        uint64_t number; /* increases each time that the moment comes again */
+        uint64_t ticks, live_bytes;
+    } at[TRACE_LEDGER_MOMENTS];
+    /* The last answer of cuMemGetInfo, and the answer at the last failure; all 0 for none. */
+    struct trace_memory_info {
+        uint64_t ticks, used_bytes, total_bytes, live_bytes;
+    } info, info_at_failure;
+    /* The last allocation that failed for lack of memory. */
+    struct trace_failed_allocation {
+        uint64_t bytes;
+        struct trace_site site;
+        trace_ref call, library;
+        uint32_t tid;
+        uint32_t was_followed; /* by one of the same thread that worked */
+    } failure;
+};
+
+/* The memory of one kind that one library allocated at one site. */
+struct trace_holder {
+    trace_ref ledger, library;
+    struct trace_site site;
+    uint32_t kind;
+    uint32_t growing_seconds; /* in which it passed its own peak after further launches */
+    uint64_t live_bytes, live_count, peak_bytes;
+    uint64_t first_growth_ticks, last_growth_ticks, bytes_before_growth;
+    /* If `number` is not the ledger's, the holder has not changed since that moment. */
+    struct trace_held {
+        uint64_t number, bytes;
+    } at[TRACE_LEDGER_MOMENTS];
+};
+
+#define TRACE_RECENT_COLLECTIVES 64
+
+/* One rank's end of an NCCL communicator. */
+struct trace_communicator {
+    uint64_t id;        /* the same on all of its ranks */
+    int32_t rank, size; /* within the communicator; -1 if unknown */
+    uint64_t collectives;
+    uint64_t ended_ticks; /* 0 until it is destroyed or aborted */
+    /* The collective with number N, counted from 0, is at N modulo the length. */
+    struct trace_collective {
+        trace_ref name, stack;
+        uint64_t bytes, ticks;
+    } recent[TRACE_RECENT_COLLECTIVES];
+};
+
+/* All calls of one NCCL function on one communicator. */
+struct trace_collective_total {
+    trace_ref communicator, name;
+    uint64_t count, bytes;
+};
+
+/* Where the driver writes this process's GPU core dump, if a kernel faults. */
+struct trace_core_dump {
+    trace_ref path;   /* relative to the trace's folder, unless it is absolute; 0 for no dump */
+    trace_ref reason; /* why there will be none, or 0 */
 };

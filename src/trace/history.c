@@ -52,6 +52,10 @@ size_t counted_words(uint32_t kind, const void *body, counted_word_visitor *visi
         COUNTER(TRACE_TIMED_PLACE, trace_timed_place, gaps),
         COUNTER(TRACE_DEVICE_TIME, trace_device_time, busy_ns),
         COUNTER(TRACE_DEVICE_TIME, trace_device_time, kernel_ns),
+        COUNTER(TRACE_LEDGER, trace_ledger, allocated_bytes),
+        COUNTER(TRACE_LEDGER, trace_ledger, freed_bytes),
+        COUNTER(TRACE_COLLECTIVE_TOTAL, trace_collective_total, count),
+        COUNTER(TRACE_COLLECTIVE_TOTAL, trace_collective_total, bytes),
     };
 #undef COUNTER
     if (kind == TRACE_COUNTERS) {

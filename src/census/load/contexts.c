@@ -139,3 +139,11 @@ const struct level *level_that_compiled(const level_list *levels)
             best = level;
     return best;
 }
+
+const char *line_of_context(struct reader *reader, trace_ref context, trace_ref capture,
+                            const struct kernel *kernel)
+{
+    const struct level *level =
+        innermost_user_frame(levels_of(reader, context, capture, true), kernel);
+    return level ? level->place->line : NULL;
+}

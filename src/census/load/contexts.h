@@ -26,3 +26,6 @@ enum ownership level_ownership(const level_list *levels, const struct level *lev
 const struct level *innermost_user_frame(const level_list *levels, const struct kernel *kernel);
 /* Returns the innermost Python frame outside the framework that compiles, or else any. */
 const struct level *level_that_compiled(const level_list *levels);
+/* The user's line in a context, such as "train.py:41", or NULL. It calls levels_of. */
+const char *line_of_context(struct reader *reader, trace_ref context, trace_ref capture,
+                            const struct kernel *kernel);

@@ -146,6 +146,7 @@ void census_free(struct census *census)
         free((*load)->event.kernels.items);
     vector_each(process, &census->processes) {
         free((*process)->path);
+        core_dump_free(&(*process)->dump);
         free((*process)->devices.items);
     }
     vector_each(rank, &census->ranks) {
@@ -157,6 +158,7 @@ void census_free(struct census *census)
         free(call->nested.failures.items);
     }
     free(census->calls.items);
+    collectives_free(&census->collectives);
     free(census->call_libraries.items);
     FREE_EACH(&census->ranks);
     FREE_EACH(&census->facts);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/number.h"
+#include "census/load/collective_model.h"
+#include "census/load/core_dump.h"
 #include "census/load/options.h"
 #include "trace/format.h"
 
@@ -32,6 +34,7 @@ struct process {
     struct stretch life, working; /* the second is from its first launch to its last kernel's end */
     bool was_sampled;
     uint64_t launches;
+    struct core_dump dump;
 };
 
 struct gpu_time {
@@ -370,6 +373,7 @@ struct census {
     struct gpu_memcpys gpu_memcpys[(TRACE_MEMCPY_TO_PEER + 1) * TRACE_MEMORY_KINDS];
     bool has_gpu_memcpys; /* they were measured */
     VECTOR(struct sync_site) sync_sites;
+    struct collectives collectives;
     unsigned sm_count; /* of the device that had the last small grid */
 
     struct index texts; /* owns the census's texts; equal ones have one address */

@@ -126,3 +126,13 @@ uint64_t reader_ns(const struct reader *reader, double ticks)
     double ns = ticks * reader->clock.ns_per_tick;
     return ns > 0 && ns < (double)(INT64_MAX / 2) ? (uint64_t)(ns + 0.5) : 0;
 }
+
+uint64_t reader_time(const struct reader *reader, uint64_t ticks)
+{
+    uint64_t ns = 0;
+    if (ticks) {
+        add_to(&ns, reader->clock.at_ns);
+        add_to(&ns, reader_ns(reader, (double)ticks - (double)reader->clock.at_ticks));
+    }
+    return ns;
+}

@@ -150,3 +150,5 @@ const char *reader_name(struct reader *reader, trace_ref ref);
 /* The UUID of the process's device with that number, or NULL. */
 const char *reader_device(const struct reader *reader, int32_t number);
 uint64_t reader_ns(const struct reader *reader, double ticks);
+/* The time of a tick count, since the Unix epoch; 0 for 0. */
+uint64_t reader_time(const struct reader *reader, uint64_t ticks);

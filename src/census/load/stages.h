@@ -21,6 +21,11 @@ void add_to_device(struct reader *reader, const struct activity *activity);
 void read_wall_time(struct reader *reader);
 void wall_time_finish(struct census *census);
 
+/* collectives.c, core_dumps.c */
+void read_collectives(struct reader *reader);
+void collectives_finish(struct census *census);
+void read_core_dump(struct reader *reader);
+
 /* history.c */
 void read_history(struct reader *reader);
 void history_finish(struct census *census);

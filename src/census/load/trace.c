@@ -111,6 +111,8 @@ static void read_records(struct reader *reader)
     read_samples(reader);
     read_wall_time(reader);
     read_rank(reader);
+    read_collectives(reader);
+    read_core_dump(reader);
     evidence_find_places(reader);
     find_main_variants(reader);
     if (options->merge_loads)
@@ -198,6 +200,7 @@ void census_add_notes(struct census *census)
     wall_time_finish(census);
     history_finish(census);
     ranks_finish(census);
+    collectives_finish(census);
     scope_finish(census);
     missing_notes_finish(census);
     notes_finish(census);

@@ -105,7 +105,13 @@ static trace_ref context_for(uint64_t digest, uint32_t kind, trace_ref parent, c
                ?: context_slowly(digest, digest, kind, parent, stack);
 }
 
-static trace_ref with_python(trace_ref parent)
+static bool tree_has_spare_room(void)
+{
+    LOCKED();
+    return context_fullness() < 0.5;
+}
+
+static trace_ref with_python(trace_ref parent, bool is_optional)
 {
     struct python_stack stack = python_stack_find();
     trace_ref context =
@@ -114,8 +120,15 @@ static trace_ref with_python(trace_ref parent)
         return context;
     /* Each eval() makes new code with a new digest. Its content is found with no new entry. */
     uint64_t content = python_stack_content(&stack);
-    return cached_context(content, TRACE_STACKS_PYTHON, parent)
-               ?: context_slowly(content, stack.digest, TRACE_STACKS_PYTHON, parent, &stack);
+    context = cached_context(content, TRACE_STACKS_PYTHON, parent);
+    if (context || (is_optional && !tree_has_spare_room()))
+        return context;
+    return context_slowly(content, stack.digest, TRACE_STACKS_PYTHON, parent, &stack);
+}
+
+trace_ref stack_python(void)
+{
+    return with_python(0, true);
 }
 
 /* This is not inlined, so that only native stacks need its large stack frame. */
@@ -130,7 +143,7 @@ trace_ref stack_context(unsigned kinds)
 {
     trace_ref context = LOAD(this_thread.context);
     if (kinds & TRACE_STACKS_PYTHON)
-        context = with_python(context);
+        context = with_python(context, false);
     if (kinds & TRACE_STACKS_NATIVE)
         context = with_native(context);
     trace_ref call = this_thread.call;
@@ -144,7 +157,7 @@ static const char *text_at(trace_ref ref)
 
 char *stack_python_caller(void)
 {
-    trace_ref context = process_record() ? with_python(0) : 0;
+    trace_ref context = process_record() ? with_python(0, false) : 0;
     const struct trace_frame *caller = NULL;
     for (const struct trace_context *node; context; context = node->parent) {
         node = record_body(context);

@@ -6,5 +6,8 @@
 void stack_start(void);
 /* `kinds` is a set of enum trace_stacks. Call this and the next function without the lock. */
 trace_ref stack_context(unsigned kinds);
+/* The Python stack alone, whatever --stacks says. It is 0 outside Python, and for a new stack once
+ * the context tree is half full: the rest of the tree is for what the user asked for. */
+trace_ref stack_python(void);
 /* Gives the malloc'd "module.function" of the Python code that makes the current call, or NULL. */
 char *stack_python_caller(void);

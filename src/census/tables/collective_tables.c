@@ -1,0 +1,2 @@
+/* Defines the table of NCCL's collectives. */
+#include "census/tables/table.h"

@@ -1,0 +1,4 @@
+/* Records NCCL's communicators and collectives. */
+#pragma once
+
+void collectives_after_fork(void);
