@@ -101,7 +101,7 @@ AFTER_SUCCESS(add_child_node, record_child_added(*node, child))
 /* These record before the call. After it, another thread may get the same handles. */
 #define destroy_graph_PARAMS CUgraph graph
 #define destroy_graph_ARGS graph
-BEFORE_CALL(destroy_graph, record_graph_destroying(graph))
+BEFORE_CALL(destroy_graph, (record_graph_destroying(graph), record_graph_source_ending(graph)))
 
 #define destroy_exec_PARAMS CUgraphExec exec
 #define destroy_exec_ARGS exec

@@ -16,6 +16,8 @@ EXPECTED = {
     "nested": {"a": 20, "b": 20, "c": 10},
     "instantiate_forms": {"a": 112, "b": 112},
     "updated": {"a": 12, "b": 110, "c": 100},
+    "updated_after_its_graph_ended": {"a": 12, "b": 10, "c": 200},
+    "disabled_before_its_graph_ended": {"a": 1, "c": 10},
     "failed_updates": {"a": 10, "b": 10},
     "node_parameters": {"a": 1001, "b": 10, "c": 100},
     "disabled": {"a": 1101, "b": 1111},

@@ -256,6 +256,31 @@ static void updated(void)
     replay(exec, 100);
 }
 
+static void updated_after_its_graph_ended(void)
+{
+    set_up();
+    CUgraph graph = chain(a, a);
+    CUgraphExec exec = instantiate(graph);
+    OK(cuGraphDestroy(graph));
+    replay(exec, 1);
+    OK(update(exec, chain(a, b)));
+    replay(exec, 10);
+    OK(update(exec, chain(c, c)));
+    replay(exec, 100);
+}
+
+static void disabled_before_its_graph_ended(void)
+{
+    set_up();
+    CUgraph graph = chain(a, a);
+    CUgraphExec exec = instantiate(graph);
+    OK(cuGraphNodeSetEnabled(exec, node_of(graph, 0), 0));
+    OK(cuGraphDestroy(graph));
+    replay(exec, 1);
+    OK(update(exec, chain(b, c)));
+    replay(exec, 10);
+}
+
 static void failed_updates(void)
 {
     set_up();
@@ -451,6 +476,7 @@ static void many_instantiations(void)
 MAIN(SCENARIO(captured), SCENARIO(never_replayed), SCENARIO(joined), SCENARIO(captured_per_thread),
      SCENARIO(captured_into_graph), SCENARIO(spoiled_capture), SCENARIO(hand_built),
      SCENARIO(cloned), SCENARIO(nested), SCENARIO(instantiate_forms), SCENARIO(updated),
+     SCENARIO(updated_after_its_graph_ended), SCENARIO(disabled_before_its_graph_ended),
      SCENARIO(failed_updates), SCENARIO(node_parameters), SCENARIO(disabled),
      SCENARIO(disabled_through_update), SCENARIO(disabled_through_reordered_update),
      SCENARIO(inside_child), SCENARIO(reused_handle), SCENARIO(conditional),

@@ -73,7 +73,7 @@ static bool list_node(struct graph_listing *listing, CUgraphNode handle, unsigne
     if (depth == DEEPEST_NESTING || !ASK(node_child, handle, &child))
         return false;
     list_graph(listing, child, depth + 1);
-    listing->nodes.items[position].nested = listing->nodes.count - position - 1;
+    listing->nodes.items[position].further = listing->nodes.count - position - 1;
     return true;
 }
 
@@ -155,4 +155,29 @@ void graph_list(struct graph_listing *listing, CUgraph graph, bool is_loaded)
 {
     *listing = (struct graph_listing){.is_loaded = is_loaded};
     list_graph(listing, graph, 0);
+}
+
+static int compare_kernels(const void *a, const void *b)
+{
+    return memcmp(&((const struct graph_node *)a)->runs, &((const struct graph_node *)b)->runs,
+                  sizeof(struct node_kernel));
+}
+
+void graph_merge_nodes(struct graph_listing *listing)
+{
+    vector_sort(&listing->nodes, compare_kernels);
+    struct graph_node *nodes = listing->nodes.items;
+    size_t count = 0;
+    vector_each(node, &listing->nodes) {
+        if (node->is_kernel && count && !compare_kernels(&nodes[count - 1], node))
+            nodes[count - 1].further++;
+        else if (node->is_kernel)
+            nodes[count++] = (struct graph_node){.runs = node->runs, .is_kernel = true};
+    }
+    listing->nodes.count = count;
+    struct graph_node *smaller = count ? realloc(nodes, count * sizeof *nodes) : NULL;
+    if (smaller) {
+        listing->nodes.items = smaller;
+        listing->nodes.capacity = count;
+    }
 }

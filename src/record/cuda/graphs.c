@@ -32,9 +32,10 @@ struct exec {
         trace_ref ref;
     } versions[FORMS];
     uint32_t generation;
+    CUgraph source; /* NULL once that is destroyed, and the nodes are merged */
 };
 
-TABLE static struct index execs;
+TABLE static struct index execs, newest_of_source;
 static size_t live_nodes;
 /* In bytes. They grow with the graphs that the program keeps, however many those are. */
 static struct budget budgets[FORMS] = {{.step = 32 << 10}, {.step = 32 << 10}};
@@ -71,6 +72,8 @@ void record_graph_ending(CUgraphExec handle)
     LOCKED();
     struct exec *exec = index_remove(&execs, digest_of_pointer(handle)).pointer;
     if (exec) {
+        if (index_pointer(&newest_of_source, digest_of_pointer(exec->source)) == exec)
+            index_remove(&newest_of_source, digest_of_pointer(exec->source));
         add_live_nodes(-(ssize_t)exec->listing.nodes.count);
         index_free(&exec->position_of_node);
         free(exec->listing.nodes.items);
@@ -94,12 +97,32 @@ void record_graph_instantiated(CUgraphExec handle, CUgraph graph, unsigned long 
     captures_add_contexts(&listing);
     struct exec *exec = calloc(1, sizeof *exec);
     if (exec && remember_pointer(&execs, digest_of_pointer(handle), exec)) {
-        *exec = (struct exec){.listing = listing, .generation = fork_generation()};
+        *exec = (struct exec){.listing = listing, .generation = fork_generation(), .source = graph};
+        remember_pointer(&newest_of_source, digest_of_pointer(graph), exec);
         add_live_nodes((ssize_t)listing.nodes.count);
     } else {
         free(exec);
         free(listing.nodes.items);
     }
+}
+
+/* A server may keep half a million nodes. Once their handles are gone, none can be changed alone.
+ */
+void record_graph_source_ending(CUgraph graph)
+{
+    KEEP_CALLER_STATE();
+    LOCKED();
+    struct exec *exec = index_remove(&newest_of_source, digest_of_pointer(graph)).pointer;
+    if (!exec)
+        return;
+    vector_each(node, &exec->listing.nodes)
+        if (node->disabled)
+            return;
+    size_t before = exec->listing.nodes.count;
+    exec->source = NULL;
+    index_free(&exec->position_of_node);
+    graph_merge_nodes(&exec->listing);
+    add_live_nodes((ssize_t)(exec->listing.nodes.count - before));
 }
 
 static void mark_unlisted(struct exec *exec)
@@ -111,6 +134,10 @@ static void mark_unlisted(struct exec *exec)
 /* Nodes are named by their handles in the graph that was instantiated, also after an update. */
 static struct graph_node *node_of(struct exec *exec, CUgraphNode handle)
 {
+    if (!exec->source) {
+        mark_unlisted(exec);
+        return NULL;
+    }
     for (size_t i = exec->position_of_node.count; i < exec->listing.nodes.count; i++) {
         struct digest key = digest_of_pointer(exec->listing.nodes.items[i].handle);
         if (!remember_number(&exec->position_of_node, key, i + 1)) {
@@ -138,7 +165,7 @@ static void update(struct exec *exec, CUgraphNode child, const struct graph_list
     if (child) {
         struct graph_node *parent = node_of(exec, child);
         nodes = parent ? parent + 1 : NULL;
-        count = parent ? parent->nested : 0;
+        count = parent ? parent->further : 0;
     }
     if (count != listing->nodes.count || listing->flags & TRACE_GRAPH_UNLISTED) {
         mark_unlisted(exec);
@@ -152,6 +179,21 @@ static void update(struct exec *exec, CUgraphNode child, const struct graph_list
     }
 }
 
+/* The two listings change places. */
+static void update_merged(struct exec *exec, struct graph_listing *listing)
+{
+    struct graph_listing old = exec->listing;
+    graph_merge_nodes(listing);
+    listing->flags |= old.flags;
+    if (listing->flags != old.flags || listing->nodes.count != old.nodes.count ||
+        (old.nodes.count && memcmp(listing->nodes.items, old.nodes.items,
+                                   old.nodes.count * sizeof *old.nodes.items) != 0))
+        changed(exec);
+    add_live_nodes((ssize_t)(listing->nodes.count - old.nodes.count));
+    exec->listing = *listing;
+    *listing = old;
+}
+
 void record_graph_updated(CUgraphExec handle, CUgraphNode child, CUgraph graph)
 {
     if (!process_record())
@@ -162,7 +204,9 @@ void record_graph_updated(CUgraphExec handle, CUgraphNode child, CUgraph graph)
     LOCKED();
     captures_add_contexts(&listing);
     struct exec *exec = exec_of(handle);
-    if (exec)
+    if (exec && !exec->source && !child)
+        update_merged(exec, &listing);
+    else if (exec)
         update(exec, child, &listing);
     free(listing.nodes.items);
 }
@@ -198,6 +242,11 @@ void record_graph_node_enabled(CUgraphExec handle, CUgraphNode node_handle, bool
     }
 }
 
+static uint32_t launches_of(const struct graph_node *node)
+{
+    return node->is_kernel && !node->disabled ? 1 + node->further : 0;
+}
+
 static int compare_entries(const void *a, const void *b)
 {
     return memcmp(a, b, offsetof(struct trace_graph_entry, times));
@@ -213,15 +262,16 @@ static struct trace_graph *content_of(const struct exec *exec, enum form form)
         return NULL;
     size_t count = 0;
     vector_each(node, &exec->listing.nodes)
-        if (node->is_kernel && !node->disabled)
+        if (launches_of(node))
             graph->entries[count++] = (struct trace_graph_entry){
-                node->runs.kernel, form == IN_FULL ? node->runs.config : 0, node->runs.context, 1};
+                node->runs.kernel, form == IN_FULL ? node->runs.config : 0, node->runs.context,
+                launches_of(node)};
     qsort(graph->entries, count, sizeof *graph->entries, compare_entries);
 
     *graph = (struct trace_graph){.flags = exec->listing.flags};
     for (size_t i = 0; i < count; i++) {
         if (graph->count && !compare_entries(&graph->entries[graph->count - 1], &graph->entries[i]))
-            graph->entries[graph->count - 1].times++;
+            graph->entries[graph->count - 1].times += graph->entries[i].times;
         else
             graph->entries[graph->count++] = graph->entries[i];
     }
@@ -235,7 +285,7 @@ long graph_kernel_count(const void *handle)
     const struct exec *exec = exec_of(handle);
     long kernels = exec ? 0 : -1;
     for (size_t i = 0; exec && i < exec->listing.nodes.count; i++)
-        kernels += exec->listing.nodes.items[i].is_kernel && !exec->listing.nodes.items[i].disabled;
+        kernels += launches_of(&exec->listing.nodes.items[i]);
     return kernels;
 }
 
@@ -276,12 +326,12 @@ static void count_kernel_by_kernel(const struct exec *exec, struct trace_cell ce
     cell.outcome = TRACE_RAN_IN_GRAPH;
     for (size_t i = 0; exec && i < exec->listing.nodes.count; i++) {
         const struct graph_node *node = &exec->listing.nodes.items[i];
-        if (!node->is_kernel || node->disabled)
+        if (!launches_of(node))
             continue;
         cell.subject = node->runs.kernel;
         cell.config = node->runs.config;
         cell.context = context_joined(replay_context, node->runs.context);
-        counter_add(kernel_counter(cell), 1);
+        counter_add(kernel_counter(cell), launches_of(node));
     }
 }
 

@@ -11,6 +11,8 @@ void record_graph_updated(CUgraphExec handle, CUgraphNode child, CUgraph graph);
 void record_graph_kernel_set(CUgraphExec handle, CUgraphNode node,
                              const CUDA_KERNEL_NODE_PARAMS_v2 *params);
 void record_graph_node_enabled(CUgraphExec handle, CUgraphNode node, bool enabled);
+/* For a graph that executable graphs may have been instantiated from. */
+void record_graph_source_ending(CUgraph graph);
 void record_graph_ending(CUgraphExec handle);
 
 /* Gives -1 for a graph that we do not know. */
