@@ -1,6 +1,9 @@
 /* Hooks cuInit, changes of the current context, and the destruction of contexts and streams. */
 #include "discover.h"
 #include "hook.h"
+#include "record/core/caller_state.h"
+#include "record/cuda/allocations.h"
+#include "record/cuda/driver.h"
 #include "record/cuda/launch.h"
 #include "record/cuda/streams.h"
 #include "record/timing/cupti.h"
@@ -35,15 +38,33 @@ static void end_context(void)
     epoch_advance();
 }
 
+/* Only the last release ends a primary context. */
+static bool is_active(CUdevice device)
+{
+    KEEP_CALLER_STATE();
+    unsigned flags;
+    int active;
+    return !ASK(primary_state, device, &flags, &active) || active;
+}
+
+#define PRIMARY_HANDLER(handler, has_ended)           \
+    HANDLER(handler)                                  \
+    {                                                 \
+        end_context();                                \
+        int result = FORWARD(handler);                \
+        flusher_resume();                             \
+        if (result == CUDA_SUCCESS && (has_ended))    \
+            record_context_freed(primary_of(device)); \
+        return result;                                \
+    }
+
 #define release_primary_PARAMS CUdevice device
 #define release_primary_ARGS device
-HANDLER(release_primary)
-{
-    end_context();
-    int result = FORWARD(release_primary);
-    flusher_resume();
-    return result;
-}
+PRIMARY_HANDLER(release_primary, !is_active(device))
+
+#define reset_primary_PARAMS CUdevice device
+#define reset_primary_ARGS device
+PRIMARY_HANDLER(reset_primary, true)
 
 #define destroy_context_PARAMS void *context
 #define destroy_context_ARGS context
@@ -52,8 +73,10 @@ HANDLER(destroy_context)
     end_context();
     int result = FORWARD(destroy_context);
     flusher_resume();
-    if (result == CUDA_SUCCESS)
+    if (result == CUDA_SUCCESS) {
         record_context_switched();
+        record_context_freed(context);
+    }
     return result;
 }
 

@@ -40,11 +40,12 @@ HANDLER(launch_multi_device)
     struct launch first = {.handle = list && count ? list->function : NULL,
                            .stream = CU_STREAM_LEGACY,
                            .flags = LAUNCH_MULTI_DEVICE};
-    struct launch_call running = launch_begin(&first);
+    struct launch_call running = launch_begin(&first, call.name);
     int result = FORWARD(launch_multi_device);
     if (result != CUDA_SUCCESS || !list)
         return launch_end(running, &first, result);
 
+    thread_call_leave(running.inside, ticks_now());
     if (running.in_range)
         annotate_close(FAMILY_LAUNCH);
     if (call_is_innermost(FAMILY_LAUNCH, running.calls_before))

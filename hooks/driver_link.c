@@ -84,7 +84,7 @@ AFTER_TIMING(link_file, FAMILY_COMPILE, "link input",
 #define complete_link_ARGS link, cubin, size
 HANDLER(complete_link)
 {
-    struct timed_call timed = timed_call_begin(FAMILY_COMPILE, "link", call.caller);
+    struct timed_call timed = timed_call_begin(FAMILY_COMPILE, call.name, "link", call.caller);
     int result = FORWARD(complete_link);
     if (timed_call_end(&timed, result)) {
         trace_ref compile = record_compile(build_of(link), TRACE_CULINK, &timed, NULL);

@@ -1,8 +1,9 @@
-/* Hooks memcpys, memsets, allocations and syncs. The table says which argument is which. */
+/* Hooks memcpys, memsets and syncs. The table says which argument is which. */
 #include "copy_lists.h"
 #include "hook.h"
 #include "record/cuda/operations.h"
 #include "record/cuda/streams.h"
+#include "record/cuda/synced.h"
 
 #define FROM(copy) ((struct memcpy_side){(copy)->srcMemoryType, (copy)->srcDevice})
 #define TO(copy) ((struct memcpy_side){(copy)->dstMemoryType, (copy)->dstDevice})
@@ -32,15 +33,40 @@ describe_memcpy(struct operation_layout layout, uintptr_t a, uintptr_t b, uint64
     return memcpy_direction(UNIFIED(b), UNIFIED(a));
 }
 
+/* A Python stack takes too long for a call that only puts work on the device into a stream. */
+ALWAYS_INLINE bool may_wait(struct operation_layout layout)
+{
+    return layout.kind != TRACE_MEMSET && layout.kind != TRACE_MEMCPY_ON_DEVICE;
+}
+
+/* A memcpy to the host that has no stream returns when the default stream has got that far. */
+__attribute__((noinline)) static void record_progress(enum trace_operation_kind kind,
+                                                      struct operation_layout layout,
+                                                      const uintptr_t *argument, uint64_t began)
+{
+    if (kind == TRACE_SYNC_EVENT)
+        record_event_synced((CUevent)argument[layout.handle], began);
+    else if (kind == TRACE_SYNC_DEVICE)
+        record_context_synced((CUcontext)argument[layout.handle], began);
+    else
+        record_stream_synced(stream_resolved((CUstream)argument[layout.stream], layout.per_thread),
+                             began);
+}
+
 /* All these hooks share one body, so that it stays in the CPU's caches. */
-HOT_CODE __attribute__((noinline)) static int
-time_operation(operation_PARAMS, struct operation_layout layout, int (*real)(operation_PARAMS))
+HOT_CODE __attribute__((noinline)) static int time_operation(operation_PARAMS,
+                                                             struct operation_layout layout,
+                                                             int (*real)(operation_PARAMS),
+                                                             const char *name)
 {
     const uintptr_t argument[] = {0, operation_ARGS};
-    struct operation_call running = operation_begin();
-    int result = real(operation_ARGS);
+    struct operation_call running =
+        operation_begin(name, may_wait(layout) ? site_now() : site_without_stack());
+    if (!layout.stream || layout.kind == TRACE_SYNC_STREAM)
+        sync_begin(running.start);
+    int result = checked_for_fault(real(operation_ARGS), name);
     uint64_t end = ticks_now();
-    if (unlikely(!operation_end(running, result)))
+    if (unlikely(!operation_end(running, end) || result))
         return result;
 
     enum trace_operation_kind kind = layout.kind;
@@ -52,13 +78,15 @@ time_operation(operation_PARAMS, struct operation_layout layout, int (*real)(ope
                           ? stream_resolved((CUstream)argument[layout.stream], layout.per_thread)
                           : NULL;
     record_operation(kind, bytes, stream, running.start, end);
+    if (kind >= TRACE_SYNC_STREAM || (kind == TRACE_MEMCPY_TO_HOST && !stream && bytes))
+        record_progress(kind, layout, argument, running.start);
     return result;
 }
 
 HOT_HANDLER(operation)
 {
     call.layout.per_thread = call.per_thread;
-    return time_operation(operation_ARGS, call.layout, call.real);
+    return time_operation(operation_ARGS, call.layout, call.real, call.name);
 }
 
 #define BATCH_PARAMS                                                                           \
@@ -72,7 +100,7 @@ static int record_batch(struct operation_call running, int result, const CUdevic
                         CUstream stream)
 {
     uint64_t end = ticks_now();
-    if (operation_end(running, result))
+    if (operation_end(running, end) && result == CUDA_SUCCESS)
         for (size_t i = 0; i < count; i++)
             record_operation(memcpy_direction(UNIFIED(sources[i]), UNIFIED(targets[i])), sizes[i],
                              stream, i ? end : running.start, end);
@@ -83,7 +111,7 @@ static int record_batch(struct operation_call running, int result, const CUdevic
 #define memcpy_batch_v1_ARGS BATCH_ARGS, failed_index, stream
 HANDLER(memcpy_batch_v1)
 {
-    struct operation_call running = operation_begin();
+    struct operation_call running = operation_begin(call.name, site_now());
     return record_batch(running, FORWARD(memcpy_batch_v1), targets, sources, sizes, count,
                         stream_resolved(stream, call.per_thread));
 }
@@ -92,7 +120,7 @@ HANDLER(memcpy_batch_v1)
 #define memcpy_batch_ARGS BATCH_ARGS, stream
 HANDLER(memcpy_batch)
 {
-    struct operation_call running = operation_begin();
+    struct operation_call running = operation_begin(call.name, site_now());
     return record_batch(running, FORWARD(memcpy_batch), targets, sources, sizes, count,
                         stream_resolved(stream, call.per_thread));
 }
@@ -107,7 +135,7 @@ static int record_boxes(struct operation_call running, int result, const struct 
                         size_t count, CUstream stream)
 {
     uint64_t end = ticks_now();
-    if (!operation_end(running, result))
+    if (!operation_end(running, end) || result)
         return result;
     for (const struct box_copy *box = list; box < list + count; box++) {
         const struct box_operand *typed =
@@ -120,12 +148,12 @@ static int record_boxes(struct operation_call running, int result, const struct 
     return result;
 }
 
-#define BOXES_HANDLER(handler, count)                                  \
-    HANDLER(handler)                                                   \
-    {                                                                  \
-        struct operation_call running = operation_begin();             \
-        return record_boxes(running, FORWARD(handler), list, count,    \
-                            stream_resolved(stream, call.per_thread)); \
+#define BOXES_HANDLER(handler, count)                                           \
+    HANDLER(handler)                                                            \
+    {                                                                           \
+        struct operation_call running = operation_begin(call.name, site_now()); \
+        return record_boxes(running, FORWARD(handler), list, count,             \
+                            stream_resolved(stream, call.per_thread));          \
     }
 
 #define memcpy_box_PARAMS const struct box_copy *list, uint64_t flags, CUstream stream
@@ -146,10 +174,10 @@ BOXES_HANDLER(memcpy_boxes_v1, count)
 #define memcpy_fabric_ARGS count, list, flags, stream
 HANDLER(memcpy_fabric)
 {
-    struct operation_call running = operation_begin();
+    struct operation_call running = operation_begin(call.name, site_now());
     int result = FORWARD(memcpy_fabric);
     uint64_t end = ticks_now();
-    if (!operation_end(running, result))
+    if (!operation_end(running, end) || result)
         return result;
     for (const struct fabric_copy *copy = list; copy < list + count; copy++)
         record_operation(

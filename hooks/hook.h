@@ -7,6 +7,7 @@
 
 #include "binding.h"
 #include "record/core/state.h"
+#include "record/cuda/faults.h"
 #include "table.h"
 
 #include <stddef.h>
@@ -58,11 +59,11 @@ ALL_HOOKS(X)
 
 /* Describes the arguments of a memcpy, memset, allocation or sync. They count from 1; 0 is none. */
 struct operation_layout {
-    uint8_t kind;               /* an enum trace_operation_kind */
-    uint8_t size, rows, stream; /* the arguments that hold these */
-    uint8_t unit;               /* bytes in each of `size`, where more than one */
-    uint8_t dimensions;         /* 2 or 3 where the first argument describes the copy */
-    bool per_thread;            /* from the function's name */
+    uint8_t kind;                       /* an enum trace_operation_kind */
+    uint8_t size, rows, stream, handle; /* the arguments that hold these */
+    uint8_t unit;                       /* bytes in each of `size`, where more than one */
+    uint8_t dimensions;                 /* 2 or 3 where the first argument describes the copy */
+    bool per_thread;                    /* from the function's name */
 } __attribute__((aligned(8)));
 
 /* Tells a handler about the call that it serves. */
@@ -78,19 +79,21 @@ struct call {
 #define HANDLER(handler) \
     __attribute__((noinline)) static int handler(struct call call, handler##_PARAMS)
 #define HOT_HANDLER(handler) ALWAYS_INLINE int handler(struct call call, handler##_PARAMS)
-#define FORWARD(handler) ((int (*)(handler##_PARAMS))call.real)(handler##_ARGS)
+#define CALL_REAL(handler) ((int (*)(handler##_PARAMS))call.real)(handler##_ARGS)
+#define FORWARD(handler) checked_for_fault(CALL_REAL(handler), call.name)
 
 /* A handler that serves functions of several signatures takes these. Up to
  * six integers and pointers come in registers, which pass through unchanged. */
 #define ANY_PARAMS uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f
 #define ANY_ARGS a, b, c, d, e, f
 
-/* These define handlers that run one expression. Success is 0 in every library that we hook. */
+/* These define handlers that run one expression. Success is 0 in every library that we hook.
+ * The first also serves functions that return nothing. */
 #define BEFORE_CALL(handler, expression) \
     HANDLER(handler)                     \
     {                                    \
         (expression);                    \
-        return FORWARD(handler);         \
+        return CALL_REAL(handler);       \
     }
 #define AFTER_SUCCESS(handler, expression) \
     HANDLER(handler)                       \
@@ -101,14 +104,14 @@ struct call {
         return result;                     \
     }
 /* This times a load or a compile. The expression runs if this hook must record it, as `timed`. */
-#define AFTER_TIMING(handler, family, range, expression)                        \
-    HANDLER(handler)                                                            \
-    {                                                                           \
-        struct timed_call timed = timed_call_begin(family, range, call.caller); \
-        int result = FORWARD(handler);                                          \
-        if (timed_call_end(&timed, result))                                     \
-            (expression);                                                       \
-        return result;                                                          \
+#define AFTER_TIMING(handler, family, range, expression)                                   \
+    HANDLER(handler)                                                                       \
+    {                                                                                      \
+        struct timed_call timed = timed_call_begin(family, call.name, range, call.caller); \
+        int result = FORWARD(handler);                                                     \
+        if (timed_call_end(&timed, result))                                                \
+            (expression);                                                                  \
+        return result;                                                                     \
     }
 
 const struct hook *hook_named(const char *name);

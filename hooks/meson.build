@@ -10,6 +10,7 @@ preload = shared_library('kprof',
                          # These two come first, so that their hot code shares a page.
                          'driver_launch.c', 'runtime.c',
                          'api.c', 'binding.c', 'children.c', 'cupti.c', 'discover.c', 'dlsym.c',
+                         'driver_allocation.c', 'driver_event.c',
                          'driver_context.c', 'driver_graph.c', 'driver_link.c', 'driver_memory.c',
                          'driver_module.c', 'fetch.c', 'hook.c', 'lifetime.c', 'nvjitlink.c',
                          'nvrtc.c', 'nvtx.c', 'nvtx_payload.c', 'nvtx_tools.c', 'order.c',

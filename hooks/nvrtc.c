@@ -62,7 +62,7 @@ HANDLER(compile_program)
     /* This is NULL for cuDNN, which creates its programs privately and scrambles their options. */
     struct build *build = build_of(program);
     struct timed_call timed =
-        timed_call_begin(FAMILY_COMPILE, build_range_name(build), call.caller);
+        timed_call_begin(FAMILY_COMPILE, call.name, build_range_name(build), call.caller);
     int result = FORWARD(compile_program);
     if (timed_call_end(&timed, result)) {
         build_add_options(build, option_count > 0 ? option_count : 0, options);

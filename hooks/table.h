@@ -86,8 +86,8 @@
     X(cuGreenCtxDestroy,            destroy_context,   12040) \
     X(cuDevicePrimaryCtxRelease,    release_primary,   7000) \
     X(cuDevicePrimaryCtxRelease_v2, release_primary,   11000) \
-    X(cuDevicePrimaryCtxReset,      release_primary,   7000) \
-    X(cuDevicePrimaryCtxReset_v2,   release_primary,   11000) \
+    X(cuDevicePrimaryCtxReset,      reset_primary,     7000) \
+    X(cuDevicePrimaryCtxReset_v2,   reset_primary,     11000) \
     X(cuStreamDestroy,              destroy_stream,    2000) \
     X(cuStreamDestroy_v2,           destroy_stream,    4000)
 
@@ -148,22 +148,60 @@
     X(cuMemcpyBatchAsync_v2,      memcpy_batch,    13000) \
     X(cuMemcpyBatchAsync_v2_ptsz, memcpy_batch,    13000) \
     MEMSET_HOOKS(X, 8) MEMSET_HOOKS(X, 16) MEMSET_HOOKS(X, 32) \
-    X(cuMemAlloc_v2, operation, 3020, .kind = TRACE_ALLOCATE_DEVICE, .size = 2) \
-    X(cuMemAllocPitch_v2, operation, 3020, .kind = TRACE_ALLOCATE_DEVICE, .size = 3, .rows = 4) \
-    X(cuMemCreate, operation, 10020, .kind = TRACE_ALLOCATE_DEVICE, .size = 2) \
-    X(cuMemAllocManaged, operation, 6000, .kind = TRACE_ALLOCATE_MANAGED, .size = 2) \
-    X(cuMemAllocHost_v2, operation, 3020, .kind = TRACE_ALLOCATE_PINNED, .size = 2) \
-    X(cuMemHostAlloc, operation, 2020, .kind = TRACE_ALLOCATE_PINNED, .size = 2) \
-    WITH_PTSZ(X, MemAllocAsync, 11020, .kind = TRACE_ALLOCATE_DEVICE, .size = 2, .stream = 3) \
-    WITH_PTSZ(X, MemAllocFromPoolAsync, 11020, .kind = TRACE_ALLOCATE_DEVICE, .size = 2, .stream = 4) \
-    X(cuMemFree_v2, operation, 3020, .kind = TRACE_FREE_DEVICE) \
-    X(cuMemRelease, operation, 10020, .kind = TRACE_FREE_DEVICE) \
-    X(cuMemFreeHost, operation, 2000, .kind = TRACE_FREE_PINNED) \
-    WITH_PTSZ(X, MemFreeAsync, 11020, .kind = TRACE_FREE_DEVICE, .stream = 2) \
     WITH_PTSZ(X, StreamSynchronize, 2000, .kind = TRACE_SYNC_STREAM, .stream = 1) \
-    X(cuEventSynchronize, operation, 2000, .kind = TRACE_SYNC_EVENT) \
+    X(cuEventSynchronize, operation, 2000, .kind = TRACE_SYNC_EVENT, .handle = 1) \
     X(cuCtxSynchronize, operation, 2000, .kind = TRACE_SYNC_DEVICE) \
-    X(cuCtxSynchronize_v2, operation, 13000, .kind = TRACE_SYNC_DEVICE)
+    X(cuCtxSynchronize_v2, operation, 13000, .kind = TRACE_SYNC_DEVICE, .handle = 1)
+
+#define DRIVER_ALLOCATION_HOOKS(X) \
+    X(cuMemAlloc_v2,                allocate, 3020,  .kind = TRACE_ALLOCATE_DEVICE, .size = 2) \
+    X(cuMemAllocPitch_v2,           allocate, 3020,  .kind = TRACE_ALLOCATE_DEVICE, .size = 3, .rows = 4) \
+    X(cuMemAllocManaged,            allocate, 6000,  .kind = TRACE_ALLOCATE_MANAGED, .size = 2) \
+    X(cuMemAllocHost_v2,            allocate, 3020,  .kind = TRACE_ALLOCATE_PINNED, .size = 2) \
+    X(cuMemHostAlloc,               allocate, 2020,  .kind = TRACE_ALLOCATE_PINNED, .size = 2) \
+    X(cuMemAllocAsync,              allocate, 11020, .kind = TRACE_ALLOCATE_DEVICE, .size = 2, .stream = 3) \
+    X(cuMemAllocAsync_ptsz,         allocate, 11020, .kind = TRACE_ALLOCATE_DEVICE, .size = 2, .stream = 3) \
+    X(cuMemAllocFromPoolAsync,      allocate, 11020, .kind = TRACE_ALLOCATE_DEVICE, .size = 2, .stream = 4) \
+    X(cuMemAllocFromPoolAsync_ptsz, allocate, 11020, .kind = TRACE_ALLOCATE_DEVICE, .size = 2, .stream = 4) \
+    X(cuMemFree_v2,        free_memory,    3020,  .kind = TRACE_FREE_DEVICE) \
+    X(cuMemFreeHost,       free_memory,    2000,  .kind = TRACE_FREE_PINNED) \
+    X(cuMemFreeAsync,      free_memory,    11020, .kind = TRACE_FREE_DEVICE, .stream = 2) \
+    X(cuMemFreeAsync_ptsz, free_memory,    11020, .kind = TRACE_FREE_DEVICE, .stream = 2) \
+    X(cuMemCreate,         create_memory,  10020) \
+    X(cuMemRelease,        release_memory, 10020)
+
+#define DRIVER_MAPPING_HOOKS(X) \
+    X(cuMemMap,                    map_memory,     10020) \
+    X(cuMemUnmap,                  unmap_memory,   10020) \
+    X(cuMemRetainAllocationHandle, retain_memory,  11000) \
+    X(cuDevicePrimaryCtxRetain,    retain_primary, 7000)
+
+#define DRIVER_EVENT_HOOKS(X) \
+    X(cuEventRecord,               mark_stream,    2000) \
+    X(cuEventRecord_ptsz,          mark_stream,    7000) \
+    X(cuEventRecordWithFlags,      mark_stream,    11010) \
+    X(cuEventRecordWithFlags_ptsz, mark_stream,    11010) \
+    X(cuStreamWaitEvent,           wait_for_event, 3020) \
+    X(cuStreamWaitEvent_ptsz,      wait_for_event, 7000) \
+    X(cuEventQuery,                query_event,    2000) \
+    X(cuStreamQuery,               query_stream,   2000) \
+    X(cuStreamQuery_ptsz,          query_stream,   7000) \
+    X(cuEventDestroy,              destroy_event,  2000) \
+    X(cuEventDestroy_v2,           destroy_event,  4000)
+
+#define RUNTIME_ALLOCATION_HOOKS(X) \
+    X(cudaMalloc,                   runtime_allocate, 0) \
+    X(cudaMallocPitch,              runtime_allocate, 0) \
+    X(cudaMallocManaged,            runtime_allocate, 0) \
+    X(cudaMallocAsync,              runtime_allocate, 0) \
+    X(cudaMallocAsync_ptsz,         runtime_allocate, 0) \
+    X(cudaMallocFromPoolAsync,      runtime_allocate, 0) \
+    X(cudaMallocFromPoolAsync_ptsz, runtime_allocate, 0) \
+    X(cudaMallocHost,               runtime_allocate, 0) \
+    X(cudaHostAlloc,                runtime_allocate, 0)
+
+/* These count nothing themselves, so --calls counts them as it counts functions with no hook. */
+#define WRAPPED_HOOKS(X) DRIVER_MAPPING_HOOKS(X) DRIVER_EVENT_HOOKS(X) RUNTIME_ALLOCATION_HOOKS(X)
 
 /* The headers that we are built with may lack these, and their structures: see copy_lists.h. */
 #define DRIVER_NEW_MEMCPY_HOOKS(X) \
@@ -249,6 +287,6 @@
     DRIVER_LAUNCH_HOOKS(X) DRIVER_GRAPH_HOOKS(X) DRIVER_MODULE_HOOKS(X) DRIVER_CONTEXT_HOOKS(X) \
     DRIVER_LINK_HOOKS(X) DRIVER_MEMORY_HOOKS(X) DRIVER_LOOKUP_HOOKS(X) RUNTIME_HOOKS(X) \
     DRIVER_NEW_MEMCPY_HOOKS(X) DRIVER_PROFILER_HOOKS(X) RUNTIME_PROFILER_HOOKS(X) \
-    NVRTC_HOOKS(X) NVJITLINK_HOOKS(X) CUPTI_HOOKS(X)
+    DRIVER_ALLOCATION_HOOKS(X) WRAPPED_HOOKS(X) NVRTC_HOOKS(X) NVJITLINK_HOOKS(X) CUPTI_HOOKS(X)
 
 /* clang-format on */

@@ -112,10 +112,11 @@ extern __attribute__((visibility("hidden"))) struct wrapped_function kprof_funct
             ".size kprof_stub_" #n "_" #export ", . - kprof_stub_" #n "_" #export "\n" \
             ".popsection\n");
 
+#define WRAPPED_FUNCTION(n) __attribute__((visibility("hidden"))) void kprof_wrapper_##n(void);
+
 /* NVIDIA's libraries have their sonames as symbol versions, so callers of another major version
  * never come here at all. */
 #define WRAPPED_EXPORTS(n, name, soname) \
-    __attribute__((visibility("hidden"))) void kprof_wrapper_##n(void); \
     WRAPPED_EXPORT(n, 0, name "@KPROF") WRAPPED_EXPORT(n, 1, name "@" soname)
 
 #define WRAPPED_ROW(n, name, statuses) {{name, library_name}, 0, kprof_wrapper_##n, statuses, {0}}

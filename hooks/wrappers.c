@@ -261,6 +261,21 @@ void *wrappers_for_symbol(const char *name, void *real)
     return NULL;
 }
 
+void *wrappers_around(const char *name, void *real)
+{
+    EACH_LIBRARY(library) {
+        struct wrapped_function *function =
+            library->is_asked_for ? function_named(library, name) : NULL;
+        if (function && LOAD(function->real) == real)
+            return function->wrapper;
+        if (function) {
+            KEEP_CALLER_STATE();
+            return wrapper_for(library, function, real) ?: real;
+        }
+    }
+    return real;
+}
+
 /* The driver answers with its exported functions, so the address tells the variant. */
 void *wrappers_for_driver(const char *plain_name, void *real)
 {

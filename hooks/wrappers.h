@@ -19,6 +19,22 @@ void *wrappers_for_symbol(const char *name, void *real);
 /* Does the same for cuGetProcAddress, whose names have no _v2 or _ptsz. */
 void *wrappers_for_driver(const char *plain_name, void *real);
 
+/* For the hooks of WRAPPED_HOOKS: returns what to call for `real`, so that --calls counts it. */
+void *wrappers_around(const char *name, void *real);
+
+/* Defines the handler of such a hook. `after` runs on success, in the innermost hook only. */
+#define WRAPPED_HANDLER(handler, before, after)                               \
+    HANDLER(handler)                                                          \
+    {                                                                         \
+        call.real = wrappers_around(call.name, call.real);                    \
+        (before);                                                             \
+        uint32_t calls_before = calls_recorded(FAMILY_OPERATION);             \
+        int result = FORWARD(handler);                                        \
+        if (call_is_innermost(FAMILY_OPERATION, calls_before) && result == 0) \
+            (after);                                                          \
+        return result;                                                        \
+    }
+
 /* Notes loaded libraries that the wrappers do not fit. */
 void wrappers_check_versions(void);
 /* Notes a function of a wrapped library that `caller` looks up, and that has no wrapper. */

@@ -1,11 +1,14 @@
 /* Lists the recorder's features. To add one, add a row here. */
 #include "record/core/feature.h"
 #include "record/core/timer.h"
+#include "record/cuda/allocations.h"
 #include "record/cuda/captures.h"
 #include "record/cuda/collectives.h"
 #include "record/cuda/core_dumps.h"
 #include "record/cuda/notes.h"
 #include "record/cuda/repeats.h"
+#include "record/cuda/synced.h"
+#include "record/cuda/thread_calls.h"
 #include "record/ranges/ranges.h"
 #include "record/stacks/stack.h"
 #include "record/timing/cupti.h"
@@ -21,6 +24,10 @@ const struct feature features[] = {
     {"notes", notes_start, NULL, NULL, NULL},
     {"graph captures", NULL, NULL, captures_after_fork, NULL},
     {"repeats", NULL, NULL, repeats_after_fork, NULL},
+    {"thread calls", NULL, NULL, thread_calls_after_fork, NULL},
+    {"synced streams", NULL, NULL, synced_after_fork, NULL},
+    {"allocations", NULL, NULL, allocations_after_fork, NULL},
+    {"memory ledger", NULL, NULL, ledger_after_fork, ledger_on_timer},
     {"collectives", NULL, NULL, collectives_after_fork, NULL},
     {"core dumps", core_dumps_start, NULL, NULL, NULL},
     {"ranges", NULL, NULL, ranges_after_fork, NULL},

@@ -3,6 +3,7 @@ record_sources = files(
     'core/budget.c', 'core/cache.c', 'core/context.c', 'core/counters.c', 'core/define.c',
     'core/environment.c', 'core/fork.c', 'core/lock.c', 'core/message.c', 'core/name_folding.c',
     'core/process.c', 'core/state.c', 'core/thread.c', 'core/timer.c', 'core/totals.c', 'core/trace_file.c',
+    'cuda/allocations.c', 'cuda/faults.c', 'cuda/ledger.c', 'cuda/synced.c', 'cuda/thread_calls.c',
     'cuda/calls.c', 'cuda/captures.c', 'cuda/compiles.c', 'cuda/driver.c', 'cuda/graph_nodes.c',
     'cuda/graphs.c', 'cuda/image.c', 'cuda/image_file.c', 'cuda/kernels.c', 'cuda/launch.c',
     'cuda/modules.c', 'cuda/notes.c', 'cuda/operations.c', 'cuda/resources.c', 'cuda/streams.c',

@@ -1,12 +1,14 @@
 /* Chooses a run's id and folder, and passes them to child processes in the environment. */
 #include "run/run.h"
 
+#include "base/descriptor.h"
 #include "base/index.h"
 #include "base/span.h"
 #include "run/folder.h"
 #include "run/job.h"
 #include "run/settings.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -205,4 +207,35 @@ static bool is_own_trace(const char *file_name, const void *run)
 bool run_has_trace(const struct run *run)
 {
     return folder_find(run->folder, is_own_trace, run);
+}
+
+struct fault_search {
+    const struct run *run;
+    int folder;
+    uint64_t *code;
+};
+
+static bool has_fault(const char *file_name, const void *data)
+{
+    const struct fault_search *search = data;
+    int fd = run_owns(search->run, file_name)
+                 ? openat(search->folder, file_name, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+                 : -1;
+    if (fd < 0)
+        return false;
+    bool is_read = pread(fd, search->code, sizeof *search->code,
+                         offsetof(struct trace_header, tallies[TRACE_TALLY_FAULT])) > 0;
+    close(fd);
+    return is_read && *search->code;
+}
+
+int run_fault(const struct run *run)
+{
+    uint64_t code = 0;
+    struct fault_search search = {run, descriptor_open(run->folder, O_RDONLY | O_DIRECTORY), &code};
+    if (search.folder >= 0) {
+        folder_find(run->folder, has_fault, &search);
+        close(search.folder);
+    }
+    return (int)code;
 }

@@ -13,6 +13,7 @@
 #define PRELOAD_NAME "libkprof.so"
 #define RUN_PARENT_FOLDER "kprof-out"
 #define RUN_CLOSING_LINE "trace in %s (see `kprof report`)"
+#define RUN_FAULT_LINE "a kernel faulted with %s; trace in %s (see `kprof why`)"
 #define RUN_COMMAND_MAX 400
 #define RUN_TEXT_MAX (PATH_MAX + 2 * RUN_COMMAND_MAX + 96)
 #define RUN_CHILD_PRINTS (-1) /* a printer_pid: the next program that starts is the printer */
@@ -44,3 +45,5 @@ bool run_trace_path(const struct run *run, unsigned attempt, char path[PATH_MAX]
 bool run_owns(const struct run *run, const char *file_name);
 /* True if any process of the run has written a trace. Safe in a signal handler. */
 bool run_has_trace(const struct run *run);
+/* The error code of a fault in any of those traces, or 0. Safe in a signal handler. */
+int run_fault(const struct run *run);

@@ -33,6 +33,8 @@ enum trace_gap {
     TRACE_GAP_UNKNOWN_PYTHON = 1 << 9,
     TRACE_GAP_SLOW_UNWINDER = 1 << 10,
     TRACE_GAP_FOLDED_FRAMES = 1 << 11, /* Python code that was not frequent shares one frame */
+    TRACE_GAP_FOLDED_HOLDERS = 1 << 12,
+    TRACE_GAP_LOST_ALLOCATIONS = 1 << 13,
     TRACE_GAP_PRELOAD_ORDER = 1 << 15, /* a CUDA library is loaded before the preload */
     TRACE_GAP_CUPTI_MISSING = 1 << 16,
     TRACE_GAP_CUPTI_FAILED = 1 << 17,
@@ -186,6 +188,11 @@ static inline int trace_has_amounts(uint32_t outcome)
 static inline int trace_has_last_launch(uint32_t outcome)
 {
     return outcome == TRACE_RAN || outcome == TRACE_RAN_IN_GRAPH;
+}
+
+static inline int trace_is_pair(uint32_t outcome)
+{
+    return trace_has_amounts(outcome) || trace_has_last_launch(outcome);
 }
 
 /* A cell is one counter and the key of what it counts. It is in use once `subject` is set. */
@@ -712,7 +719,7 @@ enum trace_ledger_moment {
 
 /* The memory that the process holds on one device, or its pinned memory. */
 struct trace_ledger {
-    int32_t device; /* as in trace_stream, or TRACE_PINNED_LEDGER */
+    struct trace_device device; /* its number is as in trace_stream, or TRACE_PINNED_LEDGER */
     uint32_t reserved;
     uint64_t allocated_bytes, freed_bytes;
     struct trace_ledger_state {
@@ -738,7 +745,7 @@ struct trace_holder {
     trace_ref ledger, library;
     struct trace_site site;
     uint32_t kind;
-    uint32_t growing_seconds; /* in which it passed its own peak after further launches */
+    uint32_t growth_steps; /* tenths of a second in which it passed its own peak */
     uint64_t live_bytes, live_count, peak_bytes;
     uint64_t first_growth_ticks, last_growth_ticks, bytes_before_growth;
     /* If `number` is not the ledger's, the holder has not changed since that moment. */

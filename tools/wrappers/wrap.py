@@ -22,15 +22,17 @@ def includes_of(group: str) -> str:
     return "\n".join(lines) + "\n"
 
 
-def hooked_names(compiler: list[str], table: Path) -> set[str]:
-    source = f'#include "{table}"\n#define X(name, ...) #name,\nchar *all[] = {{ALL_HOOKS(X)}};'
+def hooked_names(compiler: list[str], table: Path, rows: str) -> set[str]:
+    source = f'#include "{table}"\n#define X(name, ...) #name,\nchar *all[] = {{{rows}(X)}};'
     names = header.initialiser(header.parse(compiler, source), "all")
     return {name.value.strip('"') for name in names.exprs}
 
 
 def read_library(options: argparse.Namespace) -> write.Library:
     library = write.Library(options.name, options.stem)
-    hooked = hooked_names(options.compiler, options.hooks.resolve())
+    table = options.hooks.resolve()
+    library.behind_hooks = hooked_names(options.compiler, table, "WRAPPED_HOOKS")
+    hooked = hooked_names(options.compiler, table, "ALL_HOOKS") - library.behind_hooks
     named = {Path(word).name for group in options.groups for word in group.split(",")}
 
     def is_own(file: Path) -> bool:

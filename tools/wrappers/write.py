@@ -25,6 +25,8 @@ class Library:
     groups: list[HeaderGroup] = field(default_factory=list)
     headers: set[Path] = field(default_factory=set)
     hooked: list[Function] = field(default_factory=list)
+    behind_hooks: set[str] = field(default_factory=set)
+    """The preload exports these, and its hooks call their wrappers."""
     unwrappable: list[Function] = field(default_factory=list)
     cplusplus_error: str | None = None
 
@@ -93,7 +95,11 @@ def table_source(library: Library) -> str:
     ]
     rows = []
     for number, function in enumerate(library.functions):
-        lines.append(f'WRAPPED_EXPORTS({number}, "{function.name}", "{library.symbol_version}")')
+        lines.append(f"WRAPPED_FUNCTION({number})")
+        if function.name not in library.behind_hooks:
+            lines.append(
+                f'WRAPPED_EXPORTS({number}, "{function.name}", "{library.symbol_version}")'
+            )
         table = f"&{tables[function.name]}" if function.status else "0"
         rows.append(f'    WRAPPED_ROW({number}, "{function.name}", {table}),\n')
     left_out = " ".join(function.name for function in library.unwrappable)

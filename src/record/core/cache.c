@@ -191,8 +191,9 @@ void cache_add(const struct launch_key *key, struct counter counter, uint32_t ep
     }
     if (!make_room(books) || !list_under_stream(books, key))
         return;
-    *cache_probe(&books->cache, key, epoch) = (struct cache_entry){
-        *key, counter.count, epoch, counter.shared, transient, counter.sampled};
+    *cache_probe(&books->cache, key, epoch) =
+        (struct cache_entry){*key,      counter.count,       epoch,          counter.shared,
+                             transient, counter.is_not_cell, counter.sampled};
     books->used++;
     books->transient += transient;
 }

@@ -16,8 +16,8 @@ struct cache_entry {
     struct launch_key key;
     uint64_t *count;
     uint32_t epoch; /* an entry of another epoch is an empty one */
-    uint32_t shared : 1, transient : 1;
-    uint32_t sampled : 30; /* where its samples are in the trace, in cache lines; or 0 */
+    uint32_t shared : 1, transient : 1, is_not_cell : 1;
+    uint32_t sampled : 29; /* where its samples are in the trace, in cache lines; or 0 */
 } __attribute__((aligned(64)));
 
 /* The table also holds these other kinds of keys. */
@@ -27,7 +27,9 @@ enum key_kind {
     KEY_OPERATION,
     KEY_CALL,
     KEY_FAILURE,
-    KEY_ALIAS
+    KEY_ALIAS,
+    KEY_THREAD_CALL,
+    KEY_SYNCED
 };
 
 /* No successful launch has a grid of 0 and a block, so these keys never equal a launch's. */
@@ -81,7 +83,7 @@ ALWAYS_INLINE const struct cache_entry *cache_find(const struct launch_key *key)
 
 ALWAYS_INLINE struct counter entry_counter(const struct cache_entry *entry)
 {
-    return (struct counter){entry->count, .shared = entry->shared};
+    return (struct counter){entry->count, entry->shared, entry->is_not_cell, 0};
 }
 
 /* If `key` is in the table, adds one to its counter and gives that. Otherwise it gives NULL. */

@@ -25,7 +25,7 @@ enum {
 struct cell_pool {
     trace_ref thread;
     uint32_t block_cells, free_cells;
-    struct trace_cell *next_cell;
+    struct trace_cell *next_cell, *single; /* the second is what a pair left free */
     bool taken;
 };
 
@@ -75,9 +75,10 @@ static struct cell_pool *take_pool(void)
     return &all.common;
 }
 
-static struct trace_cell *new_cells(struct cell_pool *pool, uint32_t count)
+/* A pair fills one cache line. */
+static struct trace_cell *new_cells(struct cell_pool *pool, bool is_pair)
 {
-    if (pool->free_cells < count) {
+    if (!pool->free_cells && (is_pair || !pool->single)) {
         uint32_t cells = pool->block_cells ? 2 * pool->block_cells + 1 : FIRST_BLOCK_CELLS;
         struct trace_counters head = {.count = cells < LARGEST_BLOCK_CELLS ? cells
                                                                            : LARGEST_BLOCK_CELLS};
@@ -85,12 +86,22 @@ static struct trace_cell *new_cells(struct cell_pool *pool, uint32_t count)
                                        sizeof head + head.count * sizeof *head.cells, CACHE_LINE);
         if (!block)
             return NULL;
-        pool->block_cells = pool->free_cells = head.count;
-        pool->next_cell = ((struct trace_counters *)record_body(block))->cells;
+        pool->block_cells = head.count;
+        pool->free_cells = head.count - 1;
+        pool->single = ((struct trace_counters *)record_body(block))->cells;
+        pool->next_cell = pool->single + 1;
     }
-    pool->free_cells -= count;
-    pool->next_cell += count;
-    return pool->next_cell - count;
+    struct trace_cell *cell = pool->single;
+    if (!is_pair && cell) {
+        pool->single = NULL;
+        return cell;
+    }
+    cell = pool->next_cell;
+    pool->next_cell += 2;
+    pool->free_cells -= 2;
+    if (!is_pair)
+        pool->single = cell + 1;
+    return cell;
 }
 
 /* A site is a subject in one context. Once it has `limit` cells, a new one needs room in `budget`.
@@ -109,8 +120,7 @@ static struct counter pool_counter(struct cell_pool *pool, struct trace_cell key
     uint64_t cells = memo_get(MEMO_CELLS_OF_SITE, site, sizeof site);
     bool has_room =
         cells < limit || (budget && budget_admits(budget, digest_of(&key, sizeof key, 0), 1));
-    struct trace_cell *cell =
-        has_room ? new_cells(pool, trace_has_amounts(key.outcome) ? 2 : 1) : NULL;
+    struct trace_cell *cell = has_room ? new_cells(pool, trace_is_pair(key.outcome)) : NULL;
     if (!cell || !memo_set(MEMO_CELL, &key, sizeof key, (uintptr_t)&cell->count))
         return counter;
     memo_set(MEMO_CELLS_OF_SITE, site, sizeof site, cells + 1);

@@ -95,11 +95,6 @@ double record_fullness(void)
                         : 1;
 }
 
-void *record_body(trace_ref ref)
-{
-    return trace_writer_body(&writer, ref);
-}
-
 trace_ref append_parts(enum trace_kind kind, const void *head, size_t head_size, const void *tail,
                        size_t tail_size, size_t size, size_t align)
 {

@@ -26,6 +26,12 @@ static inline size_t record_offset_of(const void *inside)
     return (size_t)((const char *)inside - (const char *)record_header());
 }
 
+ALWAYS_INLINE void *record_body(trace_ref ref)
+{
+    return (char *)LOAD(shared_state.header) + (size_t)ref * TRACE_ALIGN +
+           sizeof(struct trace_record);
+}
+
 /* The timeline leaves a quarter of the size cap to the counters. */
 bool record_has_timeline_room(void);
 
@@ -41,7 +47,6 @@ void record_retry_soon(void);
 
 /* How much of the room outside the timeline is used, from 0 to 1. */
 double record_fullness(void);
-void *record_body(trace_ref ref);
 /* Appends a record of `size` bytes: `head`, then `tail`, then zeros. */
 trace_ref append_parts(enum trace_kind kind, const void *head, size_t head_size, const void *tail,
                        size_t tail_size, size_t size, size_t align);
@@ -84,6 +89,10 @@ enum memo {
     MEMO_SAMPLED_CELL,
     MEMO_LAST_SAMPLE,
     MEMO_SM_LIMITS_OF_DEVICE,
+    MEMO_SYNCED,
+    MEMO_LEDGER,
+    MEMO_HOLDER,
+    MEMO_PRIMARY,
 };
 
 uint64_t memo_get(enum memo memo, const void *key, size_t size);

@@ -17,6 +17,7 @@
 #include "run/job.h"
 #include "run/missing.h"
 #include "run/staging.h"
+#include "trace/faults.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -67,6 +68,8 @@ static void read_settings(void)
         if (!setting_parse(id, setting_text(id), &settings[id]) && began_run)
             message("%s=%.80s: expected %s; using the default", setting_table[id].variable,
                     setting_text(id), setting_expectation(id));
+    /* A dump names a kernel, and only a stack tells which of its launches that was. */
+    settings[SETTING_STACKS] |= settings[SETTING_CORE] ? TRACE_STACKS_PYTHON : 0;
 }
 
 static void prepare(void)
@@ -165,7 +168,10 @@ void process_end(void)
     static bool announced;
     if (run.printer_pid == pid && LOAD(progress) != TRACE_GIVEN_UP && !settings[SETTING_QUIET] &&
         !__atomic_exchange_n(&announced, true, __ATOMIC_RELAXED)) {
-        if (run_has_trace(&run))
+        const char *fault = fault_name(run_fault(&run));
+        if (fault)
+            message(RUN_FAULT_LINE, fault, run.folder);
+        else if (run_has_trace(&run))
             message(RUN_CLOSING_LINE, run.folder);
         else
             STORE(run_ended_empty, true);
@@ -239,6 +245,7 @@ static void define_process(void)
     }
     trace_ref ref = append(TRACE_RANK, &place, sizeof place);
     recorded_rank = ref ? record_body(ref) : NULL;
+    append(TRACE_ENDING, &(struct trace_ending){0}, sizeof(struct trace_ending));
 }
 
 void process_set_variable(const char *name)

@@ -27,6 +27,7 @@ struct shared_state {
         generation; /* counts forks: a trace_ref is valid only in the generation that made it */
     struct trace_header *header; /* NULL with no trace */
     uint64_t timer_ticks;        /* when the features' on_timer is due */
+    uint64_t sync_ticks;         /* when the last sync began */
 } __attribute__((aligned(64)));
 
 /* A framework's own code empties the CPU caches and the TLB between two launches, so a hook's time

@@ -213,7 +213,7 @@ static bool may_sleep(const struct watched *word, uint32_t tid)
     trace_ref subject = LOAD_ACQUIRE(cell->subject);
     if (!subject)
         return cell > block->cells && LOAD_ACQUIRE(cell[-1].subject) &&
-               trace_has_amounts(cell[-1].outcome);
+               trace_is_pair(cell[-1].outcome);
     if (cell->outcome != TRACE_RAN)
         return cell->outcome != TRACE_RAN_IN_GRAPH;
     return record_at(subject)->kind == TRACE_KERNEL && cell->thread &&

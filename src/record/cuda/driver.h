@@ -23,6 +23,8 @@
     X(pointer_attributes, "cuPointerGetAttributes",                                              \
       (unsigned, CUpointer_attribute *, void **, CUdeviceptr))                                   \
     X(array_form, "cuArray3DGetDescriptor_v2", (CUDA_ARRAY3D_DESCRIPTOR *, CUarray))             \
+    X(memory_info, "cuMemGetInfo_v2", (size_t *, size_t *))                                      \
+    X(primary_state, "cuDevicePrimaryCtxGetState", (CUdevice, unsigned *, int *))                \
     X(current_context, "cuCtxGetCurrent", (CUcontext *))                                         \
     X(current_device, "cuCtxGetDevice", (CUdevice *))                                            \
     X(push_context, "cuCtxPushCurrent_v2", (CUcontext))                                          \

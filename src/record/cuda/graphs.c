@@ -8,6 +8,7 @@
 #include "record/core/process.h"
 #include "record/cuda/captures.h"
 #include "record/cuda/graph_nodes.h"
+#include "record/cuda/last_launch.h"
 #include "record/cuda/resources.h"
 
 enum {
@@ -309,12 +310,14 @@ static trace_ref record_version(struct exec *exec, enum form form)
 }
 
 /* With no record of the graph, each replay adds to the counters of its kernels. */
-static void count_kernel_by_kernel(const struct exec *exec, struct trace_cell cell)
+static void count_kernel_by_kernel(const struct exec *exec, struct trace_cell cell,
+                                   const struct trace_last_launch *launch)
 {
     struct trace_graph empty = {.flags = exec ? exec->listing.flags : TRACE_GRAPH_UNLISTED};
     cell.subject = define(TRACE_GRAPH, &empty, sizeof empty);
     struct counter replays = counter_in_context(cell);
     if (replays.count) {
+        last_launch_set(replays, launch);
         counter_add(replays, 1);
     } else {
         tally(TRACE_TALLY_LOST_REPLAYS, 1);
@@ -331,11 +334,14 @@ static void count_kernel_by_kernel(const struct exec *exec, struct trace_cell ce
         cell.subject = node->runs.kernel;
         cell.config = node->runs.config;
         cell.context = context_joined(replay_context, node->runs.context);
-        counter_add(kernel_counter(cell), launches_of(node));
+        struct counter counter = kernel_counter(cell);
+        last_launch_set(counter, launch);
+        counter_add(counter, launches_of(node));
     }
 }
 
-struct counter graph_replay(const void *handle, struct trace_cell cell)
+struct counter graph_replay(const void *handle, struct trace_cell cell,
+                            const struct trace_last_launch *launch)
 {
     struct exec *exec = exec_of(handle);
     for (enum form form = 0; exec && form < FORMS; form++) {
@@ -347,6 +353,6 @@ struct counter graph_replay(const void *handle, struct trace_cell cell)
         if (counter.count)
             return counter;
     }
-    count_kernel_by_kernel(exec, cell);
+    count_kernel_by_kernel(exec, cell, launch);
     return (struct counter){0};
 }

@@ -20,4 +20,5 @@ long graph_kernel_count(const void *handle);
 
 /* Gives the counter for replays in the stream and context of `cell`. If it gives none, it has
  * counted this replay itself. Needs the lock. */
-struct counter graph_replay(const void *handle, struct trace_cell cell);
+struct counter graph_replay(const void *handle, struct trace_cell cell,
+                            const struct trace_last_launch *launch);

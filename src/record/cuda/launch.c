@@ -10,11 +10,13 @@
 #include "record/cuda/graphs.h"
 #include "record/cuda/kernels.h"
 #include "record/cuda/resources.h"
+#include "record/cuda/synced.h"
 #include "record/stacks/stack.h"
 #include "record/timing/gpu_queue.h"
 #include "record/timing/gpu_time.h"
 #include "record/timing/history.h"
 #include "record/timing/timeline.h"
+#include "trace/faults.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -87,22 +89,11 @@ void launch_check_blocking(void)
         slow_path_add(SLOW_BLOCKING);
 }
 
-/* Only a running kernel causes these errors. */
-static bool is_fault(int result)
-{
-    enum {
-        TENSOR_MEMORY_LEAK = 721 /* not in CUDA 12.4's header */
-    };
-    return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
-           result == CUDA_ERROR_ASSERT || result == TENSOR_MEMORY_LEAK ||
-           (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
-}
-
 /* Whether a blocking launch ran and faulted. Later launches in its context return the same error
  * without running, until a reset. */
 static bool is_first_fault(const struct launch *launch, int result)
 {
-    if (launch->flags & LAUNCH_AT_RUNTIME || (result != 0 && !is_fault(result)))
+    if (launch->flags & LAUNCH_AT_RUNTIME || (result != 0 && !fault_name(result)))
         return false;
     KEEP_CALLER_STATE();
     LOCKED();
@@ -147,19 +138,22 @@ static void count_capture(const struct launch *launch, trace_ref context)
 
 /* Gives the counter, or NULL when the launch had none of its own. */
 static const uint64_t *count_and_cache(const struct launch *launch, const struct launch_key *key,
-                                       trace_ref context)
+                                       trace_ref context, uint64_t end)
 {
     uint32_t epoch = LOAD(shared_state.epoch);
     struct trace_stream stream = stream_describe(launch->stream);
     struct trace_cell cell = {.outcome = TRACE_RAN};
+    struct trace_last_launch last = {.first_stack = launch->stack, .ticks = end};
     struct counter counter;
+    stream_define_device(stream.device);
+    synced_describe(&last, launch->stream, stream);
 
     record_lock();
     budget_take_denial();
     cell.stream = stream_of(stream);
     cell.context = context_in_phase(context);
     if (launch->flags & LAUNCH_GRAPH) {
-        counter = graph_replay(launch->handle, cell);
+        counter = graph_replay(launch->handle, cell, &last);
     } else {
         cell.subject = kernel_of(launch->handle, handle_kind_of(launch->flags), NULL);
         cell.config = launch_config_of(cell.subject, &launch->config);
@@ -168,6 +162,7 @@ static const uint64_t *count_and_cache(const struct launch *launch, const struct
         if (!(launch->flags & LAUNCH_AT_RUNTIME))
             resources_record(cell.subject, launch->handle, stream.device);
     }
+    last_launch_set(counter, &last);
     history_note_launch();
     struct sampled_cell *sampled = sampled_cell_for(counter, launch->stream, stream.device);
     counter.sampled = sampled ? record_offset_of(sampled) / CACHE_LINE : 0;
@@ -184,12 +179,13 @@ static const uint64_t *count_and_cache(const struct launch *launch, const struct
 }
 
 /* Gives the counter, or NULL if the key is not in the cache. */
-ALWAYS_INLINE const uint64_t *count_cached(const struct launch_key *key)
+ALWAYS_INLINE const uint64_t *count_cached(const struct launch_key *key, uint64_t end)
 {
     const struct cache_entry *entry = cache_find(key);
     if (!entry)
         return NULL;
     uint64_t *count = entry->count;
+    last_launch_set_time(entry_counter(entry), end);
     counter_add(entry_counter(entry), 1);
     if (entry->sampled)
         sampling_count(sampled_cell_of(entry), entry->shared);
@@ -214,8 +210,8 @@ static void count_with_context(const struct launch *launch, uint64_t end)
     if (stream_is_capturing(launch->stream)) {
         count_capture(launch, context);
     } else if (!context_is_paused()) {
-        const uint64_t *count = count_cached(&key);
-        add_times(launch, count ? count : count_and_cache(launch, &key, context), end);
+        const uint64_t *count = count_cached(&key, end);
+        add_times(launch, count ? count : count_and_cache(launch, &key, context, end), end);
     }
 }
 
@@ -242,16 +238,15 @@ __attribute__((noinline)) static void count_uncached(const struct launch *launch
         count_failed_launch(launch, result, has_faulted);
 }
 
-void launch_count(const struct launch *launch, int result)
+static void count_at(const struct launch *launch, int result, uint64_t end)
 {
-    uint64_t end = timeline_is_on() ? ticks_now() : 0;
     uint32_t reasons = slow_path_reasons();
     const uint64_t *count = NULL;
     if (result == 0 && !(reasons & ~(SLOW_TIMELINE | SLOW_GPU_TIME | SLOW_CALLS | SLOW_RANGES))) {
         trace_ref context = LOAD(this_thread.context);
         struct launch_key key =
             launch_key_of(launch, this_thread.call ? stack_context(0) : context);
-        count = count_cached(&key);
+        count = count_cached(&key, end);
     }
     if (count)
         add_times(launch, count, end);
@@ -259,28 +254,52 @@ void launch_count(const struct launch *launch, int result)
         count_uncached(launch, result, reasons, end);
 }
 
-__attribute__((noinline)) static struct timing *begin_sample(struct launch *launch)
+void launch_count(const struct launch *launch, int result)
 {
-    if (launch->flags & (LAUNCH_AT_RUNTIME | LAUNCH_MULTI_DEVICE) || context_is_paused() ||
-        slow_path_reasons() >= SLOW_CAPTURE || !process_record())
-        return NULL;
-    KEEP_CALLER_STATE();
-    launch->context = stack_context(process_setting(SETTING_STACKS));
-    launch->flags |= LAUNCH_HAS_CONTEXT;
-    struct launch_key key = launch_key_of(launch, launch->context);
-    return sample_begin(launch->handle, launch->stream, cache_find(&key));
+    count_at(launch, result, ticks_now());
 }
 
-struct launch_call launch_begin(struct launch *launch)
+/* The launch may never return, so its stacks are taken before it. */
+static struct launch_call begin_in_driver(struct launch *launch, const char *name, uint64_t ticks)
 {
-    struct launch_call call = {.in_range =
-                                   slow_path_reasons() & SLOW_RANGES &&
-                                   prepare_range(launch->handle, launch->stream, launch->flags)};
-    timer_check(ticks_now());
+    struct launch_call call = {0};
+    struct trace_site site = site_without_stack();
+    if (context_is_paused() || !process_record()) {
+        call.inside = thread_call_enter(name, site, ticks);
+        return call;
+    }
+    int error_number = errno;
+    unsigned stacks = slow_path_reasons() & SLOW_STACKS ? process_setting(SETTING_STACKS) : 0;
+    launch->context = stacks || this_thread.call ? stack_context(stacks) : site.ranges;
+    launch->flags |= LAUNCH_HAS_CONTEXT;
+    struct launch_key key = launch_key_of(launch, launch->context);
+    const struct cache_entry *entry = cache_find(&key);
+    bool is_capture_open = slow_path_reasons() >= SLOW_CAPTURE;
+    if (!entry && !is_capture_open && !(stacks & TRACE_STACKS_PYTHON))
+        launch->stack = stack_python();
+    site.stack = launch->stack ?: stacks ? launch->context : 0;
+    errno = error_number;
+
+    call.inside = thread_call_enter(name, site, ticks);
+    if (sampling_is_on() && !is_capture_open && !(launch->flags & LAUNCH_MULTI_DEVICE)) {
+        KEEP_CALLER_STATE();
+        call.timing = sample_begin(launch->handle, launch->stream, cache_find(&key));
+    }
+    return call;
+}
+
+struct launch_call launch_begin(struct launch *launch, const char *name)
+{
+    bool in_range = slow_path_reasons() & SLOW_RANGES &&
+                    prepare_range(launch->handle, launch->stream, launch->flags);
+    uint64_t ticks = ticks_now();
+    timer_check(ticks);
     if (unlikely(slow_path_reasons() & SLOW_LOADING_GATE))
         slow_path_wait_for_gate();
-    if (sampling_is_on())
-        call.timing = begin_sample(launch);
+    struct launch_call call = launch->flags & LAUNCH_AT_RUNTIME
+                                  ? (struct launch_call){0}
+                                  : begin_in_driver(launch, name, ticks);
+    call.in_range = in_range;
     if (slow_path_reasons() & SLOW_TIMELINE)
         this_thread.launch_start = ticks_now();
     call.calls_before = calls_recorded(FAMILY_LAUNCH);
@@ -293,8 +312,10 @@ int launch_end(struct launch_call call, const struct launch *launch, int result)
         sample_launched(call.timing, launch->stream);
     if (unlikely(call.in_range))
         annotate_close(FAMILY_LAUNCH);
+    uint64_t end = ticks_now();
+    thread_call_leave(call.inside, end);
     if (call_is_innermost(FAMILY_LAUNCH, call.calls_before))
-        launch_count(launch, result);
+        count_at(launch, result, end);
     if (unlikely(call.timing))
         sample_end(call.timing);
     return result;

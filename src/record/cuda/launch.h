@@ -3,7 +3,9 @@
 
 #include "record/core/cache.h"
 #include "record/core/timer.h"
+#include "record/cuda/last_launch.h"
 #include "record/cuda/streams.h"
+#include "record/cuda/thread_calls.h"
 #include "record/ranges/annotate.h"
 #include "record/timing/sampling.h"
 
@@ -20,6 +22,7 @@ struct launch {
     struct trace_launch_config config;
     unsigned flags;
     trace_ref context; /* with LAUNCH_HAS_CONTEXT, so that its stack is taken only once */
+    trace_ref stack;   /* its Python stack, if it may be the first of its cell */
 };
 
 /* Call this after cuInit, where the driver reads CUDA_LAUNCH_BLOCKING. */
@@ -42,20 +45,25 @@ struct fast_launch {
 };
 
 /* Whether the launch only needs one added to its counter, or in a runtime hook nothing at all. The
- * counter is prefetched before the real call, so that the CPU loads it while the driver works. */
+ * store before the real call also makes the CPU load the counter while the driver works. */
 ALWAYS_INLINE bool launch_is_fast(struct launch launch, struct fast_launch *fast)
 {
     if (launch.flags & LAUNCH_AT_RUNTIME)
         return !(slow_path_reasons() & (SLOW_RANGES | SLOW_TIMELINE));
-    if (unlikely(slow_path_reasons()) || timer_is_due(ticks_now()))
+    if (unlikely(slow_path_reasons()))
+        return false;
+    uint64_t ticks = ticks_now();
+    if (timer_is_due(ticks))
         return false;
     struct launch_key key = launch_key_of(&launch, LOAD(this_thread.context));
     const struct cache_entry *entry = cache_find(&key);
     if (unlikely(!entry || entry->shared))
         return false;
     *fast = (struct fast_launch){entry->count, sampled_cell_of(entry)};
-    __builtin_prefetch(fast->count, 1);
-    return likely(!fast->sampled) || !LOAD(fast->sampled->is_due);
+    if (unlikely(fast->sampled) && LOAD(fast->sampled->is_due))
+        return false;
+    STORE(last_launch_of(fast->count)->entered_ticks, ticks);
+    return true;
 }
 
 /* Counts the launch. A runtime hook does so only in the rare case that no driver hook saw it. */
@@ -67,15 +75,22 @@ ALWAYS_INLINE int launch_end_fast(struct fast_launch fast, uint32_t calls_before
             struct launch copy = launch; /* This lets `launch` itself stay in registers. */
             launch_count(&copy, result);
         }
-    } else if (likely(call_is_innermost(FAMILY_LAUNCH, calls_before))) {
+        return result;
+    }
+    struct trace_last_launch *last = last_launch_of(fast.count);
+    if (likely(call_is_innermost(FAMILY_LAUNCH, calls_before))) {
         if (unlikely(result != 0)) {
             launch_count(&(struct launch){launch.handle, .flags = launch.flags}, result);
-            return result;
+        } else {
+            /* A sync that another thread began meanwhile may not have waited for this launch. */
+            uint64_t sync_ticks = LOAD(shared_state.sync_ticks);
+            STORE(last->ticks, last->entered_ticks > sync_ticks ? last->entered_ticks : sync_ticks);
+            counter_add((struct counter){.count = fast.count}, 1);
+            if (unlikely(fast.sampled))
+                sampling_count_own(fast.sampled);
         }
-        counter_add((struct counter){.count = fast.count}, 1);
-        if (unlikely(fast.sampled))
-            sampling_count_own(fast.sampled);
     }
+    STORE_RELEASE(last->entered_ticks, 0);
     return result;
 }
 
@@ -83,8 +98,9 @@ struct launch_call {
     uint32_t calls_before;
     bool in_range;
     struct timing *timing; /* if it is a sample */
+    struct trace_thread_call *inside;
 };
 
 /* The slow path calls these before and after the real call. */
-struct launch_call launch_begin(struct launch *launch);
+struct launch_call launch_begin(struct launch *launch, const char *name);
 int launch_end(struct launch_call call, const struct launch *launch, int result);

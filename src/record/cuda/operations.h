@@ -2,24 +2,29 @@
 #pragma once
 
 #include "record/core/clock.h"
-#include "record/core/state.h"
+#include "record/cuda/thread_calls.h"
 
 #include <cuda.h>
 
 struct operation_call {
     uint64_t start;
     uint32_t calls_before;
+    struct trace_site site;
+    struct trace_thread_call *inside;
 };
 
-ALWAYS_INLINE struct operation_call operation_begin(void)
+ALWAYS_INLINE struct operation_call operation_begin(const char *name, struct trace_site site)
 {
-    return (struct operation_call){ticks_now(), calls_recorded(FAMILY_OPERATION)};
+    uint64_t start = ticks_now();
+    return (struct operation_call){start, calls_recorded(FAMILY_OPERATION), site,
+                                   thread_call_enter(name, site, start)};
 }
 
 /* Returns true when this hook must record the call. */
-ALWAYS_INLINE bool operation_end(struct operation_call call, int result)
+ALWAYS_INLINE bool operation_end(struct operation_call call, uint64_t end)
 {
-    return call_is_innermost(FAMILY_OPERATION, call.calls_before) && result == CUDA_SUCCESS;
+    thread_call_leave(call.inside, end);
+    return call_is_innermost(FAMILY_OPERATION, call.calls_before);
 }
 
 /* `stream` is NULL for a call that has none. */

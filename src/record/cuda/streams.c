@@ -48,12 +48,15 @@ static struct trace_stream ask_about(CUstream stream)
     return description;
 }
 
-static void define_device(int number)
+void stream_define_device(int number)
 {
+    static THREAD_LOCAL uint64_t last;
+    uint64_t key = (uint64_t)LOAD(shared_state.epoch) << 32 | (uint32_t)number;
     struct trace_device device = {.number = number};
     CUuuid uuid;
-    if (number < 0 || !ASK(device_uuid, &uuid, number))
+    if (number < 0 || key == last || !ASK(device_uuid, &uuid, number))
         return;
+    last = key;
     memcpy(device.uuid, uuid.bytes, sizeof device.uuid);
     LOCKED();
     define(TRACE_DEVICE, &device, sizeof device);
@@ -73,7 +76,6 @@ struct trace_stream stream_describe(CUstream stream)
         if (driver_says_capturing(stream))
             return (struct trace_stream){.device = -1};
         last.description = ask_about(stream);
-        define_device(last.description.device);
         last.key = stream_key(stream);
         last.epoch = epoch;
     }

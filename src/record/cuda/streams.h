@@ -27,6 +27,9 @@ bool stream_is_capturing(CUstream stream);
 /* This one asks even if no hook has seen a capture begin. */
 bool driver_says_capturing(CUstream stream);
 
+/* Records that a kernel was launched on this device. */
+void stream_define_device(int number);
+
 /* Call it before the stream is destroyed. After that, another thread may get the same handle. */
 void record_stream_ending(CUstream stream);
 void record_capture_opening(void);

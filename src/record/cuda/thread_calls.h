@@ -1,0 +1,28 @@
+/* Keeps in the trace which CUDA call each thread is in, so that a hang can be told from outside. */
+#pragma once
+
+#include "record/core/state.h"
+
+/* Call these without the lock. */
+
+/* Where the calling thread is now. Its Python stack is taken even without --stacks. */
+struct trace_site site_now(void);
+
+static inline struct trace_site site_without_stack(void)
+{
+    return (struct trace_site){LOAD(this_thread.context), 0};
+}
+
+/* `name` must never be freed. The result is for thread_call_leave, and may be NULL. */
+struct trace_thread_call *thread_call_enter(const char *name, struct trace_site site,
+                                            uint64_t ticks);
+
+ALWAYS_INLINE void thread_call_leave(struct trace_thread_call *record, uint64_t ticks)
+{
+    if (likely(record)) {
+        STORE(record->is_inside, false);
+        STORE_RELEASE(record->ticks, ticks);
+    }
+}
+
+void thread_calls_after_fork(void);
