@@ -3,6 +3,7 @@
 
 #include "base/index.h"
 #include "base/utf8.h"
+#include "nvtx_nccl.h"
 #include "nvtx_tools.h"
 #include "record/core/process.h"
 #include "record/core/state.h"
@@ -12,6 +13,9 @@
 #include <nvtx3/nvToolsExt.h>
 #include <string.h>
 #include <wchar.h>
+
+/* This is NVTX_PAYLOAD_TYPE_EXT, which CUDA 12.4 does not have. */
+#define EXTENDED_PAYLOAD ((int32_t)0xDFBD0009)
 
 enum {
     WIDE_NAME_BYTES = 1024
@@ -140,11 +144,25 @@ __attribute__((noinline)) static void push_in_domain(nvtxDomainHandle_t domain, 
     record_range_push(domain, NAME_IN(name));
 }
 
+/* An extended payload is an array, whose length is in `reserved0`. */
+__attribute__((noinline)) static void push_in_nccl(const nvtxEventAttributes_t *event)
+{
+    bool is_named =
+        event && event->size >= sizeof *event && event->messageType == NVTX_MESSAGE_TYPE_REGISTERED;
+    if (is_named && event->payloadType == EXTENDED_PAYLOAD && event->reserved0 > 0)
+        nccl_range_pushed(event->message.registered,
+                          (const void *)(uintptr_t)event->payload.ullValue, event->reserved0);
+    else
+        nccl_range_pushed(is_named ? event->message.registered : NULL, NULL, 0);
+}
+
 HOT_CODE static int on_DomainRangePushEx(nvtxDomainHandle_t domain,
                                          const nvtxEventAttributes_t *attributes)
 {
     if (!is_library_domain(domain))
         push_in_domain(domain, attributes);
+    else if (is_nccl_domain(domain))
+        push_in_nccl(attributes);
     return CALL_TOOL(DomainRangePushEx, NVTX_NO_PUSH_POP_TRACKING, domain, attributes);
 }
 
@@ -158,6 +176,8 @@ HOT_CODE static int on_DomainRangePop(nvtxDomainHandle_t domain)
 {
     if (!is_library_domain(domain))
         record_range_pop(domain);
+    else if (is_nccl_domain(domain))
+        nccl_range_popped(NULL, 0);
     return CALL_TOOL(DomainRangePop, NVTX_NO_PUSH_POP_TRACKING, domain);
 }
 
@@ -184,7 +204,10 @@ static void *own_handle(const char *text)
 
 static nvtxStringHandle_t on_DomainRegisterStringA(nvtxDomainHandle_t domain, const char *text)
 {
-    return named_handle(CALL_TOOL(DomainRegisterStringA, own_handle(text), domain, text), text);
+    void *handle = CALL_TOOL(DomainRegisterStringA, own_handle(text), domain, text);
+    if (is_nccl_domain(domain))
+        nccl_string_registered(handle, text);
+    return named_handle(handle, text);
 }
 
 static nvtxStringHandle_t on_DomainRegisterStringW(nvtxDomainHandle_t domain, const wchar_t *wide)

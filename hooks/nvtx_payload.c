@@ -1,7 +1,8 @@
-/* Receives the calls of NVTX's payload extension. We read no payloads, but a program may open a
- * range with a plain call and close it with one of these. */
+/* Receives the calls of NVTX's payload extension. We read only NCCL's payloads, but any program
+ * may open a range with a plain call and close it with one of these. */
 #include "nvtx.h"
 
+#include "nvtx_nccl.h"
 #include "nvtx_tools.h"
 #include "record/core/process.h"
 #include "record/ranges/ranges.h"
@@ -26,6 +27,7 @@ enum {
 };
 
 enum slot {
+    REGISTER_SCHEMA,
     PUSH = 3,
     POP,
     START,
@@ -34,6 +36,7 @@ enum slot {
 };
 
 typedef int entry_point(struct extension *);
+typedef uint64_t register_schema(const void *domain, const void *schema);
 typedef int push_or_pop(const void *domain, const void *payloads, size_t count);
 typedef uint64_t start(const void *domain, const void *payloads, size_t count);
 typedef void end(const void *domain, uint64_t id, const void *payloads, size_t count);
@@ -41,10 +44,19 @@ typedef void end(const void *domain, uint64_t id, const void *payloads, size_t c
 static void *tool_entry_point;
 static void *tool[SLOT_COUNT];
 
+static uint64_t on_register_schema(const void *domain, const void *schema)
+{
+    register_schema *next = LOAD(tool[REGISTER_SCHEMA]);
+    uint64_t id = next ? next(domain, schema) : 0;
+    return is_nccl_domain(domain) ? nccl_schema_registered(schema, id) : id;
+}
+
 static int on_push(const void *domain, const void *payloads, size_t count)
 {
     push_or_pop *next = LOAD(tool[PUSH]);
     record_range_push(domain, (struct range_name){0});
+    if (is_nccl_domain(domain))
+        nccl_range_pushed(NULL, payloads, count);
     return next ? next(domain, payloads, count) : NO_RESULT;
 }
 
@@ -52,6 +64,8 @@ static int on_pop(const void *domain, const void *payloads, size_t count)
 {
     push_or_pop *next = LOAD(tool[POP]);
     record_range_pop(domain);
+    if (is_nccl_domain(domain))
+        nccl_range_popped(payloads, count);
     return next ? next(domain, payloads, count) : NO_RESULT;
 }
 
@@ -73,8 +87,11 @@ static void on_end(const void *domain, uint64_t id, const void *payloads, size_t
 
 static int subscribe(struct extension *extension, entry_point *first)
 {
-    static void *const ours[] = {
-        [PUSH] = on_push, [POP] = on_pop, [START] = on_start, [END] = on_end};
+    static void *const ours[] = {[REGISTER_SCHEMA] = on_register_schema,
+                                 [PUSH] = on_push,
+                                 [POP] = on_pop,
+                                 [START] = on_start,
+                                 [END] = on_end};
     int result = first ? first(extension) : 0;
     if (extension->module != PAYLOAD_MODULE || extension->compatibility < OLDEST_PAYLOAD ||
         extension->compatibility > NEWEST_PAYLOAD || extension->segment_count != 1 ||
@@ -82,7 +99,9 @@ static int subscribe(struct extension *extension, entry_point *first)
         return result;
 
     void **slots = extension->segments->slots;
-    for (enum slot slot = PUSH; slot < SLOT_COUNT; slot++) {
+    for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
+        if (!ours[slot])
+            continue;
         /* The lowest numbers are states, such as "disabled". */
         if ((uintptr_t)slots[slot] > UINT8_MAX && slots[slot] != ours[slot])
             STORE(tool[slot], slots[slot]);

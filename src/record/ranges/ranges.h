@@ -8,6 +8,7 @@
 void record_nvtx_domain(const void *handle, const char *name);
 
 enum {
+    NCCL_DOMAIN = 1,
     LIBRARY_DOMAINS = 3
 };
 
@@ -21,6 +22,11 @@ ALWAYS_INLINE bool is_library_domain(const void *domain)
         if (LOAD(library_domain_handles[i]) == domain)
             return true;
     return false;
+}
+
+ALWAYS_INLINE bool is_nccl_domain(const void *domain)
+{
+    return domain && LOAD(library_domain_handles[NCCL_DOMAIN]) == domain;
 }
 
 void record_range_push(const void *domain, struct range_name name);
