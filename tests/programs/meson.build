@@ -39,6 +39,7 @@ foreach name : ['upper', 'lower']
     shared_library(name, 'layer.c', c_args: '-DLAYER="@0@"'.format(name), dependencies: dl,
                    build_rpath: '$ORIGIN/private')
 endforeach
+shared_library('fake_nccl', 'fake_nccl.c', dependencies: program_dependencies)
 foreach name : ['launch_shim', 'namesake', 'nvtx_tool']
     shared_library(name, name + '.c', dependencies: program_dependencies)
 endforeach
