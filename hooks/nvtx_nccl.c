@@ -4,7 +4,6 @@
 #include "nvtx_nccl.h"
 
 #include "base/span.h"
-#include "nvtx.h"
 #include "record/core/caller_state.h"
 #include "record/core/lock.h"
 #include "record/cuda/collectives.h"
@@ -123,7 +122,8 @@ uint64_t nccl_schema_registered(const void *given, uint64_t id)
         return id;
     /* NCCL uses the id that it asked for, whatever a tool returns. */
     uint64_t wanted = attributes->mask & HAS_ID ? attributes->id : 0;
-    struct schema schema = {.id = wanted ?: id ?: nvtx_new_id()};
+    uint64_t own = (uintptr_t)attributes->entries | 1ULL << 63;
+    struct schema schema = {.id = wanted ?: id ?: own};
     find_fields(&schema, attributes);
     KEEP_CALLER_STATE();
     LOCKED();

@@ -17,7 +17,7 @@ def fake_nccl(lab):
     return {"FAKE_NCCL": library}
 
 
-def job(lab, body, ranks=range(3), **options):
+def job(lab, body, ranks=(0, 1, 2), **options):
     """Runs `body` for one rank after another, into the folder `job`. Its first line is line 3."""
     script = PRELUDE + "\n" + textwrap.dedent(body).lstrip("\n")
     options = fake_nccl(lab) | {"KPROF_OUT": "job"} | options

@@ -155,10 +155,10 @@ static int compare_processes(const void *left, const void *right)
 
 static struct lag summary_of(struct members members)
 {
-    struct lag lag = {
-        .communicator = members.items->id, .issued = UINT64_MAX, .size = -1, .has_ended = true};
+    struct lag lag = {.issued = UINT64_MAX, .size = -1, .has_ended = true};
     vector_each(it, &members) {
         const struct collective *last = collective_at(it, it->issued - 1);
+        lag.communicator = it->id;
         lag.issued = it->issued < lag.issued ? it->issued : lag.issued;
         lag.most_issued = it->issued > lag.most_issued ? it->issued : lag.most_issued;
         lag.latest_ns = last && last->at_ns > lag.latest_ns ? last->at_ns : lag.latest_ns;
