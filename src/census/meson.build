@@ -4,7 +4,7 @@ libm = cc.find_library('m')
 census_sources = []
 foreach room, names : {
     'load': ['attribution', 'authors', 'calls', 'collectives', 'compile_chain', 'compiles',
-             'contexts', 'core_dump', 'core_dumps',
+             'contexts', 'core_dump', 'core_dumps', 'dump_code', 'dump_file',
              'evidence', 'folding', 'gpu_times', 'history', 'inputs', 'intervals', 'launches',
              'limits', 'merge_loads', 'missing_notes', 'model', 'native', 'notes', 'occupancy',
              'places', 'ranks', 'reader', 'resources', 'samples', 'scope', 'stretches',

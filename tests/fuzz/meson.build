@@ -14,6 +14,7 @@ foreach name, sources : {
     'names': ['names.c'],
     'image': ['image.c', '../../src/record/cuda/image.c', '../../src/record/stacks/line_table.c'],
     'saved': ['saved.c'],
+    'dump': ['dump.c'],
 }
     target = static_library('fuzz-' + name, sources, 'rig.c', dependencies: fuzz_dependencies)
     if fuzz_engine != []

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from conftest import ROOT, Lab
+from core_dump_lab import ASSERT, ASSERT_ENTRY, dump_bytes, relocate
 from jit_lab import script
 from rich_lab import rich_trace, sampled_trace, without_folders
 
@@ -60,6 +61,15 @@ def reports(lab, rich):
             yield text.encode("utf-16" if number == 1 else "utf-8") + bytes([8 * command + number])
 
 
+def dumps(lab):
+    for known, driver in itertools.product(["thread", "warp", "sm"], [525, 580]):
+        yield dump_bytes(known=known, driver=driver, line=("a.cu", 9))
+    script(lab, """saved("lines", build(kernel("one"), ARCH, "-lineinfo"))""")
+    cubin, functions = relocate((lab.folder / "lines").read_bytes())
+    entry = functions["one"]
+    yield dump_bytes(exception=ASSERT, cubin=cubin, entry=entry, stack=[ASSERT_ENTRY, entry + 16])
+
+
 def main():
     folder = Path(sys.argv[1])
     with tempfile.TemporaryDirectory() as scratch:
@@ -72,6 +82,7 @@ def main():
             "names": names(),
             "image": images(lab),
             "saved": reports(lab, rich),
+            "dump": dumps(lab),
         }.items():
             (folder / target).mkdir()
             for number, seed in enumerate(seeds):

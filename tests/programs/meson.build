@@ -34,6 +34,8 @@ foreach name, runtime : standin_cudart + {'static': standin_cudart_static}
     shared_library('plugin_' + name, 'runtime_user.c', kwargs: on_runtime)
 endforeach
 
+executable('read_dump', 'read_dump.c', dependencies: census_dep)
+
 executable('loader', 'loader.c', dependencies: program_dependencies)
 foreach name : ['upper', 'lower']
     shared_library(name, 'layer.c', c_args: '-DLAYER="@0@"'.format(name), dependencies: dl,

@@ -15,6 +15,11 @@ struct core_dump {
     bool has_block, has_thread;
     uint32_t block[3], thread[3];
     char *source_line; /* such as "Indexing.cu:1553" */
+    char *function;    /* the symbol of the device function that faulted, if it is not the kernel */
+    bool is_line_late; /* the line is where the thread had got to, which may be past the fault */
 };
 
+/* Returns NULL, or what is wrong with the file as a clause such as "it is damaged". `dump` stays
+ * all zero unless a fault was found, which is also possible in a damaged file. */
+const char *core_dump_read(struct core_dump *dump, const char *path);
 void core_dump_free(struct core_dump *dump);

@@ -8,9 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Sets a variable, or removes it if `value` is NULL. We cannot use setenv: bash defines its own,
- * which does not work before its main. */
-static void put_variable(const char *name, const char *value)
+/* We cannot use setenv: bash defines its own, which does not work before its main. */
+void environment_put(const char *name, const char *value)
 {
     size_t name_length = strlen(name);
     size_t count = 0;
@@ -73,11 +72,11 @@ void environment_share_run(struct run *run, int argc, char **argv)
 
     /* Each command typed into a shell is a run of its own, unless `kprof run` started the shell. */
     if (run->printer_pid && is_interactive_shell(argc, argv)) {
-        put_variable(RUN_VARIABLE, NULL);
+        environment_put(RUN_VARIABLE, NULL);
     } else if (prints_line || !secure_getenv(RUN_VARIABLE)) {
         char description[RUN_TEXT_MAX];
         run_describe(run, description);
-        put_variable(RUN_VARIABLE, description);
+        environment_put(RUN_VARIABLE, description);
     }
 }
 
@@ -85,5 +84,5 @@ void environment_become_nvtx_tool(void)
 {
     const char *self = linker_own_path();
     if (self && !variable_text(NVTX_TOOL_VARIABLE))
-        put_variable(NVTX_TOOL_VARIABLE, self);
+        environment_put(NVTX_TOOL_VARIABLE, self);
 }

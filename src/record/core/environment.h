@@ -4,6 +4,8 @@
 
 #include "run/run.h"
 
+/* Sets a variable, or removes it if `value` is NULL. */
+void environment_put(const char *name, const char *value);
 /* Lets child processes join `run`, and decides which process prints the closing line. */
 void environment_share_run(struct run *run, int argc, char **argv);
 /* Makes NVTX send its ranges to the preload, unless another tool has asked for them. */

@@ -8,6 +8,7 @@
 #include "record/core/context.h"
 #include "record/core/counters.h"
 #include "record/core/define.h"
+#include "record/core/dump_variables.h"
 #include "record/core/environment.h"
 #include "record/core/feature.h"
 #include "record/core/fork.h"
@@ -133,6 +134,7 @@ void process_begin(int argc, char **argv)
 {
     KEEP_CALLER_STATE();
     arguments = argv;
+    dump_variables_set(&run, process_setting(SETTING_CORE) && !process_setting(SETTING_DISABLE));
     if (process_setting(SETTING_DISABLE))
         return;
     /* guard: no-trace-at-start */

@@ -1,4 +1,4 @@
-/* Asks the driver for a GPU core dump at a fault, for --core. */
+/* Records where the driver will write this process's GPU core dump, or why it will write none. */
 #pragma once
 
 void core_dumps_start(void);
