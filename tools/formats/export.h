@@ -9,12 +9,13 @@ enum export_needs {
     NEEDS_FACTS = 1 << 0,
     NEEDS_POOLING = 1 << 1,
     NEEDS_SOURCES = 1 << 2,
-    NEEDS_HISTORY = 1 << 3 /* of the traces that have one */
+    NEEDS_HISTORY = 1 << 3, /* of the traces that have one */
+    NEEDS_HOLDERS = 1 << 4
 };
 
 /* X(name, what the census must keep for it) */
 #define EXPORTS(X)                                                       \
-    X(html, NEEDS_FACTS | NEEDS_POOLING | NEEDS_SOURCES | NEEDS_HISTORY) \
+    X(html, NEEDS_FACTS | NEEDS_POOLING | NEEDS_SOURCES | NEEDS_HISTORY | NEEDS_HOLDERS) \
     X(perfetto, 0)                                                       \
     X(folded, NEEDS_FACTS)                                               \
     X(pprof, NEEDS_FACTS)                                                \

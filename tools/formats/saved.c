@@ -115,6 +115,7 @@ static void read_head(struct census *census, const struct json_file *file)
         census->options.has_late_after ? COUNT_UNKNOWN : saved_count(file, totals, "late_loads");
     census->time.wall_ns = saved_count(file, totals, "wall_ns");
     census->time.busy_ns = saved_count(file, totals, "busy_ns");
+    census->memory.peak_bytes = saved_count(file, json_object_get(root, "memory"), "peak_bytes");
     saved_add_time(&census->gpu, file, totals);
     read_operations(census, file, totals);
 }

@@ -30,6 +30,8 @@ struct search {
 #define X(name) void find_##name(struct search *search);
 FINDINGS(X)
 #undef X
+/* This one is not about time. */
+void find_memory_growth(struct search *search);
 
 enum {
     MANY_LAUNCHES = 1000,

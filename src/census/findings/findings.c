@@ -91,12 +91,30 @@ static int compare_findings(const void *left, const void *right)
     const struct finding *a = left;
     const struct finding *b = right;
     int order = most_first(a->ns, b->ns);
-    return order ? order : strcmp(a->kind, b->kind);
+    return order ?: strcmp(a->kind, b->kind) ?: (a > b) - (a < b);
+}
+
+finding_list memory_findings_of(const struct census *census)
+{
+    struct search search = {.census = census};
+    find_memory_growth(&search);
+    return search.findings;
+}
+
+/* Advice on speed would distract from a crash, unless a part of the run was asked for. */
+static bool has_crashed(const struct census *census)
+{
+    const struct census_options *options = &census->options;
+    return census->stories.count && census->stories.items->state <= STATE_OUT_OF_MEMORY &&
+           !options->phase && !options->range && !options->stretch.to_ns;
 }
 
 finding_list findings_of(const struct census *census)
 {
+    if (has_crashed(census))
+        return memory_findings_of(census);
     struct search search = search_in(census);
+    find_memory_growth(&search);
 #define X(name) find_##name(&search);
     FINDINGS(X)
 #undef X

@@ -4,4 +4,5 @@
 #include "census/load/model.h"
 
 finding_list findings_of(const struct census *census);
+finding_list memory_findings_of(const struct census *census);
 void findings_free(finding_list *findings);

@@ -46,6 +46,7 @@ const struct measure *rule_measure(enum rule_kind kind, const struct change *cha
     return kind == RULE_LAUNCHES   ? &change->count
            : kind == RULE_GPU_TIME ? &change->time
            : kind == RULE_SYNCS    ? &change->syncs
+           : kind == RULE_MEMORY   ? &change->memory
                                    : NULL;
 }
 
@@ -79,6 +80,10 @@ static enum doubt lack_of(enum rule_kind kind, const struct comparison *comparis
     if (kind == RULE_SYNCS && !comparison->basis.has_operations) {
         *side = comparison->sides[OLD]->unsaved.operations ? OLD : NEW;
         return DOUBT_NOT_SAVED;
+    }
+    if (kind == RULE_MEMORY && !comparison->total.memory.is_known) {
+        *side = comparison->sides[OLD]->memory.peak_bytes == COUNT_UNKNOWN ? OLD : NEW;
+        return DOUBT_NO_MEMORY;
     }
     *side = comparison->side_at_fault;
     return kind == RULE_GPU_TIME && comparison->time_fault ? DOUBT_TIME : DOUBT_NONE;

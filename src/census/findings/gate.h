@@ -10,6 +10,7 @@ enum rule_kind {
     RULE_GPU_TIME,
     RULE_SYNCS,
     RULE_LATE_LOADS,
+    RULE_MEMORY,
     RULE_KINDS
 };
 
@@ -35,6 +36,7 @@ enum doubt {
     DOUBT_RUNNING,
     DOUBT_INEXACT,
     DOUBT_MORE_RUNS,
+    DOUBT_NO_MEMORY,
     DOUBT_TIME,     /* the comparison's `time_fault` says more */
     DOUBT_NOT_SAVED /* a saved report lacks what the rule counts */
 };

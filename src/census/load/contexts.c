@@ -1,6 +1,7 @@
 /* Expands a context of a trace into its ranges and stack frames. */
 #include "census/load/contexts.h"
 
+#include "base/span.h"
 #include "census/load/folding.h"
 #include "names/label.h"
 
@@ -145,5 +146,18 @@ const char *line_of_context(struct reader *reader, trace_ref context, trace_ref 
 {
     const struct level *level =
         innermost_user_frame(levels_of(reader, context, capture, true), kernel);
+    reader_spend_text(reader, level ? level->place->line : NULL);
     return level ? level->place->line : NULL;
+}
+
+const char *range_of_context(struct reader *reader, trace_ref context, trace_ref capture)
+{
+    struct text path = {0};
+    const level_list *levels = levels_of(reader, context, capture, false);
+    vector_each(level, levels) {
+        reader_spend_text(reader, level->range);
+        text_add(&path, span_of(level == levels->items ? "" : "/"));
+        text_add(&path, span_of(level->range && reader_spend(reader, 0) ? level->range : "other"));
+    }
+    return levels->count ? text_pool_take(&reader->census->texts, must(text_finish(&path))) : NULL;
 }

@@ -29,3 +29,5 @@ const struct level *level_that_compiled(const level_list *levels);
 /* The user's line in a context, such as "train.py:41", or NULL. It calls levels_of. */
 const char *line_of_context(struct reader *reader, trace_ref context, trace_ref capture,
                             const struct kernel *kernel);
+/* The ranges of a context, such as "step/forward", or NULL. It calls levels_of. */
+const char *range_of_context(struct reader *reader, trace_ref context, trace_ref capture);

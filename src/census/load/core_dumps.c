@@ -76,8 +76,19 @@ static bool is_shared(struct reader *reader, const char *path)
         *owner = reader->process->position + 1;
         return false;
     }
-    core_dump_free(&census->processes.items[*owner - 1]->dump);
+    struct process *first = census->processes.items[*owner - 1];
+    if (first->dump.path && !first->last.surfaced.name)
+        first->last.error = 0;
+    first->last.culprit.kernel = NULL;
+    core_dump_free(&first->dump);
     return true;
+}
+
+/* Takes over `text`. */
+static void note_problem(struct reader *reader, char *text)
+{
+    reader->process->last.dump_problem = text_pool_take(&reader->census->texts, text);
+    census_note(reader->census, "%s", reader->process->last.dump_problem);
 }
 
 void read_core_dump(struct reader *reader)
@@ -91,7 +102,8 @@ void read_core_dump(struct reader *reader)
     struct process *process = reader->process;
     const char *reason = reader_text(reader, record->reason);
     if (reason)
-        census_note(census, "A process had no GPU core dump for --core to read: %s.", reason);
+        note_problem(reader,
+                     text_format("A process had no GPU core dump for --core to read: %s.", reason));
     const char *named = trace_text(trace, record->path);
     if (!named)
         return;
@@ -109,8 +121,9 @@ void read_core_dump(struct reader *reader)
                               ? "several processes write to it; put %h and %p in CUDA_COREDUMP_FILE"
                               : core_dump_read(&process->dump, path);
     if (problem)
-        census_note(census, "The GPU core dump %s %s: %s.", path,
-                    process->dump.path ? "tells only part of the fault" : "cannot be used",
-                    problem);
+        note_problem(reader, text_format("The GPU core dump %s %s: %s.", path,
+                                         process->dump.path ? "tells only part of the fault"
+                                                            : "cannot be used",
+                                         problem));
     free(path);
 }

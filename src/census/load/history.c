@@ -155,7 +155,13 @@ static void add_word(struct tally *tally, size_t word)
                    &((const struct trace_header *)trace->bytes)->tallies[TRACE_TALLY_LOST_LAUNCHES];
     const struct trace_repeats *repeats =
         RECORD_WITH(trace, word, TRACE_REPEATS, trace_repeats, count);
-    if (repeats)
+    const struct trace_ledger *allocated =
+        RECORD_WITH(trace, word, TRACE_LEDGER, trace_ledger, allocated_bytes);
+    const struct trace_ledger *ledger =
+        allocated ?: RECORD_WITH(trace, word, TRACE_LEDGER, trace_ledger, freed_bytes);
+    if (ledger && ledger->device.number != TRACE_PINNED_LEDGER)
+        tally->interval->memory_change += allocated ? tally->grown[word] : -tally->grown[word];
+    else if (repeats)
         add_compiles(reader, tally->interval, repeats->first, grown(tally, &repeats->count),
                      grown(tally, &repeats->ns));
     else if (samples)
@@ -258,6 +264,7 @@ static void interval_merge(struct census *census, struct interval *sum, const st
     add_to(&sum->launches, more->launches);
     add_to(&sum->graph_launches, more->graph_launches);
     add_to(&sum->gpu_ns, more->gpu_ns);
+    sum->memory_change += more->memory_change;
     add_to(&sum->compiles, more->compiles);
     add_to(&sum->compile_ns, more->compile_ns);
     for (enum work_class class = 0; class < WORK_CLASSES; class ++)
@@ -321,6 +328,31 @@ static interval_list joined(struct census *census, struct stretch run, uint64_t 
     return list;
 }
 
+static uint64_t final_bytes(const struct process *process)
+{
+    uint64_t bytes = 0;
+    vector_each(ledger, &process->ledgers)
+        bytes += ledger_is_pinned(ledger) ? 0 : ledger->final_bytes;
+    return bytes;
+}
+
+/* This goes back from the end, since --last lists no early intervals. A process gives its memory
+ * back when it ends. */
+static void add_live_bytes(struct census *census)
+{
+    uint64_t later = 0;
+    for (size_t i = census->intervals.count; i-- > 0;) {
+        struct interval *interval = census->intervals.items[i];
+        uint64_t bytes = -later;
+        vector_each(process, &census->processes)
+            if ((*process)->life.to_ns > interval->time.from_ns)
+                bytes += final_bytes(*process);
+        interval->live_bytes =
+            census->memory.live_bytes == COUNT_UNKNOWN || bytes > INT64_MAX ? COUNT_UNKNOWN : bytes;
+        later += interval->memory_change;
+    }
+}
+
 void history_finish(struct census *census)
 {
     struct stretch run = {UINT64_MAX, 0};
@@ -340,6 +372,7 @@ void history_finish(struct census *census)
     }
     free((void *)census->intervals.items);
     census->intervals = list;
+    add_live_bytes(census);
     vector_each(each, &list)
         vector_sort(&(*each)->kernels, compare_kernels);
 }

@@ -17,6 +17,7 @@ void census_init(struct census *census, const struct census_options *options)
                         .scope_is_empty = options->phase || options->range,
                         .started_ns = UINT64_MAX,
                         .time = {COUNT_UNKNOWN, COUNT_UNKNOWN, COUNT_UNKNOWN, COUNT_UNKNOWN, 0},
+                        .memory = MEMORY_UNKNOWN,
                         .scratch = NEW(struct scratch)};
     for (enum trace_operation_kind kind = 0; kind < TRACE_OPERATION_KINDS; kind++)
         census->operations[kind].kind = kind;
@@ -130,6 +131,21 @@ void amounts_merge(struct amounts *sum, const struct amounts *more)
         free((vector)->items);    \
     } while (0)
 
+static void free_parts_of_process(struct process *process)
+{
+    free(process->path);
+    core_dump_free(&process->dump);
+    free(process->devices.items);
+    vector_each(suspect, &process->last.suspects)
+        free(suspect->launches.items);
+    free(process->last.suspects.items);
+    free(process->last.culprit.launches.items);
+    free(process->last.blocked.items);
+    vector_each(ledger, &process->ledgers)
+        free(ledger->holders.items);
+    free(process->ledgers.items);
+}
+
 void census_free(struct census *census)
 {
     vector_each(kernel, &census->kernels) {
@@ -144,11 +160,13 @@ void census_free(struct census *census)
     }
     vector_each(load, &census->loads)
         free((*load)->event.kernels.items);
-    vector_each(process, &census->processes) {
-        free((*process)->path);
-        core_dump_free(&(*process)->dump);
-        free((*process)->devices.items);
-    }
+    vector_each(process, &census->processes)
+        free_parts_of_process(*process);
+    vector_each(story, &census->stories)
+        free((void *)story->processes.items);
+    free(census->stories.items);
+    free((void *)census->lagging.items);
+    free(census->device_memory.items);
     vector_each(rank, &census->ranks) {
         free((*rank)->machines.items);
         free((*rank)->devices.items);

@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "census/load/collective_model.h"
 #include "census/load/core_dump.h"
+#include "census/load/memory_model.h"
 #include "census/load/options.h"
 #include "trace/format.h"
 
@@ -35,6 +36,15 @@ struct process {
     bool was_sampled;
     uint64_t launches;
     struct core_dump dump;
+    struct last_state last;
+    VECTOR(struct ledger) ledgers;
+};
+
+/* One paragraph on some processes that are in the same trouble. */
+struct story {
+    enum process_state state;
+    process_list processes; /* in order of rank; the text has the figures of the first */
+    const char *text;
 };
 
 struct gpu_time {
@@ -312,6 +322,8 @@ struct interval {
     struct stretch time;
     uint64_t launches, graph_launches, gpu_ns, compiles, compile_ns;
     struct amounts work[WORK_CLASSES];
+    uint64_t memory_change; /* of device memory; a fall wraps around */
+    uint64_t live_bytes;    /* at its end; COUNT_UNKNOWN if that was not recorded */
     VECTOR(struct interval_kernel) kernels; /* by GPU time, and then by launches */
 };
 
@@ -328,7 +340,7 @@ struct missing {
 struct finding {
     const char *kind;
     char *evidence, *place, *advice; /* `place` may be NULL */
-    uint64_t ns;                     /* the time at stake */
+    uint64_t ns;                     /* the time at stake; COUNT_UNKNOWN for memory */
     bool is_measured;                /* if not, `ns` is a rough figure from counts and CPU times */
     double share;                    /* of the run; NAN if the run's length is unknown */
 };
@@ -374,6 +386,10 @@ struct census {
     bool has_gpu_memcpys; /* they were measured */
     VECTOR(struct sync_site) sync_sites;
     struct collectives collectives;
+    struct memory_totals memory;
+    VECTOR(struct device_memory) device_memory;
+    VECTOR(struct story) stories; /* the most urgent first */
+    process_list lagging;         /* those that others wait for in a collective */
     unsigned sm_count; /* of the device that had the last small grid */
 
     struct index texts; /* owns the census's texts; equal ones have one address */

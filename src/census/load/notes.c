@@ -54,6 +54,11 @@ static void note_gaps(struct census *census)
          "The program kept making new Python code. After 1,024 lines with no file, 4,096 files or "
          "4,096 lines of one file, a new line is \"<other>\" until it has proved frequent. Its "
          "launches go to a line that it calls or that calls it; none is lost."},
+        {TRACE_GAP_FOLDED_HOLDERS, 0, true,
+         "Memory was allocated at thousands of different lines or ranges. After those, only "
+         "frequent ones were kept apart, and the rest have no line or range. No byte is lost."},
+        {TRACE_GAP_LOST_ALLOCATIONS, 0, true,
+         "There was no room to record some allocations, so memory is a lower bound."},
         {TRACE_GAP_SLOW_UNWINDER, 0, true,
          "libunwind.so.8 was not found, or the program uses ThreadSanitizer, so native stacks came "
          "from glibc's much slower unwinder."},

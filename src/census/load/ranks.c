@@ -1,5 +1,6 @@
 /* Compares the ranks of a job, to find those that launch more or less than the others. */
 #include "census/load/stages.h"
+#include "census/load/words.h"
 #include "run/job.h"
 
 void read_devices(struct reader *reader)
@@ -9,13 +10,7 @@ void read_devices(struct reader *reader)
 
         if (!device)
             continue;
-        const uint8_t *id = device->uuid;
-        /* This is how nvidia-smi writes it. */
-        const char *uuid = text_pool_take(
-            &reader->census->texts,
-            text_format("GPU-%02x%02x%02x%02x-%02x%02x-%02x%02x-%02x%02x-%02x%02x%02x%02x%02x%02x",
-                        id[0], id[1], id[2], id[3], id[4], id[5], id[6], id[7], id[8], id[9],
-                        id[10], id[11], id[12], id[13], id[14], id[15]));
+        const char *uuid = text_pool_take(&reader->census->texts, uuid_text(device->uuid));
         SLOT(&reader->devices, digest_of_number((uint32_t)device->number))->pointer = (void *)uuid;
         add_once(reader->census, &reader->process->devices, uuid);
     }

@@ -29,6 +29,7 @@ void reader_close(struct reader *reader)
     index_free(&reader->scopes);
     index_free(&reader->devices);
     index_free(&reader->time_of_device);
+    index_free(&reader->last_launch_of_thread);
     intervals_free(&reader->history);
     trace_free(&reader->trace);
 }

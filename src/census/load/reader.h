@@ -72,7 +72,7 @@ struct reader {
     struct memo *memos;
     struct index cells; /* by their own refs; filled on first use */
     bool has_cells, preload_folded_names;
-    struct index scopes, devices, resources, time_of_device;
+    struct index scopes, devices, resources, time_of_device, last_launch_of_thread;
     uint64_t watched_launches; /* those that sampling or CUPTI was on for */
     size_t next_kernel;
     level_list levels;

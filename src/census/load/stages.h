@@ -26,6 +26,15 @@ void read_collectives(struct reader *reader);
 void collectives_finish(struct census *census);
 void read_core_dump(struct reader *reader);
 
+/* last_state.c, memory.c, stories.c. The readers come in this order, before counters are cut to a
+ * stretch. */
+struct thread_call thread_call_of(struct reader *reader, trace_ref name, struct trace_thread thread,
+                                  struct trace_site site, uint64_t ticks);
+void read_last_state(struct reader *reader);
+void read_memory(struct reader *reader);
+void memory_finish(struct census *census);
+void stories_finish(struct census *census);
+
 /* history.c */
 void read_history(struct reader *reader);
 void history_finish(struct census *census);

@@ -95,6 +95,9 @@ static void read_records(struct reader *reader)
     const struct census_options *options = &reader->census->options;
     fold_names(reader);
     read_rank_number(reader);
+    read_core_dump(reader);
+    read_last_state(reader);
+    read_memory(reader);
     samples_remember_means(reader);
     if (options->keep_history && (reader->history.root || !options->history_is_optional))
         read_history(reader);
@@ -112,7 +115,6 @@ static void read_records(struct reader *reader)
     read_wall_time(reader);
     read_rank(reader);
     read_collectives(reader);
-    read_core_dump(reader);
     evidence_find_places(reader);
     find_main_variants(reader);
     if (options->merge_loads)
@@ -198,9 +200,11 @@ void census_identify_kernels(struct census *census)
 void census_add_notes(struct census *census)
 {
     wall_time_finish(census);
+    memory_finish(census);
     history_finish(census);
     ranks_finish(census);
     collectives_finish(census);
+    stories_finish(census);
     scope_finish(census);
     missing_notes_finish(census);
     notes_finish(census);

@@ -58,6 +58,32 @@ const char *ending_name(enum ending ending)
     return names[ending];
 }
 
+const char *state_name(enum process_state state)
+{
+#define X(id, name) name,
+    static const char *const names[] = {PROCESS_STATES(X)};
+#undef X
+    return names[state];
+}
+
+char *uuid_text(const uint8_t id[16])
+{
+    return text_format("GPU-%02x%02x%02x%02x-%02x%02x-%02x%02x-%02x%02x-%02x%02x%02x%02x%02x%02x",
+                       id[0], id[1], id[2], id[3], id[4], id[5], id[6], id[7], id[8], id[9], id[10],
+                       id[11], id[12], id[13], id[14], id[15]);
+}
+
+char *process_key(const struct process *process)
+{
+    return text_format("%s %s", process->tag, process->command);
+}
+
+char *rank_key(const struct process *process)
+{
+    int32_t rank = process->record.rank;
+    return rank >= 0 ? text_format("%" PRId32, rank) : text_format("(no rank)");
+}
+
 const char *failed_launch_label(const struct failed_launch *failed)
 {
     if (failed->kernel)

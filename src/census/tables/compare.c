@@ -444,6 +444,10 @@ static void compare_totals(struct comparison *comparison)
     struct basis of_total = *basis;
     of_total.has_time &= comparison->time_fault != TIME_OF_GRAPHS_DIFFERS;
     comparison->total = change_of(&of_total, figures[OLD], figures[NEW]);
+    uint64_t peaks[] = {old->memory.peak_bytes, new->memory.peak_bytes};
+    if (peaks[OLD] != COUNT_UNKNOWN && peaks[NEW] != COUNT_UNKNOWN)
+        comparison->total.memory = (struct measure){
+            {peaks[OLD], peaks[NEW]}, 0, (int64_t)peaks[NEW] - (int64_t)peaks[OLD], true};
 }
 
 void comparison_note(struct comparison *comparison, char *text)

@@ -203,13 +203,12 @@ static struct group *thread_group(struct placement *at)
 
 static struct group *process_group(struct placement *at)
 {
-    return root(at, text_format("%s %s", at->reader->process->tag, at->reader->process->command));
+    return root(at, process_key(at->reader->process));
 }
 
 static struct group *rank_group(struct placement *at)
 {
-    int32_t rank = at->reader->process->record.rank;
-    return root(at, rank >= 0 ? text_format("%" PRId32, rank) : text_format("(no rank)"));
+    return root(at, rank_key(at->reader->process));
 }
 
 static struct group *phase_group(struct placement *at)

@@ -79,6 +79,7 @@ DEFINE_TABLE(interval_kernel_table, struct interval_kernel, KERNEL_COLUMNS, .is_
       blank_zero(as_count(it->work[WORK_MEMCPYS].bytes), view), .is_detail = true)                 \
     X(compiles, "COMPILES", COUNT, IN_ALL, blank_zero(as_count(it->compiles), view))               \
     X(compile_ns, NULL, NS, IN_JSON | IN_CSV, as_count(it->compile_ns))                            \
+    X(live_bytes, "MEMORY", BYTES, IN_ALL, blank_zero(as_count(it->live_bytes), view))             \
     X(top_kernel, "TOP KERNEL", NAME, IN_TEXT | IN_CSV, top_kernel(it, census))                    \
     X(kernels, NULL, LIST, IN_JSON, STRUCTS(it->kernels), .table = &interval_kernel_table)
 DEFINE_TABLE(interval_table, struct interval, INTERVAL_COLUMNS);

@@ -3,10 +3,14 @@
 
 #include "census/load/words.h"
 #include "census/tables/code_tables.h"
+#include "census/tables/collective_tables.h"
 #include "census/tables/dimensions.h"
+#include "census/tables/finding_table.h"
 #include "census/tables/group_tables.h"
 #include "census/tables/host_tables.h"
 #include "census/tables/kernel_tables.h"
+#include "census/tables/memory_tables.h"
+#include "census/tables/why_tables.h"
 
 /* The user's own text need not be valid UTF-8. */
 static struct value as_option(const char *text)
@@ -104,16 +108,6 @@ DEFINE_TABLE(process_table, struct process, PROCESS_COLUMNS,
     X(only_kprof, NULL, COUNT, IN_JSON, as_count(it->cupti_missing))
 DEFINE_TABLE(cross_check_table, struct missing, CROSS_CHECK_COLUMNS);
 
-#define FINDING_COLUMNS(X)                                                                         \
-    X(kind, NULL, WORDS, IN_JSON, as_text(it->kind))                                               \
-    X(evidence, NULL, WORDS, IN_JSON, as_text(it->evidence))                                       \
-    X(place, NULL, WORDS, IN_JSON, as_text(it->place))                                             \
-    X(advice, NULL, WORDS, IN_JSON, as_text(it->advice))                                           \
-    X(at_stake_ns, NULL, NS, IN_JSON, as_count(it->ns))                                            \
-    X(share, NULL, FRACTION, IN_JSON, as_real(it->share))                                          \
-    X(measured, NULL, FLAG, IN_JSON, as_number(it->is_measured))
-DEFINE_TABLE(finding_table, struct finding, FINDING_COLUMNS);
-
 #define ROWS(X, key, list, rows, ...)                                                              \
     X(key, NULL, LIST, IN_JSON, list, .table = &(rows), .merge = MERGE_ROWS, __VA_ARGS__)
 
@@ -145,6 +139,11 @@ DEFINE_TABLE(finding_table, struct finding, FINDING_COLUMNS);
     X(graphs, NULL, LIST, IN_JSON, POINTERS(it->kernels), .table = &graph_table)                   \
     X(gpu_memcpys, NULL, LIST, IN_JSON, ARRAY(it->gpu_memcpys), .table = &gpu_memcpy_table,        \
       .when = timed_memcpys)                                                                       \
+    ROWS(X, collectives, STRUCTS(it->collectives.totals), collective_table)                        \
+    X(memory, NULL, OBJECT, IN_JSON,                                                               \
+      known_if(it->memory.peak_bytes != COUNT_UNKNOWN, as_object(&it->memory)),                    \
+      .table = &memory_totals_table)                                                               \
+    X(stories, NULL, LIST, IN_JSON, STRUCTS(it->stories), .table = &urgent_story_table)            \
     X(started_ns, NULL, NS, IN_LAYOUT, as_number((int64_t)it->started_ns))                         \
     X(launches, NULL, COUNT, IN_LAYOUT, as_count(it->totals.launches))                             \
     X(gpu_ns, NULL, NS, IN_SQLITE, gpu_total(&it->gpu, it->totals.launches))                       \

@@ -1,11 +1,7 @@
 /* Declares the whole report as one row, whose columns hold the other tables. */
 #pragma once
 
-#include "census/tables/table.h"
-
-enum {
-    JSON_SCHEMA = 1
-};
+#include "census/tables/document.h"
 
 /* The one row of the first three is the census itself. */
 extern const struct table report_table, totals_table, scope_table, process_table;
@@ -14,10 +10,7 @@ extern const struct table report_table, totals_table, scope_table, process_table
 
 /* The JSON of `kprof report` and of `kprof jit` starts with these. */
 #define RUN_COLUMNS(X)                                                                             \
-    X(schema, NULL, ID, IN_JSON, as_number(JSON_SCHEMA))                                           \
-    X(exact, NULL, FLAG, IN_JSON, as_number(census->exact),                                        \
-      .metric = "exact", .help = "1 unless some count is a lower bound.")                          \
-    X(notes, NULL, LIST, IN_JSON, POINTERS(census->notes), .table = &text_table)                   \
+    DOCUMENT_COLUMNS(X)                                                                            \
     X(scope, NULL, OBJECT, IN_JSON, as_object(census), .table = &scope_table)                      \
     X(totals, NULL, OBJECT, IN_JSON, as_object(census),                                            \
       .table = &totals_table, .merge = MERGE_ROWS)                                                 \

@@ -59,6 +59,7 @@ static void drop_what_does_not_subtract(struct census *census)
         free(*rank);
     }
     census->ranks.count = 0;
+    census->memory = MEMORY_UNKNOWN;
     census->gpu = (struct gpu_time){0};
     census->missing.cupti_extra = census->missing.cupti_missing = census->missing.unfinished = 0;
     census->sync_sites.count = census->idle_sites.count = 0;

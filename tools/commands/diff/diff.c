@@ -179,8 +179,8 @@ int command_diff(int argc, char **argv)
 {
     static const struct argp_option options[] = {
         {"fail-on", OPTION_FAIL_ON, "RULES",
-         .doc = "Exit 1 on any of new-kernels, launches=N%, gpu-time=N%, syncs=N%, late-compiles, "
-                "late-loads; separate them with commas"},
+         .doc = "Exit 1 on any of new-kernels, launches=N%, gpu-time=N%, syncs=N%, memory=N%, "
+                "late-compiles, late-loads; separate them with commas"},
         {"allow-incomplete", OPTION_ALLOW_INCOMPLETE,
          .doc = "Judge a run that was cut short, is still running or is not exact"},
         {0}};
@@ -198,6 +198,7 @@ int command_diff(int argc, char **argv)
     struct diff diff = {0};
     argp_parse(&parser, argc, argv, 0, NULL, &diff);
 
+    diff.query.options.keep_holders = diff.gate.rules[RULE_MEMORY].text && !diff.query.last_ns;
     struct census *sides = must(calloc(SIDES, sizeof *sides));
     (diff.query.last_ns ? read_stretches : read_sides)(sides, &diff);
     diff.comparison = compare(&sides[OLD], &sides[NEW]);

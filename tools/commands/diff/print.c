@@ -102,6 +102,9 @@ static void print_totals(const struct diff *diff)
                 kinds ? kinds : text_format("none changed"));
     print_operations(diff, "Syncs", &comparison->total.syncs);
     print_operations(diff, "Memcpys", &comparison->total.memcpys);
+    if (comparison->total.memory.sides[OLD] || comparison->total.memory.sides[NEW])
+        print_total(diff, "Peak of device memory", bytes_growth_text(&comparison->total.memory),
+                    NULL);
     print_total(diff, "NVRTC compiles", unscaled_text(old->totals.compiles, new->totals.compiles),
                 comparison->late_compiles
                     ? text_format("%s late", COUNT_TEXT(comparison->late_compiles))

@@ -2,11 +2,12 @@
 #include "commands/diff/rules.h"
 
 #include "base/complain.h"
+#include "census/load/holdings.h"
 #include "commands/diff/words.h"
 
 #include <ctype.h>
 
-#define RULES "new-kernels, launches=N%, gpu-time=N%, syncs=N%, late-compiles or late-loads"
+#define RULES "new-kernels, launches=N%, gpu-time=N%, syncs=N%, memory=N%, late-compiles or late-loads"
 
 /* A percentage follows each "=". */
 static const char *const rule_names[] = {[RULE_NEW_KERNELS] = "new-kernels",
@@ -14,7 +15,8 @@ static const char *const rule_names[] = {[RULE_NEW_KERNELS] = "new-kernels",
                                          [RULE_LATE_COMPILES] = "late-compiles",
                                          [RULE_GPU_TIME] = "gpu-time=",
                                          [RULE_SYNCS] = "syncs=",
-                                         [RULE_LATE_LOADS] = "late-loads"};
+                                         [RULE_LATE_LOADS] = "late-loads",
+[RULE_MEMORY] = "memory="};
 
 enum {
     PERCENT_DIGITS = 9,
@@ -115,6 +117,28 @@ static char *with_culprits(char *text, enum rule_kind kind, const change_list *r
     return text;
 }
 
+/* Lines move from one version of a program to the next, so this names a library. A saved report
+ * has no holders. Takes over `text`. */
+static char *with_grown_holding(char *text, const struct comparison *comparison)
+{
+    holding_list old = holdings_of(comparison->sides[OLD], MEMORY_BY_LIBRARY);
+    holding_list new = holdings_of(comparison->sides[NEW], MEMORY_BY_LIBRARY);
+    struct index before = {0};
+    vector_each(row, &old)
+        SLOT(&before, digest_of_text(row->key))->number = row->device.at_peak_bytes;
+    size_t named = 0;
+    vector_each(row, &new) {
+        uint64_t bytes = index_number(&before, digest_of_text(row->key));
+        if (old.count && row->device.at_peak_bytes > bytes && named < NAMED_ROWS)
+            text_append(&text, named++ ? "; " : ": ", "%s (+%s)", row->key,
+                        BYTES_TEXT(row->device.at_peak_bytes - bytes));
+    }
+    index_free(&before);
+    free(old.items);
+    free(new.items);
+    return text;
+}
+
 static char *time_fault_text(const struct comparison *comparison)
 {
     const struct census *census = comparison->sides[comparison->side_at_fault];
@@ -144,6 +168,10 @@ static char *doubt_text(enum rule_kind kind, const struct rule *rule,
     const char *side = side_name(rule->side);
     if (rule->doubt == DOUBT_TIME)
         return time_fault_text(comparison);
+    if (rule->doubt == DOUBT_NO_MEMORY)
+        return text_format("%s has no peak of memory, which kprof 0.1.0 did not record, and which "
+                           "--phase, --range and --since cannot give",
+                           side);
     if (rule->doubt == DOUBT_NOT_SAVED)
         return text_format("the saved report %s does not say %s; give its run, or save it again",
                            side,
@@ -183,6 +211,11 @@ static char *figures_of(enum rule_kind kind, const struct comparison *comparison
     if (kind == RULE_LATE_LOADS)
         return text_format("%s", COUNTED(comparison->late_load_count, "late load", "late loads"));
     const struct change *total = &comparison->total;
+    if (kind == RULE_MEMORY) {
+        char *text = text_format("the peak of device memory went from");
+        text_join(&text, " ", bytes_growth_text(&total->memory));
+        return text;
+    }
     char *text = text_format("%s went from", kind == RULE_GPU_TIME ? "GPU time"
                                              : kind == RULE_SYNCS  ? "syncs"
                                                                    : "launches");
@@ -200,6 +233,8 @@ char *rule_reason(const struct gate *gate, enum rule_kind kind, const struct com
     char *text = figures_of(kind, comparison);
     if (rule->verdict == VERDICT_PASSED)
         return text;
+    if (kind == RULE_MEMORY)
+        return with_grown_holding(text, comparison);
     return with_culprits(text, kind,
                          kind == RULE_LATE_COMPILES ? &comparison->compiles
                          : kind == RULE_LATE_LOADS  ? &comparison->late_loads

@@ -268,7 +268,8 @@ DEFINE_TABLE(resource_changes, struct resource_change, RESOURCE_CHANGE_COLUMNS,
     X(wall_ns, NULL, NS, IN_JSON, as_count(it->time.wall_ns))                                      \
     X(busy_ns, NULL, NS, IN_JSON, as_count(it->time.busy_ns))                                      \
     X(from_ns, NULL, NS, IN_JSON, unless_zero(it->options.stretch.from_ns))                        \
-    X(to_ns, NULL, NS, IN_JSON, unless_zero(it->options.stretch.to_ns))
+    X(to_ns, NULL, NS, IN_JSON, unless_zero(it->options.stretch.to_ns))                            \
+    X(peak_bytes, NULL, BYTES, IN_JSON, as_count(it->memory.peak_bytes))
 DEFINE_TABLE(side_table, struct census, SIDE_COLUMNS);
 
 #define RULE_COLUMNS(X)                                                                            \

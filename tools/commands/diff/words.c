@@ -41,6 +41,17 @@ char *growth_text(const struct measure *count)
                                  : text_format("within the error of scaling"));
 }
 
+char *bytes_growth_text(const struct measure *bytes)
+{
+    char *text =
+        text_format("%s to %s", BYTES_TEXT(bytes->sides[OLD]), BYTES_TEXT(bytes->sides[NEW]));
+    double percent = 100 * (fraction_of(bytes->sides[NEW], bytes->sides[OLD]) - 1);
+    bool has_percent = bytes->growth && bytes->sides[OLD];
+    return with_remark(text, !has_percent     ? NULL
+                             : percent >= 100 ? text_format("%+.0f%%", percent)
+                                              : text_format("%+.3g%%", percent));
+}
+
 char *side_time_text(const struct change *change, enum side side)
 {
     const struct figures *figures = &change->figures[side];

@@ -5,6 +5,7 @@
 
 /* As "400 to 450 (+50, +12.5%)". */
 char *growth_text(const struct measure *count);
+char *bytes_growth_text(const struct measure *bytes);
 /* As "1.00 s to 1.40 s (+400.0 ms, +40%, error 31.0 ms)". */
 char *time_growth_text(const struct change *change);
 /* As "+50" or "-1.2 ms". */

@@ -138,6 +138,7 @@ int command_export(int argc, char **argv)
     request.query.options.pool_facts = request.format->needs & NEEDS_POOLING;
     request.query.options.keep_sources = request.format->needs & NEEDS_SOURCES;
     request.query.options.keep_history = request.format->needs & NEEDS_HISTORY;
+    request.query.options.keep_holders = request.format->needs & NEEDS_HOLDERS;
     request.query.options.history_is_optional = true;
     request.query.options.most_intervals = CHART_INTERVALS;
     request.query.options.keep_callers = true;

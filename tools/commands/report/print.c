@@ -3,12 +3,18 @@
 
 #include "base/clock.h"
 #include "census/findings/findings.h"
+#include "census/tables/collective_tables.h"
 #include "census/tables/group_tables.h"
 #include "census/tables/host_tables.h"
 #include "census/tables/kernel_tables.h"
+#include "census/tables/why_tables.h"
 #include "commands/report/ranks.h"
 #include "formats/json.h"
 #include "formats/print.h"
+
+enum {
+    LEADING_STORIES = 3
+};
 
 static void print_wall_time(const struct census *census, enum format format, FILE *out)
 {
@@ -99,24 +105,50 @@ void print_run_totals(const struct census *census, enum format format, FILE *out
     print_code_totals(&census->totals, format, out);
 }
 
-static void print_findings(const struct census *census, enum format format, FILE *out)
+void print_memory_totals(const struct census *census, enum format format, FILE *out)
 {
-    finding_list findings = findings_of(census);
-    if (findings.count)
+    const struct memory_totals *memory = &census->memory;
+    bool is_running = false;
+    vector_each(process, &census->processes)
+        is_running |= (*process)->ended == ENDED_RUNNING;
+    char *line = text_format("Device memory: %s at the peak, %s live %s.",
+                             BYTES_TEXT(memory->peak_bytes), BYTES_TEXT(memory->live_bytes),
+                             is_running ? "now" : "at the end");
+    if (memory->pinned_peak_bytes)
+        text_append(&line, " ", "Pinned memory: %s at the peak, %s live.",
+                    BYTES_TEXT(memory->pinned_peak_bytes), BYTES_TEXT(memory->pinned_live_bytes));
+    print_and_free(out, format, line);
+}
+
+static void print_stories(const struct census *census, enum format format, FILE *out)
+{
+    size_t count = 0;
+    out = format == FORMAT_CSV ? stderr : out;
+    vector_each(story, &census->stories)
+        if (story_is_urgent(story) && count++ < LEADING_STORIES)
+            print_paragraph(out, format, "%s", story->text);
+    if (count) {
+        print_paragraph(out, format, "`kprof why` says more.");
+        fputc('\n', out);
+    }
+}
+
+void print_finding_list(const finding_list *findings, enum format format, FILE *out)
+{
+    if (findings->count)
         out = start_paragraphs(out, format);
-    vector_each(finding, &findings) {
+    vector_each(finding, findings) {
         char *text = text_format("Finding: %s.", finding->evidence);
-        text_append(&text, " ", "At stake: %s%s", finding->is_measured ? "" : "perhaps ",
-                    DURATION_TEXT(finding->ns));
+        if (finding->ns != COUNT_UNKNOWN)
+            text_append(&text, " ", "At stake: %s%s%s", finding->is_measured ? "" : "perhaps ",
+                        DURATION_TEXT(finding->ns), isnan(finding->share) ? "." : ",");
         if (!isnan(finding->share))
-            text_append(&text, ", ", "%s of the run", SHARE_TEXT(finding->share));
-        text_append(&text, "", ".");
+            text_append(&text, " ", "%s of the run.", SHARE_TEXT(finding->share));
         if (finding->place)
             text_append(&text, " ", "Where: %s.", finding->place);
         text_append(&text, " ", "%s.", finding->advice);
         print_and_free(out, format, text);
     }
-    findings_free(&findings);
 }
 
 void print_report(const struct census *census, const struct query *query, FILE *out)
@@ -129,6 +161,7 @@ void print_report(const struct census *census, const struct query *query, FILE *
     /* CSV is the main table alone. */
     struct view view = query_view(query, census);
     bool is_whole = is_for_people(&view);
+    print_stories(census, format, out);
     if (is_whole)
         print_run_totals(census, format, out);
     else if (!census->totals.launches || census->totals.failed_launches)
@@ -149,8 +182,12 @@ void print_report(const struct census *census, const struct query *query, FILE *
         print_table(&call_table, STRUCTS(census->calls), &view, out);
         print_table(&operation_table, ARRAY(census->operations), &view, out);
         print_table(&gpu_memcpy_table, ARRAY(census->gpu_memcpys), &view, out);
+        print_table(&collective_table, STRUCTS(census->collectives.totals), &view, out);
+        if (census->memory.peak_bytes && census->memory.peak_bytes != COUNT_UNKNOWN)
+            print_memory_totals(census, format, start_paragraphs(out, format));
     }
     print_notes(out, format, &census->notes);
-    if (is_whole)
-        print_findings(census, format, out);
+    finding_list findings = is_whole ? findings_of(census) : (finding_list){0};
+    print_finding_list(&findings, format, out);
+    findings_free(&findings);
 }

@@ -95,7 +95,7 @@ static void execute(char **argv)
             child_environment(is_found ? program_kind_of(path) : PROGRAM_USUAL, environ, room));
 }
 
-int child_run(char **argv)
+int child_run(char **argv, pid_t *pid)
 {
     sigset_t signals;
     sigset_t mask_before;
@@ -115,6 +115,7 @@ int child_run(char **argv)
         execute(argv);
         _exit(write(failure[1], &errno, sizeof errno) < 0);
     }
+    *pid = child;
     int error = child < 0 ? errno : 0;
     close(failure[1]);
     if (child > 0 && read(failure[0], &error, sizeof error) <= 0)

@@ -1,1 +1,1 @@
-command_sources += files('child.c', 'cold.c', 'run.c')
+command_sources += files('child.c', 'cold.c', 'ending.c', 'run.c')

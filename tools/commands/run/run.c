@@ -1,17 +1,21 @@
 /* Implements `kprof run`, which runs a program under the preload and then prints its report. */
+#include "base/clock.h"
 #include "census/tables/census.h"
 #include "child.h"
 #include "cold.h"
 #include "commands/commands.h"
 #include "commands/report/print.h"
+#include "commands/run/ending.h"
 #include "run/folder.h"
 #include "run/missing.h"
 #include "run/settings.h"
 #include "run/staging.h"
 #include "run/wrappers.h"
+#include "trace/faults.h"
 
 #include <errno.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -215,6 +219,18 @@ static void make_local_folder(void)
     free(absolute);
 }
 
+static void print_closing_line(const struct census *census, const char *folder)
+{
+    const struct story *story = census->stories.count ? census->stories.items : NULL;
+    if (story && story->state == STATE_FAULTED)
+        complain(RUN_FAULT_LINE, fault_name(story->processes.items[0]->last.error) ?: "an error",
+                 folder);
+    else if (story && story->state == STATE_OUT_OF_MEMORY)
+        complain("the program ran out of memory; trace in %s (see `kprof why`)", folder);
+    else
+        complain(RUN_CLOSING_LINE, folder);
+}
+
 static void print_own_report(const struct run *run, struct query *query)
 {
     path_list own = {0};
@@ -240,8 +256,8 @@ static void print_own_report(const struct run *run, struct query *query)
             census_note(&census, "The folder also holds traces of other runs, which are left out "
                                  "here; `kprof report` adds them up.");
         print_report(&census, query, stderr);
+        print_closing_line(&census, run->folder);
         census_free(&census);
-        complain(RUN_CLOSING_LINE, run->folder);
     }
     inputs_free(&own);
     inputs_free(&all);
@@ -271,14 +287,18 @@ int command_run(int argc, char **argv)
     add_preloads();
 
     char *caches = request.cold ? cold_caches_begin() : NULL;
-    int status = child_run(request.program);
+    pid_t pid;
+    int status = child_run(request.program, &pid);
     int error = errno;
+    uint64_t ended_ns = clock_ns(CLOCK_REALTIME);
     missing_collect(&run);
     struct collected collected = staging_collect(run.folder);
     if (collected.failed)
         complain("cannot move a trace from this node into %s: %s; run `kprof collect` on this node "
                  "to try again",
                  run.folder, strerror(collected.error));
+    if (status > 0 && WIFSIGNALED(status))
+        ending_record(&run, pid, WTERMSIG(status), ended_ns);
     if (caches)
         cold_caches_end(caches);
     if (status < 0)

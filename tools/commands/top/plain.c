@@ -38,6 +38,9 @@ static void print_new_notes(const struct watch *watch, struct index *shown)
 static void print_text(const struct view *view, const watched_list *rows,
                        const code_event_list *compiles)
 {
+    char *crash = crash_line(view->context);
+    if (crash)
+        print_and_free(stdout, FORMAT_TEXT, crash);
     print_and_free(stdout, FORMAT_TEXT, run_line(view->context));
     print_and_free(stdout, FORMAT_TEXT, totals_line(view->context));
     print_table(&rate_table, POINTERS(*rows), view, stdout);

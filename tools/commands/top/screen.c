@@ -155,6 +155,9 @@ static void draw(struct screen *screen)
     size_t y = 0;
     size_t end = LINES;
     erase();
+    char *crash = LINES > LEAST_FOR_HEAD ? crash_line(watch) : NULL;
+    if (crash)
+        put_line(y++, crash, A_REVERSE | A_BOLD);
     if (LINES >= LEAST_FOR_HEAD || !watch->processes)
         put_line(y++, run_line(watch), A_BOLD);
     if (watch->processes)

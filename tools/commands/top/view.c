@@ -66,6 +66,13 @@ char *run_line(const struct watch *watch)
     return line;
 }
 
+/* Other stories depend on the time, and the details are not read again for that. */
+char *crash_line(const struct watch *watch)
+{
+    const struct story *story = watch->details.stories.items;
+    return story && story->state <= STATE_OUT_OF_MEMORY ? text_format("%s", story->text) : NULL;
+}
+
 static double busy_share(const struct watch *watch)
 {
     bool is_known = watch->timed.to_ns && watch->time.busy_ns != COUNT_UNKNOWN;
@@ -220,5 +227,6 @@ DEFINE_TABLE(watch_table, struct watch, TOTALS_COLUMNS);
     X(new_compiles, NULL, LIST, IN_JSON, POINTERS(it->new_code.compiles), .table = &compile_table) \
     X(new_links, NULL, LIST, IN_JSON, POINTERS(it->new_code.links), .table = &link_table)          \
     X(new_loads, NULL, LIST, IN_JSON, POINTERS(it->new_code.loads), .table = &load_table)          \
-    X(graphs, NULL, LIST, IN_JSON, POINTERS(it->kernels), .table = &graph_time_table)
+    X(graphs, NULL, LIST, IN_JSON, POINTERS(it->kernels), .table = &graph_time_table)          \
+    X(crash, NULL, WORDS, IN_JSON, take_text(crash_line(watch_of(view))))
 DEFINE_TABLE(reading_table, struct reading, READING_COLUMNS);

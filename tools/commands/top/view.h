@@ -26,6 +26,8 @@ watched_list sorted_rows(const struct watch *watch, enum row_order order);
 /* Both malloc'd. */
 char *run_line(const struct watch *watch);
 char *totals_line(const struct watch *watch);
+/* Malloc'd, or NULL if no process has faulted or run out of memory. */
+char *crash_line(const struct watch *watch);
 
 /* The context of their view is the watch. */
 extern const struct table rate_table, recent_compile_table, reading_table;

@@ -134,7 +134,8 @@ static uint64_t fingerprint_of(const struct census *one, const struct source *so
         occupancies,          one->kernels.count,        launched_variants,
         one->builds.count,    one->loads.count,          one->notes.count,
         one->missing.gaps,    one->missing.graph_flags,  one->missing.lost_launches,
-        one->late_is_defined, source->counts.rows.count, source->has_ended};
+        one->late_is_defined, source->counts.rows.count, source->has_ended,
+        (uint64_t)one->processes.items[0]->last.error, one->processes.items[0]->last.surfaced.at_ns};
     return digest_of(traits, sizeof traits, (uintptr_t)source).high;
 }
 

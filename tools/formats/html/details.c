@@ -2,6 +2,7 @@
 #include "formats/html/details.h"
 
 #include "census/load/words.h"
+#include "census/tables/memory_tables.h"
 #include "census/tables/group_tables.h"
 #include "census/tables/grouping.h"
 #include "census/tables/kernel_tables.h"
@@ -191,6 +192,17 @@ static json_t *json_of_resource_columns(void)
     return list;
 }
 
+static json_t *json_of_memory(const struct census *census)
+{
+    enum memory_key key = usual_memory_key_of_run(census);
+    /* The holders are those of the whole run. */
+    holding_list groups =
+        census->options.stretch.to_ns ? (holding_list){0} : holdings_of(census, key);
+    json_t *rows = json_of_rows(&holding_table, STRUCTS(groups), &(struct view){census, FORMAT_JSON, .top = 0});
+    free(groups.items);
+    return json_pack("{ss so}", "by", key == MEMORY_BY_LINE ? "line" : "library", "groups", rows);
+}
+
 void print_details_json(const struct census *census, FILE *out)
 {
     struct details details = {census, .places = json_array(), .texts = json_array()};
@@ -204,7 +216,7 @@ void print_details_json(const struct census *census, FILE *out)
     const char *filter = census->options.filter;
     json_print(
         must(json_pack(
-            "{ss ss* sI so* sb sI sI so so so so so so so so so}", "version", KPROF_VERSION,
+            "{ss ss* sI so* sb sI sI so so so so so so so so so so}", "version", KPROF_VERSION,
             "command", command, "started_ms", NUMBER(census->started_ns / 1000000), "filter",
             filter ? json_take_text(text_valid(filter)) : NULL, "asked_for_gpu_time",
             asked_for_gpu_time, "reader_notes", NUMBER(census->notes.count), "gpus",
@@ -214,7 +226,7 @@ void print_details_json(const struct census *census, FILE *out)
             json_of_rows(&rank_table, POINTERS(census->ranks), &(struct view){.census = census}),
             "resource_columns", json_of_resource_columns(), "by_rank",
             json_of_rank_counts(census, &details.rows), "places", details.places, "texts",
-            details.texts)),
+            details.texts, "memory", json_of_memory(census))),
         out);
     index_free(&details.rows);
     index_free(&details.place_numbers);

@@ -9,6 +9,7 @@ const HISTORY_SERIES = [
   { key: "syncs", title: "Syncs", hue: "hue-2" },
   { key: "memcpys", title: "Memcpys", hue: "hue-3" },
   { key: "compiles", title: "Compiles", hue: "hue-4" },
+  { key: "live_bytes", title: "Memory", hue: "hue-5", isLevel: true },
 ];
 
 const rateOf = (interval, key) => (interval[key] * SECOND_NS) / interval.ns;
@@ -39,8 +40,9 @@ function clockTicks(startNs, runNs) {
 }
 
 function intervalPanel(interval, series, runNs) {
-  const figure = ({ key, isTime }) => {
+  const figure = ({ key, isTime, isLevel }) => {
     if (interval[key] === null) return "Not measured";
+    if (isLevel) return `${bytesText(interval[key])} at its end`;
     const rate = rateOf(interval, key);
     return isTime
       ? `${isSampled ? "about " : ""}${durationText(interval[key])} (${durationText(rate)}/s)`
@@ -73,17 +75,22 @@ function historySection() {
   const leastNs = Math.min(SECOND_NS / 2, runNs / 10);
   const cursors = [];
 
-  const row = ({ key, title, hue, isTime }) => {
+  const row = ({ key, title, hue, isTime, isLevel }) => {
     const steadyRate = (interval) => (interval[key] * SECOND_NS) / Math.max(interval.ns, leastNs);
-    const top = roundUp(largest(intervals, steadyRate));
+    const height = (interval) => (isLevel ? interval[key] : rateOf(interval, key));
+    const top = isLevel ? largest(intervals, height) : roundUp(largest(intervals, steadyRate));
     const bars = intervals
       .filter((interval) => interval[key])
-      .map((interval) => box(interval, Math.min(Math.max(rateOf(interval, key) / top, 0.02), 1)));
+      .map((interval) => box(interval, Math.min(Math.max(height(interval) / top, 0.02), 1)));
     const unknown = intervals.filter((interval) => interval[key] === null);
     const scale = isTime ? tickText(top) : (top < 1 ? rateDigits : shortDigits).format(top);
     cursors.push(element("path.cursor"));
     return [
-      element("div.series", element("span", title), muted(`0 to ${scale}/s`)),
+      element(
+        "div.series",
+        element("span", title),
+        muted(isLevel ? `0 to ${bytesText(top)}` : `0 to ${scale}/s`),
+      ),
       plot(
         "rates",
         element("path.unknown", { d: unknown.map((interval) => box(interval, 1)).join("") }),
@@ -143,6 +150,6 @@ function historySection() {
   const most = largest(intervals, weights[0].of);
   select(intervals.findIndex((interval) => weights[0].of(interval) === most));
   const hasUnknown = isTimed && intervals.some((interval) => interval.gpu_ns === null);
-  const help = `Heights are rates. ${hasUnknown ? "Grey was not measured. " : ""}Point at an interval, or use the arrow keys, for its top kernels.`;
+  const help = `Heights are rates${series.at(-1).isLevel ? ", except for memory" : ""}. ${hasUnknown ? "Grey was not measured. " : ""}Point at an interval, or use the arrow keys, for its top kernels.`;
   return [element("p.legend", help), chart, panel];
 }

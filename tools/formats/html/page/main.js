@@ -30,6 +30,7 @@ const sections = {
   kernels: kernelsSection,
   flame: flameSection,
   compiles: compilesSection,
+  memory: memorySection,
   host: hostSection,
   ranks: ranksSection,
 };

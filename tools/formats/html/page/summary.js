@@ -113,6 +113,28 @@ function notesPanel() {
   );
 }
 
+function troublePanel() {
+  const titles = {
+    faulted: "A kernel faulted",
+    "out of memory": "Out of memory",
+    behind: "A rank is behind",
+    blocked: "Inside a CUDA call",
+  };
+  const stories = report.stories.slice(0, 10);
+  return (
+    stories.length > 0 &&
+    element(
+      "div.notes.trouble",
+      element("h2", titles[stories[0].state]),
+      element(
+        "ul",
+        stories.map((story) => element("li", shortened(story.text, 2000))),
+      ),
+      element("p", withCode("`kprof why` says more.")),
+    )
+  );
+}
+
 // The text of `evidence` starts with a title and a colon.
 function findingCard({ evidence, place, advice, at_stake_ns: ns, share, measured }) {
   const sentence = (text) => `${shortened(text[0].toUpperCase() + text.slice(1), 2000)}.`;
@@ -135,4 +157,10 @@ function findingCards() {
   );
 }
 
-const summarySection = () => [runHeading(), totalTiles(), notesPanel(), findingCards()];
+const summarySection = () => [
+  runHeading(),
+  troublePanel(),
+  totalTiles(),
+  notesPanel(),
+  findingCards(),
+];
