@@ -348,11 +348,20 @@ def test_a_sync_in_every_step_with_no_ranges(lab, stacks, place):
     assert (finding["measured"], "--sample" in finding["advice"]) == (False, True)
 
 
-TINY = """
+# A CPU that is fast enough would keep even tiny kernels coming.
+SLOWLY = """
+    from time import perf_counter_ns
+    def slowly(name, times, **shape):
+        for _ in range(times):
+            until = perf_counter_ns() + 8000
+            work(name, **shape)
+            while perf_counter_ns() < until: pass
+"""
+TINY = f"""{SLOWLY}
     work("large", 25_000)
-    work("other", 5000, ns=2000, grid=1)
+    slowly("other", 5000, ns=2000, grid=1)
     with kprof.range("update"):
-        work("small", 70_000, ns=2000, grid=4)
+        slowly("small", 70_000, ns=2000, grid=4)
 """
 
 
@@ -374,8 +383,9 @@ def test_tiny_launches_that_take_little_of_the_run_are_none(lab):
 
 
 def test_time_overrules_shape(lab):
-    assert "tiny_launches" in findings(timed(lab, "work('a', 100_000, ns=1000)"))
-    assert "tiny_launches" not in findings(timed(lab, "work('a', 100_000, ns=5000, grid=1)"))
+    for shape, is_tiny in ("ns=1000", True), ("ns=5000, grid=1", False):
+        run = timed(lab, f"{SLOWLY}    slowly('a', 50_000, {shape})")
+        assert ("tiny_launches" in findings(run)) == is_tiny
 
 
 def compiling(lab, body):

@@ -113,7 +113,10 @@ def test_a_recorded_run_shows_the_figures_of_its_report(lab, show):
     """
     run = timed(lab, body, KPROF_STACKS="python", KPROF_SOURCES=1, JIT_NVRTC=lab.nvrtc())
     page, whole = show(run.folder), run.totals
-    assert totals(page) == {
+    shown = totals(page)
+    assert shown.pop("Wall time")
+    assert shown.pop("GPU busy") == f"{whole['busy_ns'] / whole['wall_ns']:.1%}"
+    assert shown == {
         "Launches": f"{whole['launches']:,}",
         "Kernels": "3",
         "GPU time": f"{whole['gpu_ns'] / 1e6:.1f} ms",

@@ -199,7 +199,8 @@ static void add_touched(struct tally *tally)
     vector_each(word, &tally->touched)
         tally->grown[*word] = 0;
     vector_each(position, &tally->touched_kernels) {
-        add_kernel(tally->reader->census, tally->interval, &tally->by_position.items[*position]);
+        add_kernel(tally->reader->census, must(tally->interval),
+                   &tally->by_position.items[*position]);
         tally->by_position.items[*position] = (struct interval_kernel){0};
     }
     tally->touched.count = tally->touched_kernels.count = 0;
@@ -293,7 +294,7 @@ static struct interval *new_interval(struct census *census, interval_list *list,
 static struct interval *add_quiet_time(struct census *census, interval_list *list, uint64_t from,
                                        uint64_t until, uint64_t least_ns)
 {
-    struct interval *last = list->count ? list->items[list->count - 1] : NULL;
+    struct interval *last = list->count ? must(list->items[list->count - 1]) : NULL;
     uint64_t reached = last ? last->time.to_ns : from;
     if (last && last->time.from_ns + least_ns > reached && until > reached)
         reached = last->time.to_ns =

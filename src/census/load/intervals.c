@@ -63,11 +63,10 @@ static void read_list(const struct trace *trace, struct trace_intervals *interva
     /* No block is in the list twice, so this ends the loops of a damaged trace. */
     size_t blocks_left = trace->size / sizeof(struct trace_history_block);
     uint64_t end = root->open_end_ns < intervals->end_ns ? root->open_end_ns : intervals->end_ns;
-    APPEND(&intervals->list)->time =
-        (struct stretch){root->open_start_ns < end ? root->open_start_ns : end, end};
+    struct stretch *newer = &APPEND(&intervals->list)->time;
+    *newer = (struct stretch){root->open_start_ns < end ? root->open_start_ns : end, end};
     for (trace_ref ref = root->newest; ref;) {
         const struct trace_history_block *first = trace_body(trace, ref, TRACE_HISTORY_BLOCK);
-        struct stretch *newer = &intervals->list.items[intervals->list.count - 1].time;
         /* The process was killed between closing an interval and opening the next. */
         if (first && ref == root->newest && first->start_ns == newer->from_ns)
             newer->from_ns = newer->to_ns = first->end_ns;
@@ -78,6 +77,7 @@ static void read_list(const struct trace *trace, struct trace_intervals *interva
         }
         struct trace_interval *interval = APPEND(&intervals->list);
         interval->time = (struct stretch){first->start_ns, first->end_ns};
+        newer = &interval->time;
         for (const struct trace_history_block *block = first; block;) {
             growth_append_block(&interval->growths, block);
             trace_ref next = block->next;

@@ -25,10 +25,10 @@ __device__ void work()
         atomicAdd(&executions, 1);
 }
 
-#define KERNEL(name)                      \
-    extern "C" __global__ void name()     \
-    {                                     \
-        work();                           \
+#define KERNEL(name)                  \
+    extern "C" __global__ void name() \
+    {                                 \
+        work();                       \
     }
 KERNEL(after_a_sync)
 KERNEL(queued)
