@@ -8,7 +8,7 @@
 #include <stdarg.h>
 
 /* Returns `allocation`, or exits with a message if it is NULL. */
-void *must(void *allocation);
+__attribute__((returns_nonnull)) void *must(void *allocation);
 
 #define APPEND(vector) ((__typeof__((vector)->items))must(vector_push(vector)))
 #define NEW(type) ((type *)must(calloc(1, sizeof(type))))
