@@ -114,6 +114,7 @@ def test_a_slow_first_launch_does_not_stand_for_the_rest(lab):
     totals = lab.report(sampled(lab, body))["totals"]
     assert totals["gpu_ns"] == pytest.approx(301 * 200_000, rel=0.02)
     assert totals["gpu_error_ns"] >= 59_800_000
+    assert totals["gpu_max_ns"] < 1_000_000
 
 
 def test_a_slow_first_launch_takes_nothing_from_a_later_stretch(lab):
@@ -131,7 +132,8 @@ sync()
 
 def test_ever_new_launch_configurations_are_still_sampled(lab):
     body = """
-for name, us, grids in ("early", 1, range(1, 8000)), ("late", 1, [1]), ("late", 100, range(2, 4000)):
+parts = ("early", 1, range(1, 8000)), ("late", 1, [1]), ("late", 100, range(2, 4000))
+for name, us, grids in parts:
     for grid in grids:
         busy(name, us, grid=grid)
     sync()
@@ -292,7 +294,8 @@ def test_threads_devices_and_destroyed_contexts(lab):
     body = """
 def on_own_context(device, name):
     context = made_by(driver.cuCtxCreate_v2, 0, device)
-    kernel = made_by(driver.cuModuleGetFunction, made_by(driver.cuModuleLoadData, ptx(name)), raw(name))
+    module = made_by(driver.cuModuleLoadData, ptx(name))
+    kernel = made_by(driver.cuModuleGetFunction, module, raw(name))
     for times in 20, 1:
         for _ in range(times):
             ok(driver.cuLaunchKernel(kernel, 1, 1, 500, 32, 1, 1, 0, None, None, None))

@@ -268,6 +268,11 @@ static void add_sample(struct timed_launch launch, uint64_t ns)
     LOCKED();
     struct sampled_cell *cell = launch.cell;
     struct trace_samples *record = &cell->record;
+    /* The first sample may also be read after later ones, which stood for it already. */
+    if (launch.is_first && record->samples && ns > 2 * cell->last_ns) {
+        record->variance += (double)(ns - cell->last_ns) * (double)(ns - cell->last_ns) / 4;
+        return;
+    }
     doubt_first_sample(cell, ns);
     cell->has_only_first = launch.is_first && !record->samples;
     cell->first_context = launch.context;
