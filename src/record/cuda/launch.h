@@ -5,6 +5,7 @@
 #include "record/core/timer.h"
 #include "record/cuda/streams.h"
 #include "record/ranges/annotate.h"
+#include "record/timing/gpu_queue.h"
 #include "record/timing/sampling.h"
 
 enum launch_flag {
@@ -55,7 +56,10 @@ ALWAYS_INLINE bool launch_is_fast(struct launch launch, struct fast_launch *fast
         return false;
     *fast = (struct fast_launch){entry->count, sampled_cell_of(entry)};
     __builtin_prefetch(fast->count, 1);
-    return likely(!fast->sampled) || !LOAD(fast->sampled->is_due);
+    if (likely(!fast->sampled))
+        return true;
+    __builtin_prefetch(&gpu_queues[fast->sampled->device], 1);
+    return !LOAD(fast->sampled->is_due);
 }
 
 /* Counts the launch. A runtime hook does so only in the rare case that no driver hook saw it. */
