@@ -128,11 +128,11 @@ def test_a_recorded_run_shows_the_figures_of_its_report(lab, show):
     def launches(row):
         return f"{row['launches']:,} {100 * row['launches'] / whole['launches']:.1f}%"
 
-    assert [(row[0], row[1], row[4]) for row in rows(page, "Kernels")] == [
+    assert [(row[0], row[1], row[5]) for row in rows(page, "Kernels")] == [
         (kernel["label"], kernel["origin"], launches(kernel)) for kernel in run.report["kernels"]
     ]
     assert rows(page, "Kernels")[0][2:4] == ["50.0 µs", "10.0 ms 80.6%"]
-    assert {row[0]: row[3] for row in rows(page, "Origins")} == {
+    assert {row[0]: row[4] for row in rows(page, "Origins")} == {
         key: launches(group) for key, group in groups(run, "origin").items()
     }
     assert rows(page, "Operations")[0][1:3] == ["20", "\N{EN DASH}"]
@@ -142,7 +142,7 @@ def test_a_recorded_run_shows_the_figures_of_its_report(lab, show):
     assert all(
         each["advice"] in text for each, text in zip(run.report["findings"], findings, strict=True)
     )
-    assert frames(page)[1:4] == [
+    assert [re.sub(" · [^·]* idle before$", "", frame) for frame in frames(page)[1:4]] == [
         "step: 12.4 ms (100.0%) · 1,400 launches (99.9%)",
         "layer: 10.0 ms (80.6%) · 200 launches (14.3%)",
         "big: 10.0 ms (80.6%) · 200 launches (14.3%)",
@@ -157,7 +157,8 @@ def test_a_recorded_run_shows_the_figures_of_its_report(lab, show):
 
     page.click('#kernels button:text-is("big")')
     assert rows(page, "Launch configurations") == [["528", "256", "47.9 KiB", "200 100.0%"]]
-    assert rows(page, "Range") == [["step/layer", "10.0 ms 100.0%", "200 100.0%"]]
+    ((name, time, _idle, count),) = rows(page, "Range")
+    assert (name, time, count) == ("step/layer", "10.0 ms 100.0%", "200 100.0%")
     assert names(page, "Line")[0] in groups(run, "line", "--filter", "big")
     page.click('#kernels button:text-is("made")')
     assert "*x = 42;" in page.inner_text("#kernels pre.source")

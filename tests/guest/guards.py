@@ -206,7 +206,7 @@ NVTX = [
 
 SAMPLING = [
     Guard("no event is queried during a capture", "no-sample-in-capture",
-          statement("calls.is_allowed = true;"),
+          statement("calls.is_allowed = true; calls.mode = CU_STREAM_CAPTURE_MODE_GLOBAL;"),
           "test_sampling.py::test_nothing_is_sampled_during_a_capture"),
     Guard("the gate is loaded only into an idle context", "load-gate-when-idle",
           insert("if (is_loading) { ASK(load_module, &module, kernels_ptx); }"),
