@@ -7,6 +7,7 @@
 #include "record/cuda/streams.h"
 #include "record/cuda/thread_calls.h"
 #include "record/ranges/annotate.h"
+#include "record/timing/gpu_queue.h"
 #include "record/timing/sampling.h"
 
 enum launch_flag {
@@ -60,8 +61,11 @@ ALWAYS_INLINE bool launch_is_fast(struct launch launch, struct fast_launch *fast
     if (unlikely(!entry || entry->shared))
         return false;
     *fast = (struct fast_launch){entry->count, sampled_cell_of(entry)};
-    if (unlikely(fast->sampled) && LOAD(fast->sampled->is_due))
-        return false;
+    if (unlikely(fast->sampled)) {
+        __builtin_prefetch(&gpu_queues[fast->sampled->device], 1);
+        if (LOAD(fast->sampled->is_due))
+            return false;
+    }
     STORE(last_launch_of(fast->count)->entered_ticks, ticks);
     return true;
 }
