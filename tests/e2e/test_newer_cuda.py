@@ -110,6 +110,7 @@ def test_newer_memcpys_are_counted(lab, build, latest, flags):
 
 
 def test_tile_ir_is_followed_from_its_compile(lab, latest):
+    lab.skip_under_asan("its dlopen hides the RUNPATH by which NVRTC finds its builtins")
     body = """
         def tiles(name, mode):
             source = f'extern "C" __tile_global__ void {name}(int *p) {{}}'

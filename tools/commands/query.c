@@ -220,8 +220,11 @@ struct stretch query_resolve_last(struct query *query, const path_list *traces)
         FAIL("--last and --since cannot be used together");
     struct stretch before;
     char *error = stretches_of_last(traces, query->last_ns, &query->options.stretch, &before);
-    if (error)
-        FAIL("--last: %s", error);
+    if (error) {
+        complain("--last: %s", error);
+        free(error);
+        exit(EXIT_BAD_CALL);
+    }
     return before;
 }
 
