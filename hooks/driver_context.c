@@ -6,6 +6,7 @@
 #include "record/cuda/driver.h"
 #include "record/cuda/launch.h"
 #include "record/cuda/streams.h"
+#include "record/cuda/synced.h"
 #include "record/timing/cupti.h"
 #include "record/timing/flusher.h"
 
@@ -38,6 +39,14 @@ static void end_context(void)
     epoch_advance();
 }
 
+/* Its memory is free, and its kernels can neither run nor fault any more. */
+static void forget_context(CUcontext context)
+{
+    record_context_freed(context);
+    if (context)
+        record_context_synced(context, ticks_now());
+}
+
 /* Only the last release ends a primary context. */
 static bool is_active(CUdevice device)
 {
@@ -47,15 +56,15 @@ static bool is_active(CUdevice device)
     return !ASK(primary_state, device, &flags, &active) || active;
 }
 
-#define PRIMARY_HANDLER(handler, has_ended)           \
-    HANDLER(handler)                                  \
-    {                                                 \
-        end_context();                                \
-        int result = FORWARD(handler);                \
-        flusher_resume();                             \
-        if (result == CUDA_SUCCESS && (has_ended))    \
-            record_context_freed(primary_of(device)); \
-        return result;                                \
+#define PRIMARY_HANDLER(handler, has_ended)        \
+    HANDLER(handler)                               \
+    {                                              \
+        end_context();                             \
+        int result = FORWARD(handler);             \
+        flusher_resume();                          \
+        if (result == CUDA_SUCCESS && (has_ended)) \
+            forget_context(primary_of(device));    \
+        return result;                             \
     }
 
 #define release_primary_PARAMS CUdevice device
@@ -75,7 +84,7 @@ HANDLER(destroy_context)
     flusher_resume();
     if (result == CUDA_SUCCESS) {
         record_context_switched();
-        record_context_freed(context);
+        forget_context(context);
     }
     return result;
 }

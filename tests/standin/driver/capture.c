@@ -18,6 +18,7 @@ struct CUevent_st {
     uint64_t at_ns;
     uint64_t capture_id; /* 0 unless it was last recorded in a capture */
     struct list tail;
+    bool will_fault;
 };
 
 int open_captures;
@@ -295,10 +296,22 @@ API cuEventRecord(CUevent event, CUstream stream)
     REQUIRE(event->context == context, CUDA_ERROR_INVALID_HANDLE);
     tally_call(__func__);
     event->at_ns = stream->capture ? 0 : queue_event(stream);
+    event->will_fault = stream->will_fault;
     event->capture_id = stream->capture ? stream->capture->id : 0;
     list_clear(&event->tail);
     list_merge(&event->tail, &stream->tail);
     return CUDA_SUCCESS;
+}
+
+API cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned flags)
+{
+    REQUIRE(flags <= CU_EVENT_RECORD_EXTERNAL, CUDA_ERROR_INVALID_VALUE);
+    return cuEventRecord(event, stream);
+}
+
+API cuEventRecordWithFlags_ptsz(CUevent event, CUstream stream, unsigned flags)
+{
+    return cuEventRecordWithFlags(event, per_thread(stream), flags);
 }
 
 static THREAD_LOCAL CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
@@ -324,7 +337,8 @@ API cuEventQuery(CUevent event)
     REQUIRE(handle_is(event, EVENT), CUDA_ERROR_INVALID_HANDLE);
     if (captures.count && thread_mode != CU_STREAM_CAPTURE_MODE_RELAXED)
         return spoil_captures();
-    return event->at_ns <= queue_now_ns() ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+    REQUIRE(event->at_ns <= queue_now_ns(), CUDA_ERROR_NOT_READY);
+    return context_reach(event->context, event->will_fault);
 }
 
 API cuEventElapsedTime(float *ms, CUevent start, CUevent end)
@@ -352,7 +366,9 @@ API cuEventSynchronize(CUevent event)
 {
     ENTER();
     tally_call(__func__);
-    return handle_is(event, EVENT) ? device_wait() : CUDA_ERROR_INVALID_HANDLE;
+    REQUIRE(handle_is(event, EVENT), CUDA_ERROR_INVALID_HANDLE);
+    TRY(device_wait());
+    return context_reach(event->context, event->will_fault);
 }
 
 API cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
@@ -362,6 +378,7 @@ API cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
     CUcontext context;
     TRY(stream_resolve(&stream, &context));
     REQUIRE(handle_is(event, EVENT), CUDA_ERROR_INVALID_HANDLE);
+    stream->will_fault |= event->will_fault;
     for (size_t i = 0; i < captures.count; i++) {
         struct capture *capture = captures.items[i];
         if (capture->id != event->capture_id)

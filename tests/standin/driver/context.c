@@ -31,6 +31,7 @@ static void context_empty(CUcontext context)
     while (context->streams.count)
         stream_free(context->streams.items[0]);
     list_clear(&context->streams);
+    context->has_faulted = context->will_fault = false;
     context->id = ++last_id;
 }
 
@@ -179,7 +180,8 @@ API cuCtxSynchronize(void)
     TRY(context_check());
     if (has_queue)
         queue_wait_until(queue_end_ns(NULL));
-    return device_wait();
+    TRY(device_wait());
+    return context_reach(current_context, true);
 }
 
 #if DRIVER_VERSION >= 13000
@@ -189,7 +191,9 @@ API cuCtxSynchronize_v2(CUcontext context)
         return cuCtxSynchronize();
     TRY(driver_state);
     tally_call("cuCtxSynchronize");
-    return handle_is(context, CONTEXT) ? device_wait() : CUDA_ERROR_INVALID_CONTEXT;
+    REQUIRE(handle_is(context, CONTEXT), CUDA_ERROR_INVALID_CONTEXT);
+    TRY(device_wait());
+    return context_reach(context, true);
 }
 #endif
 

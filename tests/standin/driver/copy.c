@@ -30,7 +30,10 @@ static CUresult copy(CUstream stream, void *to, const void *from, size_t size)
 static CUresult copy_and_wait(CUstream stream, void *to, const void *from, size_t size)
 {
     TRY(copy(stream, to, from, size));
-    return device_wait();
+    TRY(device_wait());
+    CUcontext context;
+    TRY(stream_resolve(&stream, &context));
+    return context_reach(context, stream->will_fault);
 }
 
 static CUresult copy_peer(CUstream stream, CUdeviceptr to, CUcontext to_context, CUdeviceptr from,

@@ -135,7 +135,7 @@ struct CUctx_st {
     struct handle handle;
     CUdevice device;
     unsigned long long id;
-    bool primary, has_faulted;
+    bool primary, has_faulted, will_fault;
     int retained;
     CUmodule modules;
     struct list streams;
@@ -150,13 +150,21 @@ static inline CUresult context_check(void)
     return CUDA_SUCCESS;
 }
 
+/* Ends a wait. The fault is sticky once something has waited for the kernel that causes it. */
+static inline CUresult context_reach(CUcontext context, bool is_past_fault)
+{
+    if (is_past_fault && context->will_fault)
+        context->has_faulted = true;
+    return context->has_faulted ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_SUCCESS;
+}
+
 /* stream.c */
 
 struct CUstream_st {
     struct handle handle;
     CUcontext context; /* null in the two default streams, which follow the current context */
     unsigned long long id;
-    bool blocking;
+    bool blocking, will_fault;
     uint64_t end_ns;
     struct capture *capture;
     struct list tail; /* the nodes that the next captured one will depend on */
@@ -251,6 +259,13 @@ static inline bool kernel_load(CUfunction kernel, CUdevice device)
 /* launch.c */
 
 CUresult launch_check(const CUDA_KERNEL_NODE_PARAMS_v2 *params);
+
+/* A kernel whose grid has this z faults, but only when something waits for it. */
+static inline void launch_may_fault(unsigned grid_z, CUstream stream, CUcontext context)
+{
+    if (grid_z == 7008)
+        stream->will_fault = context->will_fault = true;
+}
 
 /* graph.c */
 

@@ -68,6 +68,8 @@ static void execute(CUgraph graph, CUstream stream, CUcontext context)
             queue_kernel(&node->kernel, stream);
         if (observer && !node->disabled && node->type == CU_GRAPH_NODE_TYPE_KERNEL)
             observe_kernel(&node->kernel, stream, context);
+        if (!node->disabled && node->type == CU_GRAPH_NODE_TYPE_KERNEL)
+            launch_may_fault(node->kernel.gridDimZ, stream, context);
         for (unsigned run = 0; run < node->body_runs; run++)
             execute(node->body, stream, context);
     }

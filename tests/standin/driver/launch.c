@@ -46,6 +46,7 @@ static inline CUresult launch(CUfunction function, unsigned gx, unsigned gy, uns
         queue_kernel(&params, stream);
     if (observer)
         observe_kernel(&params, stream, context);
+    launch_may_fault(gz, stream, context);
     /* A kernel with this grid faults. Only a blocking launch returns its own kernel's error. */
     if (gz == FAULTING_GRID_Z) {
         context->has_faulted = true;

@@ -2,16 +2,42 @@
 #include "driver.h"
 
 enum {
-    PITCH = 512
+    PITCH = 512,
+    CONTEXT_BYTES = 300 << 20 /* in use with no allocation */
 };
 
 struct allocation {
     char *start;
     size_t size;
     CUmemorytype type;
+    unsigned uses; /* its address or handles, and its mappings */
 };
 
-static struct list allocations;
+struct mapping {
+    CUdeviceptr address;
+    size_t size;
+    struct allocation *allocation;
+};
+
+static struct list allocations, mappings;
+static size_t used_bytes = CONTEXT_BYTES;
+
+/* All devices share STANDIN_MEMORY_MIB. */
+static size_t total_bytes(void)
+{
+    static size_t bytes;
+    const char *mib = bytes ? NULL : getenv("STANDIN_MEMORY_MIB") ?: "81920";
+    return mib ? bytes = strtoull(mib, NULL, 10) << 20 : bytes;
+}
+
+API cuMemGetInfo_v2(size_t *free_bytes, size_t *total)
+{
+    ENTER();
+    TRY(context_check());
+    *total = total_bytes();
+    *free_bytes = *total - used_bytes;
+    return CUDA_SUCCESS;
+}
 
 /* `result` points to a pointer, a device pointer or a handle, which are all of one size. */
 static CUresult allocate(void *result, size_t size, CUmemorytype type)
@@ -19,10 +45,12 @@ static CUresult allocate(void *result, size_t size, CUmemorytype type)
     ENTER();
     TRY(context_check());
     REQUIRE(result && size, CUDA_ERROR_INVALID_VALUE);
-    char *start = calloc(1, size);
+    size_t on_device = type == CU_MEMORYTYPE_DEVICE ? size : 0;
+    char *start = on_device <= total_bytes() - used_bytes ? calloc(1, size) : NULL;
     REQUIRE(start, CUDA_ERROR_OUT_OF_MEMORY);
     struct allocation *allocation = resize(NULL, 1, sizeof *allocation);
-    *allocation = (struct allocation){start, size, type};
+    *allocation = (struct allocation){start, size, type, 1};
+    used_bytes += on_device;
     list_append(&allocations, allocation);
     memcpy(result, (void *)&start, sizeof start);
     return CUDA_SUCCESS;
@@ -38,6 +66,16 @@ static struct allocation *holder_of(CUdeviceptr address)
     return NULL;
 }
 
+static void drop_use(struct allocation *allocation)
+{
+    if (--allocation->uses)
+        return;
+    used_bytes -= allocation->type == CU_MEMORYTYPE_DEVICE ? allocation->size : 0;
+    list_remove(&allocations, allocation);
+    free(allocation->start);
+    free(allocation);
+}
+
 static CUresult release(CUdeviceptr address, CUmemorytype type)
 {
     ENTER();
@@ -46,10 +84,51 @@ static CUresult release(CUdeviceptr address, CUmemorytype type)
     struct allocation *allocation = holder_of(address);
     REQUIRE(allocation && (uintptr_t)allocation->start == address && allocation->type == type,
             CUDA_ERROR_INVALID_VALUE);
-    list_remove(&allocations, allocation);
-    free(allocation->start);
-    free(allocation);
+    drop_use(allocation);
     return CUDA_SUCCESS;
+}
+
+/* Any address will do, and nothing can be read there. */
+API cuMemMap(CUdeviceptr address, size_t size, size_t offset, CUmemGenericAllocationHandle handle,
+             unsigned long long flags)
+{
+    ENTER();
+    struct allocation *allocation = holder_of(handle);
+    REQUIRE(allocation && size == allocation->size && !offset && !flags, CUDA_ERROR_INVALID_VALUE);
+    struct mapping *mapping = resize(NULL, 1, sizeof *mapping);
+    *mapping = (struct mapping){address, size, allocation};
+    allocation->uses++;
+    list_append(&mappings, mapping);
+    return CUDA_SUCCESS;
+}
+
+API cuMemUnmap(CUdeviceptr address, size_t size)
+{
+    ENTER();
+    size_t before = mappings.count;
+    for (size_t i = mappings.count; i-- > 0;) {
+        struct mapping *mapping = mappings.items[i];
+        if (mapping->address - address < size) {
+            list_remove(&mappings, mapping);
+            drop_use(mapping->allocation);
+            free(mapping);
+        }
+    }
+    return mappings.count < before ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+API cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *address)
+{
+    ENTER();
+    for (size_t i = 0; i < mappings.count; i++) {
+        struct mapping *mapping = mappings.items[i];
+        if ((uintptr_t)address - mapping->address < mapping->size) {
+            mapping->allocation->uses++;
+            *handle = (uintptr_t)mapping->allocation->start;
+            return CUDA_SUCCESS;
+        }
+    }
+    return CUDA_ERROR_INVALID_VALUE;
 }
 
 /* Memory that the driver does not know is no error here, and has the type 0. */

@@ -121,7 +121,23 @@ API cuStreamSynchronize(CUstream stream)
     TRY(stream->capture ? capture_refuse(stream) : capture_check_implicit(stream));
     if (has_queue)
         queue_wait_until(queue_end_ns(stream));
-    return device_wait();
+    TRY(device_wait());
+    return context_reach(context, stream->will_fault);
+}
+
+API cuStreamQuery(CUstream stream)
+{
+    CUcontext context;
+    TRY(stream_resolve(&stream, &context));
+    tally_call(__func__);
+    TRY(stream->capture ? capture_refuse(stream) : capture_check_implicit(stream));
+    REQUIRE(queue_end_ns(stream) <= queue_now_ns(), CUDA_ERROR_NOT_READY);
+    return context_reach(context, stream->will_fault);
+}
+
+API cuStreamQuery_ptsz(CUstream stream)
+{
+    return cuStreamQuery(per_thread(stream));
 }
 
 API cuStreamSynchronize_ptsz(CUstream stream)

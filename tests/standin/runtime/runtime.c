@@ -37,6 +37,7 @@ enum default_stream {
     X(cuCtxSetCurrent, 4000)              \
     X(cuCtxGetDevice, 2000)               \
     X(cuCtxSynchronize, 2000)             \
+    X(cuMemAlloc, 3020)                   \
     X(cuStreamCreate, 2000)               \
     X(cuStreamDestroy, 4000)              \
     X(cuStreamBeginCapture, 10010)        \
@@ -300,6 +301,12 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph)
 {
     TRY(need_context());
     return (cudaError_t)driver->cuStreamEndCapture(stream, graph);
+}
+
+cudaError_t cudaMalloc(void **address, size_t size)
+{
+    TRY(need_context());
+    return (cudaError_t)driver->cuMemAlloc((CUdeviceptr *)address, size);
 }
 
 cudaError_t cudaDeviceSynchronize(void)

@@ -1,0 +1,209 @@
+"""`kprof why` after a kernel has faulted: the error, the suspects and the culprit."""
+
+import csv
+import io
+import random
+
+import pytest
+from jit_lab import ROOT
+from trouble_lab import answer, command, line, only_process, record, said, variables
+
+ERROR = "CUDA_ERROR_ILLEGAL_ADDRESS"
+CRASH = """
+    warm, bad, add, mul = map(function, ["warm", "bad", "add", "mul"])
+    for _ in range(5):
+        launch(warm, *shape())
+    ok(sync())
+    with kprof.range("step"):
+        launch(bad, *shape(4, FAULTS_LATE))  # guilty
+    for _ in range(30):
+        launch(mul, *shape())
+        launch(add, *shape(2))  # innocent
+    sys.exit(sync() == ILLEGAL_ADDRESS)  # surfaces
+"""
+
+
+def suspects(lab):
+    return [row["symbol"] for row in only_process(lab)["suspects"]]
+
+
+def test_the_error_and_its_suspects(lab):
+    run = record(lab, CRASH, status=1)
+    process = only_process(lab)
+    assert (process["state"], process["error"], process["culprit"]) == ("faulted", ERROR, None)
+    surfaced = process["surfaced"]
+    assert (surfaced["call"], surfaced["line"]) == ("cuCtxSynchronize", line(lab, "surfaces"))
+    bad, mul, add = process["suspects"]
+    assert [bad["symbol"], mul["symbol"], add["symbol"]] == ["bad", "mul", "add"]
+    assert (bad["line"], bad["line_is_first"]) == (line(lab, "guilty"), False)
+    assert (bad["range"], bad["shape"]) == ("step", "4x1x7008 / 32")
+    assert (add["line"], add["line_is_first"]) == (line(lab, "innocent"), True)
+    assert bad["at_ns"] < add["at_ns"] <= surfaced["at_ns"]
+
+    text = said(lab, "why")
+    assert f"a kernel faulted with an illegal memory access ({ERROR})" in text
+    assert f"{line(lab, 'innocent')}*" in text
+    assert "--core" in text
+    assert f"a kernel faulted with {ERROR}" in run.stderr.splitlines()[-1]
+
+
+def test_everything_leads_with_the_fault(lab):
+    body = CRASH.replace("range(30)", "range(60_000)")
+    run = lab.kprof("run", "--", *command(lab, body), status=1, **variables())
+    lines = run.stderr.splitlines()
+    assert "a kernel faulted" in lines[0]
+    assert ERROR in lines[-1]
+    assert "Finding" not in run.stderr
+    assert "a kernel faulted" in lab.kprof("report", "run").stdout.splitlines()[0]
+    assert "a kernel faulted" in lab.kprof("top", "run", "--count=1").stdout.splitlines()[0]
+    assert [story["state"] for story in lab.report("run")["stories"]] == ["faulted"]
+    (row,) = csv.DictReader(io.StringIO(lab.kprof("why", "run", "--format=csv").stdout))
+    assert (row["error"], row["line"]) == (ERROR, line(lab, "surfaces"))
+    assert "| `bad` |" in lab.kprof("why", "run", "--format=markdown").stdout
+
+
+def test_stacks_give_each_launch_its_own_line(lab):
+    body = """
+        bad = function("bad")
+        launch(bad, *shape(z=FAULTS_LATE))  # first
+        launch(bad, *shape(z=FAULTS_LATE))  # second
+        sync()
+    """
+    record(lab, body, KPROF_STACKS="python")
+    (bad,) = only_process(lab)["suspects"]
+    assert [each["line"] for each in bad["launches"]] == [line(lab, "first"), line(lab, "second")]
+    assert (bad["line"], bad["line_is_first"]) == (line(lab, "second"), False)
+
+
+def test_a_blocking_launch_names_the_culprit(lab):
+    body = """
+        bad = function("bad")
+        work("good"); launch(bad, *shape())
+        launch(bad, *shape(z=FAULTS_AT_ONCE))  # guilty
+    """
+    record(lab, body, CUDA_LAUNCH_BLOCKING="1")
+    culprit = only_process(lab)["culprit"]
+    assert (culprit["symbol"], culprit["line"]) == ("bad", line(lab, "guilty"))
+    assert "the kernel bad faulted" in said(lab, "why")
+
+
+def test_a_later_launch_that_fails_is_no_culprit(lab):
+    record(
+        lab, 'launch(function("bad"), *shape(z=FAULTS_AT_ONCE)); launch(function("late"), *shape())'
+    )
+    process = only_process(lab)
+    assert (process["error"], process["culprit"], suspects(lab)) == (ERROR, None, ["bad"])
+
+
+def test_the_kernels_of_a_graph(lab):
+    body = """
+        def thirty(stream):
+            for n in range(30):
+                launch(kernels[n], *shape(z=FAULTS_LATE if n == 17 else 1, stream=stream))
+        kernels = [function(f"k{n}") for n in range(30)]
+        graph = captured(thirty)
+        work("before"); ok(sync())
+        driver.cuGraphLaunch(graph, None)  # replay
+        sync()
+    """
+    record(lab, body)
+    rows = only_process(lab)["suspects"]
+    assert sorted(row["symbol"] for row in rows) == sorted(f"k{n}" for n in range(30))
+    assert {(row["from_graph"], row["line"]) for row in rows} == {(True, line(lab, "replay"))}
+
+
+SYNCS = {
+    "a stream": ("ok(sync_stream(other))", {"bad"}),
+    "a query": ("ok(driver.cuStreamQuery(other))", {"bad"}),
+    "an event": ("ok(driver.cuEventSynchronize(early))", {"bad", "second"}),
+    "an event's query": ("ok(driver.cuEventQuery(early))", {"bad", "second"}),
+    "an unrelated stream": ("ok(sync_stream(new_stream()))", {"bad", "first", "second"}),
+    "a stream that waited": (
+        "new = new_stream(); ok(driver.cuStreamWaitEvent(new, early, 0)); ok(sync_stream(new))",
+        {"bad", "second"},
+    ),
+    "a memcpy in the default stream": (
+        "work('plain'); ok(driver.cuMemcpyDtoH_v2(host, allocate(), c_size_t(4)))",
+        {"bad", "first", "second"},
+    ),
+    "another context": (
+        "made_by(driver.cuCtxCreate_v2, 0, 1); ok(sync()); ok(driver.cuCtxPopCurrent_v2(None))",
+        {"bad", "first", "second"},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", SYNCS)
+def test_a_sync_clears_only_what_it_waited_for(lab, case):
+    action, left = SYNCS[case]
+    body = f"""
+        own, other = new_stream(), new_stream()
+        launch(function("bad"), *shape(z=FAULTS_LATE, stream=own))
+        work("first", stream=other); early = event_in(other); work("second", stream=other)
+        {action}
+        assert sync() == ILLEGAL_ADDRESS
+    """
+    record(lab, body)
+    assert set(suspects(lab)) == left
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_guilty_kernel_is_never_left_out(lab, seed):
+    """The stand-in knows which waits reach the fault, and the script stops at the first."""
+    chance = random.Random(seed)
+    steps = []
+    for number in range(200):
+        stream, event = f"streams[{chance.randrange(5)}]", f"events[{chance.randrange(4)}]"
+        if number == 150:
+            steps.append(f"launch(function('bad'), *shape(z=FAULTS_LATE, stream={stream}))")
+        steps.append(
+            chance.choice(
+                [
+                    f"launch(function('k{chance.randrange(9)}'), *shape(stream={stream}))",
+                    f"driver.cuEventRecord({event}, {stream})",
+                    f"driver.cuStreamWaitEvent({stream}, {event}, 0)",
+                    f"driver.cuEventQuery({event})",
+                    f"sync_stream({stream})",
+                ]
+            )
+        )
+    start = (
+        "streams = [new_stream() for _ in range(5)]; events = [event_in(None) for _ in range(4)]"
+    )
+    record(lab, "\n".join([start, "work('early'); sync()", *steps, "sync()"]))
+    found = suspects(lab)
+    assert "bad" in found
+    assert "early" not in found
+
+
+def test_a_reset_does_not_hide_the_fault(lab):
+    body = """
+        launch(function("bad"), *shape(z=FAULTS_LATE)); assert sync() == ILLEGAL_ADDRESS
+        ok(driver.cuDevicePrimaryCtxReset_v2(0)); ok(sync())
+    """
+    record(lab, body)
+    assert suspects(lab) == ["bad"]
+
+
+def test_ranks_with_one_story_are_one_paragraph(lab):
+    for rank in 0, 1, 2, 5:
+        record(lab, CRASH, status=1, RANK=rank)
+    record(lab, "work('fine')", RANK=3)
+    (story,) = answer(lab, "why")["stories"]
+    assert story["text"].startswith("Ranks 0-2, 5: a kernel faulted")
+    assert said(lab, "why").endswith("1 other process has no trouble.")
+
+
+def test_a_healthy_run_gets_one_line(lab):
+    record(lab, "work('a', 3); assert launch(None, *shape())")
+    assert len(lab.kprof("why", "run").stdout.splitlines()) == 1
+    process = only_process(lab)
+    assert (process["state"], process["error"]) == ("healthy", None)
+    assert process["suspects"] == process["blocked"] == []
+
+
+def test_an_old_trace_is_not_called_healthy(lab):
+    (old, *_) = sorted((ROOT / "tests/compat/0.1.0").rglob("*.kprof"))
+    assert "kept no faults" in " ".join(lab.kprof("why", old).stdout.split())
+    assert "no ledger" in lab.kprof("memory", old, status=2).stderr
+    assert lab.report(old)["memory"] is None
