@@ -405,7 +405,8 @@ def test_a_preload_that_wraps_open_under_a_seccomp_filter(lab, build, libcuda, s
             return argc > 1 ? execl(argv[0], argv[0], NULL) : launch();
         }
     """
-    preloads = [lab.library, WRAPPERS / "libkprof-driver.so", build("wrap.so", wrapper)]
+    wrappers = lab.library.parent / "kprof/libkprof-driver.so"
+    preloads = [lab.library, wrappers, build("wrap.so", wrapper)]
     app = build("app", LINKED + seccomp + source, libcuda)
     run = lab.run(app, "again", preload=preloads, KPROF_CALLS="driver")
     assert "cuDevicePrimaryCtxRetain" in calls_of(run)
