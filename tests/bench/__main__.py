@@ -11,7 +11,9 @@ import tempfile
 from pathlib import Path
 
 from bench import (
+    allocations,
     calls,
+    core,
     gpu_launch,
     gpu_times,
     jit_cost,
@@ -35,6 +37,7 @@ BENCHMARKS = {
     "standin-contexts": standin_contexts,
     "timeline": timeline,
     "standin-operations": standin_operations,
+    "allocations": allocations,
     "calls": calls,
     "startup": startup,
     "memory": memory,
@@ -42,6 +45,7 @@ BENCHMARKS = {
     "gpu-times": gpu_times,
     "transformer": transformer,
     "sampling": sampling,
+    "core": core,
     "many-modules": many_modules,
     "merge": merge,
     "page": page,

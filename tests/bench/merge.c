@@ -1,10 +1,18 @@
 /* merge EXTRA < SYMBOLS: one rank of a job. Each symbol gets a load of its own, as in PyTorch.
- * Kernel N runs in 1 + N % 3 shapes, twice in each, and the first runs EXTRA times more. */
+ * Kernel N runs in 1 + N % 3 shapes, twice in each, and the first runs EXTRA times more.
+ * With FAKE_NCCL set, it then issues collectives, one fewer with EXTRA, and is killed in a sync. */
 #include "rig.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+enum {
+    COLLECTIVES = 100,
+    KERNELS_PER_SYNC = 333
+};
 
 static CUfunction loaded(const char *symbol)
 {
@@ -25,6 +33,18 @@ static void launch(CUfunction function, unsigned blocks, long times)
         CHECK(cuLaunchKernel(function, blocks, 1, 1, 128, 1, 1, 0, NULL, NULL, NULL));
 }
 
+static void hang(const char *nccl, bool skips)
+{
+    void *library = dlopen(nccl, RTLD_NOW);
+    void (*transfer)(const char *, uint64_t, size_t) =
+        library ? dlsym(library, "fake_transfer") : NULL;
+    rig_require(transfer, "loading the stand-in for NCCL");
+    for (int i = skips; i < COLLECTIVES; i++)
+        transfer("ncclAllReduce", 7, 4096);
+    ualarm(20000, 0);
+    CHECK(cuCtxSynchronize());
+}
+
 int main(int argc, char **argv)
 {
     rig_require(argc == 2, "reading the arguments");
@@ -37,6 +57,11 @@ int main(int argc, char **argv)
         for (unsigned shape = 0; shape <= number % 3; shape++)
             launch(function, 1 + number % 50 + 64 * shape, 2);
         launch(function, 1, number ? 0 : extra);
+        if (number % KERNELS_PER_SYNC == KERNELS_PER_SYNC / 2)
+            CHECK(cuStreamQuery(NULL));
     }
+    const char *nccl = getenv("FAKE_NCCL");
+    if (nccl)
+        hang(nccl, extra);
     return 0;
 }

@@ -3,6 +3,8 @@
 import itertools
 import json
 import re
+import signal
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,7 +15,7 @@ from gpu import machine, markdown
 TITLE = "Merging traces"
 NEEDS_GPU = False
 
-COMMANDS = ["report", "report --format json", "report --by rank"]
+COMMANDS = ["report", "report --format json", "report --by rank", "why"]
 HEADER = ["Traces", "Kernels", "Size", "Command", "Time", "Peak memory", "Target", "Verdict"]
 MOST_S, MOST_MB, USUAL_S = 3, 300, 0.05
 ODD_RANK, EXTRA = 5, 7
@@ -33,14 +35,16 @@ def record(folder: Path, ranks: int, names: list[str]) -> None:
         "LD_LIBRARY_PATH": str(machine.built("tests/standin")),
         "SLURM_JOB_ID": "1",
         "SLURM_STEP_ID": "0",
+        "FAKE_NCCL": str(machine.built("tests/programs/libfake_nccl.so")),
+        "STANDIN_WAIT_US": "60000000",
     }
 
     def run_rank(rank: int) -> None:
         extra = EXTRA if rank == ODD_RANK else 0
+        command = [machine.built("tests/bench/merge"), str(extra)]
         variables = job | {"SLURM_PROCID": str(rank)}
-        machine.run(
-            machine.built("tests/bench/merge"), extra, env=variables, stdin="\n".join(names)
-        )
+        done = subprocess.run(command, env=variables, input="\n".join(names), text=True)
+        assert done.returncode == -signal.SIGALRM
 
     with ThreadPoolExecutor(measure.CORES) as pool:
         list(pool.map(run_rank, range(ranks)))
@@ -59,6 +63,7 @@ def require_counts(folder: Path, ranks: int, names: list[str]) -> None:
         str(rank): (sum(on_a_rank.values()) + odd.get(rank, 0), len(names)) for rank in range(ranks)
     }
     assert {row["rank"]: row["more"] for row in report["ranks"] if row["differs"]} == odd
+    assert machine.kprof("why", folder).startswith(f"Rank {ODD_RANK} (" if odd else "Rank 0 (")
 
 
 def rows(folder: Path, ranks: int, kernels: int, tries: int) -> list[list]:
@@ -99,5 +104,6 @@ def run(scratch: Path, quick: bool) -> str:
         f"On {measure.cpu()}, from the page cache; the best of {tries}. The traces are ranks of "
         "one job on the stand-in driver. Each kernel has a symbol of about "
         f"{sum(map(len, names)) // len(names)} characters, a load of its own and one to three "
-        "shapes. Every count was exact, and the one rank that differs was found.\n"
+        "shapes. All ranks were killed in a sync. Every count was exact, and the one rank that "
+        "differs and skips a collective was found.\n"
     )

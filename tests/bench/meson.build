@@ -6,7 +6,7 @@ foreach timer : ['standin_launch', 'standin_operations', 'gpu_launch', 'many_mod
                dependencies: [cuda_headers, dl, threads])
 endforeach
 
-foreach name : ['month', 'standin_contexts']
+foreach name : ['allocations', 'month', 'standin_contexts']
     shared_library(name, name + '.c', 'rig.c', link_args: standin_cuda.full_path(),
                    link_depends: standin_cuda, dependencies: [cuda_headers, dl, threads])
 endforeach

@@ -10,52 +10,8 @@ import ctypes
 import sys
 import time
 
+import model_steps
 import torch
-
-
-def resnet():
-    import torchvision
-
-    model = torchvision.models.resnet50().to(memory_format=torch.channels_last)
-    images = torch.randn(256, 3, 224, 224).to(memory_format=torch.channels_last)
-    labels = torch.randint(1000, (256,))
-    optimizer = torch.optim.SGD(model.parameters(), lr=0.001, momentum=0.9)
-    return training(optimizer, lambda: torch.nn.functional.cross_entropy(model(images), labels))
-
-
-def fine_tune():
-    from transformers import BertConfig, BertForSequenceClassification
-
-    model = BertForSequenceClassification(BertConfig())
-    tokens, labels = torch.randint(1000, (64, 512)), torch.randint(2, (64,))
-    optimizer = torch.optim.AdamW(model.parameters(), lr=1e-5)
-    return training(optimizer, lambda: model(tokens, labels=labels).loss)
-
-
-def tiny_kernels():
-    from transformers import GPT2Config, GPT2LMHeadModel
-
-    model = GPT2LMHeadModel(GPT2Config()).half().eval()
-    tokens = torch.randint(1000, (1, 16))
-
-    @torch.no_grad()
-    def step():
-        model(tokens, use_cache=False)
-        torch.cuda.synchronize()
-
-    return step
-
-
-def training(optimizer, get_loss):
-    def step():
-        with torch.autocast("cuda", torch.bfloat16):
-            loss = get_loss()
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
-        loss.item()
-
-    return step
 
 
 def repeat(seconds: float) -> int:
@@ -69,10 +25,7 @@ def repeat(seconds: float) -> int:
 
 pause = ctypes.CDLL(None).kprof_api_pause
 pause(1)
-with torch.device("cuda"):
-    step = globals()[sys.argv[1]]()
-for _ in range(5):
-    step()
+step = model_steps.warm(sys.argv[1])
 print("ready", flush=True)
 sampled_seconds, cupti_seconds = map(float, input().split())
 repeat(0.5)

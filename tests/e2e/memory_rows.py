@@ -1,4 +1,4 @@
-"""Reads the rows of DRIVER_MEMORY_HOOKS, and the toolkit's declarations of those functions."""
+"""Reads the hooks of memcpys, allocations and syncs, and the toolkit's declarations of them."""
 
 import re
 import subprocess
@@ -60,7 +60,7 @@ class Row:
 def rows():
     source = """#include "table.h"
         #define X(symbol, handler, since, ...) @ #symbol; handler; since; __VA_ARGS__
-        DRIVER_MEMORY_HOOKS(X)"""
+        DRIVER_MEMORY_HOOKS(X) DRIVER_ALLOCATION_HOOKS(X)"""
     found = []
     for text in preprocessed(source, "-I", ROOT / "hooks").split("@")[1:]:
         symbol, handler, since, form = (part.strip('" \n') for part in text.split(";"))

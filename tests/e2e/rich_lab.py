@@ -4,9 +4,11 @@ import re
 import struct
 
 from calls_lab import WRAPPERS, library
+from collective_lab import fake_nccl
 from export_lab import timed
 from jit_lab import ROOT
 from time_lab import need_cupti
+from trouble_lab import record
 
 HEADER_SIZE = 128
 USED_AT = 16
@@ -82,6 +84,27 @@ def sampled_trace(lab, overflows=False):
     again = "\n    if not os.environ.get('AGAIN'):"
     again += " import sys; os.environ['AGAIN'] = '1'; os.execv(sys.executable, sys.orig_argv)"
     (trace,) = timed(lab, again + script, **options).traces
+    return trace
+
+
+TROUBLED_SCRIPT = """
+    from fake_nccl import all_reduce, communicator
+    world = communicator(7, int(os.environ["RANK"]), 2); stream = new_stream()
+    with kprof.range("step"):
+        work("a"); malloc(mib(1)); all_reduce(world, 64); malloc(mib(10**6))
+        replay(captured(lambda inside: work("a", stream=inside)))
+        driver.cuStreamWaitEvent(stream, event_in(None), 0)
+        launch(function("bad"), *shape(z=FAULTS_LATE, stream=stream))
+    if os.environ["RANK"] == "0":
+        all_reduce(world, 8); sync()
+    os._exit(1)
+"""
+
+
+def troubled_trace(lab, rank=0):
+    """Returns a trace with collectives and a failed allocation, and for rank 0 a fault."""
+    options = {"KPROF_OUT": f"troubled-{rank}", "KPROF_CORE": 1, "RANK": rank} | fake_nccl(lab)
+    (trace,) = record(lab, TROUBLED_SCRIPT, status=1, **options).traces
     return trace
 
 

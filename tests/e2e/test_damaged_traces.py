@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import random
+import re
 import shutil
 import struct
 import subprocess
@@ -18,6 +19,7 @@ from rich_lab import (
     records,
     rich_trace,
     sampled_trace,
+    troubled_trace,
     used_of,
     without_folders,
 )
@@ -48,7 +50,7 @@ def rich(tmp_path_factory):
 def contents(rich, tmp_path_factory):
     lab = Lab(tmp_path_factory.mktemp("sampled").resolve())
     others = (without_folders(sampled_trace(lab, overflows)) for overflows in (False, True))
-    return [rich.content, *others]
+    return [rich.content, *others, without_folders(troubled_trace(lab))]
 
 
 def attempt(lab, content, *words):
@@ -63,7 +65,8 @@ def attempt(lab, content, *words):
         timeout=TIMEOUT,
     )
     refused = done.returncode == 2 and (
-        done.stderr.startswith("kprof: bad.kprof: ") or "no history" in done.stderr
+        done.stderr.startswith("kprof: bad.kprof: ")
+        or re.search("no history|no ledger", done.stderr)
     )
     assert done.returncode == 0 or refused, done.stderr
     return done
@@ -109,12 +112,13 @@ def test_a_cut_keeps_what_is_whole_and_names_the_file(lab, rich):
     assert sum(before.values()) > sum(whole.values()) / 2
 
 
-@pytest.mark.parametrize(("seed", "trace"), enumerate([0, 0, 0, 1, 1, 2]))
+@pytest.mark.parametrize(("seed", "trace"), enumerate([0, 0, 0, 1, 1, 2, 3, 3]))
 def test_scrambles_give_a_result_or_a_refusal(lab, contents, seed, trace):
     pick = random.Random(seed)
     listed = list(records(contents[trace]))
     over_time = [["history"], ["report", "--last=1s", "--by=line"], ["history", "--format=json"]]
-    commands = [*COMMANDS, *over_time, *(["report", "--by", key] for key in KEYS)]
+    trouble = [["why"], ["why", "--format=json"], ["memory"], ["memory", "--format=json"]]
+    commands = [*COMMANDS, *over_time, *trouble, *(["report", "--by", key] for key in KEYS)]
     read = 0
     for words in 2 * commands:
         content = bytearray(contents[trace])

@@ -87,8 +87,9 @@ def test_rows_are_the_variants_of_cuda_typedefs():
 def test_rows_name_the_arguments_of_cuda_h():
     for row in rows():
         parameters = row.parameters
-        if row.handler != "operation":
-            assert len(parameters) == {"memcpy_batch_v1": 9, "memcpy_batch": 8}[row.handler]
+        typed = {"memcpy_batch_v1": 9, "memcpy_batch": 8, "create_memory": 4, "release_memory": 1}
+        if row.handler in typed:
+            assert len(parameters) == typed[row.handler]
             continue
         assert len(parameters) <= 6, row
         assert not any(re.search("float|double", kind) for kind, _ in parameters), row

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+import trouble_lab
 from diff_lab import record
 from export_lab import export, gpu_trace
 from page_lab import CHROMIUM, READY, RichTrace, chromium, data_of, job
@@ -162,6 +163,20 @@ def test_a_recorded_run_shows_the_figures_of_its_report(lab, show):
     assert names(page, "Line")[0] in groups(run, "line", "--filter", "big")
     page.click('#kernels button:text-is("made")')
     assert "*x = 42;" in page.inner_text("#kernels pre.source")
+
+
+def test_the_page_leads_with_a_fault_and_shows_memory(lab, show):
+    body = """
+        import time
+        work("a"); malloc(mib(3))  # holds
+        time.sleep(1.2)
+        launch(function("bad"), *shape(z=FAULTS_LATE)); sync()
+    """
+    page = show(trouble_lab.record(lab, body).folder)
+    assert "an illegal memory access" in page.inner_text("#summary > :nth-child(2)")
+    ((name, _library, live, peak),) = rows(page, "Memory")
+    assert (name, live, peak) == (trouble_lab.line(lab, "holds"), "3.0 MiB", "3.0 MiB")
+    assert "0 to 3.0 MiB" in page.inner_text("#history")
 
 
 def test_sorting_keeps_what_was_not_measured_last(show, small):

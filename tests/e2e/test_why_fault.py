@@ -3,8 +3,10 @@
 import csv
 import io
 import random
+import signal
 
 import pytest
+from core_dump_lab import write_dump
 from jit_lab import ROOT
 from trouble_lab import answer, command, line, only_process, record, said, variables
 
@@ -85,6 +87,42 @@ def test_a_blocking_launch_names_the_culprit(lab):
     culprit = only_process(lab)["culprit"]
     assert (culprit["symbol"], culprit["line"]) == ("bad", line(lab, "guilty"))
     assert "the kernel bad faulted" in said(lab, "why")
+
+
+@pytest.mark.parametrize("twice", [False, True])
+def test_a_dump_names_the_culprit_and_its_line(lab, twice):
+    """The script ends as the driver would end it, and the test writes the dump."""
+    body = f"""
+        bad = function("bad")
+        launch(bad, *shape(4))  # earlier
+        ok(sync())
+        launch(bad, *shape(9))  # smaller
+        launch(bad, *shape(4))  # guilty
+        if {twice}: launch(bad, *shape(4))  # again
+        work("innocent", 60)
+        print(os.environ["CUDA_COREDUMP_FILE"].replace("%p", str(os.getpid())), flush=True)
+        os.abort()
+    """
+    path = record(lab, body, status=-signal.SIGABRT, KPROF_CORE=1).stdout.strip()
+    write_dump(
+        path,
+        "bad",
+        grid=(4, 1, 1),
+        block=(32, 1, 1),
+        block_index=(3, 0, 0),
+        thread_index=(7, 0, 0),
+        line=("bad.cu", 12),
+    )
+    process = only_process(lab)
+    culprit = process["culprit"]
+    assert (process["error"], culprit["symbol"]) == (ERROR, "bad")
+    assert (culprit["block"], culprit["thread"]) == ([3, 0, 0], [7, 0, 0])
+    assert culprit["source_line"] == "bad.cu:12"
+    assert culprit["line"] == (None if twice else line(lab, "guilty"))
+    text = said(lab, "why")
+    assert "the kernel bad faulted" in text
+    assert f"It was launched at {line(lab, 'guilty')}{', or at' if twice else '.'}" in text
+    assert "aborts the process" in text
 
 
 def test_a_later_launch_that_fails_is_no_culprit(lab):

@@ -90,7 +90,7 @@ def test_wrappers_load_no_library_that_could_hide_the_programs_own():
 def test_the_hook_tables_functions_are_left_to_it(lab):
     for name in ("driver", "runtime"):
         assert not exports(WRAPPERS / f"libkprof-{name}.so") & exports(lab.library)
-    assert {"cuEventRecord", "cuEventRecord_ptsz"} <= exports(WRAPPERS / "libkprof-driver.so")
+    assert {"cuStreamGetId", "cuStreamGetId_ptsz"} <= exports(WRAPPERS / "libkprof-driver.so")
 
 
 def test_the_real_libraries_give_equal_results(lab):

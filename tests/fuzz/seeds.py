@@ -10,7 +10,7 @@ from pathlib import Path
 from conftest import ROOT, Lab
 from core_dump_lab import ASSERT, ASSERT_ENTRY, dump_bytes, relocate
 from jit_lab import script
-from rich_lab import rich_trace, sampled_trace, without_folders
+from rich_lab import rich_trace, sampled_trace, troubled_trace, without_folders
 
 IMAGES = """
     source = kernel("one") + kernel("two")
@@ -34,6 +34,9 @@ def traces(lab, rich):
     sampled = without_folders(sampled_trace(lab))
     for choice in range(15):
         yield sampled + bytes([choice, choice // 3, choice])
+    troubled = [without_folders(troubled_trace(lab, rank)) for rank in (0, 1)]
+    for choice in range(15):
+        yield b"".join(troubled) + bytes([choice, 0, choice])
     for content in rich.read_bytes(), of("launches", "refused"), native:
         for key, command in (5, 7), (6, 2):
             yield content + bytes([key, 0, command])

@@ -133,10 +133,16 @@ void fuzz_one(const uint8_t *data, size_t size)
     require_same(&whole, &merged);
     vector_each(process, &whole.processes)
         REQUIRE(!timeline_visit(&whole, *process, &(struct timeline_visitor){visit, progress, 0}));
+    bool has_ledgers = whole.memory.peak_bytes != COUNT_UNKNOWN;
     census_free(&whole);
     census_free(&merged);
     read_history(options, paths);
 
+    const char *format = key % 2 ? "table" : "json";
+    if (are_readable && has_ledgers) {
+        REQUIRE(rig_kprof("why --format %s %s %s", format, paths[0], paths[1]) == 0);
+        REQUIRE(rig_kprof("memory --format %s %s %s", format, paths[0], paths[1]) == 0);
+    }
     if (are_readable)
         REQUIRE(rig_kprof("%s %s %s %s %s", command,
                           strstr(command, "--by") ? dimensions[key].name : "", scopes[scope].words,

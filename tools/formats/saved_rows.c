@@ -21,7 +21,7 @@ static struct value member_value(struct json_file file, const struct column *col
 {
     const char *key = column->key;
     /* An earlier release's report lacks the properties that came later. */
-    file.needs_all &= column->merge != MERGE_SAME;
+    file.needs_all &= column->merge != MERGE_SAME && !column->came_later;
     bool is_counted = column->merge != MERGE_IDENTITY && column->merge != MERGE_SECOND_IDENTITY;
     enum need need = file.needs_all && is_counted && !column->can_be_null ? REQUIRED : OPTIONAL;
     if (type_is_text(column->type))

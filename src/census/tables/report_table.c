@@ -139,7 +139,7 @@ DEFINE_TABLE(cross_check_table, struct missing, CROSS_CHECK_COLUMNS);
     X(graphs, NULL, LIST, IN_JSON, POINTERS(it->kernels), .table = &graph_table)                   \
     X(gpu_memcpys, NULL, LIST, IN_JSON, ARRAY(it->gpu_memcpys), .table = &gpu_memcpy_table,        \
       .when = timed_memcpys)                                                                       \
-    ROWS(X, collectives, STRUCTS(it->collectives.totals), collective_table)                        \
+    ROWS(X, collectives, STRUCTS(it->collectives.totals), collective_table, .came_later = true)    \
     X(memory, NULL, OBJECT, IN_JSON,                                                               \
       known_if(it->memory.peak_bytes != COUNT_UNKNOWN, as_object(&it->memory)),                    \
       .table = &memory_totals_table)                                                               \

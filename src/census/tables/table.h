@@ -58,6 +58,7 @@ struct column {
     unsigned formats;
     enum merge merge;
     bool can_be_null;                      /* a saved report may have null for this sum or object */
+    bool came_later;                       /* the saved report of a release lacks this key */
     bool is_detail;                        /* a narrow terminal drops it, the last one first */
     const struct table *table;             /* of an object or list */
     bool (*when)(const struct view *view); /* if this is false, the column does not exist */

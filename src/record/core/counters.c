@@ -15,7 +15,7 @@ enum {
     SPARE_POOLS = 64,
     NAMED_STREAMS = 256,
     CONFIGS_PER_KERNEL = 32,
-    OWN_CELLS_PER_SITE = 128,
+    OWN_CELLS_PER_SITE = 80,
     CONFIG_CELLS_PER_SITE = OWN_CELLS_PER_SITE + 48,
     FIRST_BLOCK_CELLS = 3, /* with its head, a block fills whole cache lines */
     LARGEST_BLOCK_CELLS = 31,
@@ -124,7 +124,7 @@ static struct counter pool_counter(struct cell_pool *pool, struct trace_cell key
     if (!cell || !memo_set(MEMO_CELL, &key, sizeof key, (uintptr_t)&cell->count))
         return counter;
     memo_set(MEMO_CELLS_OF_SITE, site, sizeof site, cells + 1);
-    detail_add(1);
+    detail_add(1 + trace_is_pair(key.outcome));
 
     /* Readers take no lock, and use the cell once `subject` is set. So that comes last. */
     cell->context = key.context;
