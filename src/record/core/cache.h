@@ -29,7 +29,8 @@ enum key_kind {
     KEY_FAILURE,
     KEY_ALIAS,
     KEY_THREAD_CALL,
-    KEY_SYNCED
+    KEY_SYNCED,
+    KEY_LIBRARY
 };
 
 /* No successful launch has a grid of 0 and a block, so these keys never equal a launch's. */

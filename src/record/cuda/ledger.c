@@ -3,6 +3,7 @@
 
 #include "linker/objects.h"
 #include "record/core/budget.h"
+#include "record/core/cache.h"
 #include "record/core/define.h"
 #include "record/core/process.h"
 #include "record/cuda/driver.h"
@@ -82,13 +83,20 @@ static trace_ref ledger_of(const struct allocation_call *call)
     return ref && memo_set(MEMO_LEDGER, &device, sizeof device, ref) ? ref : 0;
 }
 
+/* Finding the object takes system calls. The cache entry holds its path in place of a counter. */
 static trace_ref library_at(const void *address)
 {
+    struct launch_key key = key_for(KEY_LIBRARY, (uintptr_t)address, objects_unloaded(), 0);
+    const struct cache_entry *entry = cache_find(&key);
+    if (likely(entry))
+        return (uintptr_t)entry->count;
+    uint32_t epoch = LOAD(shared_state.epoch);
     struct object object;
-    if (!object_at(address, &object))
-        return 0;
+    bool is_found = object_at(address, &object);
     LOCKED();
-    return define_text(object.path);
+    trace_ref path = is_found ? define_text(object.path) : 0;
+    cache_add(&key, (struct counter){.count = (uint64_t *)(uintptr_t)path}, epoch, true);
+    return path;
 }
 
 /* Once there are too many holders, a new site must prove frequent, and else goes without one. */
