@@ -59,12 +59,16 @@ const char *author_of_object(struct reader *reader, trace_ref object)
 
 void read_author(struct reader *reader, const struct trace_event *record, struct event *event)
 {
-    const char *path = trace_text(&reader->trace, record->caller);
-    enum caller_kind kind =
-        path ? names_caller_kind(*path ? path : reader->program_path) : CALLER_BINDING;
-    event->through_framework = kind == CALLER_FRAMEWORK;
-    if (kind == CALLER_AUTHOR)
-        event->author = author_of_object(reader, record->caller);
+    if (!record->caller || record->caller != reader->last_caller.ref) {
+        const char *path = trace_text(&reader->trace, record->caller);
+        reader->last_caller.ref = record->caller;
+        reader->last_caller.kind =
+            path ? (int)names_caller_kind(*path ? path : reader->program_path) : CALLER_BINDING;
+        reader->last_caller.author = author_of_object(reader, record->caller);
+    }
+    event->through_framework = reader->last_caller.kind == CALLER_FRAMEWORK;
+    if (reader->last_caller.kind == CALLER_AUTHOR)
+        event->author = reader->last_caller.author;
     else
         read_stack(reader, record->context, event);
 }

@@ -75,6 +75,12 @@ struct reader {
     struct index scopes, devices, resources, time_of_device;
     uint64_t watched_launches; /* those that sampling or CUPTI was on for */
     size_t next_kernel;
+    /* Most loads have the caller of the load before them. `ref` is 0 until one is known. */
+    struct {
+        trace_ref ref;
+        int kind;
+        const char *author;
+    } last_caller;
     level_list levels;
     VECTOR(struct pending_place) pending_places;
     size_t first_build, first_load, first_variant; /* where this trace's start in the census */
