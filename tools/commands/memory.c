@@ -102,7 +102,7 @@ int command_memory(int argc, char **argv)
     struct query *query = &request.query;
     int first = argc;
     argp_parse(&parser, argc, argv, 0, &first, &request);
-    query->options.merge_loads = query->options.keep_holders = true;
+    query->options.skips_counts = query->options.keep_holders = true;
 
     struct census census;
     query_read_runs(&census, query, argv + first, argc - first);

@@ -118,7 +118,7 @@ int command_why(int argc, char **argv)
     argp_parse(&parser, argc, argv, 0, &first, &query);
     bool has_top = query.top != SIZE_MAX;
     query.top = has_top ? query.top : 0;
-    query.options.merge_loads = query.options.keep_last_calls = true;
+    query.options.skips_counts = query.options.keep_last_calls = true;
 
     struct census census;
     query_read_runs(&census, &query, argv + first, argc - first);

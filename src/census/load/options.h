@@ -44,6 +44,7 @@ struct census_options {
     bool keep_sources, keep_ranks, keep_facts, keep_history;
     bool keep_holders;        /* of memory */
     bool keep_last_calls;     /* and the unfinished launches of a process that is blocked */
+    bool skips_counts;        /* no launches, operations, loads or times are added up */
     bool history_is_optional; /* a trace without one is still exact, and gets no note */
     size_t most_intervals;    /* of the history; 0 for all */
     bool pool_facts;          /* facts are added up over processes, threads, streams and grids */

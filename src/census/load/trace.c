@@ -107,11 +107,13 @@ static void read_records(struct reader *reader)
     add_header(reader);
     read_wrappers(reader);
     read_devices(reader);
-    read_compiles_and_loads(reader);
-    read_resources(reader);
-    read_counters(reader);
-    read_gpu_times(reader);
-    read_samples(reader);
+    if (!options->skips_counts) {
+        read_compiles_and_loads(reader);
+        read_resources(reader);
+        read_counters(reader);
+        read_gpu_times(reader);
+        read_samples(reader);
+    }
     read_wall_time(reader);
     read_rank(reader);
     read_collectives(reader);
@@ -208,5 +210,6 @@ void census_add_notes(struct census *census)
     scope_finish(census);
     missing_notes_finish(census);
     notes_finish(census);
-    time_notes_finish(census);
+    if (!census->options.skips_counts)
+        time_notes_finish(census);
 }
