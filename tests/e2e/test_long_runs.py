@@ -1,6 +1,7 @@
 """In a long run, what is frequent keeps its detail and what never repeats is folded."""
 
 import pytest
+import time_lab
 from diff_lab import record, save, serving
 from export_lab import export, select
 
@@ -320,3 +321,16 @@ for step in range(2000):
     assert (report["totals"]["graph_launches"], report["totals"]["launches"]) == (2000, 128_000)
     assert not has_note(report, "KPROF_MAX_MB")
     assert dict(select(export(lab, folder, "sqlite"), EVENTS_BY_KIND))["graph launch"] == 2000
+
+
+def test_busy_streams_past_the_budget_do_not_miss_the_cache_at_every_launch(lab):
+    """Each miss takes the lock, and here asks the driver about the stream."""
+    body = """
+        arguments = function("k"), 1, 1, 1, 32, 1, 1, 0
+        for _ in range(240):
+            for stream in 1000 * [new_stream(), new_stream()]:
+                driver.cuLaunchKernel(*arguments, stream, None, None)
+    """
+    done = time_lab.program(lab, body, STANDIN_TALLY_STREAM_IDS=1)
+    assert done.launches == {"k": 480_000}
+    assert 480 <= done.tally["cuStreamGetId"] < 15_000

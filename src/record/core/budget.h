@@ -19,9 +19,22 @@ struct budget {
 bool budget_admits(struct budget *budget, struct digest key, uint64_t units);
 /* The same for several occurrences and one unit. A denial is not remembered. */
 bool budget_admits_after(struct budget *budget, struct digest key, uint32_t occurrences);
-/* Whether this thread was denied something since its last call. What was counted without its
- * detail must not be cached, or it would never be counted towards its admission. */
-bool budget_take_denial(void);
+
+/* What was counted without its detail must keep coming here, or it would never be admitted. So it
+ * is not cached, unless admission is far off. Then it is cached "on trial", and comes back now and
+ * then. */
+enum denial {
+    NOT_DENIED,
+    DENIED_ON_TRIAL,
+    DENIED_UNCACHED
+};
+
+/* The thread calls these before and after it asks for the detail of one launch. */
+void budget_begin_launch(void);
+enum denial budget_end_launch(void);
+/* Whether a launch that is on trial must ask again. It then stands for those that did not. This
+ * needs no lock. */
+bool budget_wants_retry(void);
 
 /* Adds to a rough measure of how much detail the trace holds. A node or a cell is 1. */
 void detail_add(uint64_t units);

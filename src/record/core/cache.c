@@ -189,13 +189,25 @@ void cache_add(const struct launch_key *key, struct counter counter, uint32_t ep
         books->epoch = epoch;
         forget_entries(books);
     }
-    if (!make_room(books) || !list_under_stream(books, key))
+    struct cache_entry *entry = cache_probe(&books->cache, key, epoch);
+    if (entry->epoch == epoch) {
+        transient = entry->transient;
+    } else if (make_room(books) && list_under_stream(books, key)) {
+        entry = cache_probe(&books->cache, key, epoch);
+        books->used++;
+        books->transient += transient;
+    } else {
         return;
-    *cache_probe(&books->cache, key, epoch) =
-        (struct cache_entry){*key,      counter.count,       epoch,          counter.shared,
-                             transient, counter.is_not_cell, counter.sampled};
-    books->used++;
-    books->transient += transient;
+    }
+    /* The fast path takes no shared counter, and so none that is on trial. */
+    *entry = (struct cache_entry){*key,
+                                  counter.count,
+                                  epoch,
+                                  counter.shared || counter.is_on_trial,
+                                  transient,
+                                  counter.is_not_cell,
+                                  counter.is_on_trial,
+                                  counter.sampled};
 }
 
 /* The owner reads its table with no lock, so this only marks the stream's entries. */

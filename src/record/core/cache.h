@@ -16,8 +16,8 @@ struct cache_entry {
     struct launch_key key;
     uint64_t *count;
     uint32_t epoch; /* an entry of another epoch is an empty one */
-    uint32_t shared : 1, transient : 1, is_not_cell : 1;
-    uint32_t sampled : 29; /* where its samples are in the trace, in cache lines; or 0 */
+    uint32_t shared : 1, transient : 1, is_not_cell : 1, is_on_trial : 1;
+    uint32_t sampled : 28; /* where its samples are in the trace, in cache lines; or 0 */
 } __attribute__((aligned(64)));
 
 /* The table also holds these other kinds of keys. */
@@ -84,7 +84,7 @@ ALWAYS_INLINE const struct cache_entry *cache_find(const struct launch_key *key)
 
 ALWAYS_INLINE struct counter entry_counter(const struct cache_entry *entry)
 {
-    return (struct counter){entry->count, entry->shared, entry->is_not_cell, 0};
+    return (struct counter){entry->count, entry->shared, .is_not_cell = entry->is_not_cell};
 }
 
 /* If `key` is in the table, adds one to its counter and gives that. Otherwise it gives NULL. */

@@ -182,8 +182,8 @@ struct counter counter_in_context(struct trace_cell key)
 struct counter kernel_counter(struct trace_cell key)
 {
     if (!key.subject)
-        return (struct counter){&record_header()->tallies[TRACE_TALLY_LOST_LAUNCHES], true, true,
-                                0};
+        return (struct counter){&record_header()->tallies[TRACE_TALLY_LOST_LAUNCHES], true,
+                                .is_not_cell = true};
     struct counter counter = counter_in_context(key);
     bool is_cell = counter.count;
     struct trace_kernel *kernel = record_body(key.subject);
@@ -191,7 +191,7 @@ struct counter kernel_counter(struct trace_cell key)
         counter =
             (struct counter){key.outcome == TRACE_RAN_IN_GRAPH ? &kernel->without_cell_in_graphs
                                                                : &kernel->without_cell,
-                             true, true, 0};
+                             true, .is_not_cell = true};
     totals_note_use(counter.count, is_cell);
     return counter;
 }

@@ -9,6 +9,7 @@ struct counter {
     bool shared;     /* other threads add to it too */
     bool is_not_cell;
     uint32_t sampled; /* as in struct cache_entry */
+    bool is_on_trial; /* see enum denial */
 };
 
 ALWAYS_INLINE void counter_add(struct counter counter, uint64_t count)

@@ -149,7 +149,7 @@ static const uint64_t *count_and_cache(const struct launch *launch, const struct
     synced_describe(&last, launch->stream, stream);
 
     record_lock();
-    budget_take_denial();
+    budget_begin_launch();
     cell.stream = stream_of(stream);
     cell.context = context_in_phase(context);
     if (launch->flags & LAUNCH_GRAPH) {
@@ -170,9 +170,11 @@ static const uint64_t *count_and_cache(const struct launch *launch, const struct
 
     if (sampled)
         sampling_count(sampled, counter.shared);
+    enum denial denial = budget_end_launch();
+    counter.is_on_trial = denial == DENIED_ON_TRIAL;
     if (counter.count) {
         counter_add(counter, 1);
-        if (!budget_take_denial())
+        if (denial != DENIED_UNCACHED)
             cache_add(key, counter, epoch, !cell.config || counter.shared);
     }
     return counter.count;
@@ -182,7 +184,7 @@ static const uint64_t *count_and_cache(const struct launch *launch, const struct
 ALWAYS_INLINE const uint64_t *count_cached(const struct launch_key *key, uint64_t end)
 {
     const struct cache_entry *entry = cache_find(key);
-    if (!entry)
+    if (!entry || (unlikely(entry->is_on_trial) && budget_wants_retry()))
         return NULL;
     uint64_t *count = entry->count;
     last_launch_set_time(entry_counter(entry), end);
