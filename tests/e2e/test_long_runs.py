@@ -333,4 +333,4 @@ def test_busy_streams_past_the_budget_do_not_miss_the_cache_at_every_launch(lab)
     """
     done = time_lab.program(lab, body, STANDIN_TALLY_STREAM_IDS=1)
     assert done.launches == {"k": 480_000}
-    assert 480 <= done.tally["cuStreamGetId"] < 15_000
+    assert 480 <= done.tally["cuStreamGetId()"] < 15_000
