@@ -170,10 +170,11 @@ void process_end(void)
     static bool announced;
     if (run.printer_pid == pid && LOAD(progress) != TRACE_GIVEN_UP && !settings[SETTING_QUIET] &&
         !__atomic_exchange_n(&announced, true, __ATOMIC_RELAXED)) {
-        const char *fault = fault_name(run_fault(&run));
+        bool has_trace = run_has_trace(&run);
+        const char *fault = has_trace ? fault_name(run_fault(&run)) : NULL;
         if (fault)
             message(RUN_FAULT_LINE, fault, run.folder);
-        else if (run_has_trace(&run))
+        else if (has_trace)
             message(RUN_CLOSING_LINE, run.folder);
         else
             STORE(run_ended_empty, true);
