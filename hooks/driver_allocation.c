@@ -145,7 +145,7 @@ WRAPPED_HANDLER(retain_memory, (void)0, record_handle_retained(*handle, (uintptr
 HANDLER(retain_primary)
 {
     call.real = wrappers_around(call.name, call.real);
-    int result = FORWARD(retain_primary);
+    int result = FORWARD_WAITING(retain_primary);
     if (result == CUDA_SUCCESS)
         record_primary(device, *context);
     if (result == CUDA_ERROR_OUT_OF_MEMORY)

@@ -60,7 +60,7 @@ static bool is_active(CUdevice device)
     HANDLER(handler)                               \
     {                                              \
         end_context();                             \
-        int result = FORWARD(handler);             \
+        int result = FORWARD_WAITING(handler);     \
         flusher_resume();                          \
         if (result == CUDA_SUCCESS && (has_ended)) \
             forget_context(primary_of(device));    \
@@ -80,7 +80,7 @@ PRIMARY_HANDLER(reset_primary, true)
 HANDLER(destroy_context)
 {
     end_context();
-    int result = FORWARD(destroy_context);
+    int result = FORWARD_WAITING(destroy_context);
     flusher_resume();
     if (result == CUDA_SUCCESS) {
         record_context_switched();

@@ -33,16 +33,16 @@ HANDLER(end_capture)
 #define instantiate_with_log_PARAMS \
     CUgraphExec *exec, CUgraph graph, CUgraphNode *failed_node, char *log, size_t log_size
 #define instantiate_with_log_ARGS exec, graph, failed_node, log, log_size
-AFTER_SUCCESS(instantiate_with_log, record_graph_instantiated(*exec, graph, 0))
+AFTER_WAITING(instantiate_with_log, record_graph_instantiated(*exec, graph, 0))
 
 #define instantiate_with_flags_PARAMS CUgraphExec *exec, CUgraph graph, unsigned long long flags
 #define instantiate_with_flags_ARGS exec, graph, flags
-AFTER_SUCCESS(instantiate_with_flags, record_graph_instantiated(*exec, graph, flags))
+AFTER_WAITING(instantiate_with_flags, record_graph_instantiated(*exec, graph, flags))
 
 #define instantiate_with_params_PARAMS \
     CUgraphExec *exec, CUgraph graph, CUDA_GRAPH_INSTANTIATE_PARAMS *params
 #define instantiate_with_params_ARGS exec, graph, params
-AFTER_SUCCESS(instantiate_with_params,
+AFTER_WAITING(instantiate_with_params,
               record_graph_instantiated(*exec, graph, params ? params->flags : 0))
 
 /* The two versions differ only in the one or two pointers through which they report a failure. */

@@ -78,6 +78,8 @@ HOT_CODE __attribute__((noinline)) static int time_operation(operation_PARAMS,
                           ? stream_resolved((CUstream)argument[layout.stream], layout.per_thread)
                           : NULL;
     record_operation(kind, bytes, stream, running.start, end);
+    if (running.inside && end - running.start > running.inside->longest_sync_ticks)
+        running.inside->longest_sync_ticks = end - running.start;
     if (kind >= TRACE_SYNC_STREAM || (kind == TRACE_MEMCPY_TO_HOST && !stream && bytes))
         record_progress(kind, layout, argument, running.start);
     return result;

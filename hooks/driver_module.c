@@ -43,14 +43,14 @@ LOAD_HANDLER(load_library_file, "load library", NULL, file)
 HANDLER(unload)
 {
     struct unload running = record_unload_begin(module);
-    int result = FORWARD(unload);
+    int result = FORWARD_WAITING(unload);
     record_unload_end(running, module, result);
     return result;
 }
 
 #define get_function_PARAMS void **function, void *module, const char *name
 #define get_function_ARGS function, module, name
-AFTER_SUCCESS(get_function, record_function(*function, module, name))
+AFTER_WAITING(get_function, record_function(*function, module, name))
 
 #define enumerate_functions_PARAMS void **functions, unsigned count, void *module
 #define enumerate_functions_ARGS functions, count, module
@@ -59,7 +59,7 @@ AFTER_SUCCESS(enumerate_functions,
 
 #define get_library_module_PARAMS CUmodule *module, CUlibrary library
 #define get_library_module_ARGS module, library
-AFTER_SUCCESS(get_library_module, record_module_alias(*module, library))
+AFTER_WAITING(get_library_module, record_module_alias(*module, library))
 
 #define get_kernel_function_PARAMS CUfunction *function, CUkernel kernel
 #define get_kernel_function_ARGS function, kernel

@@ -8,6 +8,7 @@
 #include "binding.h"
 #include "record/core/state.h"
 #include "record/cuda/faults.h"
+#include "record/cuda/thread_calls.h"
 #include "table.h"
 
 #include <stddef.h>
@@ -81,6 +82,13 @@ struct call {
 #define HOT_HANDLER(handler) ALWAYS_INLINE int handler(struct call call, handler##_PARAMS)
 #define CALL_REAL(handler) ((int (*)(handler##_PARAMS))call.real)(handler##_ARGS)
 #define FORWARD(handler) checked_for_fault(CALL_REAL(handler), call.name)
+#define FORWARD_WAITING(handler)                             \
+    ({                                                       \
+        struct side_call side_ = side_call_enter(call.name); \
+        int result_ = FORWARD(handler);                      \
+        side_call_leave(&side_);                             \
+        result_;                                             \
+    })
 
 /* A handler that serves functions of several signatures takes these. Up to
  * six integers and pointers come in registers, which pass through unchanged. */
@@ -95,14 +103,16 @@ struct call {
         (expression);                    \
         return CALL_REAL(handler);       \
     }
-#define AFTER_SUCCESS(handler, expression) \
-    HANDLER(handler)                       \
-    {                                      \
-        int result = FORWARD(handler);     \
-        if (result == 0)                   \
-            (expression);                  \
-        return result;                     \
+#define AFTER_FORWARDING(forward, handler, expression) \
+    HANDLER(handler)                                   \
+    {                                                  \
+        int result = forward(handler);                 \
+        if (result == 0)                               \
+            (expression);                              \
+        return result;                                 \
     }
+#define AFTER_SUCCESS(handler, expression) AFTER_FORWARDING(FORWARD, handler, expression)
+#define AFTER_WAITING(handler, expression) AFTER_FORWARDING(FORWARD_WAITING, handler, expression)
 /* This times a load or a compile. The expression runs if this hook must record it, as `timed`. */
 #define AFTER_TIMING(handler, family, range, expression)                                   \
     HANDLER(handler)                                                                       \

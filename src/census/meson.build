@@ -5,8 +5,9 @@ census_sources = []
 foreach room, names : {
     'load': ['attribution', 'authors', 'calls', 'collectives', 'compile_chain', 'compiles',
              'contexts', 'core_dump', 'core_dumps', 'dump_code', 'dump_file', 'evidence', 'folding',
-             'gpu_times', 'history', 'holdings', 'inputs', 'intervals', 'last_state', 'launches',
-             'limits', 'memory', 'merge_loads', 'missing_notes', 'model', 'native', 'notes',
+             'gpu_times', 'history', 'holder_growth', 'holdings', 'inputs', 'intervals',
+             'last_state', 'launches', 'limits',
+             'memory', 'merge_loads', 'missing_notes', 'model', 'native', 'notes',
              'occupancy', 'places', 'ranks', 'reader', 'resources', 'samples', 'scope', 'stories',
              'story_words', 'stretches', 'time_notes', 'timeline', 'trace', 'wall_time', 'words'],
     'tables': ['census', 'code_tables', 'change', 'collective_tables', 'compare', 'dimensions',

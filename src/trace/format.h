@@ -679,6 +679,9 @@ struct trace_thread_call {
     uint32_t is_inside;
     struct trace_site site;
     uint64_t ticks; /* when the call began, or when it returned */
+    uint64_t longest_sync_ticks;
+    trace_ref cell; /* of a launch, by its own offset; 0 if it has none yet */
+    uint32_t reserved;
 };
 
 /* The first call that returned the error of a kernel. No later sync moves a trace_synced. */

@@ -169,6 +169,20 @@ def test_a_failure_that_the_program_recovered_from_is_no_cause(lab, recovery):
     (failure,) = answer(lab, "memory")["failed_allocations"]
     assert (failure["recovered"], len(failure["holders"])) == (True, 2)
     assert "1 allocation failed, and the program went on" in said(lab, "memory")
+    assert "An allocation had failed, and the program went on after it" in said(lab, "why")
+
+
+def test_a_lack_of_memory_outside_an_allocation(lab):
+    """The stand-in has room for only a few contexts on a thread's stack."""
+    body = """
+        enter_context()
+        context = made_by(driver.cuCtxGetCurrent)
+        while driver.cuCtxPushCurrent_v2(context) != OUT_OF_MEMORY: pass
+        sys.exit(1)
+    """
+    record(lab, body, status=1)
+    assert only_process(lab)["state"] == "out of memory"
+    assert "lacked memory for itself on device 0 in cuCtxPushCurrent" in said(lab, "why")
 
 
 GROWING = """
@@ -197,6 +211,21 @@ def test_steady_growth_is_a_finding_and_in_the_history(lab):
     assert answer(lab, "history", "--last=1s")["intervals"][-1]["live_bytes"] == 80 * MIB
     gate = lab.kprof("diff", "run", "--last=1s", "--fail-on=memory=5%", "--format=json", status=1)
     assert json.loads(gate.stdout)["new"]["peak_bytes"] == 82 * MIB
+
+
+def test_growth_with_a_range_for_each_step(lab):
+    body = """
+        import time
+        work("a")
+        for step in range(30):
+            with kprof.range(f"step {step}"):
+                malloc(mib(1))  # leaks
+            work("a"); time.sleep(0.05)
+    """
+    record(lab, body)
+    (finding,) = answer(lab, "memory")["findings"]
+    assert finding["place"].startswith(line(lab, "leaks"))
+    assert "30.0 MiB" in finding["evidence"]
 
 
 def test_a_warm_up_is_no_growth(lab):

@@ -8,7 +8,17 @@ import signal
 import pytest
 from core_dump_lab import write_dump
 from jit_lab import ROOT
-from trouble_lab import answer, command, line, only_process, record, said, variables
+from trouble_lab import (
+    answer,
+    command,
+    line,
+    only_process,
+    record,
+    running,
+    said,
+    variables,
+    wait_for,
+)
 
 ERROR = "CUDA_ERROR_ILLEGAL_ADDRESS"
 CRASH = """
@@ -123,6 +133,38 @@ def test_a_dump_names_the_culprit_and_its_line(lab, twice):
     assert "the kernel bad faulted" in text
     assert f"It was launched at {line(lab, 'guilty')}{', or at' if twice else '.'}" in text
     assert "aborts the process" in text
+
+
+def test_a_dump_inside_a_blocking_launch_has_that_launchs_line(lab):
+    """A full queue keeps the script inside the launch, where the driver would abort it."""
+    body = """
+        gate = function("gate")
+        launch(gate, *shape(arguments=DAY))  # earlier
+        with open("path", "w") as file:
+            file.write(os.environ["CUDA_COREDUMP_FILE"].replace("%p", str(os.getpid())))
+        ready(); launch(gate, *shape())  # guilty
+    """
+    with running(lab, body, KPROF_CORE=1, CUDA_LAUNCH_BLOCKING=1, STANDIN_QUEUE=1):
+        wait_for(lambda: only_process(lab)["blocked"])
+    write_dump((lab.folder / "path").read_text().strip(), "gate", grid=(1, 1, 1), block=(32, 1, 1))
+    assert only_process(lab)["culprit"]["line"] == line(lab, "guilty")
+
+
+def test_a_blocking_launch_after_an_unfinished_graph_is_no_culprit(lab):
+    body = """
+        function("inside"); stream = new_stream()
+        ok(driver.cuGraphLaunch(captured(lambda into: work("inside", stream=into)), stream))
+        launch(function("next"), *shape(z=FAULTS_AT_ONCE))
+    """
+    record(lab, body, CUDA_LAUNCH_BLOCKING="1")
+    assert (only_process(lab)["culprit"], suspects(lab)) == (None, ["inside", "next"])
+
+
+def test_a_pause_is_told_of(lab):
+    record(lab, "work('good'); pause(1); launch(function('bad'), *shape(z=FAULTS_LATE)); sync()")
+    text = said(lab, "why")
+    assert "paused the recording" in text
+    assert "the only" not in text
 
 
 def test_a_later_launch_that_fails_is_no_culprit(lab):

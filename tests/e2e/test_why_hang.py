@@ -86,6 +86,38 @@ def test_a_full_queue_on_the_fast_path(lab):
     assert {row["symbol"] for row in process["suspects"]} == {"endless_gate", "other"}
 
 
+def test_a_blocking_launch_that_hangs_is_named(lab):
+    body = """
+        gate, other = function("endless_gate"), function("other")
+        launch(other, *shape())
+        ready()
+        for step in range(3):
+            launch(gate, *shape(arguments=DAY if step else None))  # waits
+    """
+    with running(lab, body, CUDA_LAUNCH_BLOCKING="1", **QUEUE):
+        process = when_state(lab, "blocked")
+    (blocked,) = process["blocked"]
+    assert (blocked["symbol"], blocked["line"]) == ("endless_gate", line(lab, "waits"))
+    assert [row["symbol"] for row in process["suspects"]] == ["endless_gate"]
+
+
+def test_a_job_with_long_steps_is_not_blocked(lab):
+    body = """
+        gate, step = function("gate"), c_uint64(3 * 10**9)
+        for number in range(100):
+            launch(gate, *shape(arguments=(c_void_p * 1)(ctypes.addressof(step))))
+            if number == 1: ready()
+            sync()
+    """
+
+    def waiting_long():
+        process = only_process(lab)
+        return any(call["ns"] > 1.1e9 for call in process["blocked"]) and process
+
+    with running(lab, body, **QUEUE):
+        assert wait_for(waiting_long)["state"] == "healthy"
+
+
 def test_each_thread_is_listed(lab):
     body = """
         import threading
@@ -108,13 +140,13 @@ def test_a_process_in_no_call_says_when_it_made_one(lab):
         assert process["last_call"]["ns"] >= 1e9
         assert f"The last CUDA call was cuCtxSynchronize at {line(lab, 'last')}" in said(lab, "why")
         assert lab.report("run")["stories"] == []
-    assert "killed or crashed, with no GPU fault" in said(lab, "why")
+    assert "killed or crashed. kprof saw no GPU fault" in said(lab, "why")
 
 
 def test_an_error_status_is_not_put_on_the_gpu(lab):
     record(lab, "allocate(5 * MIB); work('a'); sys.exit(3)", status=3)
     text = said(lab, "why")
-    assert "exited with status 3, with no GPU fault" in text
+    assert "exited with status 3. kprof saw no GPU fault and no failed allocation" in text
     assert "a launch of a" in text
     assert "peaked at 5.0 MiB" in text
 

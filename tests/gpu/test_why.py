@@ -108,11 +108,14 @@ def nvml_bytes():
 def test_a_leak_through_cupy_alone(tmp_path, allocator):
     test_sampling.needs_the_gpu_alone()
     with started(LEAKING.prepare(tmp_path), tmp_path, PYTORCH_CUDA_ALLOC_CONF=allocator) as program:
-        assert program.stdout.readline() == "ready\n"
+        reserved = int(program.stdout.readline())
         found, by_nvml = ask("memory", tmp_path), nvml_bytes()
         libraries = ask("memory", tmp_path, "--by=library")["groups"]
     first, totals = found["groups"][0], found["totals"]
     assert (first["key"], first["live_bytes"]) == (line(LEAKING, "leaks"), 100 * (32 << 20))
     assert found["findings"][0]["place"].startswith(first["key"])
     assert [row["key"] for row in libraries[:2]] == ["cupy", "pytorch"]
+    # The sum below would hide a hole in the ledger. PyTorch's figure includes a pool's spare room.
+    if "Async" not in allocator:
+        assert libraries[1]["live_bytes"] == pytest.approx(reserved, rel=0.02)
     assert totals["live_bytes"] + totals["other_bytes"] == pytest.approx(by_nvml, rel=0.02)

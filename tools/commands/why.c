@@ -15,8 +15,8 @@ static void print_healthy(const struct census *census, enum format format)
     vector_each(process, &census->processes)
         running += (*process)->ended == ENDED_RUNNING;
     size_t exited = census->processes.count - running;
-    char *line = running ? text_format("%s working", COUNTED(running, "process is", "processes are"))
-                         : NULL;
+    char *line =
+        running ? text_format("%s working", COUNTED(running, "process is", "processes are")) : NULL;
     if (exited)
         text_append(&line, ", and ", "%s with status 0",
                     COUNTED(exited, "process exited", "processes exited"));
@@ -48,12 +48,13 @@ static void print_suspects(const struct process *process, const struct view *vie
     size_t count = last->suspects.count;
     start_paragraphs(stdout, view->format);
     if (!count) {
-        print_paragraph(stdout, view->format,
-                        "Every launch that kprof saw had finished. So the fault came from a memcpy, "
-                        "the hardware, another process, or a launch that was not recorded.");
+        print_paragraph(
+            stdout, view->format,
+            "Every launch that kprof saw had finished. So the fault came from a memcpy, "
+            "the hardware, another process, or a launch that was not recorded.");
         return;
     }
-    if (count == 1)
+    if (count == 1 && !last->has_paused)
         print_paragraph(stdout, view->format,
                         "There is one suspect, the only kernel that no sync had seen finish:");
     else
@@ -90,7 +91,7 @@ static void print_stories(const struct census *census, struct view view, bool ha
             print_suspects(first, &view);
         struct view brief = view;
         brief.top = has_top ? view.top : OUTSTANDING_ROWS;
-        if (story->state == STATE_BLOCKED)
+        if (story->state >= STATE_BLOCKED)
             print_outstanding(&first->last, brief);
     }
     size_t healthy = 0;
@@ -99,8 +100,8 @@ static void print_stories(const struct census *census, struct view view, bool ha
     if (!printed)
         print_healthy(census, view.format);
     else if (healthy)
-        print_paragraph(start_paragraphs(stdout, view.format), view.format,
-                        "%s no trouble.", COUNTED(healthy, "other process has", "other processes have"));
+        print_paragraph(start_paragraphs(stdout, view.format), view.format, "%s no trouble.",
+                        COUNTED(healthy, "other process has", "other processes have"));
 }
 
 int command_why(int argc, char **argv)

@@ -22,7 +22,7 @@ static bool is_steady(const struct census *census, const struct process *process
 {
     uint64_t ns = minus(holder->growth_to_ns, holder->growth_from_ns);
     const struct last_state *last = &process->last;
-    return holder->grown_bytes && ns &&
+    return holder->grown_bytes && ns >= SECOND_NS / 10 * 9 &&
            (holder->grown_bytes >= LARGE_BYTES ||
             holder->grown_bytes >= ledger->peak_bytes / LEAST_SHARE_OF_PEAK) &&
            last->first_launch_ns && last->first_launch_ns <= holder->growth_from_ns + ns / 2 &&
@@ -40,8 +40,8 @@ static void describe(struct finding *finding, const struct growth *growth)
     const struct holder *holder = growth->holder;
     uint64_t ns = holder->growth_to_ns - holder->growth_from_ns;
     double per_minute = fraction_of(growth->bytes, ns) * 60 * (double)SECOND_NS;
-    *finding = (struct finding){"memory_growth", .ns = COUNT_UNKNOWN, .is_measured = true,
-                                .share = NAN};
+    *finding =
+        (struct finding){"memory_growth", .ns = COUNT_UNKNOWN, .is_measured = true, .share = NAN};
     finding->evidence =
         text_format("Steady growth of %s memory: %s in %s, or %s a minute",
                     growth->is_pinned ? "pinned" : "device", BYTES_TEXT(growth->bytes),
@@ -54,7 +54,8 @@ static void describe(struct finding *finding, const struct growth *growth)
                          ? text_format("%s, through %s", holder->keys[MEMORY_BY_LINE], library)
                          : text_format("%s", library);
     finding->advice =
-        text_format("Look for a list or a cache that keeps what is allocated there. With a caching "
+        text_format("Unless the program was still loading, look for a list or a cache that keeps "
+                    "what is allocated there. With a caching "
                     "allocator, another line may keep blocks that this one then has to replace");
 }
 
@@ -76,9 +77,9 @@ void find_memory_growth(struct search *search)
                 if (!*position && APPEND(&growths))
                     *position = growths.count;
                 struct growth *growth = &growths.items[*position - 1];
-                uint64_t processes =
-                    growth->processes + (!growth->holder || growth->holder->keys[MEMORY_BY_PROCESS] !=
-                                                                holder->keys[MEMORY_BY_PROCESS]);
+                uint64_t processes = growth->processes +
+                                     (!growth->holder || growth->holder->keys[MEMORY_BY_PROCESS] !=
+                                                             holder->keys[MEMORY_BY_PROCESS]);
                 if (holder->grown_bytes > growth->bytes)
                     *growth = (struct growth){holder, holder->grown_bytes, 0, key[2]};
                 growth->processes = processes;

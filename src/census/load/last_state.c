@@ -3,6 +3,10 @@
 #include "census/load/contexts.h"
 #include "census/load/stages.h"
 
+enum {
+    FIRST_FAULT_OF_KERNEL = 700 /* lower codes come from the hardware */
+};
+
 /* One kernel of a cell's last launch. */
 struct unfinished {
     struct kernel *kernel;
@@ -78,8 +82,8 @@ static struct thread_call launch_call_of(struct reader *reader, const struct tra
     struct thread_call call = thread_call_of(reader, 0, thread ? *thread : (struct trace_thread){0},
                                              (struct trace_site){0}, ticks);
     call.kernel = cell->outcome == TRACE_RAN ? kernel_at(reader, cell->subject) : NULL;
-    call.name = text_pool_add(&reader->census->texts,
-                              call.kernel ? "cuLaunchKernel" : "cuGraphLaunch");
+    call.name =
+        text_pool_add(&reader->census->texts, call.kernel ? "cuLaunchKernel" : "cuGraphLaunch");
     call.site = site_of_launch(reader, cell, 0, call.kernel);
     return call;
 }
@@ -88,6 +92,35 @@ static int oldest_call_first(const void *left, const void *right)
 {
     return most_first(((const struct thread_call *)right)->at_ns,
                       ((const struct thread_call *)left)->at_ns);
+}
+
+/* The launch cell of a call that a thread is in, or NULL. */
+static const struct trace_cell *cell_in(struct reader *reader, const struct trace_thread_call *call)
+{
+    const struct trace_cell *cell =
+        call->is_inside && call->cell ? reader_cell(reader, call->cell) : NULL;
+    return cell && trace_has_last_launch(cell->outcome) &&
+                   (const char *)(cell + 2) <= reader->trace.bytes + reader->trace.size
+               ? cell
+               : NULL;
+}
+
+static struct thread_call blocked_call_of(struct reader *reader,
+                                          const struct trace_thread_call *record)
+{
+    struct thread_call call =
+        thread_call_of(reader, record->call, record->thread, record->site, record->ticks);
+    const struct trace_cell *cell = cell_in(reader, record);
+    call.longest_sync_ns = reader_ns(reader, (double)record->longest_sync_ticks);
+    if (cell) {
+        struct thread_call launch = launch_call_of(reader, cell, record->ticks);
+        call.kernel = launch.kernel;
+        if (!call.site.line) {
+            call.site = launch.site;
+            call.site.is_first_line = call.site.line;
+        }
+    }
+    return call;
 }
 
 /* A process that exits well may leave a helper thread behind in a call. */
@@ -99,8 +132,7 @@ static void read_blocked(struct reader *reader, const cell_list *cells)
     trace_each(ref, &reader->trace, TRACE_THREAD_CALL) {
         const struct trace_thread_call *call = trace_body(&reader->trace, ref, TRACE_THREAD_CALL);
         if (call->is_inside && reader_spend(reader, LOOKUP_STEPS))
-            *APPEND(&process->last.blocked) =
-                thread_call_of(reader, call->call, call->thread, call->site, call->ticks);
+            *APPEND(&process->last.blocked) = blocked_call_of(reader, call);
     }
     vector_each(cell, cells)
         if (last_of(*cell)->entered_ticks && reader_spend(reader, LOOKUP_STEPS))
@@ -156,14 +188,16 @@ static void add_unfinished(unfinished_list *list, struct unfinished launch)
         *APPEND(list) = launch;
 }
 
-static void add_cell(struct reader *reader, unfinished_list *list, const struct trace_cell *cell)
+/* `entered_ticks` is 0 unless a thread is inside a launch of this cell. */
+static void add_cell(struct reader *reader, unfinished_list *list, const struct trace_cell *cell,
+                     uint64_t entered_ticks)
 {
     const struct trace *trace = &reader->trace;
     const struct trace_last_launch *last = last_of(cell);
-    if (!last->entered_ticks && (last->ticks < synced_ticks(trace, last->stream) ||
-                                 last->ticks < synced_ticks(trace, last->cuda_context)))
+    if (!entered_ticks && (last->ticks < synced_ticks(trace, last->stream) ||
+                           last->ticks < synced_ticks(trace, last->cuda_context)))
         return;
-    uint64_t ticks = last->entered_ticks ?: last->ticks;
+    uint64_t ticks = entered_ticks ?: last->ticks;
     const struct trace_graph *graph = trace_body(trace, cell->subject, TRACE_GRAPH);
     if (!graph)
         add_unfinished(list,
@@ -239,7 +273,13 @@ static void read_suspects(struct reader *reader, const cell_list *cells)
                                                       .from_graph = !record->without_cell});
     }
     vector_each(cell, cells)
-        add_cell(reader, &list, *cell);
+        add_cell(reader, &list, *cell, last_of(*cell)->entered_ticks);
+    trace_each(ref, &reader->trace, TRACE_THREAD_CALL) {
+        const struct trace_thread_call *call = trace_body(&reader->trace, ref, TRACE_THREAD_CALL);
+        const struct trace_cell *cell = cell_in(reader, call);
+        if (cell && reader_spend(reader, LOOKUP_STEPS))
+            add_cell(reader, &list, cell, call->ticks);
+    }
     vector_sort(&list, earliest_launch_first);
     group_by_kernel(reader, &list);
     free(list.items);
@@ -263,12 +303,20 @@ static void take_culprit_from_dump(struct reader *reader)
         vector_each(launch, &suspect->launches)
             if (suspect->kernel == culprit->kernel && has_shape(launch, &process->dump.config))
                 *APPEND(&culprit->launches) = *launch;
+    /* The driver aborts inside a blocking launch, and a first launch has no cell yet. */
+    vector_each(call, &process->last.blocked)
+        if (!culprit->launches.count && !call->kernel && strstr(call->name, "Launch"))
+            *APPEND(&culprit->launches) = (struct suspect_launch){process->dump.config, call->site,
+                                                                  strstr(call->name, "Graph")};
 }
 
-/* Under CUDA_LAUNCH_BLOCKING, the guilty launch itself returns the error. */
+/* Under CUDA_LAUNCH_BLOCKING, the guilty launch itself returns the error. But so does an innocent
+ * one after an error of the hardware, or of a graph that no sync has waited for. */
 static void take_culprit_from_launch(struct reader *reader)
 {
     struct last_state *last = &reader->process->last;
+    if (last->suspects.count != 1 || last->error < FIRST_FAULT_OF_KERNEL)
+        return;
     trace_each(ref, &reader->trace, TRACE_FAILED_LAUNCH) {
         const struct trace_failed_launch *failed =
             trace_body(&reader->trace, ref, TRACE_FAILED_LAUNCH);
@@ -319,7 +367,9 @@ void read_last_state(struct reader *reader)
     read_fault(reader);
     read_blocked(reader, &cells);
     read_last_call(reader, &cells);
-    if (last->error || (last->blocked.count && reader->census->options.keep_last_calls))
+    last->has_paused = trace->header.gaps & TRACE_GAP_PAUSED;
+    bool has_ended_well = process->ended == ENDED_EXIT && !process->exit_status;
+    if (last->error || (!has_ended_well && reader->census->options.keep_last_calls))
         read_suspects(reader, &cells);
     if (process->dump.symbol)
         take_culprit_from_dump(reader);

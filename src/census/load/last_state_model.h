@@ -20,6 +20,7 @@ struct thread_call {
     const struct kernel *kernel; /* of a launch, or NULL */
     uint64_t at_ns;              /* when it began, or for a finished call when it returned */
     uint64_t ns;                 /* from then to now or to the process's end; or COUNT_UNKNOWN */
+    uint64_t longest_sync_ns;    /* of a blocked thread, before this call */
 };
 
 struct suspect_launch {
@@ -64,13 +65,14 @@ enum {
 
 struct last_state {
     bool is_recorded; /* kprof 0.1.0 recorded none of this */
+    bool has_paused;  /* so some launches were not seen */
     enum process_state state;
     int error;                   /* the CUresult of the first fault, or 0 */
     struct thread_call surfaced; /* the call that returned it */
     struct culprit culprit;
-    VECTOR(struct suspect) suspects;    /* only with a fault or a blocked thread; the last is last */
-    VECTOR(struct thread_call) blocked; /* the longest first */
-    struct thread_call last_call;       /* the last one that returned */
+    VECTOR(struct suspect) suspects;          /* of a process in trouble; the last is last */
+    VECTOR(struct thread_call) blocked;       /* the longest first */
+    struct thread_call last_call;             /* the last one that returned */
     uint64_t first_launch_ns, last_launch_ns; /* 0 for none */
     uint64_t seen_ns; /* now if it is running, or else when it ended; 0 if that is unknown */
     unsigned signal;  /* that ended it, or 0 if none is known */

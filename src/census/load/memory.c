@@ -1,5 +1,6 @@
 /* Reads the ledgers of device memory and pinned memory, and adds them up. */
 #include "census/load/contexts.h"
+#include "census/load/holder_growth.h"
 #include "census/load/stages.h"
 #include "census/load/words.h"
 #include "names/origin.h"
@@ -7,8 +8,7 @@
 #include <inttypes.h>
 
 enum {
-    MOST_LEDGERS = 256,
-    LEAST_GROWTH_STEPS = 10
+    MOST_LEDGERS = 256
 };
 
 static uint64_t bounded(uint64_t bytes)
@@ -37,15 +37,15 @@ static struct failed_allocation failure_of(struct reader *reader, const struct t
     const struct trace_ledger_state *moment = &record->at[TRACE_AT_FAILURE];
     uint64_t launch_ticks =
         index_number(&reader->last_launch_of_thread, digest_of_number(failure->tid));
-    return (struct failed_allocation){
-        thread_call_of(reader, failure->call, (struct trace_thread){failure->tid, 0}, failure->site,
-                       moment->ticks),
-        library_of(reader, failure->library),
-        bounded(moment->number),
-        bounded(failure->bytes),
-        bounded(moment->live_bytes),
-        info_of(reader, &record->info_at_failure),
-        failure->was_followed || launch_ticks > moment->ticks};
+    return (struct failed_allocation){thread_call_of(reader, failure->call,
+                                                     (struct trace_thread){failure->tid, 0},
+                                                     failure->site, moment->ticks),
+                                      library_of(reader, failure->library),
+                                      bounded(moment->number),
+                                      bounded(failure->bytes),
+                                      bounded(moment->live_bytes),
+                                      info_of(reader, &record->info_at_failure),
+                                      failure->was_followed || launch_ticks > moment->ticks};
 }
 
 /* Within a stretch, the history knows the live bytes only at the ends of its intervals. */
@@ -64,8 +64,8 @@ static void cut_to_stretch(struct reader *reader, const struct trace_ledger *rec
         for (struct growth_cursor at = growth_cursor_of(&interval->growths);
              growth_next(&at) && reader_spend(reader, 1);)
             live += at.growth.word == (size_t)(&record->allocated_bytes - words) ? at.growth.amount
-                    : at.growth.word == (size_t)(&record->freed_bytes - words) ? -at.growth.amount
-                                                                               : 0;
+                    : at.growth.word == (size_t)(&record->freed_bytes - words)   ? -at.growth.amount
+                                                                                 : 0;
         if (interval + 1 == reader->history.list.items + reader->history.list.count)
             live = ledger->final_bytes;
         peak = middle < stretch.from_ns || bounded(live) > peak ? bounded(live) : peak;
@@ -82,12 +82,12 @@ static void read_ledger(struct reader *reader, const struct trace_ledger *record
     struct ledger *ledger = APPEND(&reader->process->ledgers);
     memo_of(reader, record)->instances = reader->process->ledgers.count;
     ledger->number = record->device.number;
-    ledger->device = text_pool_take(
-        &reader->census->texts, ledger_is_pinned(ledger) ? text_format("host")
-                                : memcmp(record->device.uuid, no_uuid, sizeof no_uuid) != 0
-                                    ? uuid_text(record->device.uuid)
-                                : ledger->number < 0 ? text_format("unknown")
-                                                     : text_format("%" PRId32, ledger->number));
+    ledger->device = text_pool_take(&reader->census->texts,
+                                    ledger_is_pinned(ledger) ? text_format("host")
+                                    : memcmp(record->device.uuid, no_uuid, sizeof no_uuid) != 0
+                                        ? uuid_text(record->device.uuid)
+                                    : ledger->number < 0 ? text_format("unknown")
+                                                         : text_format("%" PRId32, ledger->number));
     ledger->live_bytes = ledger->final_bytes =
         bounded(record->allocated_bytes - record->freed_bytes);
     /* A running process may allocate between our looks at the two. */
@@ -99,15 +99,6 @@ static void read_ledger(struct reader *reader, const struct trace_ledger *record
         ledger->failure = failure_of(reader, record);
     if (reader->census->options.stretch.to_ns)
         cut_to_stretch(reader, record, ledger);
-}
-
-static uint64_t held_at(const struct trace_holder *holder, const struct trace_ledger *ledger,
-                        enum trace_ledger_moment moment)
-{
-    if (!ledger->at[moment].number)
-        return 0;
-    return bounded(holder->at[moment].number == ledger->at[moment].number ? holder->at[moment].bytes
-                                                                          : holder->live_bytes);
 }
 
 static void name_holder(struct reader *reader, const struct trace_holder *record,
@@ -135,7 +126,8 @@ static void name_holder(struct reader *reader, const struct trace_holder *record
         reader_spend_text(reader, keys[key]);
 }
 
-static void read_holder(struct reader *reader, const struct trace_holder *record)
+static void read_holder(struct reader *reader, const struct trace_holder *record,
+                        const struct index *series)
 {
     const struct trace_ledger *of = trace_body(&reader->trace, record->ledger, TRACE_LEDGER);
     uint64_t position = of ? memo_of(reader, of)->instances : 0;
@@ -143,9 +135,10 @@ static void read_holder(struct reader *reader, const struct trace_holder *record
     if (!position)
         return;
     struct ledger *ledger = &reader->process->ledgers.items[position - 1];
-    bool has_grown = record->growth_steps >= LEAST_GROWTH_STEPS &&
-                     record->peak_bytes > record->bytes_before_growth;
-    bool explains_failure = ledger->failure.call.name && !ledger->failure.is_recovered;
+    struct holder_growth growth = growth_of(record, series);
+    bool has_grown = growth.bytes;
+    bool explains_failure = ledger->failure.call.name && (!ledger->failure.is_recovered ||
+                                                          reader->census->options.keep_last_calls);
     if (!(reader->census->options.keep_holders || has_grown || explains_failure) ||
         !reader_spend(reader, LOOKUP_STEPS))
         return;
@@ -155,9 +148,9 @@ static void read_holder(struct reader *reader, const struct trace_holder *record
                                  bounded(record->peak_bytes), held_at(record, of, TRACE_AT_PEAK),
                                  held_at(record, of, TRACE_AT_FAILURE)};
     if (has_grown) {
-        holder->grown_bytes = bounded(record->peak_bytes - record->bytes_before_growth);
-        holder->growth_from_ns = reader_time(reader, record->first_growth_ticks);
-        holder->growth_to_ns = reader_time(reader, record->last_growth_ticks);
+        holder->grown_bytes = bounded(growth.bytes);
+        holder->growth_from_ns = reader_time(reader, growth.from_ticks);
+        holder->growth_to_ns = reader_time(reader, growth.to_ticks);
     }
 }
 
@@ -169,16 +162,19 @@ void read_memory(struct reader *reader)
         else
             reader->dangling = true;
     }
+    struct index series = series_of(&reader->trace);
     trace_each(ref, &reader->trace, TRACE_HOLDER)
-        read_holder(reader, trace_body(&reader->trace, ref, TRACE_HOLDER));
+        read_holder(reader, trace_body(&reader->trace, ref, TRACE_HOLDER), &series);
+    index_free_with_values(&series);
 }
 
 static struct device_memory *device_of(struct census *census, const struct ledger *ledger)
 {
     struct device_memory *device = FIND_OR_APPEND(census, &census->device_memory, ledger->device);
     if (!device->device)
-        *device = (struct device_memory){ledger->device, ledger->number,
-                                         .other_bytes = COUNT_UNKNOWN, .total_bytes = COUNT_UNKNOWN};
+        *device =
+            (struct device_memory){ledger->device, ledger->number, .other_bytes = COUNT_UNKNOWN,
+                                   .total_bytes = COUNT_UNKNOWN};
     return device;
 }
 

@@ -40,7 +40,7 @@ struct memory_info {
 struct failed_allocation {
     struct thread_call call; /* its name is NULL if none has failed */
     const char *library;
-    uint64_t count, bytes; /* the second is 0 where a context did not fit */
+    uint64_t count, bytes; /* the second is 0 where the driver itself lacked room */
     uint64_t live_bytes;   /* of the ledger, at that time */
     struct memory_info info;
     bool is_recovered; /* its thread went on to allocate or launch */

@@ -7,13 +7,16 @@
 
 enum {
     STUCK_NS = SECOND_NS, /* a call or a pause that is shorter is normal */
+    LONGEST_NORMAL_S = 60,
     MOST_NAMES = 16,
     LONGEST_COMMAND = 60
 };
 
+/* A job whose steps take seconds waits for seconds in each. */
 static bool is_long(const struct thread_call *call)
 {
-    return call->ns >= STUCK_NS;
+    return call->ns >= STUCK_NS &&
+           (call->ns / 2 >= call->longest_sync_ns || call->ns / LONGEST_NORMAL_S >= SECOND_NS);
 }
 
 static enum process_state state_of(const struct process *process)
@@ -109,7 +112,9 @@ static struct digest plot_of(const struct process *process)
         calls = mix_call(calls, &last->last_call);
     uint64_t kernels = 0;
     vector_each(suspect, &last->suspects)
-        kernels += last->culprit.kernel ? 0 : digest_of_pointer(suspect->kernel).high;
+        kernels += last->culprit.kernel || last->state > STATE_BLOCKED
+                       ? 0
+                       : digest_of_pointer(suspect->kernel).high;
     const uint64_t traits[] = {last->state,
                                process->ended,
                                process->exit_status,
@@ -161,13 +166,13 @@ static void tell_of_processes(struct census *census)
     }
 }
 
-/* The ranks of a running job always differ for a moment. */
+/* The ranks of a running job always differ for a moment, and are not read at one time. */
 static bool is_lasting(const struct lag *lag)
 {
     const struct process *behind = lag->behind.items[0];
     const struct process *ahead = lag->ahead.items[0];
     bool is_live = behind->ended == ENDED_RUNNING && ahead->ended == ENDED_RUNNING;
-    return !is_live || ahead->last.seen_ns >= lag->since_ns + STUCK_NS;
+    return !is_live || behind->last.seen_ns >= lag->since_ns + STUCK_NS;
 }
 
 static void add_collective(char **text, const struct collective *collective)

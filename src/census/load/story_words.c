@@ -112,6 +112,10 @@ static char *fault_story(const struct process *process)
     }
     if (process->dump.path && process->ended != ENDED_EXIT && process->ended != ENDED_RUNNING)
         text_append(&text, " ", "With a dump, the driver aborts the process at the fault.");
+    if (last->has_paused && !last->culprit.kernel)
+        text_append(&text, " ",
+                    "The program paused the recording, so the kernel may be one that kprof did "
+                    "not see.");
     if (last->dump_problem)
         text_append(&text, " ", "%s", last->dump_problem);
     return text;
@@ -140,7 +144,7 @@ char *failure_text(const struct ledger *ledger)
     char *text = failure->bytes
                      ? text_format("%s asked for %s%s", failure->library,
                                    BYTES_TEXT(failure->bytes), is_pinned ? " of pinned memory" : "")
-                     : text_format("There was no room for a CUDA context");
+                     : text_format("The driver lacked memory for itself");
     if (ledger->number >= 0)
         text_append(&text, " ", "on device %" PRId32, ledger->number);
     add_call(&text, "in", &failure->call);
@@ -162,14 +166,19 @@ char *failure_text(const struct ledger *ledger)
     return text;
 }
 
-const struct ledger *unrecovered_ledger(const struct process *process)
+static const struct ledger *last_failure(const struct process *process, bool even_if_recovered)
 {
     const struct ledger *found = NULL;
     vector_each(ledger, &process->ledgers)
-        if (ledger->failure.call.name && !ledger->failure.is_recovered &&
+        if (ledger->failure.call.name && (even_if_recovered || !ledger->failure.is_recovered) &&
             (!found || ledger->failure.call.at_ns > found->failure.call.at_ns))
             found = ledger;
     return found;
+}
+
+const struct ledger *unrecovered_ledger(const struct process *process)
+{
+    return last_failure(process, false);
 }
 
 static char *ending_text(const struct process *process)
@@ -179,8 +188,9 @@ static char *ending_text(const struct process *process)
     if (process->last.signal)
         return text_format("ended by signal %u (%s)", process->last.signal,
                            strsignal((int)process->last.signal));
-    return text_format("%s", process->ended == ENDED_UNKNOWN ? "did not exit, and may have been killed"
-                                                             : "killed or crashed");
+    return text_format("%s", process->ended == ENDED_UNKNOWN
+                                 ? "did not exit, and may have been killed"
+                                 : "killed or crashed");
 }
 
 static char *blocked_story(const struct process *process)
@@ -193,9 +203,9 @@ static char *blocked_story(const struct process *process)
             text_append(&text, " ", "Another thread, %s (%" PRIu32 "),", call->thread_name ?: "",
                         call->tid);
         add_call(&text,
-                 i ? (process->ended == ENDED_RUNNING ? "is in" : "was in")
-                   : text ? "while in"
-                          : "waiting in",
+                 i      ? (process->ended == ENDED_RUNNING ? "is in" : "was in")
+                 : text ? "while in"
+                        : "waiting in",
                  call);
         if (call->ns != COUNT_UNKNOWN)
             text_append(&text, ", ", "for %s", DURATION_TEXT(call->ns));
@@ -203,8 +213,9 @@ static char *blocked_story(const struct process *process)
         end_sentence(&text);
     }
     if (last->blocked.count > MOST_NAMED)
-        text_append(&text, " ", "So %s.",
-                    COUNTED(last->blocked.count - MOST_NAMED, "does more thread", "do more threads"));
+        text_append(
+            &text, " ", "So %s.",
+            COUNTED(last->blocked.count - MOST_NAMED, "does more thread", "do more threads"));
     return text;
 }
 
@@ -256,14 +267,18 @@ char *process_story(const struct process *process)
         add_last_call(&text, process);
     } else {
         text = ending_text(process);
-        text_append(&text, ", ", "with no GPU fault, and not out of GPU memory.");
+        text_append(&text, ". ", "kprof saw no GPU fault%s.",
+                    last_failure(process, true) ? "" : " and no failed allocation");
         add_last_call(&text, process);
     }
     if (state == STATE_FAILED)
         add_peak(&text, process);
-    if (unrecovered_ledger(process)) {
-        text_append(&text, " ", "An allocation had failed:");
-        text_join(&text, " ", failure_text(unrecovered_ledger(process)));
+    /* A handler for the error may launch or allocate before the program ends. */
+    const struct ledger *ledger = last_failure(process, process->ended != ENDED_RUNNING);
+    if (ledger) {
+        text_append(&text, " ", "An allocation had failed%s.",
+                    ledger->failure.is_recovered ? ", and the program went on after it" : "");
+        text_join(&text, " ", failure_text(ledger));
     }
     return text;
 }

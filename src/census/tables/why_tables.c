@@ -70,6 +70,12 @@ static struct value error_of(const struct last_state *last)
     return as_text(!last->error ? NULL : fault_name(last->error) ?: "CUDA_ERROR_UNKNOWN");
 }
 
+/* With no fault and no wait, an unfinished kernel is not suspected of anything. */
+static struct value suspects_of(const struct last_state *last)
+{
+    return list_from(STRUCTS(last->suspects), 0, last->error || last->blocked.count ? SIZE_MAX : 0);
+}
+
 static struct value call_object(const struct thread_call *call)
 {
     return known_if(call->name, as_object(call));
@@ -171,7 +177,7 @@ DEFINE_TABLE(culprit_table, struct process, CULPRIT_COLUMNS);
     X(error, NULL, WORDS, IN_DATA, error_of(&it->last))                                            \
     X(surfaced, NULL, OBJECT, IN_JSON, call_object(&it->last.surfaced),                            \
       .table = &thread_call_table)                                                                 \
-    X(suspects, NULL, LIST, IN_JSON, STRUCTS(it->last.suspects), .table = &suspect_table)          \
+    X(suspects, NULL, LIST, IN_JSON, suspects_of(&it->last), .table = &suspect_table)              \
     X(culprit, NULL, OBJECT, IN_JSON, known_if(it->last.culprit.kernel, as_object(it)),            \
       .table = &culprit_table)                                                                     \
     X(blocked, NULL, LIST, IN_JSON, STRUCTS(it->last.blocked), .table = &thread_call_table)        \

@@ -238,6 +238,9 @@ __attribute__((noinline)) static void count_uncached(const struct launch *launch
         count_with_context(launch, end);
     if (result != 0)
         count_failed_launch(launch, result, has_faulted);
+    else if (reasons & SLOW_BLOCKING && reasons < SLOW_CAPTURE &&
+             !(launch->flags & (LAUNCH_AT_RUNTIME | LAUNCH_GRAPH | LAUNCH_MULTI_DEVICE)))
+        record_launch_finished(launch->stream, end);
 }
 
 static void count_at(const struct launch *launch, int result, uint64_t end)
@@ -282,7 +285,11 @@ static struct launch_call begin_in_driver(struct launch *launch, const char *nam
     site.stack = launch->stack ?: stacks ? launch->context : 0;
     errno = error_number;
 
+    trace_ref cell =
+        entry && !entry->is_not_cell ? record_offset_of(entry->count) / TRACE_ALIGN : 0;
     call.inside = thread_call_enter(name, site, ticks);
+    if (call.inside)
+        call.inside->cell = cell;
     if (sampling_is_on() && !is_capture_open && !(launch->flags & LAUNCH_MULTI_DEVICE)) {
         KEEP_CALLER_STATE();
         call.timing = sample_begin(launch->handle, launch->stream, cache_find(&key));

@@ -115,6 +115,12 @@ void record_stream_synced(CUstream stream, uint64_t began)
     advance(ref, began, 0);
 }
 
+/* Another thread's launch that returned by then was a blocking one too, and has finished. */
+void record_launch_finished(CUstream stream, uint64_t end)
+{
+    record_stream_synced(stream, end + 1);
+}
+
 void record_context_synced(CUcontext context, uint64_t began)
 {
     KEEP_CALLER_STATE();

@@ -23,6 +23,9 @@ void record_stream_synced(CUstream stream, uint64_t began);
 void record_context_synced(CUcontext context, uint64_t began);
 void record_event_synced(CUevent event, uint64_t began);
 
+/* For a blocking launch that returned at `end`. */
+void record_launch_finished(CUstream stream, uint64_t end);
+
 void record_event(CUevent event, CUstream stream, uint64_t began);
 void record_event_wait(CUevent event, CUstream stream, uint64_t began);
 /* Call this one before the real call. */

@@ -4,6 +4,7 @@
 #include "base/vector.h"
 #include "record/core/cache.h"
 #include "record/core/caller_state.h"
+#include "record/core/clock.h"
 #include "record/core/context.h"
 #include "record/core/define.h"
 #include "record/core/fork.h"
@@ -55,7 +56,8 @@ static trace_ref take_record(void)
                         : append_parts(TRACE_THREAD_CALL, &blank, sizeof blank, NULL, 0,
                                        CACHE_LINE - sizeof(struct trace_record), CACHE_LINE);
     if (ref)
-        ((struct trace_thread_call *)record_body(ref))->thread = thread_describe();
+        *(struct trace_thread_call *)record_body(ref) =
+            (struct trace_thread_call){.thread = thread_describe()};
     return ref;
 }
 
@@ -86,6 +88,25 @@ HOT_CODE struct trace_thread_call *thread_call_enter(const char *name, struct tr
     STORE(record->ticks, ticks);
     record->call = (trace_ref)refs;
     record->site = site;
+    record->cell = 0;
     STORE_RELEASE(record->is_inside, true);
     return record;
+}
+
+struct side_call side_call_enter(const char *name)
+{
+    fork_check();
+    struct side_call call = {0};
+    if (own_record && record_header())
+        call.before = *(struct trace_thread_call *)record_body(own_record);
+    call.record = thread_call_enter(name, site_now(), ticks_now());
+    return call;
+}
+
+void side_call_leave(const struct side_call *call)
+{
+    if (call->record && call->before.call)
+        *call->record = call->before;
+    else
+        thread_call_leave(call->record, ticks_now());
 }

@@ -25,4 +25,13 @@ ALWAYS_INLINE void thread_call_leave(struct trace_thread_call *record, uint64_t 
     }
 }
 
+/* A call that may wait, but that says nothing once it has returned, such as an unload at exit. The
+ * call before it then stays the thread's last. */
+struct side_call {
+    struct trace_thread_call *record, before;
+};
+
+struct side_call side_call_enter(const char *name);
+void side_call_leave(const struct side_call *call);
+
 void thread_calls_after_fork(void);

@@ -15,5 +15,5 @@ for _ in range(100):
     optimizer.step()
     kept.append(cupy.ones(8 << 20, dtype=cupy.float32))  # leaks
     time.sleep(0.03)
-print("ready", flush=True)
+print(torch.cuda.memory_reserved(), flush=True)
 sys.stdin.read()
