@@ -160,7 +160,7 @@ def test_lines_of_varied_code(each):
     assert run.launches == run.executed
 
 
-@pytest.mark.parametrize("file", ["'<string>'", "f'made_{n % 3}.py'"])
+@pytest.mark.parametrize("file", ["'<stdin>'", "f'made_{n % 3}.py'"])
 def test_generated_code_at_reused_addresses(each, file):
     run = each(f"""
         from gpu import launch, tell
@@ -168,13 +168,13 @@ def test_generated_code_at_reused_addresses(each, file):
             exec(compile("\\n" * (n % 7) + "launch()", {file}, "exec"))
         for n in range(100):
             scope = {{"launch": launch}}
-            exec(compile(f"def made_{{n}}(): launch()", "<string>", "exec"), scope)
+            exec(compile(f"def made_{{n}}(): launch()", "<stdin>", "exec"), scope)
             scope.pop(f"made_{{n}}")()
         tell()
     """)
     assert run.by("line") == json.loads(run.stdout)
     functions = run.by("function")
-    assert [functions.get(f"<string>.made_{n}") for n in range(100)] == [1] * 100
+    assert [functions.get(f"<stdin>.made_{n}") for n in range(100)] == [1] * 100
 
 
 MODELS = """

@@ -65,6 +65,47 @@ static void unroll(struct reader *reader, trace_ref ref, size_t *budget, bool wi
     }
 }
 
+static bool starts_worker(const struct place *place)
+{
+    return string_starts_with(place->function, "multiprocessing.spawn.") ||
+           string_starts_with(place->function, "multiprocessing.forkserver.");
+}
+
+static bool writes_launchers(const struct place *place)
+{
+    return string_starts_with(place->function, "torch._inductor.") ||
+           string_starts_with(place->function, "triton.");
+}
+
+/* Code in "<string>" is the user's only in a program of `python -c`, and there only until that
+ * calls a file of the user's. Dataclasses and compilers make the rest. */
+static void mark_generated(level_list *levels)
+{
+    struct level *outermost = NULL;
+    bool is_users = false;
+    size_t depth = 0;
+    vector_each(level, levels) {
+        depth = level->opens_capture ? 0 : depth;
+        const struct place *place = level->place;
+        if (!place || !place->is_python)
+            continue;
+        if (!depth++) {
+            outermost = level;
+            is_users = place->is_from_string;
+        } else if (is_users && !place->is_from_string) {
+            outermost->is_generated |= starts_worker(place);
+            is_users =
+                place->ownership != PLACE_OWN && !writes_launchers(place) && !starts_worker(place);
+        }
+        level->is_generated = place->is_from_string && !is_users;
+    }
+}
+
+static enum ownership ownership_of(const struct level *level)
+{
+    return level->is_generated ? PLACE_FRAMEWORK : level->place->ownership;
+}
+
 const level_list *levels_of(struct reader *reader, trace_ref context, trace_ref capture,
                             bool with_frames)
 {
@@ -74,6 +115,7 @@ const level_list *levels_of(struct reader *reader, trace_ref context, trace_ref 
     unroll(reader, capture, &budget, with_frames, true);
     unroll(reader, context, &budget, with_frames, false);
     vector_reverse(levels);
+    mark_generated(levels);
     return levels;
 }
 
@@ -108,7 +150,7 @@ static bool is_host_stub(const level_list *levels, const struct level *level,
 enum ownership level_ownership(const level_list *levels, const struct level *level,
                                const struct kernel *kernel)
 {
-    return is_host_stub(levels, level, kernel) ? PLACE_FRAMEWORK : level->place->ownership;
+    return is_host_stub(levels, level, kernel) ? PLACE_FRAMEWORK : ownership_of(level);
 }
 
 const struct level *innermost_user_frame(const level_list *levels, const struct kernel *kernel)
@@ -118,9 +160,9 @@ const struct level *innermost_user_frame(const level_list *levels, const struct 
     vector_each(level, levels) {
         if (!level->place || is_host_stub(levels, level, kernel))
             continue;
-        int rank = 2 * (int)level->place->ownership + level->place->is_python;
+        int rank = 2 * (int)ownership_of(level) + level->place->is_python;
         /* An extension's own line is nearer than the Python line that calls it. */
-        if (level->place->ownership == PLACE_OWN)
+        if (ownership_of(level) == PLACE_OWN)
             rank = 2 * PLACE_OWN;
         if (rank >= best_rank) {
             best = level;
@@ -135,8 +177,8 @@ const struct level *level_that_compiled(const level_list *levels)
     const struct level *best = NULL;
     vector_each(level, levels)
         if (level->place && level->place->is_python &&
-            (!best || level->place->ownership != PLACE_FRAMEWORK ||
-             best->place->ownership == PLACE_FRAMEWORK))
+            (!best || ownership_of(level) != PLACE_FRAMEWORK ||
+             ownership_of(best) == PLACE_FRAMEWORK))
             best = level;
     return best;
 }

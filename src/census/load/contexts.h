@@ -10,6 +10,7 @@ struct level {
     const struct place
         *place; /* of a frame; `range` and `place` are NULL where levels were left out */
     bool inferred;
+    bool is_generated;  /* a frame in "<string>" that the user did not write */
     bool opens_capture; /* the stack that captured a graph's kernel starts here */
 };
 

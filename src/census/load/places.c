@@ -44,7 +44,8 @@ static void python_places(struct reader *reader, const struct trace_frame *frame
             .function = text_pool_take(&census->texts, text_format("%s.%s", module, function)),
             .line = place_line(census, file, path_in_package(file, module), frame->line),
             .ownership = python_ownership(census, file, module),
-            .is_python = true};
+            .is_python = true,
+            .is_from_string = strcmp(file, "<string>") == 0};
 }
 
 /* Equal frames of different processes are worked out once. */
