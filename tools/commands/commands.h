@@ -13,8 +13,8 @@ enum {
 #define COMMANDS(X)                                                            \
     X(run, "Run a program under kprof and print a report")                     \
     X(report, "Print the report of a run")                                     \
-    X(why, "Say what each process died of, or is stuck in") \
-    X(memory, "Print who holds device memory, live and at its peak") \
+    X(why, "Say what each process died of, or is stuck in")                    \
+    X(memory, "Print who holds device memory, live and at its peak")           \
     X(history, "Print a run over time")                                        \
     X(sample, "Estimate GPU time in a running program, for some seconds")      \
     X(jit, "List run-time compiles and loads, and their waste")                \

@@ -79,7 +79,8 @@ static void print_for_people(const struct memory_report *report, const struct vi
     print_failures(report, view->format);
     print_paragraph(
         start_paragraphs(stdout, view->format), view->format,
-        "Note: A framework's cached blocks look live here, and belong to the line that first needed "
+        "Note: A framework's cached blocks look live here, and belong to the line that first "
+        "needed "
         "them. OTHER USE is the rest of what the driver last said was in use: contexts, code, "
         "graphs, the spare room of pools, and processes that are not in this run.");
     print_finding_list(&report->findings, view->format, stdout);
@@ -96,7 +97,8 @@ int command_memory(int argc, char **argv)
     static const struct argp parser = {
         options, parse_option, "[RUN...]",
         "Prints the device memory and pinned memory of a run, live and at its peak, and any "
-        "allocation that failed. It groups by Python line where there are any, and else by library.",
+        "allocation that failed. It groups by Python line where there are any, and else by "
+        "library.",
         .children = children};
     struct request request = {.key = -1};
     struct query *query = &request.query;

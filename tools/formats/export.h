@@ -14,12 +14,12 @@ enum export_needs {
 };
 
 /* X(name, what the census must keep for it) */
-#define EXPORTS(X)                                                       \
+#define EXPORTS(X)                                                                       \
     X(html, NEEDS_FACTS | NEEDS_POOLING | NEEDS_SOURCES | NEEDS_HISTORY | NEEDS_HOLDERS) \
-    X(perfetto, 0)                                                       \
-    X(folded, NEEDS_FACTS)                                               \
-    X(pprof, NEEDS_FACTS)                                                \
-    X(sqlite, NEEDS_FACTS)                                               \
+    X(perfetto, 0)                                                                       \
+    X(folded, NEEDS_FACTS)                                                               \
+    X(pprof, NEEDS_FACTS)                                                                \
+    X(sqlite, NEEDS_FACTS)                                                               \
     X(openmetrics, 0)
 
 struct export

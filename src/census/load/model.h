@@ -322,8 +322,8 @@ struct interval {
     struct stretch time;
     uint64_t launches, graph_launches, gpu_ns, compiles, compile_ns;
     struct amounts work[WORK_CLASSES];
-    uint64_t memory_change; /* of device memory; a fall wraps around */
-    uint64_t live_bytes;    /* at its end; COUNT_UNKNOWN if that was not recorded */
+    uint64_t memory_change;                 /* of device memory; a fall wraps around */
+    uint64_t live_bytes;                    /* at its end; COUNT_UNKNOWN if that was not recorded */
     VECTOR(struct interval_kernel) kernels; /* by GPU time, and then by launches */
 };
 
@@ -390,7 +390,7 @@ struct census {
     VECTOR(struct device_memory) device_memory;
     VECTOR(struct story) stories; /* the most urgent first */
     process_list lagging;         /* those that others wait for in a collective */
-    unsigned sm_count; /* of the device that had the last small grid */
+    unsigned sm_count;            /* of the device that had the last small grid */
 
     struct index texts; /* owns the census's texts; equal ones have one address */
     struct scratch *scratch;

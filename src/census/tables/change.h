@@ -43,7 +43,7 @@ struct change {
     const char *name;
     struct measure count; /* of launches or compiles */
     struct measure time, syncs, memcpys;
-    struct measure memory; /* the peak; only the whole run has one */
+    struct measure memory;                            /* the peak; only the whole run has one */
     struct figures figures[SIDES];                    /* not scaled */
     const struct trace_launch_config *configs[SIDES]; /* a kernel's most launched; may be NULL */
     uint64_t late;               /* how many of the new side's compiles or loads were late */

@@ -43,7 +43,8 @@ static struct trace_memory_info ask_driver(struct trace_ledger *ledger)
 {
     size_t free_bytes;
     size_t total_bytes;
-    if (slow_path_reasons() >= SLOW_CAPTURE || driver_context_device(NULL) != ledger->device.number ||
+    if (slow_path_reasons() >= SLOW_CAPTURE ||
+        driver_context_device(NULL) != ledger->device.number ||
         !ASK(memory_info, &free_bytes, &total_bytes))
         return (struct trace_memory_info){0};
     LOCKED();

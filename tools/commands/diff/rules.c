@@ -7,7 +7,8 @@
 
 #include <ctype.h>
 
-#define RULES "new-kernels, launches=N%, gpu-time=N%, syncs=N%, memory=N%, late-compiles or late-loads"
+#define RULES \
+    "new-kernels, launches=N%, gpu-time=N%, syncs=N%, memory=N%, late-compiles or late-loads"
 
 /* A percentage follows each "=". */
 static const char *const rule_names[] = {[RULE_NEW_KERNELS] = "new-kernels",
@@ -16,7 +17,7 @@ static const char *const rule_names[] = {[RULE_NEW_KERNELS] = "new-kernels",
                                          [RULE_GPU_TIME] = "gpu-time=",
                                          [RULE_SYNCS] = "syncs=",
                                          [RULE_LATE_LOADS] = "late-loads",
-[RULE_MEMORY] = "memory="};
+                                         [RULE_MEMORY] = "memory="};
 
 enum {
     PERCENT_DIGITS = 9,

@@ -111,9 +111,9 @@ void print_memory_totals(const struct census *census, enum format format, FILE *
     bool is_running = false;
     vector_each(process, &census->processes)
         is_running |= (*process)->ended == ENDED_RUNNING;
-    char *line = text_format("Device memory: %s at the peak, %s live %s.",
-                             BYTES_TEXT(memory->peak_bytes), BYTES_TEXT(memory->live_bytes),
-                             is_running ? "now" : "at the end");
+    char *line =
+        text_format("Device memory: %s at the peak, %s live %s.", BYTES_TEXT(memory->peak_bytes),
+                    BYTES_TEXT(memory->live_bytes), is_running ? "now" : "at the end");
     if (memory->pinned_peak_bytes)
         text_append(&line, " ", "Pinned memory: %s at the peak, %s live.",
                     BYTES_TEXT(memory->pinned_peak_bytes), BYTES_TEXT(memory->pinned_live_bytes));

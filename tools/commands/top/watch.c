@@ -130,12 +130,20 @@ static uint64_t fingerprint_of(const struct census *one, const struct source *so
             digest_mix(occupancies,
                        digest_of(&occupancy, sizeof occupancy, (*kernel)->resources.registers).low);
     }
-    const uint64_t traits[] = {
-        occupancies,          one->kernels.count,        launched_variants,
-        one->builds.count,    one->loads.count,          one->notes.count,
-        one->missing.gaps,    one->missing.graph_flags,  one->missing.lost_launches,
-        one->late_is_defined, source->counts.rows.count, source->has_ended,
-        (uint64_t)one->processes.items[0]->last.error, one->processes.items[0]->last.surfaced.at_ns};
+    const uint64_t traits[] = {occupancies,
+                               one->kernels.count,
+                               launched_variants,
+                               one->builds.count,
+                               one->loads.count,
+                               one->notes.count,
+                               one->missing.gaps,
+                               one->missing.graph_flags,
+                               one->missing.lost_launches,
+                               one->late_is_defined,
+                               source->counts.rows.count,
+                               source->has_ended,
+                               (uint64_t)one->processes.items[0]->last.error,
+                               one->processes.items[0]->last.surfaced.at_ns};
     return digest_of(traits, sizeof traits, (uintptr_t)source).high;
 }
 

@@ -2,10 +2,10 @@
 #include "formats/html/details.h"
 
 #include "census/load/words.h"
-#include "census/tables/memory_tables.h"
 #include "census/tables/group_tables.h"
 #include "census/tables/grouping.h"
 #include "census/tables/kernel_tables.h"
+#include "census/tables/memory_tables.h"
 
 struct details {
     const struct census *census;
@@ -198,7 +198,8 @@ static json_t *json_of_memory(const struct census *census)
     /* The holders are those of the whole run. */
     holding_list groups =
         census->options.stretch.to_ns ? (holding_list){0} : holdings_of(census, key);
-    json_t *rows = json_of_rows(&holding_table, STRUCTS(groups), &(struct view){census, FORMAT_JSON, .top = 0});
+    json_t *rows = json_of_rows(&holding_table, STRUCTS(groups),
+                                &(struct view){census, FORMAT_JSON, .top = 0});
     free(groups.items);
     return json_pack("{ss so}", "by", key == MEMORY_BY_LINE ? "line" : "library", "groups", rows);
 }
