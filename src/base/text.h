@@ -13,6 +13,14 @@ __attribute__((returns_nonnull)) void *must(void *allocation);
 #define APPEND(vector) ((__typeof__((vector)->items))must(vector_push(vector)))
 #define NEW(type) ((type *)must(calloc(1, sizeof(type))))
 #define SLOT(index, key) ((union index_value *)must(index_add(index, key)))
+/* The item of `vector` that `positions` has for the digest `key`, or a new one that is all zero. */
+#define ITEM_FOR(vector, positions, key)                                     \
+    ({                                                                       \
+        uint64_t *position_ = &SLOT(positions, key)->number;                 \
+        if (!*position_ && APPEND(vector))                                   \
+            *position_ = (vector)->count;                                    \
+        (__typeof__((vector)->items))must((vector)->items) + *position_ - 1; \
+    })
 
 /* These four return malloc'd strings. */
 __attribute__((format(printf, 1, 2))) char *text_format(const char *format, ...);

@@ -655,6 +655,8 @@ struct trace_overwritten {
     uint64_t events;
 };
 
+#define TRACE_STREAM_WAITS 4
+
 /* How far a stream or a CUDA context is known to have got. */
 struct trace_synced {
     uint64_t ticks; /* its launches from before this have finished */
@@ -664,7 +666,7 @@ struct trace_synced {
         trace_ref other;
         uint32_t reserved;
         uint64_t other_ticks, since_ticks;
-    } waits[4];
+    } waits[TRACE_STREAM_WAITS];
 };
 
 /* Where in the program a call was made. Each is a context, or 0. */

@@ -37,7 +37,7 @@ static int largest_first(const void *left, const void *right)
 
 static void describe(struct finding *finding, const struct growth *growth)
 {
-    const struct holder *holder = growth->holder;
+    const struct holder *holder = must((void *)growth->holder);
     uint64_t ns = holder->growth_to_ns - holder->growth_from_ns;
     double per_minute = fraction_of(growth->bytes, ns) * 60 * (double)SECOND_NS;
     *finding =
@@ -73,14 +73,12 @@ void find_memory_growth(struct search *search)
                 const uintptr_t key[] = {(uintptr_t)holder->keys[MEMORY_BY_LINE],
                                          (uintptr_t)holder->keys[MEMORY_BY_LIBRARY],
                                          ledger_is_pinned(ledger)};
-                uint64_t *position = &SLOT(&positions, digest_of(key, sizeof key, 0))->number;
-                if (!*position && APPEND(&growths))
-                    *position = growths.count;
-                struct growth *growth = &growths.items[*position - 1];
+                struct growth *growth =
+                    ITEM_FOR(&growths, &positions, digest_of(key, sizeof key, 0));
                 uint64_t processes = growth->processes +
                                      (!growth->holder || growth->holder->keys[MEMORY_BY_PROCESS] !=
                                                              holder->keys[MEMORY_BY_PROCESS]);
-                if (holder->grown_bytes > growth->bytes)
+                if (!growth->holder || holder->grown_bytes > growth->bytes)
                     *growth = (struct growth){holder, holder->grown_bytes, 0, key[2]};
                 growth->processes = processes;
             }

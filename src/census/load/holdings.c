@@ -20,10 +20,7 @@ static void add_ledger(holding_list *list, struct index *positions, const struct
                        enum memory_key key)
 {
     vector_each(holder, &ledger->holders) {
-        uint64_t *position = &SLOT(positions, digest_of_pointer(holder->keys[key]))->number;
-        if (!*position && APPEND(list))
-            *position = list->count;
-        struct holding *row = &list->items[*position - 1];
+        struct holding *row = ITEM_FOR(list, positions, digest_of_pointer(holder->keys[key]));
         row->key = holder->keys[key];
         if (holder->held.peak_bytes >= row->largest_bytes) {
             row->largest_bytes = holder->held.peak_bytes;
@@ -33,8 +30,7 @@ static void add_ledger(holding_list *list, struct index *positions, const struct
         row->of_ledger.peak_bytes = larger(row->of_ledger.peak_bytes, holder->held.peak_bytes);
     }
     vector_each(holder, &ledger->holders) {
-        struct holding *row =
-            &list->items[index_number(positions, digest_of_pointer(holder->keys[key])) - 1];
+        struct holding *row = ITEM_FOR(list, positions, digest_of_pointer(holder->keys[key]));
         const struct held *own = &row->of_ledger;
         struct held *sum = ledger_is_pinned(ledger) ? &row->pinned : &row->device;
         add_held(sum, own);

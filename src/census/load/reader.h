@@ -116,13 +116,9 @@ static inline uint64_t *position_of(struct census *census, const void *list, con
 }
 
 /* Returns the item of `vector` that was added under `key`, or else a new one that is all zero. */
-#define FIND_OR_APPEND(census, vector, key)                                                 \
-    ({                                                                                      \
-        uint64_t *position_ = position_of(census, vector, &(key), sizeof(__typeof__(key))); \
-        if (!*position_ && APPEND(vector))                                                  \
-            *position_ = (vector)->count;                                                   \
-        &(vector)->items[*position_ - 1];                                                   \
-    })
+#define FIND_OR_APPEND(census, vector, key)         \
+    ITEM_FOR(vector, &(census)->scratch->positions, \
+             digest_of(&(key), sizeof(__typeof__(key)), (uintptr_t)(vector)))
 
 /* Appends `text` unless the list has it. It must be from the census's `texts`. */
 static inline void add_once(struct census *census, text_list *list, const char *text)

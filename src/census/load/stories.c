@@ -148,10 +148,8 @@ static void tell_of_processes(struct census *census)
     vector_each(each, &census->processes) {
         if ((*each)->last.state == STATE_HEALTHY)
             continue;
-        uint64_t *position = &SLOT(&positions, plot_of(*each))->number;
-        if (!*position && APPEND(&census->stories))
-            *position = census->stories.count;
-        *APPEND(&census->stories.items[*position - 1].processes) = *each;
+        struct story *story = ITEM_FOR(&census->stories, &positions, plot_of(*each));
+        *APPEND(&story->processes) = *each;
     }
     index_free(&positions);
     vector_each(story, &census->stories) {

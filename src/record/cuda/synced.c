@@ -87,10 +87,6 @@ static trace_ref record_of_stream(CUstream stream)
     return ref;
 }
 
-#define EACH_WAIT(wait, synced)                            \
-    for (struct trace_stream_wait *wait = (synced)->waits; \
-         wait < (synced)->waits + sizeof((synced)->waits) / sizeof *wait; wait++)
-
 /* After a fault, a reset would let syncs succeed and hide its kernel. */
 static void advance(trace_ref ref, uint64_t ticks, unsigned depth)
 {
@@ -98,8 +94,8 @@ static void advance(trace_ref ref, uint64_t ticks, unsigned depth)
     if (!synced || ticks <= synced->ticks || LOAD(record_header()->tallies[TRACE_TALLY_FAULT]))
         return;
     STORE(synced->ticks, ticks);
-    EACH_WAIT(wait, synced)
-    {
+    for (struct trace_stream_wait *wait = synced->waits; wait < synced->waits + TRACE_STREAM_WAITS;
+         wait++) {
         if (wait->other && wait->since_ticks < ticks && depth < LONGEST_CHAIN_OF_WAITS) {
             trace_ref other = wait->other;
             wait->other = 0;
@@ -172,8 +168,8 @@ void record_event_synced(CUevent handle, uint64_t began)
 static struct trace_stream_wait *place_for_wait(struct trace_synced *synced, trace_ref other)
 {
     struct trace_stream_wait *best = synced->waits;
-    EACH_WAIT(wait, synced)
-    {
+    for (struct trace_stream_wait *wait = synced->waits; wait < synced->waits + TRACE_STREAM_WAITS;
+         wait++) {
         if (!wait->other)
             return wait;
         if ((wait->other == other) != (best->other == other)
