@@ -38,11 +38,6 @@ void *trace_begin(struct trace_writer *writer, enum trace_kind kind, size_t size
 /* Makes the record of the last trace_begin visible to readers, and returns its reference. */
 trace_ref trace_commit(struct trace_writer *writer);
 
-static inline void *trace_writer_body(const struct trace_writer *writer, trace_ref ref)
-{
-    return (char *)writer->header + (size_t)ref * TRACE_ALIGN + sizeof(struct trace_record);
-}
-
 /* Releases the file in a forked child. Private memory replaces the mapping, so writes through old
  * pointers do no harm. */
 void trace_writer_abandon(struct trace_writer *writer);

@@ -13,6 +13,7 @@ import os
 import signal
 import struct
 import subprocess
+import time
 from collections import Counter
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -71,6 +72,15 @@ def find_nvrtc(major=None):
         Path(toolkit, name) for name in ("lib64", "lib", f"lib/{os.uname().machine}-linux-gnu")
     ]
     return next((path for folder in folders if toolkit for path in folder.glob(pattern)), None)
+
+
+def until(probe):
+    """Its first true result."""
+    deadline = time.monotonic() + TIMEOUT / 4
+    while not (result := probe()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
 
 
 def read_tally(path):

@@ -14,7 +14,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
-from conftest import TIMEOUT
+from conftest import TIMEOUT, until
 from export_lab import Trace
 from jit_lab import python, variables
 
@@ -28,15 +28,6 @@ OBEY = """
         print("done", flush=True)
 """
 FAST = ["--interval", "20ms"]
-
-
-def until(probe):
-    """Its first true result."""
-    deadline = time.monotonic() + TIMEOUT / 4
-    while not (result := probe()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return result
 
 
 class Program:

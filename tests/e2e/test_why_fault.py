@@ -6,6 +6,7 @@ import random
 import signal
 
 import pytest
+from conftest import until
 from core_dump_lab import write_dump
 from jit_lab import ROOT
 from trouble_lab import (
@@ -17,7 +18,6 @@ from trouble_lab import (
     running,
     said,
     variables,
-    wait_for,
 )
 
 ERROR = "CUDA_ERROR_ILLEGAL_ADDRESS"
@@ -145,7 +145,7 @@ def test_a_dump_inside_a_blocking_launch_has_that_launchs_line(lab):
         ready(); launch(gate, *shape())  # guilty
     """
     with running(lab, body, KPROF_CORE=1, CUDA_LAUNCH_BLOCKING=1, STANDIN_QUEUE=1):
-        wait_for(lambda: only_process(lab)["blocked"])
+        until(lambda: only_process(lab)["blocked"])
     write_dump((lab.folder / "path").read_text().strip(), "gate", grid=(1, 1, 1), block=(32, 1, 1))
     assert only_process(lab)["culprit"]["line"] == line(lab, "guilty")
 

@@ -5,7 +5,8 @@ import signal
 
 import pytest
 from collective_lab import fake_nccl
-from trouble_lab import answer, line, only_process, record, running, said, wait_for
+from conftest import until
+from trouble_lab import answer, line, only_process, record, running, said
 
 QUEUE = {"STANDIN_QUEUE": "1"}
 STUCK = """
@@ -19,7 +20,7 @@ STUCK = """
 
 
 def when_state(lab, state):
-    return wait_for(lambda: (found := only_process(lab))["state"] == state and found)
+    return until(lambda: (found := only_process(lab))["state"] == state and found)
 
 
 def test_a_stuck_sync_live_and_after_a_kill(lab):
@@ -115,7 +116,7 @@ def test_a_job_with_long_steps_is_not_blocked(lab):
         return any(call["ns"] > 1.1e9 for call in process["blocked"]) and process
 
     with running(lab, body, **QUEUE):
-        assert wait_for(waiting_long)["state"] == "healthy"
+        assert until(waiting_long)["state"] == "healthy"
 
 
 def test_each_thread_is_listed(lab):
@@ -129,7 +130,7 @@ def test_each_thread_is_listed(lab):
         sync_stream(None)  # main
     """
     with running(lab, body, **QUEUE):
-        calls = wait_for(lambda: len(found := only_process(lab)["blocked"]) == 2 and found)
+        calls = until(lambda: len(found := only_process(lab)["blocked"]) == 2 and found)
     assert {call["line"] for call in calls} == {line(lab, "helper"), line(lab, "main")}
 
 
@@ -174,8 +175,8 @@ def test_the_rank_that_the_others_wait_for(lab):
         running(lab, JOB, RANK=1, **options),
         running(lab, JOB, RANK=2, **options),
     ):
-        wait_for(lambda: len(answer(lab, "why")["stories"]) == 3)
-        wait_for(lambda: "Ranks 0, 2: waiting in" in said(lab, "why"))
+        until(lambda: len(answer(lab, "why")["stories"]) == 3)
+        until(lambda: "Ranks 0, 2: waiting in" in said(lab, "why"))
         assert answer(lab, "why")["lagging_ranks"] == [1]
         text = said(lab, "why")
         assert text.startswith("Rank 1 (pid")

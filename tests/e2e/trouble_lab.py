@@ -4,7 +4,6 @@ import contextlib
 import json
 import sys
 import textwrap
-import time
 
 from jit_lab import ROOT, SOURCES
 
@@ -57,11 +56,3 @@ def running(lab, body, before=(), **options):
             yield process
         finally:
             process.kill()
-
-
-def wait_for(condition):
-    until = time.monotonic() + 60
-    while not (result := condition()):
-        assert time.monotonic() < until, "it did not happen in time"
-        time.sleep(0.1)
-    return result

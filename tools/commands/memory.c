@@ -29,7 +29,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 #undef X
     struct request *request = state->input;
     if (key == ARGP_KEY_INIT)
-        state->child_inputs[0] = state->child_inputs[1] = &request->query;
+        state->child_inputs[0] = &request->query;
     else if (key == OPTION_KEY)
         request->key = choice_of("--by", choices + 1, argument);
     else
@@ -80,9 +80,8 @@ static void print_for_people(const struct memory_report *report, const struct vi
     print_paragraph(
         start_paragraphs(stdout, view->format), view->format,
         "Note: A framework's cached blocks look live here, and belong to the line that first "
-        "needed "
-        "them. OTHER USE is the rest of what the driver last said was in use: contexts, code, "
-        "graphs, the spare room of pools, and processes that are not in this run.");
+        "needed them. OTHER USE is the rest of what the driver last said was in use: contexts, "
+        "code, graphs, the spare room of pools, and processes that are not in this run.");
     print_finding_list(&report->findings, view->format, stdout);
 }
 
@@ -92,8 +91,7 @@ int command_memory(int argc, char **argv)
     static const struct argp_option options[] = {
         {"by", OPTION_KEY, "KEY", .doc = "Group memory by one of:" MEMORY_KEYS(X)}, {0}};
 #undef X
-    static const struct argp_child children[] = {
-        {.argp = &query_format_options}, {.argp = &query_own_option}, {0}};
+    static const struct argp_child children[] = {{.argp = &query_format_options}, {0}};
     static const struct argp parser = {
         options, parse_option, "[RUN...]",
         "Prints the device memory and pinned memory of a run, live and at its peak, and any "

@@ -134,15 +134,6 @@ static error_t parse_with_child(int key, char *argument, struct argp_state *stat
     return parse_option(key, argument, state);
 }
 
-error_t query_pass_to_two_children(int key, char *argument, struct argp_state *state)
-{
-    (void)argument;
-    if (key != ARGP_KEY_INIT)
-        return ARGP_ERR_UNKNOWN;
-    state->child_inputs[0] = state->child_inputs[1] = state->input;
-    return 0;
-}
-
 static const struct argp_option output_options[] = {
     {"format", OPTION_FORMAT, "FORMAT", .doc = "One of table (default), json, csv, markdown"},
     {"top", OPTION_TOP, "N", .doc = "Show the first N rows; 0 for all"},
@@ -179,11 +170,13 @@ static const struct argp_option sorting_options[] = {
             "memcpys), idle (GPU time before the launches)"},
     {0}};
 
-const struct argp query_own_option = {own_options, .parser = parse_option};
-const struct argp query_format_options = {output_options, .parser = parse_option};
+static const struct argp own_option = {own_options, .parser = parse_option};
+const struct argp query_format_options = {
+    output_options, parse_with_child,
+    .children = (const struct argp_child[]){{.argp = &own_option}, {0}}};
 const struct argp query_reading_options = {
     reading_options, parse_with_child,
-    .children = (const struct argp_child[]){{.argp = &query_own_option}, {0}}};
+    .children = (const struct argp_child[]){{.argp = &own_option}, {0}}};
 const struct argp query_output_options = {
     output_options, parse_with_child,
     .children = (const struct argp_child[]){{.argp = &query_reading_options}, {0}}};

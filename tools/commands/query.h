@@ -20,10 +20,8 @@ extern const struct argp
     query_reading_options;                     /* --filter --origin --own --after --phase --range */
 extern const struct argp query_output_options; /* those, --format and --top */
 extern const struct argp query_grouping_options; /* --by --sort */
-extern const struct argp query_by_option, query_own_option;
-extern const struct argp query_format_options; /* only --format and --top */
-/* A parser that only gives its input to its two children. */
-error_t query_pass_to_two_children(int key, char *argument, struct argp_state *state);
+extern const struct argp query_by_option;
+extern const struct argp query_format_options; /* --format --top --own */
 extern const struct argp query_since_option, query_last_option;
 
 /* Returns the position of `word` among `choices`. Ends the program if it is not there. */

@@ -106,10 +106,8 @@ static void print_stories(const struct census *census, struct view view, bool ha
 
 int command_why(int argc, char **argv)
 {
-    static const struct argp_child children[] = {
-        {.argp = &query_format_options}, {.argp = &query_own_option}, {0}};
+    static const struct argp_child children[] = {{.argp = &query_format_options}, {0}};
     static const struct argp parser = {
-        .parser = query_pass_to_two_children,
         .args_doc = "[RUN...]",
         .doc = "Says what each process of a run died of, or is stuck in: a fault of a kernel, a "
                "lack of memory, a CUDA call that does not return, or a rank that is behind.",

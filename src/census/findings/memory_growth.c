@@ -55,20 +55,21 @@ static void describe(struct finding *finding, const struct growth *growth)
                          : text_format("%s", library);
     finding->advice =
         text_format("Unless the program was still loading, look for a list or a cache that keeps "
-                    "what is allocated there. With a caching "
-                    "allocator, another line may keep blocks that this one then has to replace");
+                    "what is allocated there. With a caching allocator, another line may keep "
+                    "blocks that this one then has to replace");
 }
 
 void find_memory_growth(struct search *search)
 {
     const struct census *census = search->census;
+    if (census->memory.peak_bytes == COUNT_UNKNOWN)
+        return;
     VECTOR(struct growth) growths = {0};
     struct index positions = {0};
     vector_each(process, &census->processes) {
         vector_each(ledger, &(*process)->ledgers) {
             vector_each(holder, &ledger->holders) {
-                if (census->memory.peak_bytes == COUNT_UNKNOWN ||
-                    !is_steady(census, *process, ledger, holder))
+                if (!is_steady(census, *process, ledger, holder))
                     continue;
                 const uintptr_t key[] = {(uintptr_t)holder->keys[MEMORY_BY_LINE],
                                          (uintptr_t)holder->keys[MEMORY_BY_LIBRARY],

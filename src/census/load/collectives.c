@@ -145,14 +145,6 @@ static uint64_t time_of(const member *it, uint64_t number)
     return 0;
 }
 
-static int compare_processes(const void *left, const void *right)
-{
-    const struct process *a = *(struct process *const *)left;
-    const struct process *b = *(struct process *const *)right;
-    return most_first((uint32_t)b->record.rank, (uint32_t)a->record.rank)
-               ?: most_first(b->position, a->position);
-}
-
 static struct lag summary_of(struct members members)
 {
     struct lag lag = {.issued = UINT64_MAX, .size = -1, .has_ended = true};
@@ -202,8 +194,8 @@ static void find_lag(struct collectives *collectives, struct members members)
         lag.bytes = next->bytes;
     }
     lag.mismatch = first_mismatch(behind, ahead);
-    vector_sort(&lag.behind, compare_processes);
-    vector_sort(&lag.ahead, compare_processes);
+    vector_sort(&lag.behind, lowest_rank_first);
+    vector_sort(&lag.ahead, lowest_rank_first);
     *APPEND(&collectives->lags) = lag;
 }
 
@@ -241,7 +233,7 @@ static int compare_members(const void *left, const void *right)
     const member *b = right;
     return most_first(a->id, b->id)
                ?: most_first(a->process->record.run_id, b->process->record.run_id)
-               ?: compare_processes((const void *)&a->process, (const void *)&b->process);
+               ?: lowest_rank_first((const void *)&a->process, (const void *)&b->process);
 }
 
 static int compare_lags(const void *left, const void *right)

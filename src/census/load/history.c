@@ -34,16 +34,6 @@ static void add_kernel(struct census *census, struct interval *interval,
     add_to(&row->gpu_ns, more->gpu_ns);
 }
 
-/* The loads are not read yet, so this does not make the kernel's variant. */
-static const struct kernel *kernel_at(struct reader *reader, trace_ref ref)
-{
-    const struct trace_kernel *record = trace_body(&reader->trace, ref, TRACE_KERNEL);
-    struct memo *memo = record ? memo_of(reader, record) : NULL;
-    if (memo && !memo->kernel)
-        memo->kernel = reader_kernel(reader, record->symbol);
-    return memo ? memo->kernel : NULL;
-}
-
 static void count(struct tally *tally, const struct kernel *kernel, uint64_t launches,
                   uint64_t gpu_ns)
 {
@@ -88,14 +78,14 @@ static void add_launches(struct tally *tally, const struct trace_cell *cell)
     const struct trace_graph *graph = trace_body(&reader->trace, cell->subject, TRACE_GRAPH);
     uint64_t times = grown(tally, &cell->count);
     if (!graph) {
-        count(tally, kernel_at(reader, cell->subject), times, 0);
+        count(tally, reader_kernel_at(reader, cell->subject), times, 0);
         return;
     }
     add_to(&tally->interval->graph_launches, times);
     for (uint32_t i = 0; i < graph->count && reader_spend(reader, 1); i++) {
         uint64_t launches;
         if (!__builtin_mul_overflow(times, graph->entries[i].times, &launches))
-            count(tally, kernel_at(reader, graph->entries[i].kernel), launches, 0);
+            count(tally, reader_kernel_at(reader, graph->entries[i].kernel), launches, 0);
     }
 }
 
@@ -110,7 +100,7 @@ static void add_samples(struct tally *tally, const struct trace_samples *record)
                                      grown(tally, &record->weights));
     double ns = memo->mean_ns * (double)grown(tally, &record->launches);
     if (cell && ns < (double)INT64_MAX && scope_includes(reader, cell->context, 0))
-        count(tally, kernel_at(reader, cell->subject) ?: graph_kernel(reader, cell), 0,
+        count(tally, reader_kernel_at(reader, cell->subject) ?: graph_kernel(reader, cell), 0,
               (uint64_t)ns);
 }
 
@@ -172,7 +162,8 @@ static void add_word(struct tally *tally, size_t word)
         return;
     else if (kernel || is_lost)
         count(tally,
-              kernel ? kernel_at(reader, ((const char *)kernel - trace->bytes) / TRACE_ALIGN - 1)
+              kernel ? reader_kernel_at(reader,
+                                        ((const char *)kernel - trace->bytes) / TRACE_ALIGN - 1)
                      : NULL,
               grown(tally, &tally->words[word]), 0);
     else if (cell && cell->outcome == TRACE_OPERATED)

@@ -37,12 +37,6 @@ static cell_list launch_cells(const struct trace *trace)
     return cells;
 }
 
-static struct kernel *kernel_at(struct reader *reader, trace_ref ref)
-{
-    const struct trace_kernel *record = trace_body(&reader->trace, ref, TRACE_KERNEL);
-    return record ? reader_kernel(reader, record->symbol) : NULL;
-}
-
 static struct site site_of_launch(struct reader *reader, const struct trace_cell *cell,
                                   trace_ref capture, const struct kernel *kernel)
 {
@@ -81,7 +75,7 @@ static struct thread_call launch_call_of(struct reader *reader, const struct tra
     const struct trace_thread *thread = trace_body(&reader->trace, cell->thread, TRACE_THREAD);
     struct thread_call call = thread_call_of(reader, 0, thread ? *thread : (struct trace_thread){0},
                                              (struct trace_site){0}, ticks);
-    call.kernel = cell->outcome == TRACE_RAN ? kernel_at(reader, cell->subject) : NULL;
+    call.kernel = cell->outcome == TRACE_RAN ? reader_kernel_at(reader, cell->subject) : NULL;
     call.name =
         text_pool_add(&reader->census->texts, call.kernel ? "cuLaunchKernel" : "cuGraphLaunch");
     call.site = site_of_launch(reader, cell, 0, call.kernel);
@@ -127,7 +121,7 @@ static struct thread_call blocked_call_of(struct reader *reader,
 static void read_blocked(struct reader *reader, const cell_list *cells)
 {
     struct process *process = reader->process;
-    if (process->ended == ENDED_EXIT && !process->exit_status)
+    if (has_ended_well(process))
         return;
     trace_each(ref, &reader->trace, TRACE_THREAD_CALL) {
         const struct trace_thread_call *call = trace_body(&reader->trace, ref, TRACE_THREAD_CALL);
@@ -159,15 +153,15 @@ static void read_last_call(struct reader *reader, const cell_list *cells)
     last->last_launch_ns = reader_time(reader, launch_ticks);
     last->first_launch_ns = reader->history.root ? reader->history.root->first_launch_ns : 0;
 
+    /* A line may need debug information, which a report of a healthy run does not read. */
+    if (!reader->census->options.keep_last_calls)
+        return;
     const struct trace_thread_call *other = NULL;
     trace_each(ref, &reader->trace, TRACE_THREAD_CALL) {
         const struct trace_thread_call *call = trace_body(&reader->trace, ref, TRACE_THREAD_CALL);
         if (!call->is_inside && call->ticks > (other ? other->ticks : launch_ticks))
             other = call;
     }
-    /* A line may need debug information, which a report of a healthy run does not read. */
-    if (!reader->census->options.keep_last_calls)
-        return;
     if (other)
         last->last_call =
             thread_call_of(reader, other->call, other->thread, other->site, other->ticks);
@@ -201,12 +195,13 @@ static void add_cell(struct reader *reader, unfinished_list *list, const struct 
     const struct trace_graph *graph = trace_body(trace, cell->subject, TRACE_GRAPH);
     if (!graph)
         add_unfinished(list,
-                       (struct unfinished){kernel_at(reader, cell->subject), cell->config, 0, cell,
-                                           ticks, 0, cell->outcome == TRACE_RAN_IN_GRAPH});
+                       (struct unfinished){reader_kernel_at(reader, cell->subject), cell->config, 0,
+                                           cell, ticks, 0, cell->outcome == TRACE_RAN_IN_GRAPH});
     for (uint32_t i = 0; graph && i < graph->count && reader_spend(reader, LOOKUP_STEPS); i++) {
         const struct trace_graph_entry *entry = &graph->entries[i];
-        add_unfinished(list, (struct unfinished){kernel_at(reader, entry->kernel), entry->config,
-                                                 entry->context, cell, ticks, 0, true});
+        add_unfinished(list,
+                       (struct unfinished){reader_kernel_at(reader, entry->kernel), entry->config,
+                                           entry->context, cell, ticks, 0, true});
     }
 }
 
@@ -215,12 +210,6 @@ static int earliest_launch_first(const void *left, const void *right)
     const struct unfinished *a = left;
     const struct unfinished *b = right;
     return most_first(b->ticks, a->ticks) ?: most_first(b->order, a->order);
-}
-
-static int earliest_suspect_first(const void *left, const void *right)
-{
-    return most_first(((const struct suspect *)right)->order,
-                      ((const struct suspect *)left)->order);
 }
 
 static struct suspect_launch describe(struct reader *reader, const struct unfinished *launch)
@@ -243,21 +232,21 @@ static void group_by_kernel(struct reader *reader, const unfinished_list *list)
     struct index seen = {0};
     for (size_t i = list->count; i-- > 0 && reader_spend(reader, LOOKUP_STEPS);) {
         const struct unfinished *launch = &list->items[i];
-        uint64_t *position = &SLOT(&positions, digest_of_pointer(launch->kernel))->number;
-        if (!*position) {
-            *APPEND(&last->suspects) = (struct suspect){
-                launch->kernel, .at_ns = reader_time(reader, launch->ticks), .order = i};
-            *position = last->suspects.count;
-        }
+        struct suspect *suspect =
+            ITEM_FOR(&last->suspects, &positions, digest_of_pointer(launch->kernel));
+        if (!suspect->kernel)
+            *suspect =
+                (struct suspect){launch->kernel, .at_ns = reader_time(reader, launch->ticks)};
         struct suspect_launch described = describe(reader, launch);
-        const uint64_t key[] = {*position, launch->config, (uintptr_t)described.site.line,
-                                (uintptr_t)described.site.range, described.from_graph};
+        const uint64_t key[] = {(uintptr_t)launch->kernel, launch->config,
+                                (uintptr_t)described.site.line, (uintptr_t)described.site.range,
+                                described.from_graph};
         if (set_add(&seen, key, sizeof key))
-            *APPEND(&last->suspects.items[*position - 1].launches) = described;
+            *APPEND(&suspect->launches) = described;
     }
     index_free(&positions);
     index_free(&seen);
-    vector_sort(&last->suspects, earliest_suspect_first);
+    vector_reverse(&last->suspects);
     vector_each(suspect, &last->suspects)
         vector_reverse(&suspect->launches);
 }
@@ -269,7 +258,7 @@ static void read_suspects(struct reader *reader, const cell_list *cells)
     trace_each(ref, &reader->trace, TRACE_KERNEL) {
         const struct trace_kernel *record = trace_body(&reader->trace, ref, TRACE_KERNEL);
         if (record->without_cell || record->without_cell_in_graphs)
-            add_unfinished(&list, (struct unfinished){kernel_at(reader, ref),
+            add_unfinished(&list, (struct unfinished){reader_kernel_at(reader, ref),
                                                       .from_graph = !record->without_cell});
     }
     vector_each(cell, cells)
@@ -368,8 +357,7 @@ void read_last_state(struct reader *reader)
     read_blocked(reader, &cells);
     read_last_call(reader, &cells);
     last->has_paused = trace->header.gaps & TRACE_GAP_PAUSED;
-    bool has_ended_well = process->ended == ENDED_EXIT && !process->exit_status;
-    if (last->error || (!has_ended_well && reader->census->options.keep_last_calls))
+    if (last->error || (!has_ended_well(process) && reader->census->options.keep_last_calls))
         read_suspects(reader, &cells);
     if (process->dump.symbol)
         take_culprit_from_dump(reader);

@@ -34,7 +34,6 @@ struct suspect {
     const struct kernel *kernel;
     VECTOR(struct suspect_launch) launches; /* the distinct ones, with the last at the end */
     uint64_t at_ns;                         /* of the last; 0 if it is unknown */
-    size_t order;
 };
 
 /* The kernel that is known to have faulted. */

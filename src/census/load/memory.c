@@ -172,9 +172,8 @@ static struct device_memory *device_of(struct census *census, const struct ledge
 {
     struct device_memory *device = FIND_OR_APPEND(census, &census->device_memory, ledger->device);
     if (!device->device)
-        *device =
-            (struct device_memory){ledger->device, ledger->number, .other_bytes = COUNT_UNKNOWN,
-                                   .total_bytes = COUNT_UNKNOWN};
+        *device = (struct device_memory){ledger->device, .other_bytes = COUNT_UNKNOWN,
+                                         .total_bytes = COUNT_UNKNOWN};
     return device;
 }
 

@@ -1,7 +1,6 @@
 /* What the traces say about the memory that each process holds, and who allocated it. */
 #pragma once
 
-#include "base/index.h"
 #include "census/load/last_state_model.h"
 
 /* X(id, the word of --by) */
@@ -65,7 +64,6 @@ static inline bool ledger_is_pinned(const struct ledger *ledger)
 /* All ledgers of one GPU. The driver's figures are COUNT_UNKNOWN if it was never asked. */
 struct device_memory {
     const char *device;
-    int32_t number;
     uint64_t live_bytes, peak_bytes;
     uint64_t other_bytes, total_bytes; /* the first is in use, and in none of these ledgers */
     uint64_t asked_ns;

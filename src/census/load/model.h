@@ -40,6 +40,20 @@ struct process {
     VECTOR(struct ledger) ledgers;
 };
 
+static inline bool has_ended_well(const struct process *process)
+{
+    return process->ended == ENDED_EXIT && !process->exit_status;
+}
+
+/* Orders a process_list. Processes with no rank come last. */
+static inline int lowest_rank_first(const void *left, const void *right)
+{
+    const struct process *a = *(struct process *const *)left;
+    const struct process *b = *(struct process *const *)right;
+    return most_first((uint32_t)b->record.rank, (uint32_t)a->record.rank)
+               ?: most_first(b->position, a->position);
+}
+
 /* One paragraph on some processes that are in the same trouble. */
 struct story {
     enum process_state state;

@@ -82,6 +82,15 @@ struct kernel *reader_kernel(struct reader *reader, trace_ref symbol)
     return kernel;
 }
 
+struct kernel *reader_kernel_at(struct reader *reader, trace_ref kernel)
+{
+    const struct trace_kernel *record = trace_body(&reader->trace, kernel, TRACE_KERNEL);
+    struct memo *memo = record ? memo_of(reader, record) : NULL;
+    if (memo && !memo->kernel)
+        memo->kernel = reader_kernel(reader, record->symbol);
+    return memo ? memo->kernel : NULL;
+}
+
 struct variant *reader_variant(struct reader *reader, trace_ref ref)
 {
     const struct trace_kernel *record = trace_body(&reader->trace, ref, TRACE_KERNEL);

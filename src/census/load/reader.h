@@ -47,9 +47,9 @@ struct memo {
     void *made; /* its text, variant, load, build or places */
     union {
         const char *raw_text;
-        const struct kernel *kernel; /* of a TRACE_KERNEL, for the history */
-        double mean_ns;              /* of a cell's samples */
-        uint64_t launches;           /* of a context: its own, and later those beneath it too */
+        struct kernel *kernel; /* of a TRACE_KERNEL */
+        double mean_ns;        /* of a cell's samples */
+        uint64_t launches;     /* of a context: its own, and later those beneath it too */
     };
     uint64_t instances;
     const char *name; /* of a range, mark or phase, after folding */
@@ -143,6 +143,8 @@ static inline void *reader_made(const struct reader *reader, trace_ref ref, enum
 /* Each of these returns NULL when `ref` is not such a record. */
 const char *reader_text(struct reader *reader, trace_ref ref);
 struct kernel *reader_kernel(struct reader *reader, trace_ref symbol);
+/* This makes no variant, so it can be used before the loads are read. */
+struct kernel *reader_kernel_at(struct reader *reader, trace_ref kernel);
 struct variant *reader_variant(struct reader *reader, trace_ref kernel);
 const struct trace_cell *reader_cell(struct reader *reader, trace_ref ref);
 const struct trace_context *reader_phase(const struct reader *reader, trace_ref context);

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "census/load/stages.h"
 #include "census/load/story_words.h"
+#include "census/load/words.h"
 
 #include <inttypes.h>
 
@@ -28,7 +29,7 @@ static enum process_state state_of(const struct process *process)
         return STATE_UNRECORDED;
     if (last->error)
         return STATE_FAULTED;
-    if (has_exited && !process->exit_status)
+    if (has_ended_well(process))
         return STATE_HEALTHY;
     if (!is_running && unrecovered_ledger(process))
         return STATE_OUT_OF_MEMORY;
@@ -39,14 +40,6 @@ static enum process_state state_of(const struct process *process)
     return !last->blocked.count && last->last_call.name && is_long(&last->last_call)
                ? STATE_IDLE
                : STATE_HEALTHY;
-}
-
-static int lowest_rank_first(const void *left, const void *right)
-{
-    const struct process *a = *(struct process *const *)left;
-    const struct process *b = *(struct process *const *)right;
-    return most_first((uint32_t)b->record.rank, (uint32_t)a->record.rank)
-               ?: most_first(b->position, a->position);
 }
 
 /* The list is in order of rank. */
@@ -200,7 +193,7 @@ static char *lag_story(const struct lag *lag)
         text_append(&text, " ", "collective number %s", COUNT_TEXT(lag->issued + 1));
     if (lag->name && lag->since_ns) {
         text_append(&text, ", ", "since");
-        text_join(&text, " ", time_of_day_text(lag->since_ns));
+        text_join(&text, " ", local_time_text(lag->since_ns, true));
     }
     const struct mismatch *mismatch = &lag->mismatch;
     if (mismatch->behind.name) {
@@ -240,17 +233,21 @@ static void tell_of_lags(struct census *census)
         vector_each(process, &lag->ahead)
             SLOT(&waiting, digest_of_pointer(*process));
     }
-    for (int pass = 0; oldest && pass < 2 && !census->lagging.count; pass++) {
-        vector_each(lag, &census->collectives.lags) {
-            size_t before = census->lagging.count;
-            vector_each(process, &lag->behind)
-                if (pass ? lag == oldest
-                         : is_lasting(lag) && !index_find(&waiting, digest_of_pointer(*process)) &&
-                               SLOT(&waiting, digest_of_pointer(*process)))
-                    *APPEND(&census->lagging) = *process;
-            if (census->lagging.count > before)
-                add_lag_story(census, lag);
+    vector_each(lag, &census->collectives.lags) {
+        size_t before = census->lagging.count;
+        vector_each(process, &lag->behind) {
+            if (!is_lasting(lag) || index_find(&waiting, digest_of_pointer(*process)))
+                continue;
+            SLOT(&waiting, digest_of_pointer(*process)); /* so that it is blamed only once */
+            *APPEND(&census->lagging) = *process;
         }
+        if (census->lagging.count > before)
+            add_lag_story(census, lag);
+    }
+    if (oldest && !census->lagging.count) {
+        vector_each(process, &oldest->behind)
+            *APPEND(&census->lagging) = *process;
+        add_lag_story(census, oldest);
     }
     index_free(&waiting);
     vector_sort(&census->lagging, lowest_rank_first);

@@ -12,16 +12,6 @@ enum {
     MOST_NAMED = 5
 };
 
-char *time_of_day_text(uint64_t ns)
-{
-    time_t seconds = (time_t)(ns / SECOND_NS);
-    char text[64] = "";
-    struct tm parts;
-    if (localtime_r(&seconds, &parts))
-        strftime(text, sizeof text, "%F %T", &parts);
-    return text_format("%s", text);
-}
-
 static void add_site(char **text, const struct site *site)
 {
     if (site->line)
@@ -47,7 +37,7 @@ static void add_call(char **text, const char *before, const struct thread_call *
 static void add_time(char **text, const char *before, uint64_t ns)
 {
     text_append(text, ", ", "%s", before);
-    text_join(text, " ", time_of_day_text(ns));
+    text_join(text, " ", local_time_text(ns, true));
 }
 
 static void end_sentence(char **text)

@@ -8,8 +8,6 @@ const struct ledger *unrecovered_ledger(const struct process *process);
 
 /* The rest are malloc'd. */
 
-/* Local time, with the date. */
-char *time_of_day_text(uint64_t ns);
 /* Sentences on the ledger's last failed allocation, and on who held its memory then. */
 char *failure_text(const struct ledger *ledger);
 /* Sentences on a process that is not healthy. They follow its name and a colon. */

@@ -1,6 +1,8 @@
 /* The words that reports use for the values of the census. */
 #include "census/load/words.h"
 
+#include "base/clock.h"
+
 #include <cuda.h>
 #include <driver_types.h>
 #include <inttypes.h>
@@ -175,4 +177,14 @@ char *error_name(int code, bool of_runtime)
         if (errors[i].code == code && errors[i].of_runtime == of_runtime)
             return text_format("%s", errors[i].name);
     return text_format("%s error %d", of_runtime ? "runtime" : "driver", code);
+}
+
+char *local_time_text(uint64_t ns, bool with_date)
+{
+    time_t seconds = (time_t)(ns / SECOND_NS);
+    char text[64] = "";
+    struct tm parts;
+    if (localtime_r(&seconds, &parts))
+        strftime(text, sizeof text, with_date ? "%F %T" : "%T", &parts);
+    return text_format("%s", text);
 }

@@ -25,6 +25,8 @@ const char *image_format_name(enum trace_image_format format);
 char *config_text(const struct trace_launch_config *config);
 /* Malloc'd, such as "CUDA_ERROR_INVALID_VALUE". */
 char *error_name(int code, bool of_runtime);
+/* Malloc'd, such as "14:05:09" or "2026-03-01 14:05:09". */
+char *local_time_text(uint64_t ns, bool with_date);
 const char *state_name(enum process_state state);
 /* These are malloc'd. A UUID is written as nvidia-smi does, and the others are keys of --by. */
 char *uuid_text(const uint8_t id[16]);

@@ -2,6 +2,7 @@
 #include "census/tables/history_tables.h"
 
 #include "base/clock.h"
+#include "census/load/words.h"
 #include "census/tables/kernel_tables.h"
 #include "census/tables/report_table.h"
 
@@ -13,15 +14,10 @@ static uint64_t length_of(const struct interval *interval)
 /* Local time, with the date if the run has more than a day. */
 static struct value clock_time(const struct interval *interval, const struct census *census)
 {
-    time_t seconds = (time_t)(interval->time.from_ns / SECOND_NS);
     const interval_list *all = &census->intervals;
     bool is_long = all->items[all->count - 1]->time.to_ns - all->items[0]->time.from_ns >
                    SECOND_NS * 24 * 3600;
-    struct tm parts;
-    char text[64] = "";
-    if (localtime_r(&seconds, &parts))
-        strftime(text, sizeof text, is_long ? "%F %T" : "%T", &parts);
-    return take_text(must(strdup(text)));
+    return take_text(local_time_text(interval->time.from_ns, is_long));
 }
 
 /* An interval with launches and no time had no sampling on. */

@@ -1,8 +1,8 @@
 /* Prints the report of a census, in any format. */
 #include "commands/report/print.h"
 
-#include "base/clock.h"
 #include "census/findings/findings.h"
+#include "census/load/words.h"
 #include "census/tables/collective_tables.h"
 #include "census/tables/group_tables.h"
 #include "census/tables/host_tables.h"
@@ -22,12 +22,8 @@ static void print_wall_time(const struct census *census, enum format format, FIL
     struct stretch stretch = census->options.stretch;
     char *line = NULL;
     if (stretch.to_ns) {
-        time_t seconds = (time_t)(stretch.from_ns / SECOND_NS);
-        char from[64] = "";
-        struct tm parts;
-        if (localtime_r(&seconds, &parts))
-            strftime(from, sizeof from, "%F %T", &parts);
-        line = text_format("The %s from %s", DURATION_TEXT(stretch.to_ns - stretch.from_ns), from);
+        line = text_format("The %s from", DURATION_TEXT(stretch.to_ns - stretch.from_ns));
+        text_join(&line, " ", local_time_text(stretch.from_ns, true));
     }
     if (time->busy_ns != COUNT_UNKNOWN)
         text_append(&line, ": ", "%s of wall time%s, %s busy %s%s and idle for %s",

@@ -32,14 +32,6 @@ watched_list sorted_rows(const struct watch *watch, enum row_order order)
     return rows;
 }
 
-static char *time_of_day(uint64_t at_ns)
-{
-    time_t seconds = (time_t)(at_ns / 1000000000);
-    struct tm local = {0};
-    localtime_r(&seconds, &local);
-    return text_format("%02d:%02d:%02d", local.tm_hour, local.tm_min, local.tm_sec);
-}
-
 static char *rate_text(const struct watch *watch, const struct pace *pace)
 {
     double rate = watch_rate(watch, pace);
@@ -53,7 +45,7 @@ static char *rate_text(const struct watch *watch, const struct pace *pace)
 
 char *run_line(const struct watch *watch)
 {
-    char *line = time_of_day(watch->at_ns);
+    char *line = local_time_text(watch->at_ns, false);
     if (!watch->processes) {
         text_append(&line, "  ", "Waiting for a trace in %s", watch->follower.asked);
         return line;
@@ -196,7 +188,7 @@ DEFINE_TABLE(rate_table, struct row, RATE_COLUMNS, .top_applies_to = IN_ALL,
 DEFINE_TABLE(graph_time_table, struct row, GRAPH_COLUMNS, .is_listed = is_graph_row);
 
 #define RECENT_COMPILE_COLUMNS(X)                                                                  \
-    X(at, "AT", FIGURE, IN_TEXT, take_text(time_of_day(it->event->at_ns)))                         \
+    X(at, "AT", FIGURE, IN_TEXT, take_text(local_time_text(it->event->at_ns, false)))              \
     X(pid, "PID", FIGURE, IN_TEXT, as_text(it->event->process->tag), .is_detail = true)            \
     X(ns, "TOOK", NS, IN_TEXT, as_count(it->event->ns), .is_detail = true)                         \
     X(subject, "COMPILED", NAME, IN_TEXT, take_text(subject_text(it)))                             \
