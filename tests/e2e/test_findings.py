@@ -87,7 +87,7 @@ def test_a_starved_gpu_comes_first(lab, launch):
 
 def test_two_lines_end_the_gaps_of_one_loop(lab):
     body = """
-        for step in range(12):
+        for step in range(24):
             sleep(0.06 if step % 2 else 0.04)
             if step % 2: busy("a", 100)
             else: busy("b", 100)
@@ -95,6 +95,16 @@ def test_two_lines_end_the_gaps_of_one_loop(lab):
     """
     place = findings(sampled(lab, body))["starved_gpu"]["place"]
     assert sorted(place.split(" and ")) == ["main.py:5", "main.py:6"]
+
+
+def test_gaps_of_nearly_one_length_recur_together(lab):
+    """The trace keeps gaps under 64 ms apart from longer ones."""
+    body = """
+        for step in range(11):
+            sleep(0.07 if step in (3, 6) else 0.055)
+            busy("a", 100); sync()
+    """
+    assert "no work 10 times" in findings(sampled(lab, body))["starved_gpu"]["evidence"]
 
 
 def test_a_phase_has_a_time_at_stake_and_no_share(lab):

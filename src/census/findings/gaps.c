@@ -3,8 +3,16 @@
 
 enum {
     FEWEST_REPEATS = 5,
+    ALIKE_FACTOR = 4,     /* as wide as a class of gaps */
     SECOND_PLACE_PART = 5 /* a second place is named if it has a fifth of the time */
 };
+
+/* Gaps of nearly one length may lie on both sides of the border between two classes. */
+static bool are_alike(struct gaps longer, struct gaps shorter)
+{
+    return longer.count && shorter.count &&
+           longer.ns / longer.count / ALIKE_FACTOR < shorter.ns / shorter.count;
+}
 
 /* A long gap recurs if the same line and kernel ended several that are about as long, or longer.
  * So the many pauses of a first step, each before another kernel, do not recur. */
@@ -14,7 +22,10 @@ static struct gaps gaps_at(const struct idle_site *site, enum gap_kind kind)
     uint64_t as_long = 0;
     for (size_t i = TRACE_GAP_CLASSES - 1; i > 0; i--) {
         add_to(&as_long, site->by_class[i].count);
-        struct gaps *sum = &sums[as_long >= FEWEST_REPEATS ? GAP_LONG : GAP_PAUSE];
+        uint64_t repeats = as_long;
+        if (are_alike(site->by_class[i], site->by_class[i - 1]))
+            add_to(&repeats, site->by_class[i - 1].count);
+        struct gaps *sum = &sums[repeats >= FEWEST_REPEATS ? GAP_LONG : GAP_PAUSE];
         add_to(&sum->count, site->by_class[i].count);
         add_to(&sum->ns, site->by_class[i].ns);
     }
