@@ -5,6 +5,7 @@
 #include "base/utf8.h"
 #include "nvtx_nccl.h"
 #include "nvtx_tools.h"
+#include "nvtx_xla.h"
 #include "record/core/process.h"
 #include "record/core/state.h"
 #include "record/ranges/ranges.h"
@@ -145,15 +146,17 @@ __attribute__((noinline)) static void push_in_domain(nvtxDomainHandle_t domain, 
 }
 
 /* An extended payload is an array, whose length is in `reserved0`. */
-__attribute__((noinline)) static void push_in_nccl(const nvtxEventAttributes_t *event)
+__attribute__((noinline)) static void
+push_in_library(const nvtxEventAttributes_t *event,
+                void (*pushed)(const void *name, const void *payloads, size_t count))
 {
     bool is_named =
         event && event->size >= sizeof *event && event->messageType == NVTX_MESSAGE_TYPE_REGISTERED;
     if (is_named && event->payloadType == EXTENDED_PAYLOAD && event->reserved0 > 0)
-        nccl_range_pushed(event->message.registered,
-                          (const void *)(uintptr_t)event->payload.ullValue, event->reserved0);
+        pushed(event->message.registered, (const void *)(uintptr_t)event->payload.ullValue,
+               event->reserved0);
     else
-        nccl_range_pushed(is_named ? event->message.registered : NULL, NULL, 0);
+        pushed(is_named ? event->message.registered : NULL, NULL, 0);
 }
 
 HOT_CODE static int on_DomainRangePushEx(nvtxDomainHandle_t domain,
@@ -162,7 +165,9 @@ HOT_CODE static int on_DomainRangePushEx(nvtxDomainHandle_t domain,
     if (!is_library_domain(domain))
         push_in_domain(domain, attributes);
     else if (is_nccl_domain(domain))
-        push_in_nccl(attributes);
+        push_in_library(attributes, nccl_range_pushed);
+    else if (is_read_xla_domain(domain))
+        push_in_library(attributes, xla_range_pushed);
     return CALL_TOOL(DomainRangePushEx, NVTX_NO_PUSH_POP_TRACKING, domain, attributes);
 }
 
@@ -178,6 +183,8 @@ HOT_CODE static int on_DomainRangePop(nvtxDomainHandle_t domain)
         record_range_pop(domain);
     else if (is_nccl_domain(domain))
         nccl_range_popped(NULL, 0);
+    else if (is_read_xla_domain(domain))
+        xla_range_popped();
     return CALL_TOOL(DomainRangePop, NVTX_NO_PUSH_POP_TRACKING, domain);
 }
 
@@ -207,7 +214,10 @@ static nvtxStringHandle_t on_DomainRegisterStringA(nvtxDomainHandle_t domain, co
     void *handle = CALL_TOOL(DomainRegisterStringA, own_handle(text), domain, text);
     if (is_nccl_domain(domain))
         nccl_string_registered(handle, text);
-    return named_handle(handle, text);
+    if (!is_read_xla_domain(domain))
+        return named_handle(handle, text);
+    xla_string_registered(handle, text);
+    return handle;
 }
 
 static nvtxStringHandle_t on_DomainRegisterStringW(nvtxDomainHandle_t domain, const wchar_t *wide)
@@ -220,8 +230,9 @@ static nvtxStringHandle_t on_DomainRegisterStringW(nvtxDomainHandle_t domain, co
 static nvtxDomainHandle_t on_DomainCreateA(const char *text)
 {
     /* Given its domain, XLA annotates for NVTX instead of for JAX's and TensorFlow's profilers. */
-    bool is_xla = text && strcmp(text, XLA_DOMAIN) == 0;
-    return named_domain(CALL_TOOL(DomainCreateA, is_xla ? NULL : own_handle(text), text), text);
+    bool is_refused =
+        text && strcmp(text, XLA_DOMAIN_NAME) == 0 && !process_setting(SETTING_FRAMEWORKS);
+    return named_domain(CALL_TOOL(DomainCreateA, is_refused ? NULL : own_handle(text), text), text);
 }
 
 static nvtxDomainHandle_t on_DomainCreateW(const wchar_t *wide)

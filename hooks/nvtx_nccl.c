@@ -4,40 +4,14 @@
 #include "nvtx_nccl.h"
 
 #include "base/span.h"
+#include "nvtx_schema.h"
 #include "record/core/caller_state.h"
 #include "record/core/lock.h"
 #include "record/cuda/collectives.h"
 
 #include <string.h>
 
-/* These follow nvToolsExtPayload.h, which CUDA 12.4 does not have. */
-struct payload {
-    uint64_t schema;
-    size_t size;
-    const char *bytes;
-};
-
-struct schema_entry {
-    uint64_t flags, type;
-    const char *name, *description;
-    uint64_t detail, offset;
-    const void *semantics, *reserved;
-};
-
-struct schema_attributes {
-    uint64_t mask;
-    const char *name;
-    uint64_t type, flags;
-    const struct schema_entry *entries;
-    size_t entry_count, size, alignment;
-    uint64_t id;
-};
-
 enum {
-    HAS_ENTRIES = 1 << 4,
-    HAS_ENTRY_COUNT = 1 << 5,
-    HAS_ID = 1 << 8,
-    STATIC_SCHEMA = 1,
     /* These are sets of entry types, with a bit for each type's number. */
     TYPES_OF_4_BYTES = 1 << 5 | 1 << 6 | 1 << 15 | 1 << 16,
     TYPES_OF_8_BYTES = 0xf << 7 | 1 << 17 | 1 << 18 | 1 << 22,
@@ -117,8 +91,7 @@ static void find_fields(struct schema *schema, const struct schema_attributes *a
 uint64_t nccl_schema_registered(const void *given, uint64_t id)
 {
     const struct schema_attributes *attributes = given;
-    if (!attributes || (~attributes->mask & (HAS_ENTRIES | HAS_ENTRY_COUNT)) ||
-        attributes->type != STATIC_SCHEMA || !attributes->entries || record_lock_is_ours())
+    if (!schema_is_readable(attributes) || record_lock_is_ours())
         return id;
     /* NCCL uses the id that it asked for, whatever a tool returns. */
     uint64_t wanted = attributes->mask & HAS_ID ? attributes->id : 0;

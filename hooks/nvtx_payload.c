@@ -1,9 +1,10 @@
-/* Receives the calls of NVTX's payload extension. We read only NCCL's payloads, but any program
- * may open a range with a plain call and close it with one of these. */
+/* Receives the calls of NVTX's payload extension. We read only NCCL's and XLA's payloads, but any
+ * program may open a range with a plain call and close it with one of these. */
 #include "nvtx.h"
 
 #include "nvtx_nccl.h"
 #include "nvtx_tools.h"
+#include "nvtx_xla.h"
 #include "record/core/process.h"
 #include "record/ranges/ranges.h"
 
@@ -48,6 +49,8 @@ static uint64_t on_register_schema(const void *domain, const void *schema)
 {
     register_schema *next = LOAD(tool[REGISTER_SCHEMA]);
     uint64_t id = next ? next(domain, schema) : 0;
+    if (is_read_xla_domain(domain))
+        return xla_schema_registered(schema, id);
     return is_nccl_domain(domain) ? nccl_schema_registered(schema, id) : id;
 }
 

@@ -24,7 +24,7 @@ ROOMS = [
     ["src/census/load"],
     ["hooks"],
     ["src/record/features.c"],
-    ["src/record/cuda", "src/record/stacks", "src/record/ranges", "src/record/timing"],
+    [f"src/record/{name}" for name in ("cuda", "stacks", "ranges", "timing", "frameworks")],
     ["src/record/core"],
     ["src/linker"],
     ["src/run"],

@@ -67,3 +67,5 @@ foreach line : wrapped + only_for_tests
                    install: line in wrapped, install_dir: preload_dir / 'kprof',
                    install_rpath: '$ORIGIN/..')
 endforeach
+
+subdir('python')

@@ -5,6 +5,7 @@ census_sources = []
 foreach room, names : {
     'load': ['attribution', 'authors', 'calls', 'collectives', 'compile_chain', 'compiles',
              'contexts', 'core_dump', 'core_dumps', 'dump_code', 'dump_file', 'evidence', 'folding',
+             'frameworks',
              'gpu_times', 'history', 'holder_growth', 'holdings', 'inputs', 'intervals',
              'last_state', 'launches', 'limits',
              'memory', 'merge_loads', 'missing_notes', 'model', 'native', 'notes',

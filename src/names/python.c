@@ -49,7 +49,8 @@ enum python_code names_python_code(const char *file, const char *module)
 {
     static const char frameworks[] =
         "cuda cupy cupy_backends jax jaxlib numba numba_cuda pycuda torch tensorflow triton warp";
-    if (is_generated(file) || names_python_is_in(module, "kprof"))
+    if (is_generated(file) || names_python_is_in(module, "kprof") ||
+        names_python_is_in(module, "kprof_frameworks"))
         return PYTHON_FRAMEWORK;
     if (!names_python_package_path(file))
         return below_standard_library(file) ? PYTHON_FRAMEWORK : PYTHON_OWN;

@@ -9,6 +9,8 @@
 #include "record/cuda/repeats.h"
 #include "record/cuda/synced.h"
 #include "record/cuda/thread_calls.h"
+#include "record/frameworks/autograd.h"
+#include "record/frameworks/frameworks.h"
 #include "record/ranges/ranges.h"
 #include "record/stacks/stack.h"
 #include "record/timing/cupti.h"
@@ -32,6 +34,8 @@ const struct feature features[] = {
     {"core dumps", core_dumps_start, NULL, NULL, NULL},
     {"ranges", NULL, NULL, ranges_after_fork, NULL},
     {"stacks", stack_start, NULL, NULL, NULL},
+    {"frameworks", frameworks_start, NULL, frameworks_after_fork, NULL},
+    {"autograd", NULL, NULL, autograd_after_fork, NULL},
     {"timeline", timeline_start, NULL, timeline_after_fork, NULL},
     {"GPU time", NULL, NULL, cupti_after_fork, NULL},
     {"timer", timer_start, NULL, timer_after_fork, NULL},

@@ -9,6 +9,8 @@ record_sources = files(
     'cuda/modules.c', 'cuda/notes.c', 'cuda/operations.c', 'cuda/resources.c', 'cuda/streams.c',
     'cuda/stubs.c', 'cuda/timed_call.c', 'cuda/repeats.c', 'cuda/collectives.c',
     'cuda/core_dumps.c', 'core/dump_variables.c',
+    'frameworks/autograd.c', 'frameworks/compiles.c', 'frameworks/frameworks.c',
+    'frameworks/layers.c', 'frameworks/operators.c',
     'ranges/annotate.c', 'ranges/range_nodes.c', 'ranges/ranges.c',
     'stacks/cpython.c', 'stacks/cpython_layout.c', 'stacks/line_table.c', 'stacks/native_stack.c',
     'stacks/python_frames.c', 'stacks/python_stack.c', 'stacks/stack.c', 'stacks/unwinder.c',

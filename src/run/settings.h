@@ -32,6 +32,8 @@ enum setting_type {
     X(GPU_TIME, "gpu-time", 0, SWITCH, NULL, 0, "Measure every kernel's GPU time, through CUPTI")  \
     X(CORE, "core", 0, SWITCH, NULL, 0,                                                            \
       "At a GPU fault, write a GPU core dump and abort the program")                               \
+    X(FRAMEWORKS, "frameworks", 0, SWITCH, NULL, 0,                                                \
+      "Record the operators, layers and compiles of PyTorch, Triton and JAX")                      \
     X(TIMELINE, "timeline", 0, SWITCH, NULL, 0, "Keep every event, not only counters")             \
     X(TIMELINE_KEEP, "timeline-keep", 0, CHOICE, "oldest|newest", 0,                               \
       "Which events the timeline keeps past the size cap")                                         \

@@ -75,53 +75,57 @@ struct trace_header {
 };
 
 /* X(record kind, its number in the file, the struct of its body) */
-#define TRACE_KINDS(X)                                    \
-    X(TRACE_STRING, 2, trace_string)                      \
-    X(TRACE_PROCESS, 3, trace_process)                    \
-    X(TRACE_COUNTERS, 4, trace_counters)                  \
-    X(TRACE_KERNEL, 5, trace_kernel)                      \
-    X(TRACE_LAUNCH_CONFIG, 6, trace_launch_config)        \
-    X(TRACE_STREAM, 7, trace_stream)                      \
-    X(TRACE_THREAD, 8, trace_thread)                      \
-    X(TRACE_GRAPH, 9, trace_graph)                        \
-    X(TRACE_FAILED_LAUNCH, 10, trace_failed_launch)       \
-    X(TRACE_LOAD, 11, trace_load)                         \
-    X(TRACE_COMPILE, 12, trace_compile)                   \
-    X(TRACE_PART, 13, trace_part)                         \
-    X(TRACE_CONTEXT, 14, trace_context)                   \
-    X(TRACE_UNHOOKED, 15, trace_unhooked)                 \
-    X(TRACE_FRAME, 16, trace_frame)                       \
-    X(TRACE_OBJECT, 17, trace_object)                     \
-    X(TRACE_CLOCK, 18, trace_clock)                       \
-    X(TRACE_OPERATION, 19, trace_operation)               \
-    X(TRACE_GPU_TIME, 20, trace_gpu_time)                 \
-    X(TRACE_EVENTS, 21, trace_events)                     \
-    X(TRACE_GPU_EVENTS, 22, trace_gpu_events)             \
-    X(TRACE_CALL, 23, trace_call)                         \
-    X(TRACE_FAILURE, 24, trace_failure)                   \
-    X(TRACE_WRAPPERS, 25, trace_wrappers)                 \
-    X(TRACE_DEVICE, 26, trace_device)                     \
-    X(TRACE_SM_LIMITS, 27, trace_sm_limits)               \
-    X(TRACE_RESOURCES, 28, trace_resources)               \
-    X(TRACE_HISTORY, 29, trace_history)                   \
-    X(TRACE_HISTORY_BLOCK, 30, trace_history_block)       \
-    X(TRACE_SAMPLES, 31, trace_samples)                   \
-    X(TRACE_TIMED_PLACE, 32, trace_timed_place)           \
-    X(TRACE_DEVICE_TIME, 33, trace_device_time)           \
-    X(TRACE_REPEATS, 34, trace_repeats)                   \
-    X(TRACE_OVERWRITTEN, 35, trace_overwritten)           \
-    X(TRACE_SYNCED, 36, trace_synced)                     \
-    X(TRACE_THREAD_CALL, 37, trace_thread_call)           \
-    X(TRACE_FAULT, 38, trace_fault)                       \
-    X(TRACE_ENDING, 39, trace_ending)                     \
-    X(TRACE_RANK, 40, trace_rank)                         \
-    X(TRACE_LEDGER, 41, trace_ledger)                     \
-    X(TRACE_HOLDER, 42, trace_holder)                     \
-    X(TRACE_COMMUNICATOR, 43, trace_communicator)         \
-    X(TRACE_COLLECTIVE_TOTAL, 44, trace_collective_total) \
-    X(TRACE_CORE_DUMP, 45, trace_core_dump)               \
-    X(TRACE_RUN_COMMAND, 47, trace_run_command)           \
-    X(TRACE_MEMCPY_TIME, 51, trace_memcpy_time)
+#define TRACE_KINDS(X)                                      \
+    X(TRACE_STRING, 2, trace_string)                        \
+    X(TRACE_PROCESS, 3, trace_process)                      \
+    X(TRACE_COUNTERS, 4, trace_counters)                    \
+    X(TRACE_KERNEL, 5, trace_kernel)                        \
+    X(TRACE_LAUNCH_CONFIG, 6, trace_launch_config)          \
+    X(TRACE_STREAM, 7, trace_stream)                        \
+    X(TRACE_THREAD, 8, trace_thread)                        \
+    X(TRACE_GRAPH, 9, trace_graph)                          \
+    X(TRACE_FAILED_LAUNCH, 10, trace_failed_launch)         \
+    X(TRACE_LOAD, 11, trace_load)                           \
+    X(TRACE_COMPILE, 12, trace_compile)                     \
+    X(TRACE_PART, 13, trace_part)                           \
+    X(TRACE_CONTEXT, 14, trace_context)                     \
+    X(TRACE_UNHOOKED, 15, trace_unhooked)                   \
+    X(TRACE_FRAME, 16, trace_frame)                         \
+    X(TRACE_OBJECT, 17, trace_object)                       \
+    X(TRACE_CLOCK, 18, trace_clock)                         \
+    X(TRACE_OPERATION, 19, trace_operation)                 \
+    X(TRACE_GPU_TIME, 20, trace_gpu_time)                   \
+    X(TRACE_EVENTS, 21, trace_events)                       \
+    X(TRACE_GPU_EVENTS, 22, trace_gpu_events)               \
+    X(TRACE_CALL, 23, trace_call)                           \
+    X(TRACE_FAILURE, 24, trace_failure)                     \
+    X(TRACE_WRAPPERS, 25, trace_wrappers)                   \
+    X(TRACE_DEVICE, 26, trace_device)                       \
+    X(TRACE_SM_LIMITS, 27, trace_sm_limits)                 \
+    X(TRACE_RESOURCES, 28, trace_resources)                 \
+    X(TRACE_HISTORY, 29, trace_history)                     \
+    X(TRACE_HISTORY_BLOCK, 30, trace_history_block)         \
+    X(TRACE_SAMPLES, 31, trace_samples)                     \
+    X(TRACE_TIMED_PLACE, 32, trace_timed_place)             \
+    X(TRACE_DEVICE_TIME, 33, trace_device_time)             \
+    X(TRACE_REPEATS, 34, trace_repeats)                     \
+    X(TRACE_OVERWRITTEN, 35, trace_overwritten)             \
+    X(TRACE_SYNCED, 36, trace_synced)                       \
+    X(TRACE_THREAD_CALL, 37, trace_thread_call)             \
+    X(TRACE_FAULT, 38, trace_fault)                         \
+    X(TRACE_ENDING, 39, trace_ending)                       \
+    X(TRACE_RANK, 40, trace_rank)                           \
+    X(TRACE_LEDGER, 41, trace_ledger)                       \
+    X(TRACE_HOLDER, 42, trace_holder)                       \
+    X(TRACE_COMMUNICATOR, 43, trace_communicator)           \
+    X(TRACE_COLLECTIVE_TOTAL, 44, trace_collective_total)   \
+    X(TRACE_CORE_DUMP, 45, trace_core_dump)                 \
+    X(TRACE_RUN_COMMAND, 47, trace_run_command)             \
+    X(TRACE_MEMCPY_TIME, 51, trace_memcpy_time)             \
+    X(TRACE_FRAMEWORKS, 52, trace_frameworks)               \
+    X(TRACE_FRAMEWORK_NOTE, 53, trace_framework_note)       \
+    X(TRACE_FRAMEWORK_COMPILE, 54, trace_framework_compile) \
+    X(TRACE_FUSED, 55, trace_fused)
 
 enum trace_kind {
     TRACE_PADDING = 1,
@@ -355,7 +359,15 @@ enum trace_compiler {
     TRACE_NVRTC,
     TRACE_NVJITLINK,
     TRACE_CULINK,
+    TRACE_TORCH_COMPILE,
+    TRACE_TRITON,
+    TRACE_XLA,
 };
+
+static inline int trace_is_framework_compiler(uint32_t compiler)
+{
+    return compiler >= TRACE_TORCH_COMPILE && compiler <= TRACE_XLA;
+}
 
 struct trace_compile {
     struct trace_event event;
@@ -403,14 +415,18 @@ struct trace_part {
 
 /* The kinds of context nodes. Each comment says what the node's `name` is; then its `detail`. */
 enum trace_context_kind {
-    TRACE_CONTEXT_PHASE,  /* the phase's name; TRACE_PHASE_STEADY from "steady" on */
-    TRACE_CONTEXT_RANGE,  /* the range's name; its domain's name */
-    TRACE_CONTEXT_MARK,   /* the mark's name; its domain's name */
-    TRACE_CONTEXT_PYTHON, /* a trace_frame; TRACE_FRAME_INFERRED or 0 */
-    TRACE_CONTEXT_NATIVE, /* a trace_object; an address relative to that file */
-    TRACE_CONTEXT_JOINED, /* the context of a graph's capture, inserted here */
-    TRACE_CONTEXT_FOLDED, /* nothing: it replaces nodes for which there was no room */
-    TRACE_CONTEXT_CALL,   /* a trace_call; only a phase or a capture can follow it */
+    TRACE_CONTEXT_PHASE,      /* the phase's name; TRACE_PHASE_STEADY from "steady" on */
+    TRACE_CONTEXT_RANGE,      /* the range's name; its domain's name */
+    TRACE_CONTEXT_MARK,       /* the mark's name; its domain's name */
+    TRACE_CONTEXT_PYTHON,     /* a trace_frame; TRACE_FRAME_INFERRED or 0 */
+    TRACE_CONTEXT_NATIVE,     /* a trace_object; an address relative to that file */
+    TRACE_CONTEXT_JOINED,     /* the context of a graph's capture, inserted here */
+    TRACE_CONTEXT_FOLDED,     /* nothing: it replaces nodes for which there was no room */
+    TRACE_CONTEXT_CALL,       /* a trace_call; only a phase or a capture can follow it */
+    TRACE_CONTEXT_LAYER,      /* the path of a PyTorch layer, such as "Net/blocks.0/attention" */
+    TRACE_CONTEXT_BACKWARD,   /* the context that made the running autograd node, or 0 */
+    TRACE_CONTEXT_OPERATOR,   /* the operator's name; its inputs, or 0 if they were folded */
+    TRACE_CONTEXT_AUTOTUNING, /* nothing: XLA was compiling, and the thread had no Python frames */
 };
 
 #define TRACE_PHASE_STEADY 1
@@ -784,4 +800,34 @@ struct trace_collective_total {
 struct trace_core_dump {
     trace_ref path;   /* relative to the trace's folder, unless it is absolute; 0 for no dump */
     trace_ref reason; /* why there will be none, or 0 */
+};
+
+/* The process ran under --frameworks. */
+struct trace_frameworks {
+    uint32_t compilers; /* a bit for each trace_compiler that is hooked; updated in place */
+};
+
+/* Says which part of --frameworks does not work in this process, and why. */
+struct trace_framework_note {
+    trace_ref text;
+};
+
+enum trace_cache_result {
+    TRACE_CACHE_UNKNOWN,
+    TRACE_CACHE_MISS,
+    TRACE_CACHE_HIT,
+};
+
+/* What a trace_compile has no room for, if a framework's compiler made it. */
+struct trace_framework_compile {
+    trace_ref compile;
+    trace_ref reason;     /* why the function was compiled again, or why the compile failed */
+    trace_ref definition; /* of the function, as "path:line" */
+    uint32_t cache;       /* a trace_cache_result */
+    uint64_t tracing_ns;  /* that JAX spent before XLA started; else 0 */
+};
+
+/* The operators that a compiler fused into a kernel, as "aten::add, aten::relu". */
+struct trace_fused {
+    trace_ref symbol, operators;
 };

@@ -18,6 +18,7 @@ enum {
     OPTION_AFTER,
     OPTION_PHASE,
     OPTION_RANGE,
+    OPTION_NO_AUTOTUNING,
     OPTION_SINCE,
     OPTION_LAST,
     OPTION_BY,
@@ -108,6 +109,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case OPTION_RANGE:
         set_scope(&query->options.range, "--range", argument);
         return 0;
+    case OPTION_NO_AUTOTUNING:
+        query->options.leaves_out_autotuning = true;
+        return 0;
     case OPTION_SINCE:
         *APPEND(&query->since) = must(strdup(argument));
         return 0;
@@ -146,6 +150,7 @@ static const struct argp_option reading_options[] = {
     {"after", OPTION_AFTER, "TIME", .doc = "Compiles and loads are late after TIME, such as 30s"},
     {"phase", OPTION_PHASE, "GLOB", .doc = "Count only what happened in a matching phase"},
     {"range", OPTION_RANGE, "GLOB", .doc = "Count only what happened inside a matching range"},
+    {"no-autotuning", OPTION_NO_AUTOTUNING, .doc = "Leave out the launches made while autotuning"},
     {0}};
 
 static const struct argp_option own_options[] = {

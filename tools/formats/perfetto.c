@@ -235,8 +235,8 @@ static const char *put_process(struct writer *writer, const struct export *expor
                  : text_format("rank %" PRId32 ": %s", process->record.rank, process->command));
     vector_each(build, &census->builds)
         if (event_is_shown(census, &(*build)->event, (*build)->program))
-            put_event(writer, census, &(*build)->event,
-                      (*build)->compiler == TRACE_NVRTC ? "compile" : "link", (*build)->program);
+            put_event(writer, census, &(*build)->event, is_link(*build) ? "link" : "compile",
+                      (*build)->program);
     vector_each(load, &census->loads)
         if (event_is_shown(census, &(*load)->event, (*load)->file))
             put_event(writer, census, &(*load)->event, "load", (*load)->library);

@@ -95,6 +95,7 @@ static void read_head(struct census *census, const struct json_file *file)
     const json_t *scope = json_file_value(file, root, "scope", JSON_OBJECT, OPTIONAL);
     census->options.phase = kept_text(census, file, scope, "phase", OPTIONAL);
     census->options.range = kept_text(census, file, scope, "range", OPTIONAL);
+    census->options.leaves_out_autotuning = json_is_true(json_object_get(scope, "no_autotuning"));
     read_stretch(census, file, scope);
     json_file_each(row, file, root, "notes", OPTIONAL) {
         const char *note = listed_text(file, row, "notes");
@@ -104,6 +105,7 @@ static void read_head(struct census *census, const struct json_file *file)
 
     const json_t *totals = json_file_value(file, root, "totals", JSON_OBJECT, REQUIRED);
     saved_fill_row(census, file, &totals_table, census, totals);
+    census->has_frameworks = json_is_number(json_object_get(totals, "framework_compiles"));
     const char *const needed[] = {"launches", "compiles", "loads"};
     for (size_t i = 0; i < sizeof needed / sizeof *needed; i++)
         json_file_count(file, totals, needed[i], REQUIRED);
@@ -172,14 +174,19 @@ static void read_graphs(struct census *census, struct json_file file)
     }
 }
 
-static void read_compiles(struct census *census, const struct json_file *file)
+/* Returns how many compiles the list stands for. */
+static uint64_t read_compile_list(struct census *census, const struct json_file *file,
+                                  const char *key, enum need need)
 {
     const struct census_options *options = &census->options;
     uint64_t listed = 0;
-    json_file_each(row, file, file->root, "compiles", REQUIRED) {
+    json_file_each(row, file, file->root, key, need) {
         struct build *build = *APPEND(&census->builds) = NEW(struct build);
-        build->compiler = TRACE_NVRTC;
-        build->program = kept_text(census, file, row, "program", OPTIONAL);
+        const char *compiler = json_string_value(json_object_get(row, "compiler"));
+        for (enum trace_compiler each = TRACE_TORCH_COMPILE; compiler && each <= TRACE_XLA; each++)
+            if (strcmp(compiler, compiler_name(each)) == 0)
+                build->compiler = each;
+        build->program = kept_text(census, file, row, compiler ? "name" : "program", OPTIONAL);
         build->event.ns = json_file_count(file, row, "ns", OPTIONAL);
         bool has_count = json_object_get(row, "count"); /* 0.1.0 had none */
         uint64_t count = has_count ? json_file_count(file, row, "count", REQUIRED) : 1;
@@ -196,6 +203,15 @@ static void read_compiles(struct census *census, const struct json_file *file)
             *APPEND(&build->event.kernels) =
                 saved_kernel(census, listed_text(file, symbol, "kernels"));
     }
+    return listed;
+}
+
+static void read_compiles(struct census *census, const struct json_file *file)
+{
+    struct json_file newer = *file;
+    newer.needs_all = false; /* 0.1.0 had none */
+    read_compile_list(census, &newer, "framework_compiles", OPTIONAL);
+    uint64_t listed = read_compile_list(census, file, "compiles", REQUIRED);
     if (listed > census->totals.compiles || (listed < census->totals.compiles && census->exact))
         FAIL("%s: lists %" PRIu64 " of its %" PRIu64 " compiles; save it again without edits",
              file->path, listed, census->totals.compiles);
@@ -312,4 +328,7 @@ void saved_check_scope(const struct census *saved, const char *path,
 {
     check_glob(path, "--phase", saved->options.phase, wanted->phase);
     check_glob(path, "--range", saved->options.range, wanted->range);
+    if (saved->options.leaves_out_autotuning != wanted->leaves_out_autotuning)
+        FAIL("%s: was saved %s --no-autotuning; do the same here", path,
+             saved->options.leaves_out_autotuning ? "with" : "without");
 }

@@ -14,7 +14,7 @@ enum compile_kind {
 struct compile {
     const struct event *event;
     const char *name;
-    bool fits[COMPILE_KINDS], is_by_driver, is_reported;
+    bool fits[COMPILE_KINDS], is_by_driver, is_recompile, is_reported;
     uint64_t ns; /* less than its own time where other threads were compiling too */
 };
 
@@ -50,9 +50,10 @@ static compile_list compiles_of(const struct census *census)
     compile_list compiles = {0};
     vector_each(each, &census->builds) {
         const struct build *build = *each;
-        if (!build->event.left_out)
+        if (!build->event.left_out && !build->is_nested)
             *APPEND(&compiles) = (struct compile){&build->event, build->program ?: "a link",
-                                                  .fits = {build->repeat, build->event.late, true}};
+                                                  .fits = {build->repeat, build->event.late, true},
+                                                  .is_recompile = build->reason};
     }
     /* A saved report does not list loads, so --since cannot tell which are new. */
     vector_each(load, &census->loads)
@@ -66,6 +67,8 @@ static compile_list compiles_of(const struct census *census)
 static const char *advice_on(enum compile_kind kind, const struct compile *slowest,
                              bool is_mostly_driver)
 {
+    if (slowest->is_recompile)
+        return "The slowest is a recompile, so keep its inputs the same";
     if (kind != ANY)
         return kind == LATE ? "Warm these kernels up earlier" : "Keep the result";
     if (slowest->event->process->record.cold)
@@ -120,8 +123,9 @@ static void find_kind(struct search *search, compile_list *compiles, enum compil
         text_format("%s", event->kernels.count ? event->kernels.items[0]->label : slowest->name);
     if (event->line)
         text_append(&finding->place, ", ", "from %s", event->line);
-    finding->advice = text_format("%s; `kprof jit` lists the compiles",
-                                  advice_on(kind, slowest, is_mostly_driver));
+    finding->advice = text_format("%s; `kprof jit` lists the compiles%s",
+                                  advice_on(kind, slowest, is_mostly_driver),
+                                  slowest->is_recompile ? " and their reasons" : "");
     vector_each(compile, compiles)
         compile->is_reported |= compile->fits[kind];
 }

@@ -62,6 +62,7 @@ static uint64_t least_run_ns(const struct search *search)
     add_to(&gpu_ns, census->gpu.idle_ns);
     gpu_ns = (uint64_t)((double)gpu_ns * search->gpu_scale);
     uint64_t cpu_ns = census->totals.compile_ns;
+    add_to(&cpu_ns, census->totals.framework_compile_ns);
     add_to(&cpu_ns, census->totals.link_ns);
     add_to(&cpu_ns, census->totals.load_ns);
     for (enum work_class class = 0; class < WORK_CLASSES; class ++)

@@ -66,6 +66,15 @@ static void attribute_load(struct index *known, struct load *load)
     const char *names[] = {facts->library, load->unseen_compiler, load->package, facts->file};
     for (size_t i = 0; !load->library && i < sizeof names / sizeof *names; i++)
         load->library = names[i];
+    if (load->unseen_compiler) {
+        /* Inductor's Triton kernels are compiled within torch.compile. */
+        uint32_t compilers = strcmp(load->unseen_compiler, "XLA") == 0
+                                 ? 1U << TRACE_XLA
+                                 : 1U << TRACE_TRITON | 1U << TRACE_TORCH_COMPILE;
+        load->is_from_seen_compiler = load->event.process->hooked_compilers & compilers;
+    }
+    if (load->is_from_seen_compiler)
+        load->unseen_compiler = NULL;
 }
 
 static bool is_new(struct index *set, const struct kernel *kernel, uintptr_t sort,
@@ -112,7 +121,7 @@ static void count_variants(struct census *census)
         /* An image that we did not see may be one that is counted already. */
         bool is_variant = digest_is_known(image) && is_new(&seen, kernel, LAUNCHED, image);
         kernel->variants += is_variant;
-        kernel->builds += is_variant && !load->maker;
+        kernel->builds += is_variant && (!load->maker || is_framework_compile(load->maker));
     }
     vector_each(build, &census->builds) {
         if ((*build)->compiler != TRACE_NVRTC)

@@ -1,7 +1,9 @@
 /* Adds a trace's compiles, links and loads to the census. */
 #include "census/load/contexts.h"
 #include "census/load/folding.h"
+#include "census/load/frameworks.h"
 #include "census/load/stages.h"
+#include "names/python.h"
 
 /* Returns the base name of a loaded object. An empty path stands for the program. */
 static const char *object_name(struct reader *reader, trace_ref ref)
@@ -14,7 +16,7 @@ static const char *object_name(struct reader *reader, trace_ref ref)
 
 static struct event event_of(struct reader *reader, const struct trace_event *record)
 {
-    bool is_wanted = !record->paused && scope_includes(reader, record->context, 0);
+    bool is_wanted = !record->paused && scope_names_include(reader, record->context, 0);
     bool is_in_time = stretch_includes(reader->census->options.stretch, record->at_ns);
     const struct trace_context *phase = reader_phase(reader, record->context);
     const level_list *levels =
@@ -72,6 +74,11 @@ static void count_builds(struct totals *totals, const struct build *build, uint6
 {
     if (build->event.left_out)
         return;
+    if (is_framework_compile(build)) {
+        add_to(&totals->framework_compiles, count);
+        add_to(&totals->framework_compile_ns, build->is_nested ? 0 : ns);
+        return;
+    }
     add_to(build->from_nvrtc ? &totals->compiles : &totals->links, count);
     add_to(build->from_nvrtc ? &totals->compile_ns : &totals->link_ns, ns);
     add_to(&totals->failed_compiles, build->from_nvrtc && build->event.result ? count : 0);
@@ -144,10 +151,29 @@ static void add_build(struct reader *reader, trace_ref ref)
                             .source = record->source,
                             .request = record->request,
                             .mentions_kernels = record->mentions_kernels,
-                            .from_nvrtc = record->compiler == TRACE_NVRTC};
+                            .from_nvrtc = record->compiler == TRACE_NVRTC,
+                            .is_nested = compile_is_nested(reader, record)};
+    build->event.has_unknown_code = is_framework_compile(build) && build->compiler != TRACE_TRITON;
     *APPEND(&reader->census->builds) = build;
     memo_of(reader, record)->made = build;
     count_builds(&reader->census->totals, build, 1, build->event.ns);
+}
+
+static void add_framework_details(struct reader *reader,
+                                  const struct trace_framework_compile *record)
+{
+    struct build *build = reader_made(reader, record->compile, TRACE_COMPILE);
+    reader->dangling |= !build;
+    if (!build)
+        return;
+    const char *definition = reader_text(reader, record->definition);
+    build->reason = reader_text(reader, record->reason);
+    build->definition =
+        definition ? names_python_installed_path(definition) ?: basename(definition) : NULL;
+    build->cache = record->cache;
+    build->tracing_ns = record->tracing_ns & INT64_MAX;
+    reader_spend_text(reader, build->reason);
+    reader_spend_text(reader, definition);
 }
 
 static void note_folding(struct census *census, uint32_t flags, const char *calls)
@@ -263,6 +289,8 @@ void read_compiles_and_loads(struct reader *reader)
     index_free(&rows);
     trace_each(ref, trace, TRACE_COMPILE)
         add_build(reader, ref);
+    trace_each(ref, trace, TRACE_FRAMEWORK_COMPILE)
+        add_framework_details(reader, trace_body(trace, ref, TRACE_FRAMEWORK_COMPILE));
     trace_each(ref, trace, TRACE_REPEATS)
         add_repeats(reader, trace_body(trace, ref, TRACE_REPEATS));
     trace_each(ref, trace, TRACE_PART)

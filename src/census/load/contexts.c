@@ -5,6 +5,10 @@
 #include "census/load/folding.h"
 #include "names/label.h"
 
+enum {
+    LONGEST_LAYER_PATH = 1024
+};
+
 static void add_frames(level_list *levels, const place_list *places, bool inferred,
                        bool *in_interpreter)
 {
@@ -17,9 +21,47 @@ static void add_frames(level_list *levels, const place_list *places, bool inferr
     }
 }
 
+/* Each part of a layer's path is a range. */
+static void add_layer(struct reader *reader, const char *path)
+{
+    reader_spend_text(reader, path);
+    for (const char *end = path + strnlen(path, LONGEST_LAYER_PATH); end > path;) {
+        const char *slash = memrchr(path, '/', end - path);
+        const char *start = slash ? slash + 1 : path;
+        const char *name =
+            text_pool_take(&reader->census->texts, must(strndup(start, end - start)));
+        reader_spend(reader, LOOKUP_STEPS);
+        *APPEND(&reader->levels) = (struct level){.recorded = name, .range = name};
+        end = slash ?: path;
+    }
+}
+
+/* Which part of a context is wanted, and where it stands. */
+enum unrolling {
+    OF_CALL,
+    OF_CAPTURE, /* of a graph's kernel */
+    OF_FORWARD  /* only its layer and frames */
+};
+
+/* Everything that is inside the node is among the levels from `first` on. */
+static void add_backward(struct reader *reader, const struct trace_context *node, size_t first)
+{
+    for (size_t i = first; i < reader->levels.count; i++)
+        reader->levels.items[i].is_backward = true;
+    /* The program may have a range of that name itself, as kprof.torch.annotate has. */
+    const char *name = text_pool_add(&reader->census->texts, "backward");
+    trace_ref ref = node->parent;
+    for (const struct trace_context *outer;
+         reader_spend(reader, 1) && (outer = trace_body(&reader->trace, ref, TRACE_CONTEXT));
+         ref = outer->parent < ref ? outer->parent : 0)
+        if (outer->kind == TRACE_CONTEXT_RANGE && context_name(reader, outer) == name)
+            return;
+    *APPEND(&reader->levels) = (struct level){.recorded = name, .range = name};
+}
+
 /* Appends the levels of a context, innermost first. */
 static void unroll(struct reader *reader, trace_ref ref, size_t *budget, bool with_frames,
-                   bool is_joined)
+                   enum unrolling part)
 {
     level_list *levels = &reader->levels;
     bool has_python = reader->process->record.stacks & TRACE_STACKS_PYTHON;
@@ -31,6 +73,9 @@ static void unroll(struct reader *reader, trace_ref ref, size_t *budget, bool wi
         --*budget;
         in_interpreter &= has_python;
 
+        if (part == OF_FORWARD && node->kind != TRACE_CONTEXT_PYTHON &&
+            node->kind != TRACE_CONTEXT_LAYER)
+            continue;
         switch (node->kind) {
         case TRACE_CONTEXT_RANGE:
         case TRACE_CONTEXT_MARK:
@@ -47,8 +92,15 @@ static void unroll(struct reader *reader, trace_ref ref, size_t *budget, bool wi
                            &in_interpreter);
             break;
         case TRACE_CONTEXT_JOINED:
-            if (!is_joined && node->name < ref)
-                unroll(reader, node->name, budget, with_frames, true);
+            if (part == OF_CALL && node->name < ref)
+                unroll(reader, node->name, budget, with_frames, OF_CAPTURE);
+            break;
+        case TRACE_CONTEXT_LAYER:
+            add_layer(reader, reader_name(reader, node->name));
+            break;
+        case TRACE_CONTEXT_BACKWARD:
+            unroll(reader, node->name, budget, with_frames, OF_FORWARD);
+            add_backward(reader, node, first);
             break;
         case TRACE_CONTEXT_FOLDED:
             *APPEND(levels) = (struct level){0};
@@ -58,7 +110,7 @@ static void unroll(struct reader *reader, trace_ref ref, size_t *budget, bool wi
         }
     }
     /* Ranges come before frames, so the outermost frame need not be the outermost level. */
-    for (size_t i = levels->count; is_joined && i-- > first;) {
+    for (size_t i = levels->count; part == OF_CAPTURE && i-- > first;) {
         levels->items[i].opens_capture = true;
         if (levels->items[i].place)
             break;
@@ -103,7 +155,9 @@ static void mark_generated(level_list *levels)
 
 static enum ownership ownership_of(const struct level *level)
 {
-    return level->is_generated ? PLACE_FRAMEWORK : level->place->ownership;
+    return level->is_generated ? PLACE_FRAMEWORK
+           : level->is_model   ? PLACE_OWN
+                               : level->place->ownership;
 }
 
 const level_list *levels_of(struct reader *reader, trace_ref context, trace_ref capture,
@@ -112,10 +166,14 @@ const level_list *levels_of(struct reader *reader, trace_ref context, trace_ref 
     level_list *levels = &reader->levels;
     size_t budget = DEEPEST_CONTEXT;
     levels->count = 0;
-    unroll(reader, capture, &budget, with_frames, true);
-    unroll(reader, context, &budget, with_frames, false);
+    unroll(reader, capture, &budget, with_frames, OF_CAPTURE);
+    unroll(reader, context, &budget, with_frames, OF_CALL);
     vector_reverse(levels);
     mark_generated(levels);
+    /* Else all of a library's model would be on the one line that starts the training. */
+    vector_each(level, levels)
+        level->is_model = reader->process->has_frameworks && level->place &&
+                          level->place->is_forward && level->place->ownership == PLACE_INSTALLED;
     return levels;
 }
 
@@ -183,13 +241,20 @@ const struct level *level_that_compiled(const level_list *levels)
     return best;
 }
 
+const char *level_name(struct reader *reader, const struct level *level, const char *name)
+{
+    return level->is_backward
+               ? text_pool_take(&reader->census->texts, text_format("%s (backward)", name))
+               : name;
+}
+
 const char *line_of_context(struct reader *reader, trace_ref context, trace_ref capture,
                             const struct kernel *kernel)
 {
     const struct level *level =
         innermost_user_frame(levels_of(reader, context, capture, true), kernel);
     reader_spend_text(reader, level ? level->place->line : NULL);
-    return level ? level->place->line : NULL;
+    return level ? level_name(reader, level, level->place->line) : NULL;
 }
 
 const char *range_of_context(struct reader *reader, trace_ref context, trace_ref capture)

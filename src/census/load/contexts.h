@@ -11,6 +11,8 @@ struct level {
         *place; /* of a frame; `range` and `place` are NULL where levels were left out */
     bool inferred;
     bool is_generated;  /* a frame in "<string>" that the user did not write */
+    bool is_model;      /* the forward method of an installed model, which counts as the user's */
+    bool is_backward;   /* a frame of the forward call that a backward pass is for, or inside it */
     bool opens_capture; /* the stack that captured a graph's kernel starts here */
 };
 
@@ -27,6 +29,8 @@ enum ownership level_ownership(const level_list *levels, const struct level *lev
 const struct level *innermost_user_frame(const level_list *levels, const struct kernel *kernel);
 /* Returns the innermost Python frame outside the framework that compiles, or else any. */
 const struct level *level_that_compiled(const level_list *levels);
+/* The frame's line or function, from the census's texts. It says if it is in a backward pass. */
+const char *level_name(struct reader *reader, const struct level *level, const char *name);
 /* The user's line in a context, such as "train.py:41", or NULL. It calls levels_of. */
 const char *line_of_context(struct reader *reader, trace_ref context, trace_ref capture,
                             const struct kernel *kernel);

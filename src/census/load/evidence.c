@@ -34,7 +34,8 @@ static const char *place_of(struct reader *reader, trace_ref context, trace_ref 
 {
     const level_list *levels = levels_of(reader, context, capture, true);
     const struct level *level = innermost_user_frame(levels, kernel);
-    return level ? level->place->line : range_path(reader->census, levels);
+    return level ? level_name(reader, level, level->place->line)
+                 : range_path(reader->census, levels);
 }
 
 static void add_symptom(struct reader *reader, struct symptom *symptom,

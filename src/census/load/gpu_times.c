@@ -115,8 +115,7 @@ static void add_record(struct reader *reader, const struct trace_gpu_time *recor
 static void read_memcpy_times(struct reader *reader)
 {
     struct census *census = reader->census;
-    if (census->options.phase || census->options.range ||
-        reader->trace.header.gaps & TRACE_GAP_PAUSED)
+    if (counts_only_some(&census->options) || reader->trace.header.gaps & TRACE_GAP_PAUSED)
         return;
     trace_each(ref, &reader->trace, TRACE_MEMCPY_TIME) {
         const struct trace_memcpy_time *time = trace_body(&reader->trace, ref, TRACE_MEMCPY_TIME);

@@ -1,5 +1,6 @@
 /* Adds up the histories of all traces into one list of intervals. */
 #include "base/clock.h"
+#include "census/load/frameworks.h"
 #include "census/load/samples.h"
 #include "census/load/stages.h"
 #include "census/load/words.h"
@@ -116,10 +117,11 @@ static void add_compiles(struct reader *reader, struct interval *interval, trace
                          uint64_t count, uint64_t ns)
 {
     const struct trace_compile *record = trace_body(&reader->trace, ref, TRACE_COMPILE);
-    if (record && record->compiler == TRACE_NVRTC && !record->event.paused &&
-        scope_includes(reader, record->event.context, 0)) {
+    if (record &&
+        (record->compiler == TRACE_NVRTC || trace_is_framework_compiler(record->compiler)) &&
+        !record->event.paused && scope_names_include(reader, record->event.context, 0)) {
         add_to(&interval->compiles, count);
-        add_to(&interval->compile_ns, ns);
+        add_to(&interval->compile_ns, compile_is_nested(reader, record) ? 0 : ns);
     }
 }
 

@@ -1,5 +1,6 @@
 /* Adds up a trace's counters, and expands each graph launch into its kernels. */
 #include "census/load/calls.h"
+#include "census/load/frameworks.h"
 #include "census/load/resources.h"
 #include "census/load/stages.h"
 
@@ -46,6 +47,10 @@ static void add_activity(struct reader *reader, struct activity activity)
     add_to(&activity.variant->launches, activity.launches);
     add_to(&kernel->launches, activity.launches);
     add_to(&kernel->from_graphs, activity.from_graph ? activity.launches : 0);
+    if (compiler_work_of(reader, activity.cell->context) & IN_AUTOTUNING) {
+        add_to(&kernel->autotuning_launches, activity.launches);
+        add_to(&census->totals.autotuning_launches, activity.launches);
+    }
     struct config_count *config = config_of(reader, kernel, activity.config);
     add_to(&config->launches, activity.launches);
     resources_add_launches(reader, config, &activity);

@@ -30,8 +30,8 @@ static bool measure_contexts(const struct reader *reader, struct size *sizes)
         const struct trace_context *node = trace_body(trace, ref, TRACE_CONTEXT);
         const struct trace_string *name = trace_body(trace, node->name, TRACE_STRING);
         struct size above = size_at(trace, sizes, node->parent);
-        struct size joined =
-            size_at(trace, sizes, node->kind == TRACE_CONTEXT_JOINED ? node->name : 0);
+        bool joins = node->kind == TRACE_CONTEXT_JOINED || node->kind == TRACE_CONTEXT_BACKWARD;
+        struct size joined = size_at(trace, sizes, joins ? node->name : 0);
         struct size *size = &sizes[trace_position(node)];
         *size = (struct size){above.levels + joined.levels + 1,
                               above.steps + joined.steps + 1 +

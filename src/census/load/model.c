@@ -208,6 +208,7 @@ void census_free(struct census *census)
     index_free(&scratch->seen);
     index_free(&scratch->children);
     index_free(&scratch->merged);
+    index_free(&scratch->fused);
     index_free(&scratch->folded_names);
     index_free(&scratch->shared_names);
     free(scratch->merged_launches.items);

@@ -33,7 +33,8 @@ struct process {
     unsigned exit_status;
     int world_size;               /* of its job; 0 or -1 if unknown */
     struct stretch life, working; /* the second is from its first launch to its last kernel's end */
-    bool was_sampled;
+    bool was_sampled, has_frameworks;
+    uint32_t hooked_compilers; /* a bit for each trace_compiler of a framework */
     uint64_t launches;
     struct core_dump dump;
     struct last_state last;
@@ -168,7 +169,8 @@ struct kernel {
     const char *library; /* NULL when no load of it was seen */
     char *label;         /* unique in the census */
     enum built built;
-    uint64_t launches, from_graphs, captured, cupti_records;
+    const char *fused; /* the operators that a compiler fused into it, or NULL */
+    uint64_t launches, from_graphs, captured, cupti_records, autotuning_launches;
     uint64_t out_of_scope; /* launches that --phase or --range left out */
     struct gpu_time gpu;
     struct symptoms by_config, by_time;
@@ -206,6 +208,7 @@ struct event {
     bool left_out;          /* by a pause, --phase, --range, --last or --since */
     bool is_only_too_early; /* for --last, so its repeats may still count */
     bool late;
+    bool has_unknown_code; /* torch.compile and XLA do not show theirs, so it has no launches */
     uint64_t launches;
     kernel_list kernels;
 };
@@ -242,7 +245,23 @@ struct build {
     size_t entries; /* the kernels that the trace lists for it */
     bool mentions_kernels, from_nvrtc, made_lto, made_tile_ir, repeat;
     bool unused, kernelless; /* nothing of it ran: it has kernels, or it has none */
+
+    /* These are for a framework's compiler. See trace_framework_compile. */
+    const char *reason, *definition;
+    enum trace_cache_result cache;
+    uint64_t tracing_ns;
+    bool is_nested; /* its time is also that of a torch.compile around it */
 };
+
+static inline bool is_framework_compile(const struct build *build)
+{
+    return trace_is_framework_compiler(build->compiler);
+}
+
+static inline bool is_link(const struct build *build)
+{
+    return build->compiler != TRACE_NVRTC && !is_framework_compile(build);
+}
 
 /* A load of a module or library into the driver. */
 struct load {
@@ -253,7 +272,8 @@ struct load {
     struct build *maker;
     enum built built;
     const char *library;
-    const char *unseen_compiler; /* "Triton" or "XLA", whose compiles we cannot see; or NULL */
+    const char *unseen_compiler; /* "Triton" or "XLA", if we did not see its compiles; or NULL */
+    bool is_from_seen_compiler;  /* from one of those two, under --frameworks */
     const struct kernel *first_launched;
     struct load *merged_into; /* with `merge_loads`, the first load that is equal to it */
 };
@@ -312,6 +332,7 @@ struct totals {
     uint64_t launches, from_graphs, graph_launches, captured, failed_launches, kernels;
     uint64_t compiles, failed_compiles, compile_ns, links, link_ns;
     uint64_t loads, failed_loads, load_ns, ptx_loads, ptx_load_ns, unloads;
+    uint64_t framework_compiles, framework_compile_ns, autotuning_launches;
     uint64_t unbalanced_pops;
     uint64_t call_ns;    /* of the program's own calls into wrapped libraries */
     uint64_t late_loads; /* ignores --since; COUNT_UNKNOWN if a saved report does not say */
@@ -367,6 +388,7 @@ struct census {
     struct totals totals;
     struct missing missing;
     bool exact, late_is_defined;
+    bool has_frameworks; /* a process ran under --frameworks */
     bool scope_is_empty; /* nothing happened in the phase or range that was asked for */
     bool several_traces; /* the key of a stream or thread then names its process */
     const char *since;   /* the saved report that was subtracted, or NULL */

@@ -146,9 +146,14 @@ static void note_unseen_compiles(struct census *census)
         const struct load *load = main_load(kernel);
         const char *compiler = load ? load->unseen_compiler : NULL;
         if (compiler)
-            census_note(census, "%s's own compile time is not observed: it compiles without NVRTC.",
-                        compiler);
-        else if (load && kernel->built == BUILT_LOADED && !load->event.process->record.cold)
+            census_note(
+                census, "%s's own compile time is not observed: it compiles without NVRTC. %s",
+                compiler,
+                load->event.process->has_frameworks
+                    ? "The hooks of --frameworks did not start; python -I, -E and -S keep them out."
+                    : "Run with --frameworks to see it.");
+        else if (load && kernel->built == BUILT_LOADED && !load->event.process->record.cold &&
+                 !load->is_from_seen_compiler)
             ready_made++;
     }
     if (ready_made)

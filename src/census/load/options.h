@@ -37,6 +37,7 @@ struct census_options {
     struct stretch stretch;    /* the same; all zero for the whole run */
     VECTOR(struct origin_rule) origin_rules;
     VECTOR(const char *) own_packages;
+    bool leaves_out_autotuning;
     bool has_late_after;
     uint64_t late_after_ns; /* since the first process started */
 
@@ -51,3 +52,9 @@ struct census_options {
     bool keep_callers;        /* of compiles and loads, which may need debug information */
     bool merge_loads;         /* equal loads are kept once, so they cannot be listed one by one */
 };
+
+/* Whether only some of the launches in a stretch of time count. */
+static inline bool counts_only_some(const struct census_options *options)
+{
+    return options->phase || options->range || options->leaves_out_autotuning;
+}

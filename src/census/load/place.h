@@ -17,6 +17,7 @@ struct place {
     const char *symbol;   /* of a native function, or NULL */
     enum ownership ownership;
     bool is_python, is_interpreter;
+    bool is_forward;     /* the method `forward` of some class */
     bool is_from_string; /* its file is "<string>" */
 };
 

@@ -1,6 +1,7 @@
 /* Turns the Python and native stack frames of a trace into places in source code. */
 #include "census/load/places.h"
 
+#include "base/span.h"
 #include "census/load/native.h"
 #include "names/python.h"
 
@@ -45,6 +46,8 @@ static void python_places(struct reader *reader, const struct trace_frame *frame
             .line = place_line(census, file, path_in_package(file, module), frame->line),
             .ownership = python_ownership(census, file, module),
             .is_python = true,
+            .is_forward =
+                !strcmp(function, "forward") || span_ends_with(span_of(function), ".forward"),
             .is_from_string = strcmp(file, "<string>") == 0};
 }
 

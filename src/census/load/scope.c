@@ -1,6 +1,7 @@
-/* Decides which contexts are inside --phase and --range. */
+/* Decides which contexts are inside --phase and --range, and outside --no-autotuning. */
 #include "census/load/contexts.h"
 #include "census/load/folding.h"
+#include "census/load/frameworks.h"
 #include "census/load/stages.h"
 
 #include <fnmatch.h>
@@ -56,7 +57,7 @@ static bool is_in_range(struct reader *reader, const char *wanted, trace_ref con
     return found;
 }
 
-bool scope_includes(struct reader *reader, trace_ref context, trace_ref capture)
+bool scope_names_include(struct reader *reader, trace_ref context, trace_ref capture)
 {
     enum {
         UNKNOWN,
@@ -75,6 +76,13 @@ bool scope_includes(struct reader *reader, trace_ref context, trace_ref capture)
                       : OUTSIDE;
     reader->census->scope_is_empty &= *answer != INSIDE;
     return *answer == INSIDE;
+}
+
+bool scope_includes(struct reader *reader, trace_ref context, trace_ref capture)
+{
+    return !(reader->census->options.leaves_out_autotuning &&
+             compiler_work_of(reader, context) & IN_AUTOTUNING) &&
+           scope_names_include(reader, context, capture);
 }
 
 void scope_finish(struct census *census)

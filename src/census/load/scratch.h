@@ -16,6 +16,7 @@ struct scratch {
     struct index owned;     /* malloc'd sources and resources, by their content */
     struct index places, objects;
     struct index folded_names; /* what each name that was folded became */
+    struct index fused;        /* the operators in each compiled kernel, by its symbol */
     struct index shared_names; /* what each name becomes when all traces are folded together */
     struct index merged;       /* the first load or variant of each kind, with `merge_loads` */
     VECTOR(struct merged_launches) merged_launches;

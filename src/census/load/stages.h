@@ -52,6 +52,8 @@ void evidence_find_places(struct reader *reader);
 
 /* scope.c: whether --phase and --range include a context. It overwrites the result of levels_of. */
 bool scope_includes(struct reader *reader, trace_ref context, trace_ref capture);
+/* The same for a compile or a load, which counts whatever --no-autotuning says. */
+bool scope_names_include(struct reader *reader, trace_ref context, trace_ref capture);
 void scope_finish(struct census *census);
 
 /* ranks.c */

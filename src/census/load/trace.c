@@ -3,6 +3,7 @@
 
 #include "census/load/calls.h"
 #include "census/load/folding.h"
+#include "census/load/frameworks.h"
 #include "census/load/resources.h"
 #include "census/load/samples.h"
 #include "census/load/stages.h"
@@ -94,6 +95,7 @@ static void read_records(struct reader *reader)
 {
     const struct census_options *options = &reader->census->options;
     fold_names(reader);
+    read_frameworks(reader);
     read_rank_number(reader);
     read_core_dump(reader);
     read_last_state(reader);
@@ -197,6 +199,9 @@ void census_identify_kernels(struct census *census)
     vector_each(kernel, &census->kernels)
         if ((*kernel)->is_graph)
             (*kernel)->origin = "graph";
+    vector_each(kernel, &census->kernels)
+        (*kernel)->fused =
+            index_pointer(&census->scratch->fused, digest_of_pointer((*kernel)->symbol));
 }
 
 void census_add_notes(struct census *census)
@@ -208,6 +213,7 @@ void census_add_notes(struct census *census)
     collectives_finish(census);
     stories_finish(census);
     scope_finish(census);
+    frameworks_finish(census);
     missing_notes_finish(census);
     notes_finish(census);
     if (!census->options.skips_counts)

@@ -105,7 +105,7 @@ void read_wall_time(struct reader *reader)
     bool is_watched =
         (double)reader->watched_launches >= LEAST_WATCHED * (double)process->launches &&
         !worked_during_pause(reader);
-    bool is_scoped = census->options.phase || census->options.range;
+    bool is_scoped = counts_only_some(&census->options);
     census->scratch->lacks_wall_time |= !reader->history.root || is_scoped;
     census->scratch->lacks_busy_time |= !is_watched;
     /* The GPUs of a process that did not work in the stretch are not part of the mean. */

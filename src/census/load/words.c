@@ -95,8 +95,9 @@ const char *failed_launch_label(const struct failed_launch *failed)
 
 const char *compiler_name(enum trace_compiler compiler)
 {
-    static const char *const names[] = {"nvrtc", "nvJitLink", "cuLink"};
-    return compiler <= TRACE_CULINK ? names[compiler] : "unknown";
+    static const char *const names[] = {"nvrtc",         "nvJitLink", "cuLink",
+                                        "torch.compile", "triton",    "xla"};
+    return compiler <= TRACE_XLA ? names[compiler] : "unknown";
 }
 
 const char *image_format_name(enum trace_image_format format)

@@ -22,7 +22,9 @@ struct code_lists code_lists_of(const struct code_event *events, size_t count)
     for (size_t i = 0; i < count; i++) {
         const struct build *build = events[i].build;
         if (build)
-            *APPEND(build->compiler == TRACE_NVRTC ? &lists.compiles : &lists.links) = build;
+            *APPEND(is_link(build)                ? &lists.links
+                    : is_framework_compile(build) ? &lists.framework_compiles
+                                                  : &lists.compiles) = build;
         else
             *APPEND(&lists.loads) = events[i].load;
     }
@@ -32,12 +34,20 @@ struct code_lists code_lists_of(const struct code_event *events, size_t count)
 void code_lists_free(struct code_lists *lists)
 {
     free((void *)lists->compiles.items);
+    free((void *)lists->framework_compiles.items);
     free((void *)lists->links.items);
     free((void *)lists->loads.items);
 }
 
 /* A report lists every compile whatever its --filter, so that it can be compared with another. */
 DEFINE_ROW_TEST(is_compile, struct build, it->compiler == TRACE_NVRTC && !it->event.left_out)
+DEFINE_ROW_TEST(is_of_framework, struct build, is_framework_compile(it) && !it->event.left_out)
+
+static struct value cache_hit(const struct build *build)
+{
+    return known_if(build->cache != TRACE_CACHE_UNKNOWN,
+                    as_number(build->cache == TRACE_CACHE_HIT));
+}
 
 static void leave_out_earlier(void *row, bool is_new, const struct view *view)
 {
@@ -73,7 +83,7 @@ DEFINE_PART_TABLE(input_table, TRACE_PART_INPUT, INPUT_COLUMNS, ROW_AS_OBJECT);
     X(ok, NULL, FLAG, IN_JSON, as_number(it->event.result == 0))                                   \
     X(ns, NULL, NS, IN_JSON, as_count(it->event.ns), .merge = MERGE_IDENTITY)                      \
     X(late, NULL, FLAG, IN_JSON, known_if(census->late_is_defined, as_number(it->event.late)))     \
-    X(launches, NULL, COUNT, IN_JSON, as_count(it->event.launches))                                \
+    X(launches, NULL, COUNT, IN_JSON, event_launches(&it->event))                                  \
     X(at_ns, NULL, NS, IN_JSON, as_count(event_since_start(census, &it->event)))                   \
     X(pid, NULL, ID, IN_JSON, as_number(it->event.process->record.pid))                            \
     X(phase, NULL, WORDS, IN_JSON, as_text(it->event.phase))                                       \
@@ -101,6 +111,20 @@ DEFINE_PART_TABLE(input_table, TRACE_PART_INPUT, INPUT_COLUMNS, ROW_AS_OBJECT);
 DEFINE_TABLE(compile_table, struct build, COMPILE_COLUMNS, .is_listed = is_compile,
     .after_subtraction = leave_out_earlier);
 
+#define FRAMEWORK_DETAILS(X, formats)                                                              \
+    X(reason, NULL, WORDS, formats, as_text(it->reason))                                           \
+    X(cache_hit, NULL, FLAG, formats, cache_hit(it))                                               \
+    X(defined_at, NULL, NAME, formats, as_text(it->definition))                                    \
+    X(tracing_ns, NULL, NS, formats, unless_zero(it->tracing_ns))
+#define FRAMEWORK_COMPILE_COLUMNS(X)                                                               \
+    X(compiler, NULL, WORDS, IN_JSON, as_text(compiler_name(it->compiler)))                        \
+    X(name, NULL, NAME, IN_JSON, as_text(it->program))                                             \
+    FRAMEWORK_DETAILS(X, IN_JSON)                                                                  \
+    X(nested, NULL, FLAG, IN_JSON, as_number(it->is_nested))                                       \
+    EVENT_COLUMNS(X)
+DEFINE_TABLE(framework_compile_table, struct build, FRAMEWORK_COMPILE_COLUMNS,
+    .is_listed = is_of_framework, .after_subtraction = leave_out_earlier);
+
 #define LINK_COLUMNS(X)                                                                            \
     X(linker, NULL, WORDS, IN_JSON, as_text(compiler_name(it->compiler)))                          \
     X(inputs, NULL, LIST, IN_JSON, STRUCTS(it->parts), .table = &input_table)                      \
@@ -110,7 +134,8 @@ DEFINE_TABLE(link_table, struct build, LINK_COLUMNS);
 #define BUILD_COLUMNS(X)                                                                           \
     X(compiler, NULL, WORDS, IN_LAYOUT, as_text(compiler_name(it->compiler)))                      \
     X(program, NULL, NAME, IN_LAYOUT, as_text(it->program))                                        \
-    SHARED_BUILD_COLUMNS(X)
+    SHARED_BUILD_COLUMNS(X)                                                                        \
+    FRAMEWORK_DETAILS(X, IN_SQLITE)
 DEFINE_TABLE(build_table, struct build, BUILD_COLUMNS,
     .sqlite_layout = "process compiler program repeat log" EVENT_LAYOUT);
 

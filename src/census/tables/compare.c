@@ -334,7 +334,7 @@ static void compare_compiles(struct comparison *comparison)
     struct pair pair = {.table = &compared_compiles};
     for (enum side side = OLD; side < SIDES; side++)
         vector_each(build, &comparison->sides[side]->builds)
-            if ((*build)->compiler == TRACE_NVRTC && !(*build)->event.left_out)
+            if (!is_link(*build) && !(*build)->event.left_out)
                 pair_add(&pair, comparison, side, compile_key(*build), *build);
     /* Compiles come once, and not at a steady rate. */
     comparison->compiles = pair_subtract(&pair, (struct basis){.scale = 1});
@@ -380,7 +380,8 @@ static void list_late_loads(struct comparison *comparison)
         }
         comparison->late_loads.items[*position - 1].late += count;
         comparison->late_load_count += count;
-        comparison->late_loads_of_unseen_code += load->built == BUILT_LOADED ? count : 0;
+        comparison->late_loads_of_unseen_code +=
+            load->built == BUILT_LOADED && !load->is_from_seen_compiler ? count : 0;
     }
     index_free(&positions);
     vector_reverse(&comparison->late_loads);

@@ -5,6 +5,7 @@
 #include "census/load/calls.h"
 #include "census/load/contexts.h"
 #include "census/load/folding.h"
+#include "census/load/frameworks.h"
 #include "census/load/words.h"
 
 #include <inttypes.h>
@@ -80,6 +81,7 @@ static struct group *stack_group(struct placement *at)
     const level_list *levels = levels_at(at, true);
     struct group *group = NULL;
     bool caller_is_own = false;
+    bool is_backward = false;
     vector_each(level, levels) {
         const struct place *place = level->place;
         bool is_framework =
@@ -92,6 +94,9 @@ static struct group *stack_group(struct placement *at)
         bool is_last_chance = !group && level == &levels->items[levels->count - 1];
         if (level->range || (is_native && is_framework && !is_entry && !is_last_chance))
             continue;
+        if (level->is_backward && !is_backward)
+            group = child(at, group, text_pool_add(&at->reader->census->texts, "(backward)"));
+        is_backward |= level->is_backward;
         group = child(at, group, place ? place->title : NULL);
         group->is_framework = is_framework;
         if (place && group->name == place->title) {
@@ -109,7 +114,9 @@ static struct group *place_group(struct placement *at, bool by_line)
     const struct level *own = innermost_user_frame(levels, kernel_at(at));
     if (own) {
         at->is_inferred = own->inferred;
-        return child(at, NULL, by_line ? own->place->line : own->place->function);
+        return child(
+            at, NULL,
+            level_name(at->reader, own, by_line ? own->place->line : own->place->function));
     }
     vector_each(level, levels)
         if (!level->place && !level->range)
@@ -216,6 +223,26 @@ static struct group *phase_group(struct placement *at)
     const struct trace_context *phase = reader_phase(at->reader, at->activity->cell->context);
     const char *name = phase ? context_name(at->reader, phase) : NULL;
     return or_placeholder(at, name ? child(at, NULL, name) : NULL, "phase");
+}
+
+/* A graph's kernel has the operator of its capture. */
+static struct group *operator_group(struct placement *at)
+{
+    struct reader *reader = at->reader;
+    const struct kernel *kernel = kernel_at(at);
+    const char *fused =
+        kernel ? index_pointer(&reader->census->scratch->fused, digest_of_pointer(kernel->symbol))
+               : NULL;
+    if (fused)
+        return root(at, text_format("fused(%s)", fused));
+    const struct trace_context *node = operator_of(reader, at->activity->capture)
+                                           ?: operator_of(reader, at->activity->cell->context);
+    if (!node)
+        return or_placeholder(at, NULL,
+                              kernel && kernel->is_graph ? "operator: whole graphs" : "operator");
+    struct group *group = child(at, NULL, reader_name(reader, node->name));
+    const char *inputs = reader_text(reader, node->detail);
+    return inputs && !*inputs ? group : child(at, group, inputs);
 }
 
 const struct dimension dimensions[DIMENSION_COUNT] = {

@@ -61,7 +61,8 @@ struct dimension {
     X(DEVICE,   "device",   ONLY_KERNELS | IN_PROCESS, .group_of = device_group, THE_STREAM)       \
     X(PROCESS,  "process",  STARTS_WITH_ID, .group_of = process_group, THE_PROCESS)                \
     X(RANK,     "rank",     0, .group_of = rank_group, THE_PROCESS)                                \
-    X(PHASE,    "phase",    0, .group_of = phase_group, THE_CONTEXT)
+    X(PHASE,    "phase",    0, .group_of = phase_group, THE_CONTEXT)                   \
+    X(OP,       "op",       IS_TREE, .group_of = operator_group, THE_CONTEXT_AND_KERNEL)
 /* clang-format on */
 
 enum dimension_id {

@@ -44,7 +44,8 @@ DEFINE_ROW_TEST(is_of_operation, struct fact, !it->kernel)
     X(gpu_ns, NULL, NS, IN_SQLITE, gpu_total(&it->gpu, it->launches))                              \
     GPU_SPREAD_COLUMNS(X, , "", IN_LAYOUT, it->gpu)                                                \
     GPU_ERROR_COLUMNS(X, , IN_SQLITE, it->gpu)                                                     \
-    X(idle_ns, NULL, NS, IN_SQLITE, idle_time(&it->gpu, census))
+    X(idle_ns, NULL, NS, IN_SQLITE, idle_time(&it->gpu, census))                              \
+    KEY_COLUMN(X, op, OP)
 DEFINE_TABLE(kernel_fact_table, struct fact, KERNEL_FACT_COLUMNS, .is_listed = is_of_kernel,
     .sqlite_layout = "process kernel shape stream device thread phase range line function stack "
                      "call launches from_graphs timed_launches gpu_ns gpu_min_ns gpu_max_ns");
@@ -54,6 +55,7 @@ DEFINE_TABLE(kernel_fact_table, struct fact, KERNEL_FACT_COLUMNS, .is_listed = i
     X(kind, NULL, WORDS, IN_SQLITE, as_text(operation_name(it->operation)))                        \
     X(detail, NULL, WORDS, IN_SQLITE, as_text(operation_detail(it->operation)))                    \
     CONTEXT_COLUMNS(X)                                                                             \
-    AMOUNT_COLUMNS(X, it->amounts, operation_has_bytes(it->operation))
+    AMOUNT_COLUMNS(X, it->amounts, operation_has_bytes(it->operation))                             \
+    KEY_COLUMN(X, op, OP)
 DEFINE_TABLE(operation_fact_table, struct fact, OPERATION_FACT_COLUMNS,
     .is_listed = is_of_operation);

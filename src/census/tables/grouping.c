@@ -153,6 +153,13 @@ void grouping_finish(struct census *census)
     if (by == DIMENSION(CALL) && !census->call_libraries.count)
         census_note(census, "Library calls were not recorded: run with --calls all, or name the "
                             "libraries (KPROF_CALLS).");
+    if (by == DIMENSION(OP) && !census->has_frameworks)
+        census_note(census,
+                    "Operators were not recorded: run with --frameworks (KPROF_FRAMEWORKS).");
+    else if (by == DIMENSION(OP) && census->groups.count == 1 &&
+             census->groups.items[0]->is_placeholder)
+        census_note(census, "No launch was inside an operator of PyTorch or JAX. The hooks of "
+                            "--frameworks do not start under python -I, -E or -S.");
     if (census->scratch->groups_were_folded)
         census_note(census, "There are too many groups to keep apart. The rest are folded into "
                             "\"other\"; no launch is lost.");

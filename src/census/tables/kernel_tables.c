@@ -100,11 +100,15 @@ DEFINE_TABLE(config_table, struct config_count, CONFIG_COLUMNS);
     X(idle_ns, "IDLE BEFORE", NS, IN_JSON | IN_CSV | IN_SQLITE, idle_time(&it->gpu, census),       \
       .when = shows_idle,                                                                          \
       .metric = "kernel_idle_seconds", .help = "Idle time of the GPU before each kernel.")         \
-    X(is_graph, NULL, FLAG, IN_SQLITE, as_number(it->is_graph))
+    X(is_graph, NULL, FLAG, IN_SQLITE, as_number(it->is_graph))                                    \
+    X(fused_operators, NULL, WORDS, IN_JSON | IN_SQLITE, as_text(it->fused))                       \
+    X(autotuning_launches, "AUTOTUNING", COUNT, IN_JSON | IN_SQLITE,                               \
+      known_if(census->has_frameworks, blank_zero(FIELD(it->autotuning_launches), view)),          \
+      .merge = MERGE_SUM, .can_be_null = true, .came_later = true)
 DEFINE_TABLE(kernel_table, struct kernel, KERNEL_COLUMNS, .is_listed = ran,
     .top_applies_to = IN_ALL, .after_subtraction = forget_mixed_builds,
     .text_layout = "idle_ns idle_share gpu_ns gpu_error_ns gpu_share gpu_mean_ns gpu_min_ns "
-                   "gpu_max_ns launches share label origin shape",
+                   "gpu_max_ns launches share autotuning_launches label origin shape",
     .csv_layout = "launches share label origin shape built library variants from_graphs symbol "
                   "name gpu_ns gpu_mean_ns gpu_min_ns gpu_max_ns",
     .sqlite_layout = "id symbol name label origin built library variants launches from_graphs "

@@ -30,6 +30,7 @@ static struct value late_loads(const struct census *census)
 DEFINE_VIEW_TEST(is_grouped, census->options.by)
 DEFINE_VIEW_TEST(is_by_range, census->options.by == DIMENSION(RANGE))
 DEFINE_VIEW_TEST(is_stretch, census->options.stretch.to_ns)
+DEFINE_VIEW_TEST(leaves_out_autotuning, census->options.leaves_out_autotuning)
 DEFINE_VIEW_TEST(timed_memcpys, census->has_gpu_memcpys && !census->since)
 DEFINE_VIEW_TEST(is_by_rank, census->options.by == DIMENSION(RANK))
 
@@ -45,11 +46,15 @@ static bool cupti_ran(const struct census *census)
     X(phase, NULL, WORDS, IN_JSON, as_option(it->options.phase))                                   \
     X(range, NULL, WORDS, IN_JSON, as_option(it->options.range))                                   \
     X(from_ns, NULL, NS, IN_JSON, unless_zero(it->options.stretch.from_ns), .when = is_stretch)    \
-    X(to_ns, NULL, NS, IN_JSON, unless_zero(it->options.stretch.to_ns), .when = is_stretch)
+    X(to_ns, NULL, NS, IN_JSON, unless_zero(it->options.stretch.to_ns), .when = is_stretch)        \
+    X(no_autotuning, NULL, FLAG, IN_JSON, as_number(true), .when = leaves_out_autotuning)
 DEFINE_TABLE(scope_table, struct census, SCOPE_COLUMNS);
 
 #define TOTAL(X, key, type, ...)                                                                   \
     X(key, NULL, type, IN_JSON, FIELD(it->totals.key), .merge = MERGE_SUM, __VA_ARGS__)
+#define FRAMEWORK_TOTAL(X, key, type, ...)                                                         \
+    X(key, NULL, type, IN_JSON, known_if(it->has_frameworks, FIELD(it->totals.key)),               \
+      .merge = MERGE_SUM, .can_be_null = true, .came_later = true, __VA_ARGS__)
 #define TOTALS_COLUMNS(X)                                                                          \
     TOTAL(X, launches, COUNT, .metric = "launches",                                                \
           .help = "Kernel launches, those of graphs included.")                                    \
@@ -87,7 +92,12 @@ DEFINE_TABLE(scope_table, struct census, SCOPE_COLUMNS);
       .metric = "gpu_busy_seconds", .help = "Time in which a GPU ran a kernel; a mean over GPUs.") \
     X(idle_ns, NULL, NS, IN_JSON, FIELD(it->time.idle_ns),                                         \
       .metric = "gpu_idle_seconds", .help = "The rest of the time since the first launch.")        \
-    X(late_loads, NULL, COUNT, IN_JSON, late_loads(it))
+    X(late_loads, NULL, COUNT, IN_JSON, late_loads(it))                                            \
+    FRAMEWORK_TOTAL(X, framework_compiles, COUNT, .metric = "framework_compiles",                  \
+                    .help = "Compiles of torch.compile, Triton and XLA.")                          \
+    FRAMEWORK_TOTAL(X, framework_compile_ns, NS, .metric = "framework_compile_host_seconds",       \
+                    .help = "Time in compiles of torch.compile, Triton and XLA.")                  \
+    FRAMEWORK_TOTAL(X, autotuning_launches, COUNT)
 DEFINE_TABLE(totals_table, struct census, TOTALS_COLUMNS);
 
 #define PROCESS_COLUMNS(X)                                                                         \
@@ -144,6 +154,7 @@ DEFINE_TABLE(cross_check_table, struct missing, CROSS_CHECK_COLUMNS);
       known_if(it->memory.peak_bytes != COUNT_UNKNOWN, as_object(&it->memory)),                    \
       .table = &memory_totals_table)                                                               \
     X(stories, NULL, LIST, IN_JSON, STRUCTS(it->stories), .table = &urgent_story_table)            \
+    ROWS(X, framework_compiles, POINTERS(it->builds), framework_compile_table, .came_later = true) \
     X(started_ns, NULL, NS, IN_LAYOUT, as_number((int64_t)it->started_ns))                         \
     X(launches, NULL, COUNT, IN_LAYOUT, as_count(it->totals.launches))                             \
     X(gpu_ns, NULL, NS, IN_SQLITE, gpu_total(&it->gpu, it->totals.launches))                       \

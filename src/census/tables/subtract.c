@@ -24,7 +24,7 @@ static void leave_out_first_links(struct census *census, uint64_t count)
 {
     vector_each(build, &census->builds) {
         struct event *event = &(*build)->event;
-        if (count && (*build)->compiler != TRACE_NVRTC && !event->left_out)
+        if (count && is_link(*build) && !event->left_out)
             count -=
                 leave_out_calls(event, count, event_total_ns(event) / event_count(event) * count);
     }
@@ -39,7 +39,7 @@ static void keep_new_repeats(struct census *census, const struct census *earlier
     vector_each(build, &census->builds) {
         struct event *event = &(*build)->event;
         const struct event *before = index_pointer(&listed, digest_of_number(event->ns));
-        if (before && event->repeats && (*build)->compiler == TRACE_NVRTC)
+        if (before && event->repeats && !is_link(*build))
             leave_out_calls(event, event_count(before), event_total_ns(before));
     }
     index_free(&listed);

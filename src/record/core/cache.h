@@ -30,7 +30,8 @@ enum key_kind {
     KEY_ALIAS,
     KEY_THREAD_CALL,
     KEY_SYNCED,
-    KEY_LIBRARY
+    KEY_LIBRARY,
+    KEY_XLA_RANGE
 };
 
 /* No successful launch has a grid of 0 and a block, so these keys never equal a launch's. */

@@ -1,9 +1,11 @@
 /* Sets the variables that the profiled program and its children see. */
 #include "record/core/environment.h"
 
+#include "base/span.h"
 #include "linker/lookup.h"
 #include "run/settings.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -85,4 +87,18 @@ void environment_become_nvtx_tool(void)
     const char *self = linker_own_path();
     if (self && !variable_text(NVTX_TOOL_VARIABLE))
         environment_put(NVTX_TOOL_VARIABLE, self);
+}
+
+void environment_add_python_hooks(void)
+{
+    const char *self = linker_own_path();
+    const char *searched = variable_text("PYTHONPATH");
+    char *list;
+    if (!self || asprintf(&list, "%.*skprof/python%s%s", (int)(basename(self) - self), self,
+                          searched ? ":" : "", searched ?: "") < 0)
+        return;
+    struct span ours = {list, strcspn(list, ":")};
+    if (!searched || !span_equal(ours, (struct span){searched, strcspn(searched, ":")}))
+        environment_put("PYTHONPATH", list);
+    free(list);
 }

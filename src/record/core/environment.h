@@ -10,3 +10,5 @@ void environment_put(const char *name, const char *value);
 void environment_share_run(struct run *run, int argc, char **argv);
 /* Makes NVTX send its ranges to the preload, unless another tool has asked for them. */
 void environment_become_nvtx_tool(void);
+/* Makes Python start with our sitecustomize.py, which is in a folder beside the preload. */
+void environment_add_python_hooks(void);

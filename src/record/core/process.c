@@ -71,6 +71,8 @@ static void read_settings(void)
                     setting_text(id), setting_expectation(id));
     /* A dump names a kernel, and only a stack tells which of its launches that was. */
     settings[SETTING_STACKS] |= settings[SETTING_CORE] ? TRACE_STACKS_PYTHON : 0;
+    /* Layers, the lines of a backward pass and autotuning are all read from the Python stack. */
+    settings[SETTING_STACKS] |= settings[SETTING_FRAMEWORKS] ? TRACE_STACKS_PYTHON : 0;
 }
 
 static void prepare(void)
@@ -148,6 +150,8 @@ void process_begin(int argc, char **argv)
         /* guard: become-nvtx-tool */
         environment_become_nvtx_tool();
     }
+    if (process_setting(SETTING_FRAMEWORKS))
+        environment_add_python_hooks();
     environment_share_run(&run, argc, argv);
     is_shared = child_has_preload(environ) && child_variable(environ, RUN_VARIABLE);
 }

@@ -98,6 +98,8 @@ static void add_code(struct totals_reader *reader, trace_ref ref, uint64_t count
     } else if (compile->compiler == TRACE_NVRTC) {
         reader->totals.compiles += count;
         reader->totals.kernelless_compiles += compile->mentions_kernels ? 0 : count;
+    } else if (trace_is_framework_compiler(compile->compiler)) {
+        reader->totals.compiles += count;
     }
 }
 

@@ -36,8 +36,8 @@ struct range_stack {
 static THREAD_LOCAL struct range_stack *own;
 TABLE static struct index stack_of_id;
 
-static const char *const library_domains[LIBRARY_DOMAINS] = {"CCCL", [NCCL_DOMAIN] = "NCCL",
-                                                             XLA_DOMAIN};
+static const char *const library_domains[LIBRARY_DOMAINS] = {
+    "CCCL", [NCCL_DOMAIN] = "NCCL", [XLA_DOMAIN] = XLA_DOMAIN_NAME};
 HOT_DATA const void *library_domain_handles[LIBRARY_DOMAINS];
 
 void record_nvtx_domain(const void *handle, const char *name)

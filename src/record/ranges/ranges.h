@@ -3,13 +3,14 @@
 
 #include "record/ranges/range_nodes.h"
 
-#define XLA_DOMAIN "TSL"
+#define XLA_DOMAIN_NAME "TSL"
 
 void record_nvtx_domain(const void *handle, const char *name);
 
 enum {
     NCCL_DOMAIN = 1,
-    LIBRARY_DOMAINS = 3
+    XLA_DOMAIN,
+    LIBRARY_DOMAINS
 };
 
 extern HIDDEN const void *library_domain_handles[LIBRARY_DOMAINS];

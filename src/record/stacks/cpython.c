@@ -155,6 +155,26 @@ bool cpython_next_frame(struct python_reader *reader, struct python_frame *frame
     return frame_at(reader, frame->caller, frame);
 }
 
+uintptr_t cpython_first_argument(const struct python_frame *frame)
+{
+    return *(const uintptr_t *)(frame->address + layout.frame_locals) & ~(uintptr_t)3;
+}
+
+uintptr_t cpython_type_of(uintptr_t object)
+{
+    return *(const uintptr_t *)(object + layout.object_type);
+}
+
+void cpython_type_name(uintptr_t type, char *name, size_t size)
+{
+    struct python_reader reader = {.through_kernel = true};
+    uintptr_t text = peek_word(&reader, type + layout.object_type + CPYTHON_TYPE_NAME);
+    size_t length = 0;
+    while (length + 1 < size && PEEK(&reader, text + length, name[length]) && name[length])
+        length++;
+    name[length] = '\0';
+}
+
 struct characters {
     uintptr_t data; /* 0 if the object is no string */
     size_t length, width;

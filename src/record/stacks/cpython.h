@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum {
@@ -42,6 +43,12 @@ uintptr_t cpython_next_thread(struct python_reader *reader, uintptr_t thread);
 bool cpython_first_frame(struct python_reader *reader, uintptr_t thread,
                          struct python_frame *frame);
 bool cpython_next_frame(struct python_reader *reader, struct python_frame *frame);
+
+/* These are for the calling thread's own frames. The first gives 0 if there is no such argument. */
+uintptr_t cpython_first_argument(const struct python_frame *frame);
+uintptr_t cpython_type_of(uintptr_t object);
+/* Copies as much of the type's name as fits. */
+void cpython_type_name(uintptr_t type, char *name, size_t size);
 
 /* Gives a digest of all that the frame's location depends on. No address is part of it. */
 uint64_t cpython_frame_content(struct python_reader *reader, const struct python_frame *frame);

@@ -7,14 +7,14 @@
 /* These come from CPython's headers on 64-bit Linux, and hold for all releases of a version. */
 /* clang-format off */
 static const struct cpython_layout layouts[] = {
-/*              object      text               thread            frame                code */
-    {10, false,  8, 16, 32, 16, 32, 2, 48, 72, false, 8, 24, 0, 24, 32, 96,  0,  0, 104, 112, 40, 120,   0,   0,   0},
-    {11, false,  8, 16, 32, 16, 32, 2, 48, 72, true,  8, 56, 8, 48, 32, 56,  0,  0, 112, 128, 72, 136,   0, 184,   0},
-    {12, false,  8, 16, 32, 16, 32, 2, 40, 56, true,  8, 56, 0,  8,  0, 56, 70,  0, 112, 128, 68, 136,  92, 192,   0},
-    {13, false,  8, 16, 32, 16, 32, 2, 40, 56, false, 8, 72, 0,  8,  0, 56, 70,  0, 112, 128, 68, 136,  92, 200,   0},
-    {13, true,  24, 32, 48, 32, 48, 2, 56, 72, false, 8, 72, 0,  8,  0, 56, 70,  0, 128, 144, 84, 152, 108, 216,   0},
-    {14, false,  8, 16, 32, 16, 32, 2, 40, 56, false, 8, 72, 0,  8,  0, 56, 74,  0, 112, 128, 68, 136,  92, 208,   0},
-    {14, true,  24, 32, 48, 32, 48, 8, 56, 72, false, 8, 72, 0,  8,  0, 56, 78, 72, 128, 144, 84, 152, 108, 232, 224},
+/*              object      text               thread            frame                code                              locals */
+    {10, false,  8, 16, 32, 16, 32, 2, 48, 72, false, 8, 24, 0, 24, 32, 96,  0,  0, 104, 112, 40, 120,   0,   0,   0, 352},
+    {11, false,  8, 16, 32, 16, 32, 2, 48, 72, true,  8, 56, 8, 48, 32, 56,  0,  0, 112, 128, 72, 136,   0, 184,   0,  72},
+    {12, false,  8, 16, 32, 16, 32, 2, 40, 56, true,  8, 56, 0,  8,  0, 56, 70,  0, 112, 128, 68, 136,  92, 192,   0,  72},
+    {13, false,  8, 16, 32, 16, 32, 2, 40, 56, false, 8, 72, 0,  8,  0, 56, 70,  0, 112, 128, 68, 136,  92, 200,   0,  72},
+    {13, true,  24, 32, 48, 32, 48, 2, 56, 72, false, 8, 72, 0,  8,  0, 56, 70,  0, 128, 144, 84, 152, 108, 216,   0,  72},
+    {14, false,  8, 16, 32, 16, 32, 2, 40, 56, false, 8, 72, 0,  8,  0, 56, 74,  0, 112, 128, 68, 136,  92, 208,   0,  80},
+    {14, true,  24, 32, 48, 32, 48, 8, 56, 72, false, 8, 72, 0,  8,  0, 56, 78, 72, 128, 144, 84, 152, 108, 232, 224,  80},
 };
 /* clang-format on */
 
@@ -149,6 +149,7 @@ static bool from_debug_offsets(const uint64_t *words, struct cpython_layout *lay
         .frame_code = all.frame.code,
         .frame_position = all.frame.position,
         .frame_owner = all.frame.owner,
+        .frame_locals = all.frame.locals,
         .frame_copy = free_threaded ? all.frame.copy : 0,
         .code_file = all.code.file,
         .code_name = all.code.qualified_name,

@@ -16,6 +16,7 @@ struct cpython_layout {
     uint16_t frame_caller, frame_code, frame_position, frame_owner, frame_copy;
     uint16_t code_file, code_name, code_first_line, code_lines, code_version, code_bytecode,
         code_copies;
+    uint16_t frame_locals;
 };
 
 /* _PyRuntime starts with _Py_DebugOffsets, and is far longer than this. */
@@ -26,6 +27,7 @@ enum {
     CPYTHON_NEWEST_TESTED = 15,
     CPYTHON_FIRST_SHIM_OWNER = 3, /* frames owned by the interpreter or the C stack run no code */
     CPYTHON_COPIES_ENTRIES = 8,
+    CPYTHON_TYPE_NAME = 16, /* a type's name comes this far after its own type */
     /* In the state of a string, once shifted. */
     CPYTHON_TEXT_WIDTH_MASK = 7,
     CPYTHON_TEXT_COMPACT = 8,

@@ -7,14 +7,19 @@
 #include "record/core/context.h"
 #include "record/core/define.h"
 #include "record/core/process.h"
+#include "record/frameworks/frameworks.h"
+#include "record/frameworks/layers.h"
+#include "record/frameworks/operators.h"
 #include "record/stacks/native_stack.h"
 #include "record/stacks/python_stack.h"
 
 #include <stdio.h>
 
-/* This is one more kind of key, next to those of enum trace_stacks. */
+/* These are more kinds of keys, next to those of enum trace_stacks. */
 enum {
-    LIBRARY_CALL = 1 << 8
+    LAYERS = 1 << 6,
+    OPERATOR = 1 << 7,
+    ONE_NODE = 1 << 8 /* plus its trace_context_kind */
 };
 
 enum {
@@ -31,8 +36,11 @@ static struct recent {
     bool has_folded_frames;
 } recent[RECENT_STACKS];
 
+static bool has_frameworks;
+
 void stack_start(void)
 {
+    STORE(has_frameworks, process_setting(SETTING_FRAMEWORKS));
     if (process_setting(SETTING_STACKS))
         slow_path_add(SLOW_STACKS);
 }
@@ -46,8 +54,12 @@ static trace_ref define_stack(uint32_t kind, const void *stack, trace_ref parent
     if (kind == TRACE_STACKS_NATIVE)
         return native_stack_define(stack, parent);
     LOCKED();
+    if (kind == LAYERS)
+        return layers_define(stack, parent);
+    if (kind == OPERATOR)
+        return operator_define(stack, parent, calls, has_folded_frames);
     return context_node(
-        (struct trace_context){parent, TRACE_CONTEXT_CALL, *(const trace_ref *)stack, 0});
+        (struct trace_context){parent, kind - ONE_NODE, *(const trace_ref *)stack, 0});
 }
 
 /* The thread's launch cache avoids the lock. The entry holds the context in place of a counter. */
@@ -105,6 +117,11 @@ static trace_ref context_for(uint64_t digest, uint32_t kind, trace_ref parent, c
                ?: context_slowly(digest, digest, kind, parent, stack);
 }
 
+static trace_ref with_node(trace_ref parent, enum trace_context_kind kind, trace_ref name)
+{
+    return context_for(name, ONE_NODE + kind, parent, &name);
+}
+
 static bool tree_has_spare_room(void)
 {
     LOCKED();
@@ -139,15 +156,68 @@ __attribute__((noinline)) static trace_ref with_native(trace_ref parent)
     return stack.depth ? context_for(stack.digest, TRACE_STACKS_NATIVE, parent, &stack) : parent;
 }
 
+static trace_ref with_python_and_layers(trace_ref parent, const struct running_layers *layers)
+{
+    trace_ref context = with_python(parent, false);
+    return layers->count ? context_for(layers->digest, LAYERS, context, layers) : context;
+}
+
+/* An autograd node takes the stack and the layer of the forward operator that made it. But if a
+ * layer runs inside the node, a checkpoint is being recomputed, and its own stack says more. */
+static struct framework_site find_site(const struct open_operator *innermost, trace_ref ranges)
+{
+    const struct autograd_node *node = innermost && innermost->node.runs ? &innermost->node : NULL;
+    struct running_layers layers;
+    layers_find(&layers, node ? node->outer_frame : 0);
+    trace_ref forward = node && !layers.count ? node->forward : 0;
+    trace_ref context = node ? with_node(ranges, TRACE_CONTEXT_BACKWARD, forward) : ranges;
+    if (!forward)
+        context = with_python_and_layers(context, &layers);
+    return (struct framework_site){ranges, context, forward ?: context};
+}
+
+/* The Python stack cannot change inside an ATen operator, so it is read once for each. */
+static struct framework_site current_site(trace_ref ranges)
+{
+    struct open_operator *innermost = operator_innermost();
+    struct framework_site *known = innermost ? innermost->site : NULL;
+    if (!known)
+        return find_site(innermost, ranges);
+    if (!known->context || known->ranges != ranges)
+        *known = find_site(innermost, ranges);
+    return *known;
+}
+
+trace_ref stack_forward_site(void)
+{
+    return current_site(LOAD(this_thread.context)).forward;
+}
+
+__attribute__((noinline)) static trace_ref with_frameworks(trace_ref ranges, unsigned kinds)
+{
+    trace_ref context = current_site(ranges).context;
+    bool has_python = context != ranges;
+    if (kinds & TRACE_STACKS_NATIVE)
+        context = with_native(context);
+    if (!has_python && xla_is_compiling())
+        context = with_node(context, TRACE_CONTEXT_AUTOTUNING, 0);
+    const struct open_operator *innermost = operator_innermost();
+    return innermost ? context_for(operator_digest(innermost), OPERATOR, context, innermost)
+                     : context;
+}
+
 trace_ref stack_context(unsigned kinds)
 {
     trace_ref context = LOAD(this_thread.context);
-    if (kinds & TRACE_STACKS_PYTHON)
-        context = with_python(context, false);
-    if (kinds & TRACE_STACKS_NATIVE)
-        context = with_native(context);
-    trace_ref call = this_thread.call;
-    return call ? context_for(call, LIBRARY_CALL, context, &call) : context;
+    if (kinds && LOAD(has_frameworks)) {
+        context = with_frameworks(context, kinds);
+    } else {
+        if (kinds & TRACE_STACKS_PYTHON)
+            context = with_python(context, false);
+        if (kinds & TRACE_STACKS_NATIVE)
+            context = with_native(context);
+    }
+    return this_thread.call ? with_node(context, TRACE_CONTEXT_CALL, this_thread.call) : context;
 }
 
 static const char *text_at(trace_ref ref)

@@ -109,7 +109,7 @@ static void read_sides(struct census *sides, struct diff *diff)
     }
     /* Two saved reports need only agree with each other. */
     const struct census_options *scope =
-        files[OLD].root && files[NEW].root && !whole.options.phase && !whole.options.range
+        files[OLD].root && files[NEW].root && !counts_only_some(&whole.options)
             ? &sides[OLD].options
             : &whole.options;
     for (enum side side = OLD; side < SIDES; side++)
@@ -123,9 +123,11 @@ static void read_sides(struct census *sides, struct diff *diff)
 /* The rule does not count links and loads, so a note tells of the late ones. */
 static void note_late_code(struct diff *diff)
 {
-    static const char rule[] = "late-compiles counts NVRTC compiles only";
     struct comparison *comparison = &diff->comparison;
     const struct census *census = comparison->sides[NEW];
+    const char *rule = census->has_frameworks
+                           ? "late-compiles counts compiles only"
+                           : "without --frameworks late-compiles counts NVRTC compiles only";
     if (!census->late_is_defined)
         return;
     if (is_saved_report(diff->paths[NEW]) && (census->totals.links || census->totals.loads))
@@ -136,7 +138,7 @@ static void note_late_code(struct diff *diff)
     size_t links = 0;
     vector_each(each, &census->builds) {
         const struct build *build = *each;
-        if (build->compiler != TRACE_NVRTC && build->event.late && !build->event.left_out)
+        if (is_link(build) && build->event.late && !build->event.left_out)
             links += event_count(&build->event);
     }
     if (links)

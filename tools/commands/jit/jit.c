@@ -14,6 +14,7 @@ enum {
     USUAL_ROWS = 40,
     NAMES_LISTED = 8,
     LOGS_SHOWN = 5,
+    REASONS_SHOWN = 10,
     LOG_LINES = 8,
     LINES_OF_ONE_ERROR = 3
 };
@@ -117,6 +118,31 @@ static void print_failures(const code_event_list *entries, const struct view *vi
     free(failures.items);
 }
 
+/* The slowest come first, as in the table. */
+static void print_reasons(const code_event_list *entries, const struct view *view)
+{
+    size_t shown = within_top(REASONS_SHOWN, view);
+    size_t count = 0;
+    vector_each(entry, entries) {
+        const struct build *build = entry->build;
+        if (!build || !build->reason || count++ >= shown)
+            continue;
+        if (count == 1)
+            putchar('\n');
+        char *text = text_format("%s %s", build->event.result ? "Failed to compile" : "Recompiled",
+                                 build->program ?: "a function");
+        if (build->definition)
+            text_append(&text, " ", "(%s)", build->definition);
+        if (build->event.line)
+            text_append(&text, " ", "at %s", build->event.line);
+        text_append(&text, ": ", "%s", build->reason);
+        print_and_free(stdout, view->format, text);
+    }
+    if (count > shown)
+        print_paragraph(stdout, view->format, "%s more with a reason; --format json has them all",
+                        COUNT_TEXT(count - shown));
+}
+
 static void print_total(enum format format, const char *title, struct event_total total)
 {
     if (total.count)
@@ -179,6 +205,7 @@ static void print_jit(const struct census *census, const struct query *query)
         if (is_for_people(&view)) {
             option_sets_print(&sets, view.format);
             print_failures(&events, &view);
+            print_reasons(&events, &view);
             print_waste(&waste, &view);
         }
         print_notes(stdout, view.format, &census->notes);

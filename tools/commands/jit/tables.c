@@ -57,6 +57,12 @@ static char *remarks_of(const struct code_event *entry)
         text_join(&text, ": ", error_name(entry->event->result, false));
     if (entry->event->repeats)
         text_append(&text, ", ", "%s times", COUNT_TEXT(event_count(entry->event)));
+    if (build && build->cache != TRACE_CACHE_UNKNOWN)
+        text_append(&text, ", ", "cache %s", build->cache == TRACE_CACHE_HIT ? "hit" : "miss");
+    if (build && build->reason && !entry->event->result)
+        text_append(&text, ", ", "recompile");
+    if (build && build->tracing_ns > entry->event->ns / 10)
+        text_append(&text, ", ", "after %s of tracing", DURATION_TEXT(build->tracing_ns));
     if (build && build->repeat)
         text_append(&text, ", ", "repeat");
     if (build && build->unused)
@@ -76,8 +82,18 @@ static char *remarks_of(const struct code_event *entry)
 static struct value kernels_of(const struct code_event *entry, const struct view *view)
 {
     char *labels = labels_of(&entry->event->kernels, is_for_people(view) ? 1 : LABELS_IN_CSV);
+    const struct build *build = entry->build;
+    if (!labels && build && is_framework_compile(build) && is_for_people(view))
+        return as_text(build->program);
     bool shows_source = !labels && is_for_people(view) && source_of(entry);
     return take_text(shows_source ? text_format("(%s)", source_of(entry)) : labels);
+}
+
+/* The function that calls a framework's compiler is often a library's, and says little. */
+static struct value made_by(const struct code_event *entry, const struct view *view)
+{
+    bool shows_line = entry->build && is_framework_compile(entry->build) && is_for_people(view);
+    return as_text(shows_line ? entry->event->line : entry->event->function);
 }
 
 static struct value options_of(const struct build *build, const struct view *view)
@@ -91,14 +107,16 @@ static struct value options_of(const struct build *build, const struct view *vie
 #define CODE_EVENT_COLUMNS(X)                                                                      \
     X(ns, "TIME", NS, IN_ALL, as_count(event_total_ns(it->event)))                                 \
     X(step, "STEP", WORDS, IN_ALL, take_text(step_of(it)))                                         \
-    X(launches, "LAUNCHES", COUNT, IN_ALL, as_count(it->event->launches))                          \
+    X(launches, "LAUNCHES", COUNT, IN_ALL, event_launches(it->event))                              \
     X(kernels, "KERNELS", NAME, IN_ALL, kernels_of(it, view))                                      \
     X(options, "OPTIONS", WORDS, IN_ALL, options_of(it->build, view))                              \
-    X(function, "MADE BY", NAME, IN_ALL, as_text(it->event->function))                             \
+    X(function, "MADE BY", NAME, IN_ALL, made_by(it, view))                                        \
     X(remarks, "REMARKS", WORDS, IN_ALL, take_text(remarks_of(it)))                                \
     X(from, NULL, NAME, IN_CSV, as_text(source_of(it)))                                            \
     X(pid, NULL, ID, IN_CSV, as_number(it->event->process->record.pid))                            \
-    X(count, NULL, COUNT, IN_CSV, as_count(event_count(it->event)))
+    X(count, NULL, COUNT, IN_CSV, as_count(event_count(it->event)))                                \
+    X(line, NULL, NAME, IN_CSV, as_text(it->event->line))                                          \
+    X(reason, NULL, WORDS, IN_CSV, as_text(it->build ? it->build->reason : NULL))
 DEFINE_TABLE(code_event_table, struct code_event, CODE_EVENT_COLUMNS, .top_applies_to = IN_ALL);
 
 #define EVENT_TOTAL_COLUMNS(X)                                                                     \
@@ -131,5 +149,7 @@ DEFINE_TABLE(waste_table, struct waste, WASTE_COLUMNS);
     X(links, NULL, LIST, IN_JSON, POINTERS(it->code.links), .table = &link_table)                  \
     X(loads, NULL, LIST, IN_JSON, POINTERS(it->code.loads), .table = &load_table)                  \
     X(waste, NULL, OBJECT, IN_JSON, as_object(it->waste), .table = &waste_table)                   \
-    X(vague_names, NULL, LIST, IN_JSON, POINTERS(it->waste->vague_names), .table = &name_table)
+    X(vague_names, NULL, LIST, IN_JSON, POINTERS(it->waste->vague_names), .table = &name_table) \
+    X(framework_compiles, NULL, LIST, IN_JSON, POINTERS(it->code.framework_compiles),              \
+      .table = &framework_compile_table)
 DEFINE_TABLE(jit_table, struct jit_document, JIT_COLUMNS);

@@ -78,7 +78,12 @@ static void add_time(char **line, uint64_t count, uint64_t ns, uint64_t failed)
 
 void print_code_totals(const struct totals *totals, enum format format, FILE *out)
 {
-    char *line = text_format("%s", COUNTED(totals->compiles, "NVRTC compile", "NVRTC compiles"));
+    char *line = NULL;
+    if (totals->framework_compiles)
+        line = text_format(
+            "%s", COUNTED(totals->framework_compiles, "framework compile", "framework compiles"));
+    add_time(&line, totals->framework_compiles, totals->framework_compile_ns, 0);
+    text_append(&line, ", ", "%s", COUNTED(totals->compiles, "NVRTC compile", "NVRTC compiles"));
     add_time(&line, totals->compiles, totals->compile_ns, totals->failed_compiles);
     if (totals->links)
         text_append(&line, ", ", "%s", COUNTED(totals->links, "link", "links"));

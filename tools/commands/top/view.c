@@ -87,7 +87,8 @@ char *totals_line(const struct watch *watch)
                 COUNTED(watch->total.launches, "launch", "launches"));
     text_append(&line, " of ", "%s",
                 COUNTED(watch->rows.count - watch->graphs, "kernel", "kernels"));
-    text_append(&line, ", ", "%s", COUNTED(totals->compiles, "compile", "compiles"));
+    text_append(&line, ", ", "%s",
+                COUNTED(totals->compiles + totals->framework_compiles, "compile", "compiles"));
     text_append(&line, ", ", "%s", COUNTED(totals->loads, "load", "loads"));
     return line;
 }
@@ -120,6 +121,8 @@ static char *subject_text(const struct code_event *entry)
         return text_format("%s +%zu", kernels->items[0]->label, kernels->count - 1);
     if (kernels->count)
         return text_format("%s", kernels->items[0]->label);
+    if (entry->build && is_framework_compile(entry->build) && entry->build->program)
+        return text_format("%s", entry->build->program);
     const char *file = entry->load ? entry->load->file : entry->build->program;
     return text_format("(%s)", file ? basename(file) : "no name yet");
 }
@@ -220,5 +223,7 @@ DEFINE_TABLE(watch_table, struct watch, TOTALS_COLUMNS);
     X(new_links, NULL, LIST, IN_JSON, POINTERS(it->new_code.links), .table = &link_table)          \
     X(new_loads, NULL, LIST, IN_JSON, POINTERS(it->new_code.loads), .table = &load_table)          \
     X(graphs, NULL, LIST, IN_JSON, POINTERS(it->kernels), .table = &graph_time_table)          \
-    X(crash, NULL, WORDS, IN_JSON, take_text(crash_line(watch_of(view))))
+    X(crash, NULL, WORDS, IN_JSON, take_text(crash_line(watch_of(view))))                          \
+    X(new_framework_compiles, NULL, LIST, IN_JSON, POINTERS(it->new_code.framework_compiles),      \
+      .table = &framework_compile_table)
 DEFINE_TABLE(reading_table, struct reading, READING_COLUMNS);

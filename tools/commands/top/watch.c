@@ -273,7 +273,7 @@ static void list_compiles(struct watch *watch)
     watch->compiles.count = 0;
     vector_each(each, &all)
         if (!each->load || each->load->image.format == TRACE_IMAGE_PTX ||
-            each->load->built == BUILT_LOADED)
+            (each->load->built == BUILT_LOADED && !each->load->is_from_seen_compiler))
             *APPEND(&watch->compiles) = *each;
     free(all.items);
     vector_sort(&watch->compiles, compare_times);

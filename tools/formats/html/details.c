@@ -148,14 +148,20 @@ static json_t *json_of_compile(struct details *details, const struct build *buil
         if (part->role == TRACE_PART_OPTION && part->text && *part->text)
             json_array_append_new(options, text_of(details, part->text));
     }
-    bool is_link = build->compiler != TRACE_NVRTC;
-    json_t *object = json_of_event(details, &build->event, build->from_nvrtc ? "compile" : "link",
-                                   is_link ? compiler_name(build->compiler) : build->program);
+    json_t *object =
+        json_of_event(details, &build->event,
+                      build->from_nvrtc || is_framework_compile(build) ? "compile" : "link",
+                      is_link(build) ? compiler_name(build->compiler) : build->program);
     json_object_update_new(
-        object, json_pack("{so so* so* so* so* so*}", "options", options, "source",
-                          text_of(details, source), "log", text_of(details, build->log), "repeat",
-                          true_or_nothing(build->repeat), "unused", true_or_nothing(build->unused),
-                          "private", true_or_nothing(is_link || !digest_is_known(build->source))));
+        object,
+        json_pack("{so so* so* so* so* so*}", "options", options, "source",
+                  text_of(details, source), "log", text_of(details, build->log), "repeat",
+                  true_or_nothing(build->repeat), "unused", true_or_nothing(build->unused),
+                  "private", true_or_nothing(is_link(build) || !digest_is_known(build->source))));
+    if (is_framework_compile(build))
+        json_object_update_new(object,
+                               json_pack("{ss ss*}", "compiler", compiler_name(build->compiler),
+                                         "reason", build->reason));
     return object;
 }
 

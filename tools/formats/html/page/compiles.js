@@ -30,9 +30,11 @@ function eventDetail(event) {
     ["Process", String(event.pid)],
     ["Phase", event.phase && code(event.phase)],
     ["Line", event.line && code(event.line)],
+    ["Compiler", event.compiler],
+    ["Reason", event.reason && textBlock(event.reason)],
     ["Options", options.length > 0 && textBlock(options.join(" "))],
     ["Log", "log" in event && textBlock(details.texts[event.log], "source")],
-    ["Source", event.kind === "compile" && sourceOf(event)],
+    ["Source", event.kind === "compile" && !event.compiler && sourceOf(event)],
   );
 }
 
@@ -63,7 +65,8 @@ function eventsTable(label, events, first) {
 
 function compilesSection() {
   const { events } = details;
-  const cached = !totals.compiles && kernels.some((kernel) => kernel.built === "loaded");
+  const compiled = totals.compiles || totals.framework_compiles;
+  const cached = !compiled && kernels.some((kernel) => kernel.built === "loaded");
   if (!events.length)
     return hint(
       details.filter

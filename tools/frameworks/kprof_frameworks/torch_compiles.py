@@ -1,0 +1,88 @@
+"""Records the compiles of torch.compile, and the operators that Inductor fused into each kernel."""
+
+import re
+import sys
+from typing import Any
+
+from . import preload, torch_layers
+
+_GENERATED_MODULE = "torch._inductor.runtime.compile_tasks."
+# Inductor writes such a comment above each kernel, and then only comments until its definition.
+_KERNEL = re.compile(r"Original ATen: \[(.+)\]\n(?:(?:#.*)?\n)*(\w+) = async_compile\.")
+_MOST_NAMES = 4096
+
+
+class _Compiles:
+    def __init__(self, counters: Any) -> None:
+        self._counters = counters
+        self._cache_counts = (0, 0)
+        self._functions: dict[str, tuple[str, str]] = {}
+        self._modules_read: set[str] = set()
+
+    def _cache_hit(self) -> bool | None:
+        inductor = self._counters.get("inductor", {})
+        counts = inductor.get("fxgraph_cache_hit", 0), inductor.get("fxgraph_cache_miss", 0)
+        hits, misses = (
+            now > before for now, before in zip(counts, self._cache_counts, strict=True)
+        )
+        self._cache_counts = counts
+        return not misses if hits or misses else None
+
+    def _function(self, metrics: Any) -> tuple[str, str | None]:
+        """A backward pass is compiled when it first runs, and has only its forward pass's id."""
+        key = str(metrics.compile_id)
+        if not metrics.co_name:
+            name, definition = self._functions.get(key, (f"graph {key}", None))
+            return f"{name} (backward)", definition
+        if len(self._functions) >= _MOST_NAMES:
+            self._functions.clear()
+        self._functions[key] = metrics.co_name, f"{metrics.co_filename}:{metrics.co_firstlineno}"
+        return self._functions[key]
+
+    def record(self, metrics: Any) -> None:
+        # Autotuning and the capture of CUDA graphs are reported here too.
+        if metrics.is_runtime:
+            return
+        name, definition = self._function(metrics)
+        # A reason starts with the id of the compile whose guard failed, as in "0/1: ".
+        guard = re.sub(r"^\S*\d+/\d+: ", "", metrics.recompile_reason or "")
+        reason = "; ".join(filter(None, [guard, (metrics.fail_reason or "").partition("\n")[0]]))
+        preload.compiled(
+            preload.TORCH_COMPILE,
+            name,
+            1000 * metrics.duration_us,
+            cache_hit=self._cache_hit(),
+            reason=" ".join(reason.split()) or None,
+            definition=definition,
+            failed=bool(metrics.fail_type),
+        )
+        self._read_generated_modules()
+
+    def _read_generated_modules(self) -> None:
+        """Inductor writes and imports a graph's code even if it came from a cache."""
+        for name, module in sys.modules.copy().items():
+            if not name.startswith(_GENERATED_MODULE) or name in self._modules_read:
+                continue
+            self._modules_read.add(name)
+            try:
+                with open(module.__file__ or "", encoding="utf-8") as file:  # noqa: PTH123
+                    source = file.read()
+            except OSError:
+                continue
+            for operators, kernel in _KERNEL.findall(source):
+                preload.fused(kernel, ", ".join(sorted(operators.replace(".", "::").split(", "))))
+
+
+def install(dynamo: Any) -> None:
+    torch_layers.hide_from(dynamo)
+    # Dynamo gives the metrics of each compile to this function. Its on_compile_end callbacks get
+    # neither a name nor a reason, and torch.compiler.reset() removes them.
+    log = dynamo.utils.log_compilation_event
+    record = preload.guarded(_Compiles(dynamo.utils.counters).record)
+
+    def log_and_record(metrics: Any) -> Any:
+        record(metrics)
+        return log(metrics)
+
+    dynamo.utils.log_compilation_event = log_and_record
+    preload.compiler_hooked(preload.TORCH_COMPILE)
