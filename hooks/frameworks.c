@@ -1,6 +1,7 @@
 /* Exports the functions that the hooks of --frameworks call. See tools/frameworks. */
 #include "record/frameworks/frameworks.h"
 
+#include "discover.h"
 #include "record/core/process.h"
 #include "record/frameworks/autograd.h"
 #include "record/frameworks/compiles.h"
@@ -12,8 +13,10 @@ static const char annotation_domain;
 
 #pragma GCC visibility push(default)
 
+/* A program may compile before it first uses CUDA, which is when we usually look for Python. */
 int kprof_frameworks_are_on(void)
 {
+    discover_libraries(NULL);
     return process_can_record() && process_setting(SETTING_FRAMEWORKS);
 }
 

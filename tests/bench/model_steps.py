@@ -2,6 +2,8 @@
 
 import torch
 
+HAS_GPU = torch.cuda.is_available()
+
 
 def resnet():
     import torchvision
@@ -10,7 +12,9 @@ def resnet():
     images = torch.randn(256, 3, 224, 224).to(memory_format=torch.channels_last)
     labels = torch.randint(1000, (256,))
     optimizer = torch.optim.SGD(model.parameters(), lr=0.001, momentum=0.9)
-    return training(optimizer, lambda: torch.nn.functional.cross_entropy(model(images), labels))
+    return training(
+        model, optimizer, lambda: torch.nn.functional.cross_entropy(model(images), labels)
+    )
 
 
 def fine_tune():
@@ -19,7 +23,47 @@ def fine_tune():
     model = BertForSequenceClassification(BertConfig())
     tokens, labels = torch.randint(1000, (64, 512)), torch.randint(2, (64,))
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-5)
-    return training(optimizer, lambda: model(tokens, labels=labels).loss)
+    return training(model, optimizer, lambda: model(tokens, labels=labels).loss)
+
+
+def lora_fine_tune():
+    from peft import LoraConfig, get_peft_model
+    from transformers import BertConfig, BertForSequenceClassification
+
+    model = BertForSequenceClassification(BertConfig())
+    model = get_peft_model(model, LoraConfig(task_type="SEQ_CLS"))
+    tokens, labels = torch.randint(1000, (8, 32)), torch.randint(2, (8,))
+    optimizer = torch.optim.AdamW([each for each in model.parameters() if each.requires_grad])
+    return training(model, optimizer, lambda: model(input_ids=tokens, labels=labels).loss)
+
+
+def small_encoder():
+    with torch.device("cpu"):
+        layer = torch.nn.TransformerEncoderLayer(8, 2, 8, 0.0, "gelu", batch_first=True)
+        model = torch.nn.TransformerEncoder(layer, 12)
+        tokens = torch.randn(1, 4, 8)
+    optimizer = torch.optim.AdamW(model.parameters(), fused=True)
+    return training(model, optimizer, lambda: model(tokens).mean())
+
+
+def graph_replay():
+    from transformers import GPT2Config, GPT2LMHeadModel
+
+    blocks = GPT2LMHeadModel(GPT2Config()).half().eval().transformer.h
+    model = torch.nn.Sequential(*(block.mlp for block in blocks))
+    hidden = torch.randn(1, 16, 768).half()
+    graph = torch.cuda.CUDAGraph()
+    with torch.no_grad():
+        model(hidden)
+        with torch.cuda.graph(graph):
+            model(hidden)
+
+    def step():
+        graph.replay()
+        torch.cuda.synchronize()
+
+    step.model = model, hidden
+    return step
 
 
 def tiny_kernels():
@@ -36,20 +80,21 @@ def tiny_kernels():
     return step
 
 
-def training(optimizer, get_loss):
+def training(model, optimizer, get_loss):
     def step():
-        with torch.autocast("cuda", torch.bfloat16):
+        with torch.autocast("cuda", torch.bfloat16, enabled=HAS_GPU):
             loss = get_loss()
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
         loss.item()
 
+    step.model = model
     return step
 
 
 def warm(name: str):
-    with torch.device("cuda"):
+    with torch.device("cuda" if HAS_GPU else "cpu"):
         step = globals()[name]()
     for _ in range(5):
         step()

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from conftest import ROOT, Lab
 from core_dump_lab import ASSERT, ASSERT_ENTRY, dump_bytes, relocate
+from frameworks_lab import EVERYTHING, hooked
 from jit_lab import script
 from rich_lab import rich_trace, sampled_trace, troubled_trace, without_folders
 
@@ -34,6 +35,9 @@ def traces(lab, rich):
     sampled = without_folders(sampled_trace(lab))
     for choice in range(15):
         yield sampled + bytes([choice, choice // 3, choice])
+    operators = without_folders(hooked(lab, EVERYTHING, KPROF_TIMELINE=1).traces[0])
+    for choice in range(17):
+        yield operators + bytes([choice, choice // 3, choice])
     troubled = [without_folders(troubled_trace(lab, rank)) for rank in (0, 1)]
     for choice in range(15):
         yield b"".join(troubled) + bytes([choice, 0, choice])

@@ -41,8 +41,7 @@ foreach name : ['upper', 'lower']
     shared_library(name, 'layer.c', c_args: '-DLAYER="@0@"'.format(name), dependencies: dl,
                    build_rpath: '$ORIGIN/private')
 endforeach
-shared_library('fake_nccl', 'fake_nccl.c', dependencies: program_dependencies)
-foreach name : ['launch_shim', 'namesake', 'nvtx_tool']
+foreach name : ['fake_nccl', 'fake_xla', 'launch_shim', 'namesake', 'nvtx_tool']
     shared_library(name, name + '.c', dependencies: program_dependencies)
 endforeach
 shared_library('early_and_late', 'early_and_late.c', dependencies: cuda_headers, kwargs: on_driver)

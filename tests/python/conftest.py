@@ -1,7 +1,8 @@
 """Defines the `python` fixture, which runs a script with the package on the stand-in driver.
 
 KPROF_BUILD names the build folder. KPROF_PYTHON names the interpreter for scripts (default: this
-one), and KPROF_TORCH_PYTHON one that has PyTorch, torchvision and MONAI.
+one), and KPROF_TORCH_PYTHON one that has PyTorch, torchvision and MONAI. KPROF_FRAMEWORKS_SITE
+names a folder with Triton and JAX for that one.
 """
 
 import importlib.util
@@ -11,6 +12,8 @@ import textwrap
 from pathlib import Path
 
 import pytest
+
+from gpu import launching_operators
 
 HERE = Path(__file__).resolve().parent
 PACKAGE = HERE.parents[1] / "tools/python"
@@ -25,6 +28,7 @@ class Python:
         self.lab = e2e.Lab(folder.resolve())
         self.interpreter = interpreter
         self.path = f"{PACKAGE}:{HERE / 'programs'}"
+        self.variables = {}
 
     def script(self, source):
         path = self.lab.folder / "main.py"
@@ -34,7 +38,8 @@ class Python:
     def run(self, script, **options):
         """Runs a file, or source text, under the preload. Options are those of `Lab.run`."""
         path = script if isinstance(script, Path) else self.script(script)
-        return self.lab.run(self.interpreter, path, PYTHONPATH=self.path, **options)
+        options = {"PYTHONPATH": self.path} | self.variables | options
+        return self.lab.run(self.interpreter, path, **options)
 
     def bare(self, script, **options):
         return self.run(script, preload=[], **options)
@@ -68,3 +73,21 @@ def torch_python(tmp_path_factory):
     python = Python(tmp_path_factory.mktemp("torch"), interpreter)
     python.lab.skip_under_asan("PyTorch's C++ exceptions do not pass a preloaded ASan")
     return python
+
+
+@pytest.fixture(scope="module")
+def frameworks(torch_python):
+    """Runs scripts under --frameworks. They may import `launching`, Triton and JAX."""
+    site = os.environ.get("KPROF_FRAMEWORKS_SITE")
+    if not site:
+        pytest.skip("KPROF_FRAMEWORKS_SITE does not name a folder with Triton and JAX")
+    library = launching_operators.build(torch_python.interpreter, torch_python.lab.folder)
+    includes = ":".join(map(str, launching_operators.torch_folders(torch_python.interpreter)[1]))
+    torch_python.path += f":{site}"
+    torch_python.variables = {
+        "KPROF_FRAMEWORKS": 1,
+        "LAUNCHING_OPERATORS": library,
+        "CPLUS_INCLUDE_PATH": includes,  # Inductor does not find them in a prefix that was moved.
+        "TORCHINDUCTOR_CACHE_DIR": torch_python.lab.folder.parent / "inductor",
+    }
+    return torch_python

@@ -118,7 +118,8 @@ void frameworks_finish(struct census *census)
         census_note(census, "Nothing is left out for --no-autotuning: it needs a run with "
                             "--frameworks.");
     else if (totals->autotuning_launches)
-        census_note(census, "%s (%s) made while autotuning; --no-autotuning leaves them out.",
-                    COUNTED(totals->autotuning_launches, "launch was", "launches were"),
-                    SHARE_TEXT(fraction_of(totals->autotuning_launches, totals->launches)));
+        census_note(census, "%s (%s) %s made while autotuning; --no-autotuning leaves them out.",
+                    COUNTED(totals->autotuning_launches, "launch", "launches"),
+                    SHARE_TEXT(fraction_of(totals->autotuning_launches, totals->launches)),
+                    plural(totals->autotuning_launches, "was", "were"));
 }

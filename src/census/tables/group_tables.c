@@ -8,7 +8,8 @@
 
 enum {
     INDENT = 2,
-    DEEPEST_INDENT = 24
+    DEEPEST_INDENT = 24,
+    INPUTS_SHOWN = 2
 };
 
 DEFINE_VIEW_TEST(is_tree, grouping_has(census, IS_TREE))
@@ -51,6 +52,10 @@ static bool has_row(const void *row, const struct view *view)
     /* A stack's key names its callers, so these need rows only where the tree is drawn. */
     if (has_stacks(view) && is_tree(view) && view->format != FORMAT_TEXT)
         return group_has_own(group);
+    /* In a short table, the inputs of the first operator would push out all the other operators. */
+    if (view->census->options.by == DIMENSION(OP) && is_for_people(view) && view->top &&
+        group->earlier_siblings >= INPUTS_SHOWN)
+        return false;
     /* A library's call to itself is listed only if it leads to launches or operations. */
     if (is_by_call(view) && group->parent)
         return group->total || group->total_host_ns;

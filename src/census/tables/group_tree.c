@@ -119,6 +119,15 @@ static int compare_groups(const void *left, const void *right, void *wanted)
 void groups_sort(group_list *list, enum sort_order order)
 {
     vector_sort_with(list, compare_groups, &order);
+    const struct group *before = NULL;
+    vector_each(each, list) {
+        struct group *group = *each;
+        while (before && before->depth > group->depth)
+            before = before->parent;
+        bool has_sibling = group->parent && before && before != group->parent;
+        group->earlier_siblings = has_sibling ? before->earlier_siblings + 1 : 0;
+        before = group;
+    }
 }
 
 uint64_t group_host_ns(const struct group *group)

@@ -11,6 +11,7 @@ struct group {
     const char *alias; /* of a device: its UUID if `name` is its number, and the reverse */
     const char *function, *line; /* of a frame: the two parts of its name; or NULL */
     size_t depth, children, key_size;
+    size_t earlier_siblings; /* after sorting; 0 for a root */
     uint64_t launches, kernels, instances, inferred;
     struct gpu_time gpu;
     struct amounts work[WORK_CLASSES];

@@ -12,6 +12,9 @@ static CUresult get_attribute(int *value, CUfunction_attribute attribute, CUfunc
 {
     REQUIRE(value, CUDA_ERROR_INVALID_VALUE);
     switch (attribute) {
+    case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
+        *value = 1024;
+        return CUDA_SUCCESS;
     case CU_FUNC_ATTRIBUTE_NUM_REGS:
         *value = function->code.registers;
         return CUDA_SUCCESS;

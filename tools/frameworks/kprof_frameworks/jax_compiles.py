@@ -77,7 +77,9 @@ def _explain(name: str) -> None:
         for position, (argument, aval) in enumerate(zip(found["arg_names"], found["in_avals"]))  # noqa: B905
     }
     _next.definition = found["jaxpr"].debug_info.func_src_info.partition(" at ")[2] or None
-    _next.reason = _signatures.reason(f"{name} {_next.definition}", signature | _next.static)
+    # Outside jit, JAX compiles each of its own functions for each new shape, as a matter of course.
+    if "/jax/_src/" not in (_next.definition or ""):
+        _next.reason = _signatures.reason(f"{name} {_next.definition}", signature | _next.static)
 
 
 def _function_name(module: str) -> str:

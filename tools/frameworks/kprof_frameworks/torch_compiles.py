@@ -12,6 +12,12 @@ _KERNEL = re.compile(r"Original ATen: \[(.+)\]\n(?:(?:#.*)?\n)*(\w+) = async_com
 _MOST_NAMES = 4096
 
 
+def _guard(reason: str) -> str:
+    """Shortens "0/1: x.size(0) == 4  # code  # /path/file.py:9 in f", which a stack may follow."""
+    guard = re.sub(r"^\S*\d+/\d+: ", "", reason).partition("\n")[0]
+    return " ".join(re.sub(r" # (?:.* # )?\S*?([^/\s]+:\d+) in .*", r" (\1)", guard).split())
+
+
 class _Compiles:
     def __init__(self, counters: Any) -> None:
         self._counters = counters
@@ -44,15 +50,14 @@ class _Compiles:
         if metrics.is_runtime:
             return
         name, definition = self._function(metrics)
-        # A reason starts with the id of the compile whose guard failed, as in "0/1: ".
-        guard = re.sub(r"^\S*\d+/\d+: ", "", metrics.recompile_reason or "")
-        reason = "; ".join(filter(None, [guard, (metrics.fail_reason or "").partition("\n")[0]]))
+        failure = (metrics.fail_reason or "").partition("\n")[0]
+        reason = "; ".join(filter(None, [failure, _guard(metrics.recompile_reason or "")]))
         preload.compiled(
             preload.TORCH_COMPILE,
             name,
             1000 * metrics.duration_us,
             cache_hit=self._cache_hit(),
-            reason=" ".join(reason.split()) or None,
+            reason=reason or None,
             definition=definition,
             failed=bool(metrics.fail_type),
         )

@@ -120,7 +120,7 @@ class Census:
 
     @property
     def compiles(self) -> int:
-        """NVRTC compiles, failed ones too."""
+        """NVRTC compiles, failed ones too. Under --frameworks, also those of the frameworks."""
         return self._change().totals.compiles
 
     @property

@@ -32,6 +32,11 @@ class Preload:
         """Returns a total of this process so far, or -1 if kprof is not recording."""
         return int(self._count(what.encode()))
 
+    def set_annotated(self, is_annotated: bool) -> None:
+        """While `kprof.torch.annotate` gives layers their ranges, --frameworks gives them none."""
+        if hasattr(self._scope, "kprof_frameworks_layers_annotated"):
+            self._scope.kprof_frameworks_layers_annotated(is_annotated)
+
     def reader(self, visit: Callable[[bytes, int], None]) -> Callable[[bool], Totals | None] | None:
         """Returns a function that gives the totals, or None if kprof is not recording.
 

@@ -2,12 +2,17 @@
 
 from typing import Any
 
-from .. import _nvtx
+from .. import _nvtx, _preload
 from . import _forward, _layers
 from ._stack import local
 from ._torch import torch
 
 _hooks: list[Any] = []
+
+
+def _tell_preload() -> None:
+    if preload := _preload.find():
+        preload.set_annotated(_layers.any_left())
 
 
 class Annotation:
@@ -25,6 +30,7 @@ class Annotation:
         with _nvtx.lock:
             self._owner.removed = True
             _layers.remove(self._owner)
+            _tell_preload()
             # A layer that is running still needs its hook to close its range.
             if not _layers.any_left() and not _forward.running:
                 while _hooks:
@@ -51,6 +57,7 @@ def annotate(model: Any, name: str | None = None) -> Annotation:
         return annotation
     with _nvtx.lock:
         _layers.add(model, root_name, annotation._owner)
+        _tell_preload()
         # The hooks are global, not on each module. A module's own hooks are pickled with it, and
         # must compile under TorchScript. They also turn off the fused path of
         # nn.TransformerEncoderLayer, so different kernels would run.

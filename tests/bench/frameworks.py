@@ -1,0 +1,77 @@
+"""What --frameworks, `annotate` and torch.profiler each add to a transformer fine-tune."""
+
+import json
+from pathlib import Path
+from statistics import median
+
+from bench import in_turns, measure
+from gpu import machine, markdown
+
+TITLE = "Overhead of --frameworks"
+NEEDS_GPU = True
+
+BARE, BOTH = "Nothing", "kprof `--frameworks --sample`"
+# Each has the worker's tool, and kprof's variables or None for no preload.
+TOOLS = {
+    BARE: ("", None),
+    "kprof": ("", {}),
+    "kprof `--frameworks`": ("", {"KPROF_FRAMEWORKS": "1"}),
+    BOTH: ("", {"KPROF_FRAMEWORKS": "1", "KPROF_SAMPLE": "1"}),
+    "kprof with `annotate`": ("annotate", {}),
+    "torch.profiler with shapes and stacks": ("profiler", None),
+}
+# The workload, its tools, and the target of `--frameworks --sample`.
+WORKLOADS = {
+    "BERT, 64 x 512 tokens": ("fine_tune", TOOLS, 1.10),
+    "BERT with LoRA, 8 x 32 tokens": ("lora_fine_tune", TOOLS, 1.10),
+    "GPT-2's MLPs, replayed as a graph": ("graph_replay", [BARE, BOTH], 1.005),
+}
+HEADER = ["Workload", "Tool", "Step, ms", "Against nothing", "Range", "Target"]
+
+
+def require_operators(folder: Path) -> None:
+    report = json.loads(machine.kprof("report", "--format=json", "--by=op", folder))
+    named = sum(row["launches"] for row in report["groups"] if row["key"].startswith("aten::"))
+    assert named > 0.9 * report["totals"]["launches"], report["notes"]
+
+
+def rows(title, workload, tools, target, scratch: Path, quick: bool, common=None) -> list:
+    sets, turns = (1, 2) if quick else (3, 10)
+    times = []
+    for number in range(sets):
+        folders = {tool: scratch / f"{workload}-{number}-{n}" for n, tool in enumerate(tools)}
+        sides = {}
+        for tool in tools:
+            argument, variables = TOOLS[tool]
+            own = {} if variables is None else machine.preload(folders[tool]) | variables
+            path = {"PYTHONPATH": str(machine.CHECKOUT / "tools/python")}
+            sides[tool] = [workload, argument], path | (common or {}) | own
+        times.append(in_turns.step_seconds(sides, turns))
+        require_operators(folders[BOTH])
+    found = []
+    for tool in tools:
+        ratios = [each[tool] / each[BARE] for each in times]
+        has_target = target and tool == BOTH
+        found.append(
+            [
+                title,
+                tool,
+                f"{1e3 * median(each[tool] for each in times):.2f}",
+                *(in_turns.ratio_cells(ratios) if tool != BARE else ["", ""]),
+                f"{target}: {measure.verdict(median(ratios) <= target)}" if has_target else "",
+            ]
+        )
+    return found
+
+
+METHOD = (
+    "Each tool has a process of its own. They take turns in random order on one core, and a ratio "
+    "is that of their median steps. Range is over three such sets of processes.\n"
+)
+
+
+def run(scratch: Path, quick: bool) -> str:
+    if not machine.has_modules(in_turns.PYTHON, "torch", "transformers", "peft"):
+        return f"SKIPPED: {in_turns.PYTHON} lacks torch, transformers or peft.\n"
+    table = [row for title, how in WORKLOADS.items() for row in rows(title, *how, scratch, quick)]
+    return f"{markdown.table(HEADER, table)}\nOn {machine.gpu()}; {measure.cpu()}. {METHOD}"

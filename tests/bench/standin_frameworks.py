@@ -1,0 +1,28 @@
+"""What --frameworks adds to the CPU's part of a training step, with the real PyTorch and no GPU."""
+
+from pathlib import Path
+
+from bench import frameworks, in_turns, measure
+from gpu import launching_operators, machine, markdown
+
+TITLE = "Overhead of --frameworks on the stand-in driver"
+NEEDS_GPU = False
+
+
+def run(scratch: Path, quick: bool) -> str:
+    if not machine.has_modules(in_turns.PYTHON, "torch"):
+        return f"SKIPPED: {in_turns.PYTHON} lacks torch. KPROF_PYTHON names another.\n"
+    common = {
+        "LAUNCHING_OPERATORS": str(launching_operators.build(in_turns.PYTHON, scratch)),
+        "LD_LIBRARY_PATH": str(machine.built("tests/standin")),
+        "PYTHONPATH": f"{machine.CHECKOUT}/tools/python:{machine.CHECKOUT}/tests/python/programs",
+        "OMP_NUM_THREADS": "1",
+    }
+    how = "small_encoder", frameworks.TOOLS, None
+    table = frameworks.rows("Encoder of 12 layers", *how, scratch, quick, common)
+    return (
+        f"{markdown.table(frameworks.HEADER, table)}\n"
+        "PyTorch for the CPU trains a transformer with tiny tensors, so nearly all of a step is "
+        "Python and dispatch. In every process, a hook launches a kernel on the stand-in driver in "
+        f"each operator that would launch one. On {measure.cpu()}. {frameworks.METHOD}"
+    )
