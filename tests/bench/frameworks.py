@@ -18,6 +18,7 @@ TOOLS = {
     "kprof `--frameworks`": ("", {"KPROF_FRAMEWORKS": "1"}),
     BOTH: ("", {"KPROF_FRAMEWORKS": "1", "KPROF_SAMPLE": "1"}),
     "kprof with `annotate`": ("annotate", {}),
+    "kprof `--frameworks` with `annotate`": ("annotate", {"KPROF_FRAMEWORKS": "1"}),
     "torch.profiler with shapes and stacks": ("profiler", None),
 }
 # The workload, its tools, and the target of `--frameworks --sample`.

@@ -110,6 +110,14 @@ def test_a_custom_function_and_a_second_derivative(frameworks):
     assert groups(run, "line", "--filter=sin") == {"main.py:19": 1, "main.py:19 (backward)": 1}
 
 
+def test_the_backward_of_a_view(frameworks):
+    body = """
+        y = x.requires_grad_().expand(5, 3, 4)
+        y.backward(torch.ones(5, 3, 4))
+    """
+    assert groups(run_model(frameworks, body), "line") == {"main.py:14 (backward)": 1}
+
+
 def test_a_replayed_kernel_has_the_operator_of_its_capture(frameworks):
     body = """
         with captured() as replay:
@@ -143,9 +151,22 @@ def test_layers_that_are_copied_sliced_or_made_on_the_way(frameworks):
     }
 
 
-def test_annotate_takes_over_the_layers(frameworks):
-    body = "with kprof.torch.annotate(model, 'net'): model(x).sum().backward()"
+def test_annotate_only_names_the_model(frameworks):
+    body = """
+        import copy
+        model = copy.deepcopy(model)
+        with kprof.torch.annotate(model, "net"):
+            assert not torch.nn.modules.module._global_forward_hooks
+            model(x)
+    """
     run = run_model(frameworks, body)
+    assert groups(run, "range", "--filter=addmm") == {"net.0/linear": 1, "net.1/linear": 1}
+
+
+def test_beside_another_tool_annotate_makes_the_ranges(frameworks):
+    body = "with kprof.torch.annotate(model, 'net'): model(x).sum().backward()"
+    tool = frameworks.lab.programs / "libnvtx_tool.so"
+    run = run_model(frameworks, body, NVTX_INJECTION64_PATH=tool)
     assert groups(run, "range", "--filter=_index_put_impl_") == {
         "backward/net/0": 1,
         "backward/net/1": 1,

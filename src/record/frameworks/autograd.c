@@ -94,7 +94,6 @@ __attribute__((noinline)) static void link_nodes(const struct open_operator *ope
 
 void record_operator_end(const void *token, uint64_t next_node)
 {
-    fork_check();
     const struct open_operator *open = operator_find(token);
     if (!open)
         return;

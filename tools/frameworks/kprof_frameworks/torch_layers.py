@@ -13,11 +13,11 @@ from . import preload
 class _Layer:
     """What is known of one module. It lasts as long as the module, and does not keep it alive."""
 
-    __slots__ = ("address", "children", "class_name", "names", "reference")
+    __slots__ = ("address", "children", "names", "own_name", "reference")
 
     def __init__(self, module: Any) -> None:
         self.address = id(module)
-        self.class_name = type(module).__name__
+        self.own_name = type(module).__name__
         self.children: set[_Layer] = set()
         # Its name in each parent. The last one counts.
         self.names: dict[_Layer, str] = {}
@@ -26,7 +26,7 @@ class _Layer:
     def publish(self) -> None:
         for parent, name in reversed(self.names.copy().items()):
             return preload.layer(self.address, parent.address, name)
-        return preload.layer(self.address, 0, self.class_name)
+        return preload.layer(self.address, 0, self.own_name)
 
     def is_inside(self, other: "_Layer") -> bool:
         layer: _Layer | None = self
@@ -78,11 +78,21 @@ def _add(module: Any, name: str, submodule: Any) -> None:
 
 _add_safely = preload.guarded(_add)
 _is_traced: Callable[[], bool]
+_is_installed = False
 
 
 def _on_registration(module: Any, name: str, submodule: Any) -> None:
     if not _is_traced():
         _add_safely(module, name, submodule)
+
+
+def name_model(model: Any, name: str) -> bool:
+    """kprof.torch.annotate calls this. Returns False if the preload finds no layers."""
+    if _is_installed:
+        layer = _layer_of(model)
+        layer.own_name = name
+        layer.publish()
+    return _is_installed
 
 
 def hide_from(dynamo: Any) -> None:
@@ -93,7 +103,7 @@ def hide_from(dynamo: Any) -> None:
 
 
 def install(torch: Any) -> None:
-    global _is_traced
+    global _is_traced, _is_installed
     _is_traced = torch.compiler.is_dynamo_compiling
     code = torch.nn.Module.__call__.__code__
     if not code.co_argcount or code.co_varnames[0] in code.co_cellvars:
@@ -102,3 +112,4 @@ def install(torch: Any) -> None:
         )
     torch.nn.modules.module.register_module_module_registration_hook(_on_registration)
     preload.layer_code(code)
+    _is_installed = True

@@ -1,5 +1,7 @@
 """Turns the annotation of a model on and off."""
 
+import os
+import sys
 from typing import Any
 
 from .. import _nvtx, _preload
@@ -13,6 +15,13 @@ _hooks: list[Any] = []
 def _tell_preload() -> None:
     if preload := _preload.find():
         preload.set_annotated(_layers.any_left())
+
+
+def _leave_to_frameworks(model: Any, name: str) -> bool:
+    """--frameworks finds the layers with no hooks. Only another NVTX tool still needs them."""
+    layers = sys.modules.get("kprof_frameworks.torch_layers")
+    has_other_tool = "libkprof" not in os.environ.get("NVTX_INJECTION64_PATH", "libkprof")
+    return bool(layers and not has_other_tool and layers.name_model(model, name))
 
 
 class Annotation:
@@ -51,9 +60,10 @@ def annotate(model: Any, name: str | None = None) -> Annotation:
     """
     if not isinstance(model, torch.nn.Module):
         raise TypeError(f"annotate needs a torch.nn.Module, not {type(model).__name__}")
-    root_name = _nvtx.encode(model.__class__.__name__ if name is None else name)
+    name = model.__class__.__name__ if name is None else name
+    root_name = _nvtx.encode(name)
     annotation = Annotation()
-    if not _nvtx.listening():
+    if _leave_to_frameworks(model, name) or not _nvtx.listening():
         return annotation
     with _nvtx.lock:
         _layers.add(model, root_name, annotation._owner)
