@@ -22,13 +22,16 @@ def row(title: str, scratch: Path, pairs: int, turns: int) -> list:
         for core in "01"
     }
     times = in_turns.step_seconds(sides, turns)
-    return [title, *in_turns.ratio_cells([times[n, "1"] / times[n, "0"] for n in range(pairs)])]
+    return [
+        title,
+        *in_turns.ratio_cells([in_turns.ratio(times[n, "1"], times[n, "0"]) for n in range(pairs)]),
+    ]
 
 
 def run(scratch: Path, quick: bool) -> str:
     if not machine.has_modules(PYTHON, "torch", "torchvision", "transformers"):
         return f"SKIPPED: {PYTHON} lacks torch, torchvision or transformers.\n"
-    pairs, turns = (1, 2) if quick else (3, 15)
+    pairs, turns = (1, 2) if quick else (3, 40)
     rows = [row(title, scratch / name, pairs, turns) for title, name in WORKLOADS.items()]
     return (
         f"{markdown.table(['Workload', 'With / without', 'Range of the pairs'], rows)}\n"

@@ -37,7 +37,7 @@ def require_operators(folder: Path) -> None:
 
 
 def rows(title, workload, tools, target, scratch: Path, quick: bool, common=None) -> list:
-    sets, turns = (1, 2) if quick else (3, 10)
+    sets, turns = (1, 2) if quick else (3, 50)
     times = []
     for number in range(sets):
         folders = {tool: scratch / f"{workload}-{number}-{n}" for n, tool in enumerate(tools)}
@@ -51,13 +51,13 @@ def rows(title, workload, tools, target, scratch: Path, quick: bool, common=None
         require_operators(folders[BOTH])
     found = []
     for tool in tools:
-        ratios = [each[tool] / each[BARE] for each in times]
+        ratios = [in_turns.ratio(each[tool], each[BARE]) for each in times]
         has_target = target and tool == BOTH
         found.append(
             [
                 title,
                 tool,
-                f"{1e3 * median(each[tool] for each in times):.2f}",
+                f"{1e3 * median(median(each[tool]) for each in times):.2f}",
                 *(in_turns.ratio_cells(ratios) if tool != BARE else ["", ""]),
                 f"{target}: {measure.verdict(median(ratios) <= target)}" if has_target else "",
             ]
@@ -66,8 +66,8 @@ def rows(title, workload, tools, target, scratch: Path, quick: bool, common=None
 
 
 METHOD = (
-    "Each tool has a process of its own. They take turns in random order on one core, and a ratio "
-    "is that of their median steps. Range is over three such sets of processes.\n"
+    "Each tool has a process of its own. They take 50 short turns in random order on one core, and "
+    "a ratio is the median over the turns. Range is over three such sets of processes.\n"
 )
 
 

@@ -10,7 +10,7 @@ from statistics import median
 
 PYTHON = os.environ.get("KPROF_PYTHON", sys.executable)
 WORKER = Path(__file__).with_name("step_worker.py")
-TURN_SECONDS = 0.3
+TURN_SECONDS = 0.05  # A shared CPU changes its speed within seconds.
 
 
 def start(arguments: list[str], variables: dict[str, str]) -> subprocess.Popen:
@@ -21,7 +21,7 @@ def start(arguments: list[str], variables: dict[str, str]) -> subprocess.Popen:
 
 
 def step_seconds(sides: dict, turns: int) -> dict:
-    """Each side has the worker's arguments and variables. Gives the median step of each."""
+    """Each side has the worker's arguments and variables. Gives its median step in each turn."""
     with ExitStack() as stack:
         workers = {side: stack.enter_context(start(*how)) for side, how in sides.items()}
         for side, worker in workers.items():
@@ -31,7 +31,11 @@ def step_seconds(sides: dict, turns: int) -> dict:
             for side in random.sample(list(sides), len(sides)):
                 print(TURN_SECONDS, file=workers[side].stdin, flush=True)
                 times[side].append(float(workers[side].stdout.readline()))
-    return {side: median(each) for side, each in times.items()}
+    return times
+
+
+def ratio(times: list[float], against: list[float]) -> float:
+    return median(one / other for one, other in zip(times, against, strict=True))
 
 
 def ratio_cells(ratios: list[float]) -> list[str]:
