@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 # From top to bottom. A file may include files of its own row and of the rows below it.
 ROOMS = [
-    ["tools/commands"],
+    ["tools/commands", "tools/frameworks"],
     ["tools/formats"],
     ["src/census/findings"],
     ["src/census/tables"],

@@ -213,7 +213,8 @@ def test_steady_growth_is_a_finding_and_in_the_history(lab):
     assert json.loads(gate.stdout)["new"]["peak_bytes"] == 82 * MIB
 
 
-def test_growth_with_a_range_for_each_step(lab):
+@pytest.mark.parametrize("stacks", [None, "python"])
+def test_growth_with_a_range_for_each_step(lab, stacks):
     body = """
         import time
         work("a")
@@ -222,7 +223,7 @@ def test_growth_with_a_range_for_each_step(lab):
                 malloc(mib(1))  # leaks
             work("a"); time.sleep(0.05)
     """
-    record(lab, body)
+    record(lab, body, KPROF_STACKS=stacks)
     (finding,) = answer(lab, "memory")["findings"]
     assert finding["place"].startswith(line(lab, "leaks"))
     assert "30.0 MiB" in finding["evidence"]

@@ -6,6 +6,7 @@
 
 enum {
     LEAST_STEPS = 10,
+    NODES_COMPARED = 128,
     PARTS = 4 /* of a series' time; it must have grown in each */
 };
 
@@ -15,9 +16,19 @@ struct series {
     uint64_t holders, from_ticks, to_ticks, bytes_in_part[PARTS];
 };
 
-static struct digest key_of(const struct trace_holder *holder)
+/* Under --stacks, a stack has its ranges in it, and under --frameworks its layer and operator. */
+static struct digest key_of(const struct trace *trace, const struct trace_holder *holder)
 {
-    const uint32_t key[] = {holder->ledger, holder->library, holder->site.stack, holder->kind};
+    uint64_t frames = 0;
+    const struct trace_context *node = trace_body(trace, holder->site.stack, TRACE_CONTEXT);
+    for (size_t depth = 0; node && depth < NODES_COMPARED; depth++) {
+        if (node->kind == TRACE_CONTEXT_PYTHON || node->kind == TRACE_CONTEXT_NATIVE)
+            frames = digest_mix(digest_mix(frames, node->name), node->detail);
+        node = trace_body(
+            trace, node->kind == TRACE_CONTEXT_BACKWARD && node->name ? node->name : node->parent,
+            TRACE_CONTEXT);
+    }
+    const uint64_t key[] = {holder->ledger, holder->library, frames, holder->kind};
     return digest_of(key, sizeof key, 0);
 }
 
@@ -26,7 +37,7 @@ struct index series_of(const struct trace *trace)
     struct index all = {0};
     trace_each(ref, trace, TRACE_HOLDER) {
         const struct trace_holder *holder = trace_body(trace, ref, TRACE_HOLDER);
-        union index_value *slot = SLOT(&all, key_of(holder));
+        union index_value *slot = SLOT(&all, key_of(trace, holder));
         struct series *series = slot->pointer = slot->pointer ?: NEW(struct series);
         if (!series->holders++)
             *series = (struct series){holder, 1, .from_ticks = holder->first_growth_ticks};
@@ -36,7 +47,7 @@ struct index series_of(const struct trace *trace)
     trace_each(ref, trace, TRACE_HOLDER) {
         const struct trace_holder *holder = trace_body(trace, ref, TRACE_HOLDER);
         const struct trace_ledger *ledger = trace_body(trace, holder->ledger, TRACE_LEDGER);
-        struct series *series = must(index_pointer(&all, key_of(holder)));
+        struct series *series = must(index_pointer(&all, key_of(trace, holder)));
         uint64_t part = (holder->last_growth_ticks - series->from_ticks) /
                         ((series->to_ticks - series->from_ticks) / PARTS + 1);
         if (ledger && part < PARTS)
@@ -56,9 +67,10 @@ static uint64_t steady_bytes(const struct series *series)
     return series->holders >= LEAST_STEPS ? bytes : 0;
 }
 
-struct holder_growth growth_of(const struct trace_holder *holder, const struct index *series_of_key)
+struct holder_growth growth_of(const struct trace *trace, const struct trace_holder *holder,
+                               const struct index *series_of_key)
 {
-    const struct series *series = must(index_pointer(series_of_key, key_of(holder)));
+    const struct series *series = must(index_pointer(series_of_key, key_of(trace, holder)));
     uint64_t bytes = steady_bytes(series);
     if (bytes)
         return (struct holder_growth){series->first == holder ? bytes : 0, series->from_ticks,

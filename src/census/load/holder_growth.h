@@ -12,7 +12,7 @@ struct holder_growth {
 /* Joins the holders that differ only in their ranges. Free it with index_free_with_values. */
 struct index series_of(const struct trace *trace);
 /* The growth of a whole series goes to its first holder. */
-struct holder_growth growth_of(const struct trace_holder *holder,
+struct holder_growth growth_of(const struct trace *trace, const struct trace_holder *holder,
                                const struct index *series_of_key);
 
 static inline uint64_t held_at(const struct trace_holder *holder, const struct trace_ledger *ledger,

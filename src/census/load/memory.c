@@ -135,7 +135,7 @@ static void read_holder(struct reader *reader, const struct trace_holder *record
     if (!position)
         return;
     struct ledger *ledger = &reader->process->ledgers.items[position - 1];
-    struct holder_growth growth = growth_of(record, series);
+    struct holder_growth growth = growth_of(&reader->trace, record, series);
     bool has_grown = growth.bytes;
     bool explains_failure = ledger->failure.call.name && (!ledger->failure.is_recovered ||
                                                           reader->census->options.keep_last_calls);

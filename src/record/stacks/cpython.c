@@ -170,7 +170,8 @@ void cpython_type_name(uintptr_t type, char *name, size_t size)
     struct python_reader reader = {.through_kernel = true};
     uintptr_t text = peek_word(&reader, type + layout.object_type + CPYTHON_TYPE_NAME);
     size_t length = 0;
-    while (length + 1 < size && PEEK(&reader, text + length, name[length]) && name[length])
+    while (length + 1 < size && peek_through_kernel(&reader, text + length, &name[length], 1) &&
+           name[length])
         length++;
     name[length] = '\0';
 }

@@ -15,7 +15,8 @@ static std::unique_ptr<at::ObserverContext> on_begin(const at::RecordFunction &f
 {
     static thread_local int status = set_context(context);
     auto kernel = kernels.find(function.name());
-    if (kernel != kernels.end() && (status || launch(kernel->second, 1, 1, 1, 32, 1, 1, 0, stream, 0, 0)))
+    if (kernel != kernels.end() &&
+        (status || launch(kernel->second, 1, 1, 1, 32, 1, 1, 0, stream, 0, 0)))
         abort();
     return nullptr;
 }

@@ -83,7 +83,7 @@ static struct value kernels_of(const struct code_event *entry, const struct view
 {
     char *labels = labels_of(&entry->event->kernels, is_for_people(view) ? 1 : LABELS_IN_CSV);
     const struct build *build = entry->build;
-    if (!labels && build && is_framework_compile(build) && is_for_people(view))
+    if (!labels && !entry->load && is_framework_compile(build) && is_for_people(view))
         return as_text(build->program);
     bool shows_source = !labels && is_for_people(view) && source_of(entry);
     return take_text(shows_source ? text_format("(%s)", source_of(entry)) : labels);

@@ -121,7 +121,7 @@ static char *subject_text(const struct code_event *entry)
         return text_format("%s +%zu", kernels->items[0]->label, kernels->count - 1);
     if (kernels->count)
         return text_format("%s", kernels->items[0]->label);
-    if (entry->build && is_framework_compile(entry->build) && entry->build->program)
+    if (!entry->load && is_framework_compile(entry->build) && entry->build->program)
         return text_format("%s", entry->build->program);
     const char *file = entry->load ? entry->load->file : entry->build->program;
     return text_format("(%s)", file ? basename(file) : "no name yet");
