@@ -13,21 +13,20 @@ static const char annotation_domain;
 
 #pragma GCC visibility push(default)
 
-/* A program may compile before it first uses CUDA, which is when we usually look for Python. */
-int kprof_frameworks_are_on(void)
+/* Returns whether the hooks are wanted. */
+int kprof_frameworks_start(void)
 {
+    if (!process_can_record() || !process_setting(SETTING_FRAMEWORKS))
+        return false;
+    /* A program may compile before it first uses CUDA, which is when we usually look for Python. */
     discover_libraries(NULL);
-    return process_can_record() && process_setting(SETTING_FRAMEWORKS);
+    record_frameworks_hooked();
+    return true;
 }
 
 void kprof_frameworks_note(const char *text)
 {
     record_framework_note(text);
-}
-
-void kprof_frameworks_compiler_hooked(int compiler)
-{
-    record_compiler_hooked(compiler);
 }
 
 void kprof_frameworks_compiled(const struct framework_compile *compile)

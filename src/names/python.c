@@ -34,6 +34,16 @@ bool names_python_is_in(const char *module, const char *package)
     return strncmp(module, package, length) == 0 && (!module[length] || module[length] == '.');
 }
 
+/* Inductor names a file for its hash, as in "gl/cgl6p...bh.py", in whatever folder it is given. */
+static bool is_inductors(const char *file)
+{
+    const size_t hash_length = 52;
+    const char *name = basename(file);
+    return strspn(name, "abcdefghijklmnopqrstuvwxyz234567") == hash_length && *name == 'c' &&
+           strcmp(name + hash_length, ".py") == 0 && name - file >= 3 &&
+           strncmp(name - 3, name + 1, 2) == 0;
+}
+
 /* True for code that the user cannot edit. Interactive input, `python -c` and notebook cells also
  * have names in angle brackets, but the user wrote them. */
 static bool is_generated(const char *file)
@@ -41,7 +51,7 @@ static bool is_generated(const char *file)
     if (string_starts_with(file, "<string>") || string_starts_with(file, "<stdin") ||
         string_starts_with(file, "<python-input") || string_starts_with(file, "<ipython-input"))
         return false;
-    return *file == '<' || strstr(file, "/torchinductor_") ||
+    return *file == '<' || is_inductors(file) || strstr(file, "/torchinductor_") ||
            (strstr(file, "/kprof-cold-") && strstr(file, "/inductor/"));
 }
 

@@ -804,7 +804,7 @@ struct trace_core_dump {
 
 /* The process ran under --frameworks. */
 struct trace_frameworks {
-    uint32_t compilers; /* a bit for each trace_compiler that is hooked; updated in place */
+    uint32_t has_hooks; /* they have seen the import of a framework; updated in place */
 };
 
 /* Says which part of --frameworks does not work in this process, and why. */

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 from conftest import TIMEOUT, Lab
+from frameworks_lab import EVERYTHING, hooked
 from rich_lab import (
     HEADER_SIZE,
     KINDS,
@@ -25,7 +26,7 @@ from rich_lab import (
 )
 
 KEYS = ["origin", "built", "library", "range", "function", "line", "stack", "call", "shape"]
-KEYS += ["stream", "thread", "device", "process", "rank", "phase"]
+KEYS += ["stream", "thread", "device", "process", "rank", "phase", "op"]
 EXPORTS = ["html", "perfetto", "folded", "pprof", "sqlite", "openmetrics"]
 COMMANDS = [
     ["report"],
@@ -50,7 +51,8 @@ def rich(tmp_path_factory):
 def contents(rich, tmp_path_factory):
     lab = Lab(tmp_path_factory.mktemp("sampled").resolve())
     others = (without_folders(sampled_trace(lab, overflows)) for overflows in (False, True))
-    return [rich.content, *others, without_folders(troubled_trace(lab))]
+    paths = troubled_trace(lab), hooked(lab, EVERYTHING).traces[0]
+    return [rich.content, *others, *map(without_folders, paths)]
 
 
 def attempt(lab, content, *words):
@@ -65,7 +67,7 @@ def attempt(lab, content, *words):
         timeout=TIMEOUT,
     )
     refused = done.returncode == 2 and (
-        done.stderr.startswith("kprof: bad.kprof: ")
+        re.search("^kprof: bad.kprof: ", done.stderr, re.M)
         or re.search("no history|no ledger", done.stderr)
     )
     assert done.returncode == 0 or refused, done.stderr

@@ -65,7 +65,7 @@ def test_json_is_slowest_first_and_agrees_with_the_report(run):
     jit = ledger(run)
     assert list(jit) == [
         *["schema", "exact", "notes", "scope", "totals", "processes"],
-        *["compiles", "links", "loads", "waste", "vague_names"],
+        *["compiles", "links", "loads", "waste", "vague_names", "framework_compiles"],
     ]
     assert jit["compiles"] == sorted(run.report["compiles"], key=lambda row: -row["ns"])
     assert jit["totals"] == run.totals

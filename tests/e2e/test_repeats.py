@@ -1,5 +1,6 @@
 """Loads, compiles and links that repeat without end are counted in a few rows."""
 
+import csv
 import json
 
 from jit_lab import columns, ledger, script, table
@@ -32,9 +33,9 @@ def test_code_that_never_repeats_is_folded_and_frequent_code_is_not(lab):
     assert run.launches == run.executed == {"work": 130_000, "frequent": 1000}
     assert run.totals["loads"] == 131_000
     assert any("more than 100,000 different loads" in note for note in run.report["notes"])
-    rows = lab.kprof("jit", run.folder, "--format", "csv").stdout.splitlines()[1:]
+    rows = lab.kprof("jit", run.folder, "--format", "csv").stdout.splitlines()
     assert len(rows) < 100_005
-    counts = sorted(int(row.rsplit(",", 1)[1]) for row in rows)
+    counts = sorted(int(row["count"]) for row in csv.DictReader(rows))
     assert counts[-2:] == [999, 30_001]
 
 

@@ -56,5 +56,5 @@ def name_layer(layer, parent, name):
     preload.layer(id(layer), id(parent) if parent else 0, name)
 
 
-assert preload.is_on()
+assert preload.start()
 preload.layer_code(Module.__call__.__code__)

@@ -89,6 +89,18 @@ def test_dynamo_compiles_no_hook_and_a_failure_is_the_programs(frameworks):
     assert columns(compiles(run), "name", "ok")[-1] == ("broken", False)
 
 
+def test_inductors_wrapper_is_not_the_users_code_in_any_folder(frameworks):
+    script = """
+        from launching import *
+        step = torch.compile(lambda x: x @ x)
+        x = torch.ones(8, 8); step(x)
+        kprof.phase("steady"); step(x)
+    """
+    run = frameworks.run(script)
+    rows = run.lab.report(run.folder, "--by=line", "--phase=steady")["groups"]
+    assert [row["key"] for row in rows] == ["main.py:5"]
+
+
 def test_a_fused_kernel_names_its_operators(frameworks):
     """Inductor writes Triton only for a GPU. So this takes the comment from its C++ kernel, and
     puts it where Inductor puts it for a Triton kernel."""
@@ -135,10 +147,11 @@ def test_triton_says_which_argument_changed(frameworks):
         ("triton", "fill", False, False, 5),
         ("triton", "fill", True, False, 1),
     ]
+    assert [row["autotuning"] for row in rows] == [True, True, False]
     assert (rows[2]["line"], rows[2]["defined_at"]) == ("main.py:12", "main.py:5")
     assert [row["reason"] for row in rows] == [
         None,
-        "BLOCK: 64 -> 128",
+        None,
         "n: i32 divisible by 16 -> i32",
     ]
     assert (run.totals["launches"], run.totals["autotuning_launches"]) == (15, 10)
@@ -152,6 +165,66 @@ def test_triton_says_which_argument_changed(frameworks):
     plain = frameworks.run(TRITON, KPROF_FRAMEWORKS=None)
     assert (plain.totals["framework_compiles"], plain.totals["autotuning_launches"]) == (None, None)
     assert "Run with --frameworks" in " ".join(plain.report["notes"])
+
+
+def test_triton_in_a_backward_pass_with_tuples_and_with_another_listener(frameworks):
+    script = """
+        import torch
+        from triton_standin import *
+        @triton.jit
+        def fill(out, sizes, BLOCK: tl.constexpr):
+            tl.store(out + sizes[1], BLOCK)
+        tuned = triton.autotune([triton.Config({"BLOCK": n}) for n in (1, 2)], key=[])(fill)
+        class Own(torch.autograd.Function):
+            forward = staticmethod(lambda context, x: x.clone())
+            backward = staticmethod(lambda context, x: tuned[(1,)](Pointer(), (4, 32)) and x)
+        Own.apply(torch.ones(1, requires_grad=True)).backward()
+        fill[(1,)](Pointer(), (4, 33), 1)
+        triton.knobs.compilation.listener = None
+        for _ in range(20): fill[(1,)](Pointer(), (4, 33), 7)
+    """
+    run = frameworks.run(script)
+    assert run.totals["autotuning_launches"] == 10
+    assert run.by("line")["main.py:13 (backward)"] == 11
+    assert run.report["framework_compiles"][-1]["reason"] == (
+        "sizes: (i32, i32 divisible by 16) -> (i32, i32)"
+    )
+    assert "replaced kprof's listener" in " ".join(run.report["notes"])
+
+
+def test_past_the_limit_of_recompiles_and_in_an_export(frameworks):
+    script = """
+        import torch
+        torch._dynamo.config.recompile_limit = 1
+        @torch.compile(backend="eager", dynamic=False)
+        def step(x): return x.sin()
+        step(torch.ones(2)); step(torch.ones(3))
+        torch.export.export(torch.nn.ReLU(), (torch.ones(2),), strict=False)
+    """
+    rows = compiles(frameworks.run(script))
+    assert columns(rows, "name", "defined_at") == [("step", "main.py:6")] * 2
+
+
+def test_jax_ahead_of_time_with_gradients_and_with_a_failure(frameworks):
+    script = """
+        import jax, numpy as np
+        @jax.jit
+        def prefill(x): return x.sum()
+        @jax.jit
+        def decode(y): return y.sum()
+        @jax.jit
+        def broken(x): return jax.ffi.ffi_call("missing", jax.ShapeDtypeStruct((), "float32"))(x)
+        x, y = np.ones(3, "float32"), np.ones(5, "float32")
+        decode(x)
+        for lowered in [prefill.lower(x), decode.lower(y)]: lowered.compile()
+        jax.grad(prefill)(x)
+        with raises(Exception, "missing"): broken(x)
+    """
+    rows = compiles(frameworks.run(script))
+    reasons = [pair for pair in columns(rows, "name", "reason") if pair[1]]
+    assert reasons == [("decode", "y: float32[3] -> float32[5]")]
+    assert [row["name"] for row in rows if not row["ok"]] == ["broken"]
+    assert {row["cache_hit"] for row in rows} == {None}
 
 
 JAX = """

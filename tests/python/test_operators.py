@@ -92,6 +92,20 @@ def test_backward_on_another_thread_and_through_a_checkpoint(frameworks):
     }
 
 
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_a_checkpoint_of_a_plain_function(frameworks, reentrant):
+    body = f"""
+        def part(x):
+            x = x.sin()
+            return x.tanh()
+        from torch.utils.checkpoint import checkpoint
+        checkpoint(part, x.requires_grad_(), use_reentrant={reentrant}).sum().backward()
+    """
+    run = run_model(frameworks, body)
+    assert groups(run, "line", "--filter=sin") == {"main.py:15": 1, "main.py:15 (backward)": 1}
+    assert groups(run, "line", "--filter=cos") == {"main.py:15 (backward)": 1}
+
+
 def test_a_custom_function_and_a_second_derivative(frameworks):
     body = """
         class Twice(torch.autograd.Function):
@@ -136,10 +150,12 @@ def test_layers_that_are_copied_sliced_or_made_on_the_way(frameworks):
     body = """
         import copy, gc, weakref
         with kprof.range("copy"): copy.deepcopy(model)(x)
-        model[1:](x); gc.collect()
+        tail = model[1:]; tail(x)
+        wrapper = torch.compile(model); other = nn.Sequential(model[0]); del other, wrapper
+        gc.collect()
         with kprof.range("after"): model(x)
         with kprof.range("new"): nn.Linear(4, 4)(x)
-        alive = weakref.ref(model[0]); del model
+        alive = weakref.ref(model[0]); del model, tail
         assert alive() is None
     """
     assert groups(run_model(frameworks, body), "range", "--filter=addmm") == {
@@ -265,3 +281,11 @@ def test_with_no_compiler_there_is_a_note(frameworks, tmp_path):
     assert "need a C++ compiler" in " ".join(run.report["notes"])
     assert groups(run, "op") == {"(no operator)": 4}
     assert groups(run, "range", "--filter=addmm")["Sequential.0/linear"] == 1
+
+
+def test_a_compiler_that_fails_is_not_tried_by_every_process(frameworks, tmp_path):
+    compiler = f"sh -c 'echo >>{tmp_path}/tries; echo error: too old >&2; false'"
+    for _ in range(2):
+        run = run_model(frameworks, "model(x)", CXX=compiler, XDG_CACHE_HOME=tmp_path)
+        assert "error: too old" in " ".join(run.report["notes"])
+    assert (tmp_path / "tries").read_text() == "\n"

@@ -105,7 +105,7 @@ static void read_head(struct census *census, const struct json_file *file)
 
     const json_t *totals = json_file_value(file, root, "totals", JSON_OBJECT, REQUIRED);
     saved_fill_row(census, file, &totals_table, census, totals);
-    census->has_frameworks = json_is_number(json_object_get(totals, "framework_compiles"));
+    census->has_framework_hooks = json_is_number(json_object_get(totals, "framework_compiles"));
     const char *const needed[] = {"launches", "compiles", "loads"};
     for (size_t i = 0; i < sizeof needed / sizeof *needed; i++)
         json_file_count(file, totals, needed[i], REQUIRED);

@@ -67,11 +67,11 @@ static void attribute_load(struct index *known, struct load *load)
     for (size_t i = 0; !load->library && i < sizeof names / sizeof *names; i++)
         load->library = names[i];
     if (load->unseen_compiler) {
-        /* Inductor's Triton kernels are compiled within torch.compile. */
-        uint32_t compilers = strcmp(load->unseen_compiler, "XLA") == 0
-                                 ? 1U << TRACE_XLA
-                                 : 1U << TRACE_TRITON | 1U << TRACE_TORCH_COMPILE;
-        load->is_from_seen_compiler = load->event.process->hooked_compilers & compilers;
+        /* Of these two, the compiles do not show their code. Inductor's is Triton's. */
+        enum trace_compiler compiler =
+            strcmp(load->unseen_compiler, "XLA") == 0 ? TRACE_XLA : TRACE_TORCH_COMPILE;
+        load->is_from_seen_compiler = (load->maker && is_framework_compile(load->maker)) ||
+                                      load->event.process->compilers & 1U << compiler;
     }
     if (load->is_from_seen_compiler)
         load->unseen_compiler = NULL;

@@ -154,6 +154,10 @@ static void add_build(struct reader *reader, trace_ref ref)
                             .from_nvrtc = record->compiler == TRACE_NVRTC,
                             .is_nested = compile_is_nested(reader, record)};
     build->event.has_unknown_code = is_framework_compile(build) && build->compiler != TRACE_TRITON;
+    if (is_framework_compile(build)) {
+        reader->process->compilers |= 1U << build->compiler;
+        build->is_autotuning = enclosing_work_of(reader, record->event.context) & IN_AUTOTUNING;
+    }
     *APPEND(&reader->census->builds) = build;
     memo_of(reader, record)->made = build;
     count_builds(&reader->census->totals, build, 1, build->event.ns);
@@ -167,7 +171,8 @@ static void add_framework_details(struct reader *reader,
     if (!build)
         return;
     const char *definition = reader_text(reader, record->definition);
-    build->reason = reader_text(reader, record->reason);
+    /* An autotuner compiles one kernel many times on purpose. */
+    build->reason = build->is_autotuning ? NULL : reader_text(reader, record->reason);
     build->definition =
         definition ? names_python_installed_path(definition) ?: basename(definition) : NULL;
     build->cache = record->cache;

@@ -3,6 +3,7 @@
 
 #include "base/span.h"
 #include "census/load/folding.h"
+#include "census/load/frameworks.h"
 #include "names/label.h"
 
 enum {
@@ -43,6 +44,15 @@ enum unrolling {
     OF_FORWARD  /* only its layer and frames */
 };
 
+static void drop_python_frames(level_list *levels, size_t first)
+{
+    size_t kept = first;
+    for (size_t i = first; i < levels->count; i++)
+        if (!levels->items[i].place || !levels->items[i].place->is_python)
+            levels->items[kept++] = levels->items[i];
+    levels->count = kept;
+}
+
 /* Everything that is inside the node is among the levels from `first` on. */
 static void add_backward(struct reader *reader, const struct trace_context *node, size_t first)
 {
@@ -67,6 +77,7 @@ static void unroll(struct reader *reader, trace_ref ref, size_t *budget, bool wi
     bool has_python = reader->process->record.stacks & TRACE_STACKS_PYTHON;
     bool in_interpreter = false;
     size_t first = levels->count;
+    unsigned work = enclosing_work_of(reader, ref);
     for (const struct trace_context *node; *budget && reader_spend(reader, 1) &&
                                            (node = trace_body(&reader->trace, ref, TRACE_CONTEXT));
          ref = node->parent < ref ? node->parent : 0) {
@@ -99,7 +110,13 @@ static void unroll(struct reader *reader, trace_ref ref, size_t *budget, bool wi
             add_layer(reader, reader_name(reader, node->name));
             break;
         case TRACE_CONTEXT_BACKWARD:
-            unroll(reader, node->name, budget, with_frames, OF_FORWARD);
+            /* A checkpoint runs forward code again, whose own lines say more. */
+            if (node->name && !(work & IN_CHECKPOINT)) {
+                drop_python_frames(levels, first);
+                unroll(reader, node->name, budget, with_frames, OF_FORWARD);
+            } else {
+                unroll(reader, node->name, budget, false, OF_FORWARD);
+            }
             add_backward(reader, node, first);
             break;
         case TRACE_CONTEXT_FOLDED:

@@ -4,12 +4,12 @@
 #include "base/span.h"
 #include "census/load/words.h"
 
-/* A compiler is at work while one of these functions is on the Python stack. A function is named
+/* That work is under way while one of these functions is on the Python stack. A function is named
  * without its class, and NULL stands for all of a module's. */
 static const struct {
     const char *module, *functions;
-    enum compiler_work work;
-} compiler_frames[] = {
+    enum enclosing_work work;
+} known_frames[] = {
     {"triton.runtime.autotuner", "_bench", IN_AUTOTUNING},
     {"torch._inductor.runtime.benchmarking", NULL, IN_AUTOTUNING},
     {"torch._inductor.runtime.triton_heuristics",
@@ -20,47 +20,48 @@ static const struct {
     {"jax._src.compiler", "backend_compile backend_compile_and_load", IN_AUTOTUNING},
     {"torch._dynamo.convert_frame", "_compile", IN_TORCH_COMPILE},
     {"torch._inductor.compile_fx", NULL, IN_TORCH_COMPILE},
+    {"torch.utils.checkpoint", NULL, IN_CHECKPOINT},
 };
 
 static unsigned work_of_frame(const struct trace *trace, const struct trace_frame *frame)
 {
     const char *module = trace_text(trace, frame->module);
-    for (size_t i = 0; module && i < sizeof compiler_frames / sizeof *compiler_frames; i++) {
-        if (strcmp(module, compiler_frames[i].module) != 0)
+    for (size_t i = 0; module && i < sizeof known_frames / sizeof *known_frames; i++) {
+        if (strcmp(module, known_frames[i].module) != 0)
             continue;
         const char *function = trace_text(trace, frame->function) ?: "";
         struct span name = {function, strnlen(function, UINT8_MAX)};
         const char *dot = memrchr(name.start, '.', name.length);
-        if (!compiler_frames[i].functions ||
+        if (!known_frames[i].functions ||
             span_is_one_of(dot ? span_between(dot + 1, span_end(name)) : name,
-                           compiler_frames[i].functions))
-            return compiler_frames[i].work;
+                           known_frames[i].functions))
+            return known_frames[i].work;
     }
     return 0;
 }
 
-unsigned compiler_work_of(const struct reader *reader, trace_ref context)
+unsigned enclosing_work_of(const struct reader *reader, trace_ref context)
 {
     const struct trace_context *node =
         reader->process->has_frameworks ? trace_body(&reader->trace, context, TRACE_CONTEXT) : NULL;
-    return node ? memo_of(reader, node)->compiler_work : 0;
+    return node ? memo_of(reader, node)->enclosing_work : 0;
 }
 
 /* A node comes after its parent, and after its frame. */
-static void find_compiler_work(struct reader *reader)
+static void find_enclosing_work(struct reader *reader)
 {
     const struct trace *trace = &reader->trace;
     trace_each(ref, trace, TRACE_FRAME) {
         const struct trace_frame *frame = trace_body(trace, ref, TRACE_FRAME);
-        memo_of(reader, frame)->compiler_work = work_of_frame(trace, frame);
+        memo_of(reader, frame)->enclosing_work = work_of_frame(trace, frame);
     }
     trace_each(ref, trace, TRACE_CONTEXT) {
         const struct trace_context *node = trace_body(trace, ref, TRACE_CONTEXT);
         const struct trace_frame *frame =
             node->kind == TRACE_CONTEXT_PYTHON ? trace_body(trace, node->name, TRACE_FRAME) : NULL;
-        memo_of(reader, node)->compiler_work =
-            compiler_work_of(reader, node->parent) |
-            (frame ? memo_of(reader, frame)->compiler_work : 0) |
+        memo_of(reader, node)->enclosing_work =
+            enclosing_work_of(reader, node->parent) |
+            (frame ? memo_of(reader, frame)->enclosing_work : 0) |
             (node->kind == TRACE_CONTEXT_AUTOTUNING ? IN_AUTOTUNING : 0);
     }
 }
@@ -73,7 +74,7 @@ void read_frameworks(struct reader *reader)
     if (!record)
         return;
     reader->census->has_frameworks = reader->process->has_frameworks = true;
-    reader->process->hooked_compilers = record->compilers;
+    reader->census->has_framework_hooks |= reader->process->has_framework_hooks = record->has_hooks;
     trace_each(ref, trace, TRACE_FRAMEWORK_NOTE) {
         const struct trace_framework_note *note = trace_body(trace, ref, TRACE_FRAMEWORK_NOTE);
         const char *text = reader_text(reader, note->text);
@@ -90,7 +91,7 @@ void read_frameworks(struct reader *reader)
             SLOT(&reader->census->scratch->fused, digest_of_pointer(symbol))->pointer =
                 (void *)operators;
     }
-    find_compiler_work(reader);
+    find_enclosing_work(reader);
 }
 
 const struct trace_context *operator_of(struct reader *reader, trace_ref context)

@@ -47,7 +47,7 @@ static void add_activity(struct reader *reader, struct activity activity)
     add_to(&activity.variant->launches, activity.launches);
     add_to(&kernel->launches, activity.launches);
     add_to(&kernel->from_graphs, activity.from_graph ? activity.launches : 0);
-    if (compiler_work_of(reader, activity.cell->context) & IN_AUTOTUNING) {
+    if (enclosing_work_of(reader, activity.cell->context) & IN_AUTOTUNING) {
         add_to(&kernel->autotuning_launches, activity.launches);
         add_to(&census->totals.autotuning_launches, activity.launches);
     }

@@ -33,8 +33,8 @@ struct process {
     unsigned exit_status;
     int world_size;               /* of its job; 0 or -1 if unknown */
     struct stretch life, working; /* the second is from its first launch to its last kernel's end */
-    bool was_sampled, has_frameworks;
-    uint32_t hooked_compilers; /* a bit for each trace_compiler of a framework */
+    bool was_sampled, has_frameworks, has_framework_hooks;
+    uint32_t compilers; /* a bit for each trace_compiler of a framework that it has used */
     uint64_t launches;
     struct core_dump dump;
     struct last_state last;
@@ -250,6 +250,7 @@ struct build {
     const char *reason, *definition;
     enum trace_cache_result cache;
     uint64_t tracing_ns;
+    bool is_autotuning;
     bool is_nested; /* its time is also that of a torch.compile around it */
 };
 
@@ -388,10 +389,11 @@ struct census {
     struct totals totals;
     struct missing missing;
     bool exact, late_is_defined;
-    bool has_frameworks; /* a process ran under --frameworks */
-    bool scope_is_empty; /* nothing happened in the phase or range that was asked for */
-    bool several_traces; /* the key of a stream or thread then names its process */
-    const char *since;   /* the saved report that was subtracted, or NULL */
+    bool has_frameworks;      /* a process ran under --frameworks */
+    bool has_framework_hooks; /* and they started in it, so its compiles were seen */
+    bool scope_is_empty;      /* nothing happened in the phase or range that was asked for */
+    bool several_traces;      /* the key of a stream or thread then names its process */
+    const char *since;        /* the saved report that was subtracted, or NULL */
     struct {
         bool operations, group_figures; /* the second is all but their launches */
     } unsaved;                          /* what the saved report that this came from lacks */

@@ -138,6 +138,15 @@ static void note_faults(struct census *census)
     }
 }
 
+static const char *advice_on_unseen_compiles(const struct process *process)
+{
+    if (process->has_framework_hooks)
+        return "--frameworks missed it, perhaps because the program replaced kprof's listener.";
+    return process->has_frameworks
+               ? "The hooks of --frameworks did not start; python -I, -E and -S keep them out."
+               : "Run with --frameworks to see it.";
+}
+
 static void note_unseen_compiles(struct census *census)
 {
     size_t ready_made = 0;
@@ -146,12 +155,9 @@ static void note_unseen_compiles(struct census *census)
         const struct load *load = main_load(kernel);
         const char *compiler = load ? load->unseen_compiler : NULL;
         if (compiler)
-            census_note(
-                census, "%s's own compile time is not observed: it compiles without NVRTC. %s",
-                compiler,
-                load->event.process->has_frameworks
-                    ? "The hooks of --frameworks did not start; python -I, -E and -S keep them out."
-                    : "Run with --frameworks to see it.");
+            census_note(census,
+                        "%s's own compile time is not observed: it compiles without NVRTC. %s",
+                        compiler, advice_on_unseen_compiles(load->event.process));
         else if (load && kernel->built == BUILT_LOADED && !load->event.process->record.cold &&
                  !load->is_from_seen_compiler)
             ready_made++;

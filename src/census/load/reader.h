@@ -52,8 +52,8 @@ struct memo {
         uint64_t launches;     /* of a context: its own, and later those beneath it too */
     };
     uint64_t instances;
-    const char *name;       /* of a range, mark or phase, after folding */
-    unsigned compiler_work; /* of a frame or context; see frameworks.h */
+    const char *name;        /* of a range, mark or phase, after folding */
+    unsigned enclosing_work; /* of a frame or context; see frameworks.h */
 };
 
 struct pending_place {

@@ -81,7 +81,7 @@ bool scope_names_include(struct reader *reader, trace_ref context, trace_ref cap
 bool scope_includes(struct reader *reader, trace_ref context, trace_ref capture)
 {
     return !(reader->census->options.leaves_out_autotuning &&
-             compiler_work_of(reader, context) & IN_AUTOTUNING) &&
+             enclosing_work_of(reader, context) & IN_AUTOTUNING) &&
            scope_names_include(reader, context, capture);
 }
 

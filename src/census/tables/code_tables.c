@@ -120,6 +120,7 @@ DEFINE_TABLE(compile_table, struct build, COMPILE_COLUMNS, .is_listed = is_compi
     X(compiler, NULL, WORDS, IN_JSON, as_text(compiler_name(it->compiler)))                        \
     X(name, NULL, NAME, IN_JSON, as_text(it->program))                                             \
     FRAMEWORK_DETAILS(X, IN_JSON)                                                                  \
+    X(autotuning, NULL, FLAG, IN_JSON, as_number(it->is_autotuning))                               \
     X(nested, NULL, FLAG, IN_JSON, as_number(it->is_nested))                                       \
     EVENT_COLUMNS(X)
 DEFINE_TABLE(framework_compile_table, struct build, FRAMEWORK_COMPILE_COLUMNS,

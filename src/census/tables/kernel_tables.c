@@ -103,7 +103,7 @@ DEFINE_TABLE(config_table, struct config_count, CONFIG_COLUMNS);
     X(is_graph, NULL, FLAG, IN_SQLITE, as_number(it->is_graph))                                    \
     X(fused_operators, NULL, WORDS, IN_JSON | IN_SQLITE, as_text(it->fused))                       \
     X(autotuning_launches, "AUTOTUNING", COUNT, IN_JSON | IN_SQLITE,                               \
-      known_if(census->has_frameworks, blank_zero(FIELD(it->autotuning_launches), view)),          \
+      known_if(census->has_framework_hooks, blank_zero(FIELD(it->autotuning_launches), view)),     \
       .merge = MERGE_SUM, .can_be_null = true, .came_later = true)
 DEFINE_TABLE(kernel_table, struct kernel, KERNEL_COLUMNS, .is_listed = ran,
     .top_applies_to = IN_ALL, .after_subtraction = forget_mixed_builds,

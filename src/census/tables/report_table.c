@@ -53,7 +53,7 @@ DEFINE_TABLE(scope_table, struct census, SCOPE_COLUMNS);
 #define TOTAL(X, key, type, ...)                                                                   \
     X(key, NULL, type, IN_JSON, FIELD(it->totals.key), .merge = MERGE_SUM, __VA_ARGS__)
 #define FRAMEWORK_TOTAL(X, key, type, ...)                                                         \
-    X(key, NULL, type, IN_JSON, known_if(it->has_frameworks, FIELD(it->totals.key)),               \
+    X(key, NULL, type, IN_JSON, known_if(it->has_framework_hooks, FIELD(it->totals.key)),          \
       .merge = MERGE_SUM, .can_be_null = true, .came_later = true, __VA_ARGS__)
 #define TOTALS_COLUMNS(X)                                                                          \
     TOTAL(X, launches, COUNT, .metric = "launches",                                                \

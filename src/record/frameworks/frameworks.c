@@ -13,7 +13,7 @@ enum {
 };
 
 /* These outlast a fork, as the hooks do. */
-static uint32_t compilers;
+static bool has_hooks;
 static char *notes[MOST_NOTES];
 
 static struct trace_frameworks *record;
@@ -24,7 +24,7 @@ static void publish(void)
 {
     if (!record)
         return;
-    STORE(record->compilers, compilers);
+    STORE(record->has_hooks, has_hooks);
     for (size_t i = 0; i < MOST_NOTES && notes[i]; i++) {
         struct trace_framework_note note = {define_text(notes[i])};
         define(TRACE_FRAMEWORK_NOTE, &note, sizeof note);
@@ -46,11 +46,11 @@ void frameworks_after_fork(void)
     xla_compiles = 0;
 }
 
-void record_compiler_hooked(enum trace_compiler compiler)
+void record_frameworks_hooked(void)
 {
     KEEP_CALLER_STATE();
     LOCKED();
-    compilers |= 1U << compiler;
+    has_hooks = true;
     publish();
 }
 

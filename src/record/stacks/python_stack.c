@@ -151,7 +151,7 @@ static void start_reading(struct python_reader *reader)
     reader->block_address = 0;
 }
 
-struct python_stack python_stack_find(void)
+struct python_stack python_stack_find(bool with_waiter)
 {
     struct python_stack stack = {0};
     if (!cpython_is_readable())
@@ -162,7 +162,7 @@ struct python_stack python_stack_find(void)
     stack.digest = digest_frames(&reader, stack.own, BY_IDENTITY);
 
     /* A custom backward function gives an autograd thread frames, and it still has a waiter. */
-    if (is_autograd_thread() || !stack.digest) {
+    if (with_waiter && (is_autograd_thread() || !stack.digest)) {
         reader.through_kernel = true;
         stack.waiter = find_waiter(&reader, stack.own);
         stack.waiter_digest = digest_waiter(&reader, stack.waiter);

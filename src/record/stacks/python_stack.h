@@ -10,7 +10,7 @@ struct python_stack {
     uint64_t waiter_digest;
 };
 
-struct python_stack python_stack_find(void);
+struct python_stack python_stack_find(bool with_waiter);
 /* Gives a digest that takes longer, but stays the same when the same code is compiled again. */
 uint64_t python_stack_content(const struct python_stack *stack);
 /* Adds the stack below `parent`, and gives 0 when the tree is full. See python_frame_define for

@@ -128,9 +128,15 @@ static bool tree_has_spare_room(void)
     return context_fullness() < 0.5;
 }
 
-static trace_ref with_python(trace_ref parent, bool is_optional)
+enum python_need {
+    WHOLE_STACK,
+    STACK_IF_ROOM,
+    OWN_FRAMES /* without those of a thread that waits for this one */
+};
+
+static trace_ref with_python(trace_ref parent, enum python_need need)
 {
-    struct python_stack stack = python_stack_find();
+    struct python_stack stack = python_stack_find(need != OWN_FRAMES);
     trace_ref context =
         stack.digest ? cached_context(stack.digest, TRACE_STACKS_PYTHON, parent) : parent;
     if (context || !stack.digest)
@@ -138,14 +144,14 @@ static trace_ref with_python(trace_ref parent, bool is_optional)
     /* Each eval() makes new code with a new digest. Its content is found with no new entry. */
     uint64_t content = python_stack_content(&stack);
     context = cached_context(content, TRACE_STACKS_PYTHON, parent);
-    if (context || (is_optional && !tree_has_spare_room()))
+    if (context || (need == STACK_IF_ROOM && !tree_has_spare_room()))
         return context;
     return context_slowly(content, stack.digest, TRACE_STACKS_PYTHON, parent, &stack);
 }
 
 trace_ref stack_python(void)
 {
-    return with_python(0, true);
+    return with_python(0, STACK_IF_ROOM);
 }
 
 /* This is not inlined, so that only native stacks need its large stack frame. */
@@ -156,14 +162,8 @@ __attribute__((noinline)) static trace_ref with_native(trace_ref parent)
     return stack.depth ? context_for(stack.digest, TRACE_STACKS_NATIVE, parent, &stack) : parent;
 }
 
-static trace_ref with_python_and_layers(trace_ref parent, const struct running_layers *layers)
-{
-    trace_ref context = with_python(parent, false);
-    return layers->count ? context_for(layers->digest, LAYERS, context, layers) : context;
-}
-
-/* An autograd node takes the stack and the layer of the forward operator that made it. But if a
- * layer runs inside the node, a checkpoint is being recomputed, and its own stack says more. */
+/* An autograd node takes the stack and the layer of the forward operator that made it. Python code
+ * that runs inside the node adds its own: it may autotune, or recompute a checkpoint. */
 static struct framework_site find_site(const struct open_operator *innermost, trace_ref ranges)
 {
     const struct autograd_node *node = innermost && innermost->node.runs ? &innermost->node : NULL;
@@ -171,9 +171,12 @@ static struct framework_site find_site(const struct open_operator *innermost, tr
     layers_find(&layers, node ? node->outer_frame : 0);
     trace_ref forward = node && !layers.count ? node->forward : 0;
     trace_ref context = node ? with_node(ranges, TRACE_CONTEXT_BACKWARD, forward) : ranges;
-    if (!forward)
-        context = with_python_and_layers(context, &layers);
-    return (struct framework_site){ranges, context, forward ?: context};
+    if (forward && layers_innermost_frame() == node->outer_frame)
+        return (struct framework_site){ranges, context, forward};
+    context = with_python(context, forward ? OWN_FRAMES : WHOLE_STACK);
+    if (layers.count)
+        context = context_for(layers.digest, LAYERS, context, &layers);
+    return (struct framework_site){ranges, context, context};
 }
 
 /* The Python stack cannot change inside an ATen operator, so it is read once for each. */
@@ -213,7 +216,7 @@ trace_ref stack_context(unsigned kinds)
         context = with_frameworks(context, kinds);
     } else {
         if (kinds & TRACE_STACKS_PYTHON)
-            context = with_python(context, false);
+            context = with_python(context, WHOLE_STACK);
         if (kinds & TRACE_STACKS_NATIVE)
             context = with_native(context);
     }
@@ -227,7 +230,7 @@ static const char *text_at(trace_ref ref)
 
 char *stack_python_caller(void)
 {
-    trace_ref context = process_record() ? with_python(0, false) : 0;
+    trace_ref context = process_record() ? with_python(0, WHOLE_STACK) : 0;
     const struct trace_frame *caller = NULL;
     for (const struct trace_context *node; context; context = node->parent) {
         node = record_body(context);

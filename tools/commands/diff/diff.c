@@ -125,7 +125,7 @@ static void note_late_code(struct diff *diff)
 {
     struct comparison *comparison = &diff->comparison;
     const struct census *census = comparison->sides[NEW];
-    const char *rule = census->has_frameworks
+    const char *rule = census->has_framework_hooks
                            ? "late-compiles counts compiles only"
                            : "without --frameworks late-compiles counts NVRTC compiles only";
     if (!census->late_is_defined)
@@ -204,6 +204,11 @@ int command_diff(int argc, char **argv)
     struct census *sides = must(calloc(SIDES, sizeof *sides));
     (diff.query.last_ns ? read_stretches : read_sides)(sides, &diff);
     diff.comparison = compare(&sides[OLD], &sides[NEW]);
+    if (sides[OLD].has_framework_hooks != sides[NEW].has_framework_hooks)
+        comparison_note(
+            &diff.comparison,
+            text_format("Only %s has the frameworks' compiles and layers, from --frameworks.",
+                        sides[OLD].has_framework_hooks ? "OLD" : "NEW"));
     if (diff.gate.rules[RULE_LATE_COMPILES].text)
         note_late_code(&diff);
     for (enum side side = OLD; side < SIDES; side++)

@@ -105,12 +105,12 @@ static void print_totals(const struct diff *diff)
     if (comparison->total.memory.sides[OLD] || comparison->total.memory.sides[NEW])
         print_total(diff, "Peak of device memory", bytes_growth_text(&comparison->total.memory),
                     NULL);
-    print_total(diff, old->has_frameworks || new->has_frameworks ? "Compiles" : "NVRTC compiles",
-                unscaled_text(old->totals.compiles + old->totals.framework_compiles,
-                              new->totals.compiles + new->totals.framework_compiles),
-                comparison->late_compiles
-                    ? text_format("%s late", COUNT_TEXT(comparison->late_compiles))
-                    : NULL);
+    print_total(
+        diff, old->has_framework_hooks || new->has_framework_hooks ? "Compiles" : "NVRTC compiles",
+        unscaled_text(old->totals.compiles + old->totals.framework_compiles,
+                      new->totals.compiles + new->totals.framework_compiles),
+        comparison->late_compiles ? text_format("%s late", COUNT_TEXT(comparison->late_compiles))
+                                  : NULL);
     print_total(diff, "Loads", unscaled_text(old->totals.loads, new->totals.loads), NULL);
 }
 

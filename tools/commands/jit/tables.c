@@ -61,6 +61,8 @@ static char *remarks_of(const struct code_event *entry)
         text_append(&text, ", ", "cache %s", build->cache == TRACE_CACHE_HIT ? "hit" : "miss");
     if (build && build->reason && !entry->event->result)
         text_append(&text, ", ", "recompile");
+    if (build && build->is_autotuning)
+        text_append(&text, ", ", "autotuning");
     if (build && build->tracing_ns > entry->event->ns / 10)
         text_append(&text, ", ", "after %s of tracing", DURATION_TEXT(build->tracing_ns));
     if (build && build->repeat)

@@ -27,7 +27,7 @@ def _install(name: str) -> None:
     except Exception:
         return  # The process has lost the preload, or this Python has no ctypes.
     hooks = HOOKS.pop(name, ())
-    for hook in hooks if preload.is_on() else ():
+    for hook in hooks if preload.start() else ():
         preload.install(hook, sys.modules.get(name))
 
 

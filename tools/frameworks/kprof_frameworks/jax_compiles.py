@@ -1,8 +1,10 @@
 """Records XLA's compiles, through jax.monitoring."""
 
+import re
 import sys
 import threading
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from . import preload
@@ -13,27 +15,32 @@ _LOWERING = "/jax/core/compile/jaxpr_to_mlir_module_duration"
 _COMPILING = "/jax/core/compile/backend_compile_duration"
 _CACHE_ASKED = "/jax/compilation_cache/compile_requests_use_cache"
 _CACHE_HIT = "/jax/compilation_cache/cache_hits"
-_CALLERS_SEARCHED = 8
+_CALLERS_SEARCHED = 10
 _LONGEST_VALUE = 60
+_MOST_LOWERED = 256
 
 _signatures = Signatures(
     if_same="the same shapes and dtypes; a new function object, a sharding or a setting"
 )
 
 
-class _Next(threading.local):
-    """What this thread has done towards its next compile."""
+@dataclass
+class _Lowered:
+    """A function that is ready for XLA. Ahead of time, others may be lowered before its compile."""
 
+    seconds: float = 0
+    definition: str | None = None
+    signature: Signature | None = None
+
+
+class _Thread(threading.local):
     def __init__(self) -> None:
-        self.traced = ""
-        self.static: Signature = {}
-        self.seconds = 0.0
+        self.traced: tuple[str, float, Signature] = "", 0, {}
         self.cache_hit: bool | None = None
-        self.reason: str | None = None
-        self.definition: str | None = None
 
 
-_next = _Next()
+_thread = _Thread()
+_lowered: dict[str, _Lowered] = {}
 
 
 def _callers_locals(name: str) -> dict[str, Any]:
@@ -70,16 +77,55 @@ def _static_arguments() -> Signature:
     return {name: _static_value(value) for name, value in given.items()}
 
 
-def _explain(name: str) -> None:
-    found = _callers_locals("arg_names")
-    signature = {
-        argument or f"argument {position}": f"{aval.str_short()}{' weak' * aval.weak_type}"
-        for position, (argument, aval) in enumerate(zip(found["arg_names"], found["in_avals"]))  # noqa: B905
-    }
-    _next.definition = found["jaxpr"].debug_info.func_src_info.partition(" at ")[2] or None
+def _lower(name: str, seconds: float) -> None:
+    traced, tracing_seconds, static = _thread.traced
+    _thread.traced = "", 0, {}
+    if traced != name:
+        tracing_seconds, static = 0, {}
+    lowered = _Lowered(tracing_seconds + seconds)
+    # Another version of JAX may have other variables. The compile then has no reason.
+    with suppress(LookupError, AttributeError):
+        found = _callers_locals("arg_names")
+        lowered.definition = found["jaxpr"].debug_info.func_src_info.partition(" at ")[2] or None
+        lowered.signature = static | {
+            argument or f"argument {i}": f"{aval.str_short()}{' weak' * aval.weak_type}"
+            for i, (argument, aval) in enumerate(
+                zip(found["arg_names"], found["in_avals"], strict=False)
+            )
+        }
+    if len(_lowered) >= _MOST_LOWERED:
+        _lowered.clear()
+    # With two of one name, we cannot tell which of them a compile is for.
+    _lowered[name] = _Lowered() if name in _lowered else lowered
+
+
+def _reason(name: str, lowered: _Lowered) -> str | None:
     # Outside jit, JAX compiles each of its own functions for each new shape, as a matter of course.
-    if "/jax/_src/" not in (_next.definition or ""):
-        _next.reason = _signatures.reason(f"{name} {_next.definition}", signature | _next.static)
+    if lowered.signature is None or "/jax/_src/" in (lowered.definition or ""):
+        return None
+    # The parts of a gradient have the function's name, and other parameters with no names.
+    parameters = sorted({re.split(r"[.\[ ]", argument)[0] for argument in lowered.signature})
+    if parameters == ["argument"]:
+        return None
+    return _signatures.reason(f"{name} {lowered.definition} {parameters}", lowered.signature)
+
+
+def _record(name: str, seconds: float) -> None:
+    lowered = _lowered.pop(name, None) or _Lowered()
+    failed = False
+    with suppress(LookupError):
+        failed = _callers_locals("exc_type")["exc_type"] is not None
+    has_cache = sys.modules["jax"].config.jax_compilation_cache_dir
+    preload.compiled(
+        preload.XLA,
+        name,
+        round(seconds * 1e9),
+        cache_hit=_thread.cache_hit if has_cache else None,
+        reason=None if failed else _reason(name, lowered),
+        definition=lowered.definition,
+        failed=failed,
+        tracing_ns=round(lowered.seconds * 1e9),
+    )
 
 
 def _function_name(module: str) -> str:
@@ -87,48 +133,32 @@ def _function_name(module: str) -> str:
 
 
 @preload.guarded
-def _on_start(event: str, _: float, fun_name: str = "", **__: object) -> None:
+def _on_start(event: str, _: float, **__: object) -> None:
     if event == _COMPILING:
-        _next.cache_hit = None
+        _thread.cache_hit = None
         preload.xla_compiling(1)
-    elif event == _LOWERING:
-        if _next.traced != _function_name(fun_name):
-            _next.seconds, _next.static = 0, {}
-        _next.reason = _next.definition = None
-        # Another version of JAX may have other variables. The compile then has no reason.
-        with suppress(LookupError, AttributeError):
-            _explain(fun_name)
 
 
 @preload.guarded
 def _on_end(event: str, seconds: float, fun_name: str = "", **_: object) -> None:
     if event == _TRACING:
-        _next.traced, _next.seconds, _next.static = fun_name, seconds, {}
+        static: Signature = {}
         with suppress(LookupError, AttributeError, TypeError):
-            _next.static = _static_arguments()
+            static = _static_arguments()
+        _thread.traced = fun_name, seconds, static
     elif event == _LOWERING:
-        _next.seconds += seconds
+        _lower(_function_name(fun_name), seconds)
     elif event == _COMPILING:
         preload.xla_compiling(-1)
-        preload.compiled(
-            preload.XLA,
-            _function_name(fun_name),
-            round(seconds * 1e9),
-            cache_hit=_next.cache_hit,
-            reason=_next.reason,
-            definition=_next.definition,
-            tracing_ns=round(_next.seconds * 1e9),
-        )
-        _next.traced, _next.seconds, _next.reason, _next.definition = "", 0, None, None
+        _record(_function_name(fun_name), seconds)
 
 
 def _on_event(event: str, **_: object) -> None:
     if event in (_CACHE_ASKED, _CACHE_HIT):
-        _next.cache_hit = event == _CACHE_HIT
+        _thread.cache_hit = event == _CACHE_HIT
 
 
 def install(jax: Any) -> None:
     jax.monitoring.register_scalar_listener(_on_start)
     jax.monitoring.register_event_duration_secs_listener(_on_end)
     jax.monitoring.register_event_listener(_on_event)
-    preload.compiler_hooked(preload.XLA)

@@ -25,7 +25,7 @@ _SUBJECTS = {
 
 # PyDLL keeps the GIL, which another thread could otherwise take for a whole switch interval.
 _library = ctypes.PyDLL(None)
-is_on: Callable[[], int] = _library.kprof_frameworks_are_on
+start: Callable[[], int] = _library.kprof_frameworks_start
 
 
 class UnavailableError(Exception):
@@ -84,10 +84,6 @@ def guarded(function: Callable[Parameters, object]) -> Callable[Parameters, None
             _note_failure(hook, error)
 
     return call
-
-
-def compiler_hooked(compiler: int) -> None:
-    _library.kprof_frameworks_compiler_hooked(compiler)
 
 
 def compiled(

@@ -35,19 +35,19 @@ class _Compiles:
         return not misses if hits or misses else None
 
     def _function(self, metrics: Any) -> tuple[str, str | None]:
-        """A backward pass is compiled when it first runs, and has only its forward pass's id."""
-        key = str(metrics.compile_id)
+        """A backward pass, and a compile past the limit of recompiles, have only the frame's id."""
+        key = str(metrics.compile_id).rpartition("/")[0]
         if not metrics.co_name:
             name, definition = self._functions.get(key, (f"graph {key}", None))
-            return f"{name} (backward)", definition
+            return f"{name} (backward)" if metrics.is_forward is False else name, definition
         if len(self._functions) >= _MOST_NAMES:
             self._functions.clear()
         self._functions[key] = metrics.co_name, f"{metrics.co_filename}:{metrics.co_firstlineno}"
         return self._functions[key]
 
     def record(self, metrics: Any) -> None:
-        # Autotuning and the capture of CUDA graphs are reported here too.
-        if metrics.is_runtime:
+        # Autotuning, the capture of CUDA graphs and torch.export are reported here too.
+        if metrics.is_runtime or (metrics.compile_id is None and not metrics.co_name):
             return
         name, definition = self._function(metrics)
         failure = (metrics.fail_reason or "").partition("\n")[0]
@@ -90,4 +90,3 @@ def install(dynamo: Any) -> None:
         return log(metrics)
 
     dynamo.utils.log_compilation_event = log_and_record
-    preload.compiler_hooked(preload.TORCH_COMPILE)

@@ -1,10 +1,12 @@
 """Tells the preload the name and the parent of each torch.nn.Module, as models are built.
 
-Nothing here runs in a forward pass: the preload finds the running layers on the Python stack.
+No forward hook is needed: the preload finds the running layers on the Python stack.
 """
 
+import sys
 import weakref
 from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 from . import preload
@@ -42,7 +44,6 @@ class _Layer:
         preload.layer(self.address, 0, None)
         for parent in self.names.copy():
             parent.children.discard(self)
-        # A slice of a Sequential is such a parent for a moment.
         for child in self.children.copy():
             child.names.pop(self, None)
             if _layers.get(child.address) is child:
@@ -65,7 +66,11 @@ def _layer_of(module: Any) -> _Layer:
 
 
 def _add(module: Any, name: str, submodule: Any) -> None:
-    if submodule is None:
+    # A model keeps its name inside the wrappers of torch.compile and of data parallelism.
+    is_wrapped = name == "_orig_mod" or (
+        name == "module" and "DataParallel" in type(module).__name__
+    )
+    if submodule is None or is_wrapped:
         return
     parent, child = _layer_of(module), _layer_of(submodule)
     # Some layers keep a reference to the model that they are in.
@@ -81,8 +86,17 @@ _is_traced: Callable[[], bool]
 _is_installed = False
 
 
+def _is_slicing(frame: FrameType | None) -> bool:
+    """A slice of a Sequential or a ModuleList is a new container, which numbers its items anew."""
+    while frame and frame.f_globals.get("__name__", "").startswith("torch.nn.modules."):
+        if frame.f_code.co_name == "__getitem__":
+            return True
+        frame = frame.f_back
+    return False
+
+
 def _on_registration(module: Any, name: str, submodule: Any) -> None:
-    if not _is_traced():
+    if not _is_traced() and not _is_slicing(sys._getframe(1)):
         _add_safely(module, name, submodule)
 
 

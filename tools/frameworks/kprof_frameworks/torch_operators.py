@@ -11,6 +11,7 @@ import os
 import shlex
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from . import preload
 
 _SOURCE = Path(__file__).with_name("operator_hook.cc")
 _LONGEST_COMPILE_SECONDS = 300
+_SECONDS_BETWEEN_TRIES = 600
 
 
 def _flags(torch: Any) -> list[str]:
@@ -39,6 +41,12 @@ def _flags(torch: Any) -> list[str]:
 
 def _compile(flags: list[str], library: Path) -> None:
     compiler = shlex.split(os.environ.get("CXX") or "c++")
+    # Without this, each rank and each worker would wait for its own compile to fail.
+    failure = library.with_suffix(
+        f".{hashlib.sha256(repr(compiler).encode()).hexdigest()[:8]}.failed"
+    )
+    if failure.exists() and time.time() - failure.stat().st_mtime < _SECONDS_BETWEEN_TRIES:
+        raise preload.UnavailableError(failure.read_text(errors="replace"))
     unfinished = library.with_suffix(f".{os.urandom(4).hex()}.tmp")
     try:
         result = subprocess.run(
@@ -52,7 +60,9 @@ def _compile(flags: list[str], library: Path) -> None:
         if result.returncode:
             errors = [line for line in result.stderr.splitlines() if "error" in line]
             cause = errors[0] if errors else f"status {result.returncode}"
-            raise preload.UnavailableError(f"{compiler[0]} could not compile kprof's hook: {cause}")
+            message = f"{compiler[0]} could not compile kprof's hook: {cause}"
+            failure.write_text(message, errors="replace")
+            raise preload.UnavailableError(message)
         unfinished.replace(library)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise preload.UnavailableError(

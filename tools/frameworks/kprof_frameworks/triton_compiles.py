@@ -15,15 +15,21 @@ def _constant(value: object) -> str:
     return str(getattr(value, "__name__", value))
 
 
-def _signature(source: Any, metadata: dict[str, Any]) -> Signature:
+def _argument(source: Any, path: tuple[int, ...], kind: object) -> str:
     """Triton specialises on each argument's type, on constants, and on being divisible by 16."""
-    signature = {}
-    for position, name in enumerate(source.fn.arg_names):
-        if (position,) in source.constants:
-            signature[name] = _constant(source.constants[position,])
-        else:
-            is_aligned = any("divisibility" in str(a) for a in source.attrs.get((position,), ()))
-            signature[name] = f"{source.signature.get(name)}{' divisible by 16' * is_aligned}"
+    if path in source.constants:
+        return _constant(source.constants[path])
+    if isinstance(kind, tuple):
+        return f"({', '.join(_argument(source, (*path, i), each) for i, each in enumerate(kind))})"
+    is_aligned = any("divisibility" in str(each) for each in source.attrs.get(path, ()))
+    return f"{kind}{' divisible by 16' * is_aligned}"
+
+
+def _signature(source: Any, metadata: dict[str, Any]) -> Signature:
+    signature = {
+        name: _argument(source, (position,), source.signature.get(name))
+        for position, name in enumerate(source.fn.arg_names)
+    }
     return signature | {option: str(metadata.get(option)) for option in _OPTIONS}
 
 
@@ -73,4 +79,3 @@ def install(triton: Any) -> None:
             earlier(**compile)
 
     settings.listener = listener
-    preload.compiler_hooked(preload.TRITON)
