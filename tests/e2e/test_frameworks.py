@@ -138,6 +138,16 @@ def test_a_report_with_no_autotuning_is_compared_only_with_its_like(lab):
     lab.kprof("diff", saved, run.folder, "--no-autotuning")
 
 
+def test_a_saved_report_without_its_compiles_does_not_pass_the_gate(lab):
+    run = hooked(lab, EVERYTHING)
+    gate = "--fail-on=late-compiles"
+    saved = write(lab, "saved.json", json.dumps(run.report))
+    assert "20 late compiles" in lab.kprof("diff", run.folder, saved, gate, status=1).stderr
+    assert lab.report(run.folder, "--since", saved)["framework_compiles"] == []
+    write(lab, "saved.json", json.dumps(run.report | {"framework_compiles": []}))
+    assert "0 of its 20 compiles" in lab.kprof("diff", run.folder, saved, gate, status=2).stderr
+
+
 def test_a_thread_of_xla_autotunes_while_xla_compiles(lab, build, libcuda):
     source = """
         void *kernel, *context;

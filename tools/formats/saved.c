@@ -210,11 +210,13 @@ static void read_compiles(struct census *census, const struct json_file *file)
 {
     struct json_file newer = *file;
     newer.needs_all = false; /* 0.1.0 had none */
-    read_compile_list(census, &newer, "framework_compiles", OPTIONAL);
-    uint64_t listed = read_compile_list(census, file, "compiles", REQUIRED);
-    if (listed > census->totals.compiles || (listed < census->totals.compiles && census->exact))
+    uint64_t listed = read_compile_list(census, &newer, "framework_compiles", OPTIONAL);
+    add_to(&listed, read_compile_list(census, file, "compiles", REQUIRED));
+    uint64_t total = census->totals.compiles;
+    add_to(&total, census->totals.framework_compiles);
+    if (listed > total || (listed < total && census->exact))
         FAIL("%s: lists %" PRIu64 " of its %" PRIu64 " compiles; save it again without edits",
-             file->path, listed, census->totals.compiles);
+             file->path, listed, total);
 }
 
 /* A kernel's row has its origin, `built` and library, so these groups need no saved --by. */
