@@ -214,8 +214,7 @@ uint64_t trace_started_ns(const char *path)
 {
     struct trace trace;
     trace_read_start(&trace, path);
-    const struct trace_process *process =
-        trace_body(&trace, trace_next(&trace, 0, TRACE_PROCESS), TRACE_PROCESS);
+    const struct trace_process *process = trace_first(&trace, TRACE_PROCESS);
     uint64_t started_ns = process ? process->started_ns : 0;
     trace_free(&trace);
     return started_ns;

@@ -66,5 +66,11 @@ trace_ref trace_next(const struct trace *trace, trace_ref ref, enum trace_kind k
 /* Returns the text of the string record at `ref`, or NULL if there is none. */
 const char *trace_text(const struct trace *trace, trace_ref ref);
 
+/* Returns the body of the first record of `kind`, or NULL if there is none. */
+static inline const void *trace_first(const struct trace *trace, enum trace_kind kind)
+{
+    return trace_body(trace, trace_next(trace, 0, kind), kind);
+}
+
 #define trace_each(ref, trace, kind) \
     for (trace_ref(ref) = trace_next(trace, 0, kind); (ref); (ref) = trace_next(trace, ref, kind))

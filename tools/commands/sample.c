@@ -38,8 +38,7 @@ static off_t place_for_request(const char *path, struct trace_history *now)
     struct trace trace;
     if (trace_read_start(&trace, path))
         return 0;
-    const struct trace_history *root =
-        trace_body(&trace, trace_next(&trace, 0, TRACE_HISTORY), TRACE_HISTORY);
+    const struct trace_history *root = trace_first(&trace, TRACE_HISTORY);
     bool is_running = trace.liveness == TRACE_WRITER_ALIVE && !trace.header.exited;
     if (is_running && !root)
         FAIL("%s: its process runs under an older kprof, which cannot sample", path);

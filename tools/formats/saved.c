@@ -212,8 +212,7 @@ static void read_compiles(struct census *census, const struct json_file *file)
     newer.needs_all = false; /* 0.1.0 had none */
     uint64_t listed = read_compile_list(census, &newer, "framework_compiles", OPTIONAL);
     add_to(&listed, read_compile_list(census, file, "compiles", REQUIRED));
-    uint64_t total = census->totals.compiles;
-    add_to(&total, census->totals.framework_compiles);
+    uint64_t total = all_compiles(&census->totals);
     if (listed > total || (listed < total && census->exact))
         FAIL("%s: lists %" PRIu64 " of its %" PRIu64 " compiles; save it again without edits",
              file->path, listed, total);

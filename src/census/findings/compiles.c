@@ -51,10 +51,9 @@ static compile_list compiles_of(const struct census *census)
     vector_each(each, &census->builds) {
         const struct build *build = *each;
         if (!build->event.left_out && !build->is_nested)
-            *APPEND(&compiles) =
-                (struct compile){&build->event, build->program ?: "a link",
-                                 .fits = {build->repeat, build->event.late, true},
-                                 .is_recompile = build->reason && !build->event.result};
+            *APPEND(&compiles) = (struct compile){&build->event, build->program ?: "a link",
+                                                  .fits = {build->repeat, build->event.late, true},
+                                                  .is_recompile = is_recompile(build)};
     }
     /* A saved report does not list loads, so --since cannot tell which are new. */
     vector_each(load, &census->loads)

@@ -94,8 +94,7 @@ static void note_problem(struct reader *reader, char *text)
 void read_core_dump(struct reader *reader)
 {
     const struct trace *trace = &reader->trace;
-    const struct trace_core_dump *record =
-        trace_body(trace, trace_next(trace, 0, TRACE_CORE_DUMP), TRACE_CORE_DUMP);
+    const struct trace_core_dump *record = trace_first(trace, TRACE_CORE_DUMP);
     if (!record)
         return;
     struct census *census = reader->census;

@@ -69,8 +69,7 @@ static void find_enclosing_work(struct reader *reader)
 void read_frameworks(struct reader *reader)
 {
     const struct trace *trace = &reader->trace;
-    const struct trace_frameworks *record =
-        trace_body(trace, trace_next(trace, 0, TRACE_FRAMEWORKS), TRACE_FRAMEWORKS);
+    const struct trace_frameworks *record = trace_first(trace, TRACE_FRAMEWORKS);
     if (!record)
         return;
     reader->census->has_frameworks = reader->process->has_frameworks = true;

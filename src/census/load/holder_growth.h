@@ -9,7 +9,8 @@ struct holder_growth {
     uint64_t bytes, from_ticks, to_ticks;
 };
 
-/* Joins the holders that differ only in their ranges. Free it with index_free_with_values. */
+/* Joins the holders that differ only in their ranges, layers and operators. Free it with
+ * index_free_with_values. */
 struct index series_of(const struct trace *trace);
 /* The growth of a whole series goes to its first holder. */
 struct holder_growth growth_of(const struct trace *trace, const struct trace_holder *holder,

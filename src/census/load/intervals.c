@@ -13,7 +13,7 @@ enum {
 
 static const struct trace_history *root_of(const struct trace *trace)
 {
-    return trace_body(trace, trace_next(trace, 0, TRACE_HISTORY), TRACE_HISTORY);
+    return trace_first(trace, TRACE_HISTORY);
 }
 
 static bool was_changed(const struct trace *trace, const char *path)

@@ -328,8 +328,7 @@ static void read_fault(struct reader *reader)
 {
     const struct trace *trace = &reader->trace;
     struct process *process = reader->process;
-    const struct trace_fault *fault =
-        trace_body(trace, trace_next(trace, 0, TRACE_FAULT), TRACE_FAULT);
+    const struct trace_fault *fault = trace_first(trace, TRACE_FAULT);
     process->last.error = (int)trace->header.tallies[TRACE_TALLY_FAULT] ?: process->dump.error;
     if (!process->last.error && process->dump.path)
         process->last.error = UNKNOWN_FAULT;
@@ -343,8 +342,7 @@ void read_last_state(struct reader *reader)
     const struct trace *trace = &reader->trace;
     struct process *process = reader->process;
     struct last_state *last = &process->last;
-    const struct trace_ending *ending =
-        trace_body(trace, trace_next(trace, 0, TRACE_ENDING), TRACE_ENDING);
+    const struct trace_ending *ending = trace_first(trace, TRACE_ENDING);
     if (!ending)
         return;
     last->is_recorded = true;

@@ -264,6 +264,11 @@ static inline bool is_link(const struct build *build)
     return build->compiler != TRACE_NVRTC && !is_framework_compile(build);
 }
 
+static inline bool is_recompile(const struct build *build)
+{
+    return build->reason && !build->event.result;
+}
+
 /* A load of a module or library into the driver. */
 struct load {
     struct event event;                   /* its kernels are those that were launched */
@@ -339,6 +344,14 @@ struct totals {
     uint64_t late_loads; /* ignores --since; COUNT_UNKNOWN if a saved report does not say */
     uint64_t runs;       /* 0 if a saved report does not say */
 };
+
+/* NVRTC's compiles and those of the frameworks. */
+static inline uint64_t all_compiles(const struct totals *totals)
+{
+    uint64_t count = totals->compiles;
+    add_to(&count, totals->framework_compiles);
+    return count;
+}
 
 /* Each is COUNT_UNKNOWN if it was not measured. */
 struct wall_time {

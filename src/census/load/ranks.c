@@ -18,7 +18,7 @@ void read_devices(struct reader *reader)
 
 static const struct trace_rank *place_in(const struct trace *trace)
 {
-    return trace_body(trace, trace_next(trace, 0, TRACE_RANK), TRACE_RANK);
+    return trace_first(trace, TRACE_RANK);
 }
 
 /* No variable of Lightning's says how many ranks a node has, so all traces are searched. */

@@ -11,8 +11,7 @@ const char *reader_open(struct reader *reader, const char *path)
         return error;
     const struct trace *trace = &reader->trace;
     reader->memos = must(calloc(trace->successors.count + 1, sizeof *reader->memos));
-    const struct trace_clock *clock =
-        trace_body(trace, trace_next(trace, 0, TRACE_CLOCK), TRACE_CLOCK);
+    const struct trace_clock *clock = trace_first(trace, TRACE_CLOCK);
     if (clock)
         reader->clock = *clock;
     reader->history = intervals_read(trace, needs_history);

@@ -49,8 +49,7 @@ static struct process *add_process(struct reader *reader, const struct trace_pro
         .ended = ending_of(&reader->trace),
         .exit_status = reader->trace.header.exit_status};
     process->tag = tag_of(census, process);
-    const struct trace_run_command *typed = trace_body(
-        &reader->trace, trace_next(&reader->trace, 0, TRACE_RUN_COMMAND), TRACE_RUN_COMMAND);
+    const struct trace_run_command *typed = trace_first(&reader->trace, TRACE_RUN_COMMAND);
     process->run_command = typed ? reader_text(reader, typed->command) : NULL;
     *APPEND(&census->processes) = process;
     if (record->started_ns < census->started_ns)
@@ -161,8 +160,7 @@ struct trace_error census_add_trace(struct census *census, const char *path,
     struct trace_error error = {.message = reader_open(&reader, path)};
     if (error.message)
         return error;
-    const struct trace_process *record =
-        trace_body(&reader.trace, trace_next(&reader.trace, 0, TRACE_PROCESS), TRACE_PROCESS);
+    const struct trace_process *record = trace_first(&reader.trace, TRACE_PROCESS);
     error.message = record ? limits_check(&reader) : "cut off or damaged before its first record";
     if (!error.message) {
         add_trace(&reader, record, path);

@@ -60,11 +60,16 @@ trace_ref context_folded(trace_ref parent)
     return ref ? ref : define(TRACE_CONTEXT, &node, sizeof node);
 }
 
+trace_ref context_string(const char *text, size_t length)
+{
+    return context_fullness() < 1 ? define_string(text, length)
+                                  : defined(TRACE_STRING, text, length);
+}
+
 trace_ref context_name(const char *text, uint32_t kind, bool *is_settled)
 {
     struct span name = name_fold(text, kind, is_settled);
-    return context_fullness() < 1 ? define_string(name.start, name.length)
-                                  : defined(TRACE_STRING, name.start, name.length);
+    return context_string(name.start, name.length);
 }
 
 static trace_ref current_phase_name(void)

@@ -12,7 +12,9 @@ static inline bool context_is_paused(void)
 
 /* Finds or adds a node. Gives 0 for a new node once the tree has used its share of the trace. */
 trace_ref context_node(struct trace_context node);
-/* Gives the text to record as the name of such a node, or 0 if the tree is full. See name_fold. */
+/* Finds or adds the name of such a node. Gives 0 for a new name once the tree is full. */
+trace_ref context_string(const char *text, size_t length);
+/* The same for a name that the program chose. See name_fold. */
 trace_ref context_name(const char *text, uint32_t kind, bool *is_settled);
 /* How much of that share is used, from 0 to 1. */
 double context_fullness(void);

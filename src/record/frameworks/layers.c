@@ -125,9 +125,7 @@ trace_ref layers_define(const struct running_layers *layers, trace_ref parent)
         add_name(&path, name);
     }
     char *text = text_finish(&path);
-    trace_ref name = !text                    ? 0
-                     : context_fullness() < 1 ? define_text(text)
-                                              : defined(TRACE_STRING, text, strlen(text));
+    trace_ref name = text ? context_string(text, strlen(text)) : 0;
     free(text);
     return name ? context_node((struct trace_context){parent, TRACE_CONTEXT_LAYER, name, 0}) : 0;
 }

@@ -116,8 +116,7 @@ trace_ref operator_define(const struct open_operator *open, trace_ref parent, ui
     if (!open->name_length)
         return context_node(node);
     bool has_room = context_fullness() < 1;
-    node.name = has_room ? define_string(open->name, open->name_length)
-                         : defined(TRACE_STRING, open->name, open->name_length);
+    node.name = context_string(open->name, open->name_length);
     char *text = NULL;
     size_t length = 0;
     FILE *out = node.name ? open_memstream(&text, &length) : NULL;

@@ -4,7 +4,7 @@
 #include "trace/format.h"
 
 void stack_start(void);
-/* `kinds` is a set of enum trace_stacks. Call this and the next function without the lock. */
+/* `kinds` is a set of enum trace_stacks. Call this and the next two without the lock. */
 trace_ref stack_context(unsigned kinds);
 /* Under --frameworks: the context to which the backward pass of the running operator will go. */
 trace_ref stack_forward_site(void);

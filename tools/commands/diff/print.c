@@ -107,8 +107,7 @@ static void print_totals(const struct diff *diff)
                     NULL);
     print_total(
         diff, old->has_framework_hooks || new->has_framework_hooks ? "Compiles" : "NVRTC compiles",
-        unscaled_text(old->totals.compiles + old->totals.framework_compiles,
-                      new->totals.compiles + new->totals.framework_compiles),
+        unscaled_text(all_compiles(&old->totals), all_compiles(&new->totals)),
         comparison->late_compiles ? text_format("%s late", COUNT_TEXT(comparison->late_compiles))
                                   : NULL);
     print_total(diff, "Loads", unscaled_text(old->totals.loads, new->totals.loads), NULL);

@@ -59,7 +59,7 @@ static char *remarks_of(const struct code_event *entry)
         text_append(&text, ", ", "%s times", COUNT_TEXT(event_count(entry->event)));
     if (build && build->cache != TRACE_CACHE_UNKNOWN)
         text_append(&text, ", ", "cache %s", build->cache == TRACE_CACHE_HIT ? "hit" : "miss");
-    if (build && build->reason && !entry->event->result)
+    if (build && is_recompile(build))
         text_append(&text, ", ", "recompile");
     if (build && build->is_autotuning)
         text_append(&text, ", ", "autotuning");

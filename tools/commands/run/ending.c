@@ -15,8 +15,7 @@ static uint64_t start_if_of(const char *path, pid_t pid)
     struct utsname system;
     if (uname(&system) != 0 || trace_read_start(&trace, path))
         return 0;
-    const struct trace_process *process =
-        trace_body(&trace, trace_next(&trace, 0, TRACE_PROCESS), TRACE_PROCESS);
+    const struct trace_process *process = trace_first(&trace, TRACE_PROCESS);
     const char *host = process ? trace_text(&trace, process->host) : NULL;
     bool is_it = host && process->pid == (uint32_t)pid && strcmp(host, system.nodename) == 0 &&
                  trace.liveness != TRACE_WRITER_ALIVE;
@@ -30,7 +29,7 @@ static void write_ending(const char *path, struct trace_ending ending)
     struct trace trace;
     if (trace_read(&trace, path))
         return;
-    const char *body = trace_body(&trace, trace_next(&trace, 0, TRACE_ENDING), TRACE_ENDING);
+    const char *body = trace_first(&trace, TRACE_ENDING);
     int fd = body ? open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW) : -1;
     /* If this fails, reports only lack the signal. */
     if (fd >= 0) {

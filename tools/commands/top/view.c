@@ -87,8 +87,7 @@ char *totals_line(const struct watch *watch)
                 COUNTED(watch->total.launches, "launch", "launches"));
     text_append(&line, " of ", "%s",
                 COUNTED(watch->rows.count - watch->graphs, "kernel", "kernels"));
-    text_append(&line, ", ", "%s",
-                COUNTED(totals->compiles + totals->framework_compiles, "compile", "compiles"));
+    text_append(&line, ", ", "%s", COUNTED(all_compiles(totals), "compile", "compiles"));
     text_append(&line, ", ", "%s", COUNTED(totals->loads, "load", "loads"));
     return line;
 }

@@ -25,17 +25,19 @@ class _Layer:
         self.names: dict[_Layer, str] = {}
         self.reference = weakref.ref(module, self._forget)
 
+    def _parent_and_name(self) -> tuple["_Layer | None", str]:
+        return next(reversed(self.names.copy().items()), (None, self.own_name))
+
     def publish(self) -> None:
-        for parent, name in reversed(self.names.copy().items()):
-            return preload.layer(self.address, parent.address, name)
-        return preload.layer(self.address, 0, self.own_name)
+        parent, name = self._parent_and_name()
+        preload.layer(self.address, parent.address if parent else 0, name)
 
     def is_inside(self, other: "_Layer") -> bool:
         layer: _Layer | None = self
         for _ in range(_MOST_ANCESTORS):
             if layer is None or layer is other:
                 break
-            layer = next(reversed(layer.names.copy()), None)
+            layer, _ = layer._parent_and_name()
         return layer is other
 
     @preload.guarded

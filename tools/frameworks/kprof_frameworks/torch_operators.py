@@ -1,7 +1,7 @@
 """Compiles operator_hook.cc for the program's own PyTorch, and starts it.
 
 PyTorch's hook for operators is C++, and its types change from one version to the next. Its Python
-hooks are ten times slower, and change how a program runs.
+hooks run Python for every operator, and change how a program runs.
 """
 
 import ctypes
