@@ -190,6 +190,8 @@ class Lab:
             # The test programs leak, and crash on purpose.
             "ASAN_OPTIONS": "detect_leaks=0:handle_segv=0:detect_odr_violation=0",
             "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
+            # A program that goes on after a race may hang on what the race has damaged.
+            "TSAN_OPTIONS": "halt_on_error=1",
         } | variables
         return {name: str(value) for name, value in environment.items() if value is not None}
 
@@ -212,6 +214,8 @@ class Lab:
         with self.start(*command, **{"STANDIN_TALLY": tally} | options) as process:
             try:
                 stdout, stderr = process.communicate(stdin, timeout=TIMEOUT)
+            except subprocess.TimeoutExpired as timeout:
+                pytest.fail(f"{timeout}\n{(timeout.stderr or b'').decode(errors='replace')}")
             finally:
                 process.kill()
         assert process.returncode == status, stderr

@@ -220,7 +220,7 @@ GUARDS = [*SAMPLING, *LOOK_UPS, *ENTRY_POINTS, *DRIVER, *PROCESSES, *FAILURES, *
 
 # For a build with ThreadSanitizer, which must be what notices.
 RACES = [
-    Guard("one lock guards the definitions", "take-the-lock", DROP,
+    Guard("one lock guards the definitions", "one-lock", insert("_Thread_local"),
           "test_launches.py::test_threads_lose_no_count"),
 ]
 # fmt: on

@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <string.h>
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static /* guard: one-lock */ pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 /* The lock is recursive. A signal handler that calls exit runs CUDA's clean-up through our hooks,
  * perhaps on top of a function that holds the lock and will never continue. */
 static THREAD_LOCAL uint32_t depth;
@@ -22,7 +22,6 @@ void record_lock(void)
     if (depth++)
         return;
     fork_check();
-    /* guard: take-the-lock */
     pthread_mutex_lock(&lock);
 }
 
