@@ -17,7 +17,7 @@ python = import('python').find_installation()
 # By pkg-config's name: the least version, Debian's package and Fedora's.
 libraries = {
     'jansson': ['2.13', 'libjansson-dev', 'jansson-devel'],
-    'libdw': ['0', 'libdw-dev', 'elfutils-devel'],
+    'libdw': ['0.186', 'libdw-dev', 'elfutils-devel'],
     'libxxhash': ['0.8', 'libxxhash-dev', 'xxhash-devel'],
     'ncursesw': ['0', 'libncurses-dev', 'ncurses-devel'],
     'sqlite3': ['0', 'libsqlite3-dev', 'sqlite-devel'],

@@ -45,6 +45,21 @@ extern "C" __global__ void second(int *p) {
 }
 """
 
+INLINING = """#include <cuda_fp16.h>
+__device__ __forceinline__ void inner(int *p) { p[1] = 1; }
+__device__ __forceinline__ void middle(int *p) { inner(p); }
+extern "C" __global__ void first(int *p) {
+    middle(p);
+}
+extern "C" __global__ void second(__half *p) {
+    atomicAdd(p, __ldg(p + 9));
+}
+extern "C" __global__ void third(int *p) {
+    p[2] = 2;
+    inner(p);
+}
+"""
+
 
 @pytest.fixture
 def read(lab):
@@ -98,13 +113,31 @@ def test_texts_are_valid(read):
     assert "\x1b" not in found["line"]
 
 
-@pytest.mark.parametrize("flags", [["-lineinfo"], ["-lineinfo", "-rdc=true"], ["-G"]])
-def test_lines_of_a_real_cubin(lab, read, flags):
+def compiled(lab, source, *flags):
     if not shutil.which("nvcc"):
         pytest.skip("no nvcc")
-    (lab.folder / "k.cu").write_text(SOURCE)
+    (lab.folder / "k.cu").write_text(source)
     subprocess.run(["nvcc", "-arch=sm_90", "-cubin", *flags, "k.cu"], cwd=lab.folder, check=True)
-    cubin, functions = relocate((lab.folder / "k.cubin").read_bytes())
+    return relocate((lab.folder / "k.cubin").read_bytes())
+
+
+def test_inlined_code_leads_to_the_kernels_own_line(lab, read):
+    cubin, functions = compiled(lab, INLINING, "-lineinfo")
+
+    def lines(kernel):
+        start = functions[kernel]
+        found = [read(cubin=cubin, entry=start, stack=[start + at]) for at in range(0, 0x180, 16)]
+        return {(each["line"], each.get("inlined_from")) for each in found if "line" in each}
+
+    assert {pair for pair in lines("first") if pair[1]} == {("k.cu:2", "k.cu:5")}
+    assert {pair for pair in lines("third") if pair[1]} == {("k.cu:2", "k.cu:12")}
+    own_lines = {(f"k.cu:{number}", None) for number in (7, 8, 9)}
+    assert {("k.cu:8", None)} <= lines("second") <= own_lines
+
+
+@pytest.mark.parametrize("flags", [["-lineinfo"], ["-lineinfo", "-rdc=true"], ["-G"]])
+def test_lines_of_a_real_cubin(lab, read, flags):
+    cubin, functions = compiled(lab, SOURCE, *flags)
     put = next(name for name in functions if "put" in name)
 
     def lines(kernel, start, *inner, **options):

@@ -30,6 +30,7 @@ static void print(const struct core_dump *dump)
     print_three("block_index", dump->has_block, dump->block);
     print_three("thread_index", dump->has_thread, dump->thread);
     print_text(dump->is_line_late ? "late_line" : "line", dump->source_line);
+    print_text("inlined_from", dump->inlined_from);
 }
 
 int main(int argc, char **argv)

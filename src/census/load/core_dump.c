@@ -335,12 +335,15 @@ static void describe_code(struct dump_file *file, const struct fault *fault, str
             if (!has_function && (!dump->symbol || strcmp(place->function, dump->symbol) != 0))
                 dump->function = take(&place->function);
             has_function = true;
-            if (!dump->source_line)
+            if (!dump->source_line) {
                 dump->source_line = take(&place->line);
+                dump->inlined_from = take(&place->inlined_from);
+            }
         }
         free(place->function);
         free(place->kernel);
         free(place->line);
+        free(place->inlined_from);
     }
     dump->is_line_late =
         dump->source_line && !fault->error_pc && fault->exception != EXCEPTION_ASSERT;
@@ -405,6 +408,7 @@ void core_dump_free(struct core_dump *dump)
     free(dump->symbol);
     free(dump->exception);
     free(dump->source_line);
+    free(dump->inlined_from);
     free(dump->function);
     *dump = (struct core_dump){0};
 }

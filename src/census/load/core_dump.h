@@ -14,7 +14,8 @@ struct core_dump {
     struct trace_launch_config config;
     bool has_block, has_thread;
     uint32_t block[3], thread[3];
-    char *source_line; /* such as "Indexing.cu:1553" */
+    char *source_line;  /* such as "Indexing.cu:1553" */
+    char *inlined_from; /* the outermost call, if that line is in an inlined function */
     char *function;    /* the symbol of the device function that faulted, if it is not the kernel */
     bool is_line_late; /* the line is where the thread had got to, which may be past the fault */
 };

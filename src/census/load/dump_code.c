@@ -9,6 +9,7 @@
 enum {
     SYMBOL_IS_KERNEL = 0x10, /* a bit of st_other */
     LONGEST_NAME = 1 << 16,
+    MOST_INLINED_CALLS = 64,
     MOST_TABLE_BYTES = 64 << 20,
     MOST_LINE_BYTES = 16 << 20 /* libdw can make a row of 50 bytes from each */
 };
@@ -100,10 +101,20 @@ static char *line_table_file(struct dump_file *cubin, size_t *size)
     return NULL;
 }
 
-static bool is_intrinsic(const char *file)
+/* Whether the row is inside a function of the toolkit such as __ldg or atomicAdd. */
+static bool is_intrinsic(Dwarf_Line *row)
 {
-    return span_ends_with(span_of(file), "_intrinsics.hpp") ||
-           span_ends_with(span_of(file), "_functions.hpp");
+    const char *name = basename(dwarf_linesrc(row, NULL, NULL) ?: "");
+    return span_ends_with(span_of(name), ".hpp") &&
+           (string_starts_with(name, "cuda_") || string_starts_with(name, "device_") ||
+            string_starts_with(name, "sm_"));
+}
+
+static bool ends_sequence(Dwarf_Lines *lines, size_t row)
+{
+    bool is_end = true;
+    dwarf_lineendsequence(dwarf_onesrcline(lines, row), &is_end);
+    return is_end;
 }
 
 static Dwarf_Addr address_of(Dwarf_Lines *lines, size_t row)
@@ -113,9 +124,9 @@ static Dwarf_Addr address_of(Dwarf_Lines *lines, size_t row)
     return address;
 }
 
-/* An inlined call gives one address several rows, the innermost last. The caller's row says more
- * than a row inside __ldg or atomicAdd. */
-static char *line_at(Dwarf_Lines *lines, size_t count, uint64_t address)
+/* An inlined call gives one address several rows, the innermost last. Returns the number of rows up
+ * to that one, or 0 if the address has none. */
+static size_t rows_up_to(Dwarf_Lines *lines, size_t count, uint64_t address)
 {
     size_t end = 0;
     for (size_t high = count; end < high;) {
@@ -125,22 +136,58 @@ static char *line_at(Dwarf_Lines *lines, size_t count, uint64_t address)
         else
             high = middle;
     }
-    const char *file = NULL;
-    int number = 0;
-    for (size_t row = end; row-- > 0 && address_of(lines, row) == address_of(lines, end - 1);) {
-        Dwarf_Line *line = dwarf_onesrcline(lines, row);
-        bool is_end = true;
-        dwarf_lineendsequence(line, &is_end);
-        if (is_end || (file && !is_intrinsic(file)))
-            break;
-        file = dwarf_linesrc(line, NULL, NULL);
-        dwarf_lineno(line, &number);
+    return end && !ends_sequence(lines, end - 1) ? end : 0;
+}
+
+/* Returns the row of the call that `row` was inlined into, or `row` itself. The compiler counts
+ * that row from `first`, the start of the function's sequence, but libdw from the table's start. */
+static size_t caller_of(Dwarf_Lines *lines, size_t first, size_t row)
+{
+    const Dwarf_Line *context = dwarf_linecontext(lines, dwarf_onesrcline(lines, row));
+    size_t low = 0;
+    for (size_t high = row - first; context && low < high;) {
+        size_t middle = (low + high) / 2;
+        const Dwarf_Line *line = dwarf_onesrcline(lines, middle);
+        if (line == context)
+            return first + middle;
+        if (line < context)
+            low = middle + 1;
+        else
+            high = middle;
     }
+    return row;
+}
+
+static char *line_text(Dwarf_Line *row)
+{
+    const char *file = dwarf_linesrc(row, NULL, NULL);
+    int number = 0;
+    dwarf_lineno(row, &number);
     if (!file || number <= 0)
         return NULL;
     char *text = text_printable(basename(file));
     text_append(&text, "", ":%d", number);
     return text;
+}
+
+static void find_line(Dwarf_Lines *lines, size_t count, struct code_place *place)
+{
+    size_t end = rows_up_to(lines, count, place->address);
+    if (!end)
+        return;
+    size_t first = end - 1;
+    while (first && !ends_sequence(lines, first - 1))
+        first--;
+    size_t inner = end - 1;
+    size_t outer = inner;
+    for (int depth = 0; depth < MOST_INLINED_CALLS; depth++) {
+        outer = caller_of(lines, first, outer);
+        if (is_intrinsic(dwarf_onesrcline(lines, inner)))
+            inner = outer;
+    }
+    place->line = line_text(dwarf_onesrcline(lines, inner));
+    if (place->line && outer != inner)
+        place->inlined_from = line_text(dwarf_onesrcline(lines, outer));
 }
 
 static void find_lines(struct dump_file *cubin, struct code_place **places, size_t count)
@@ -159,7 +206,7 @@ static void find_lines(struct dump_file *cubin, struct code_place **places, size
          at = next)
         for (size_t i = 0; i < count; i++)
             if (!places[i]->line)
-                places[i]->line = line_at(lines, rows, places[i]->address);
+                find_line(lines, rows, places[i]);
     dwarf_end(dwarf);
     elf_end(elf);
     free(file);

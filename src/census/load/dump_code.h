@@ -10,6 +10,7 @@ struct code_place {
     char *kernel;   /* the kernel whose code holds it; none for a separately compiled function */
     uint64_t kernel_address;
     char *line;
+    char *inlined_from; /* the line of `function` that `line` was inlined into */
 };
 
 /* Fills those of the places that are in this cubin, and have no function yet. */

@@ -51,6 +51,8 @@ static void add_dump(char **text, const struct core_dump *dump)
     if (dump->source_line)
         text_append(&details, " ", "%s %s", dump->is_line_late ? "at or before" : "at",
                     dump->source_line);
+    if (dump->inlined_from)
+        text_append(&details, " ", "(inlined from %s)", dump->inlined_from);
     const uint32_t *places[] = {dump->has_block ? dump->block : NULL,
                                 dump->has_thread ? dump->thread : NULL};
     for (size_t i = 0; i < 2; i++)

@@ -160,7 +160,8 @@ DEFINE_TABLE(thread_call_table, struct thread_call, CALL_COLUMNS);
     X(thread, NULL, LIST, IN_JSON, place_in_grid(it->dump.has_thread, it->dump.thread),            \
       .table = &coordinate_table)                                                                  \
     X(source_line, NULL, WORDS, IN_JSON, as_text(it->dump.source_line))                            \
-    X(function, NULL, NAME, IN_JSON, as_text(it->dump.function))
+    X(function, NULL, NAME, IN_JSON, as_text(it->dump.function)) \
+    X(inlined_from, NULL, WORDS, IN_JSON, as_text(it->dump.inlined_from))
 DEFINE_TABLE(culprit_table, struct process, CULPRIT_COLUMNS);
 
 #define IN_DATA (IN_JSON | IN_CSV)
