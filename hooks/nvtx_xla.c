@@ -170,7 +170,7 @@ static uint64_t define_refs(const struct launch_key *key, const void *payloads, 
             snprintf(text, sizeof text, "%s", title->text);
         refs = (uint64_t)module << 32 | define_bulk(text);
     }
-    cache_add(key, (struct counter){.count = (uint64_t *)refs}, epoch, true);
+    cache_add_value(key, refs, epoch, true);
     return refs;
 }
 
@@ -183,8 +183,7 @@ void xla_range_pushed(const void *name, const void *payloads, size_t count)
     trace_ref module = outer ? outer->name_ref : 0;
     struct launch_key key = key_for(KEY_XLA_RANGE, (uintptr_t)name, 0, module);
     const struct cache_entry *entry = cache_find(&key);
-    uint64_t refs =
-        entry ? (uintptr_t)entry->count : define_refs(&key, count ? payloads : NULL, module);
+    uint64_t refs = entry ? entry_value(entry) : define_refs(&key, count ? payloads : NULL, module);
     struct open_operator *open = refs >> 32 ? operator_push(token) : NULL;
     if (open) {
         open->name_ref = refs >> 32;

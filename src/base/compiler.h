@@ -13,6 +13,11 @@
 #define STORE_RELEASE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELEASE)
 /* Stores `value` only if the variable holds `old`, and tells whether it did. */
 #define STORE_IF(variable, old, value) __sync_bool_compare_and_swap(&(variable), old, value)
+/* Stores `value` unless the variable holds as much already. */
+#define STORE_MAX(variable, value)                                           \
+    for (__typeof__(variable) old_, new_ = (value);                          \
+         (old_ = LOAD(variable)) < new_ && !STORE_IF(variable, old_, new_);) \
+    continue
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
 /* Defines an exported function that the compiler adds nothing to. */

@@ -43,6 +43,13 @@ class Script:
         return [PYTHON, SOURCES / self.source]
 
 
+def line(workload: Compiled | Script, text: str) -> str:
+    """The place of the workload's only line that holds `text`."""
+    lines = (SOURCES / workload.source).read_text().splitlines()
+    (number,) = (number for number, each in enumerate(lines, 1) if text in each)
+    return f"{workload.source}:{number}"
+
+
 def environment(folder: Path) -> dict[str, str]:
     """Cold caches, and frameworks that can share one GPU."""
     return {

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from gpu import layers, machine, programs
+from gpu.programs import line
 
 RESNET = programs.Script("ResNet-18 step, by layer", "resnet_step.py", "torchvision")
 PACKAGE = {"PYTHONPATH": str(machine.CHECKOUT / "tools/python")}
@@ -20,12 +21,6 @@ def record(workload, folder, stacks, *arguments):
 def groups(folder, key, field="launches"):
     report = json.loads(machine.kprof("report", "--format=json", "--by", key, folder / "run"))
     return {group["key"]: group[field] for group in report["groups"] if group[field]}
-
-
-def line(workload, text):
-    lines = (programs.SOURCES / workload.source).read_text().splitlines()
-    (number,) = (number for number, each in enumerate(lines, 1) if text in each)
-    return f"{workload.source}:{number}"
 
 
 def test_resnet_step_agrees_with_torch_profiler(tmp_path):

@@ -9,7 +9,8 @@ from collections import Counter
 import pytest
 
 from gpu import machine, programs
-from gpu.test_why import ask, line
+from gpu.programs import line
+from gpu.test_why import ask
 
 LORA = programs.Script("A LoRA fine-tune", "lora_trainer.py", "peft")
 GENERATE = programs.Script("A compiled generate", "compiled_generate.py", "transformers")

@@ -10,18 +10,13 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from gpu import machine, programs, test_sampling
+from gpu.programs import line
 
 EMBEDDING = programs.Script("A token out of range", "bad_embedding.py", "torch")
 GRAPH = programs.Compiled("A fault in a graph", "bad_graph.cu", (*programs.STATIC, "-lineinfo"))
 STUCK = programs.Script("A stuck .item()", "stuck_item.py", "torch")
 SKIPPING = programs.Script("A rank that skips", "skipped_all_reduce.py", "torch")
 LEAKING = programs.Script("A leak through CuPy", "cupy_leak.py", "cupy")
-
-
-def line(workload, mark):
-    lines = (programs.SOURCES / workload.source).read_text().splitlines()
-    (number,) = (n for n, text in enumerate(lines, 1) if text.endswith(f" {mark}"))
-    return f"{workload.source}:{number}"
 
 
 def ask(command, folder, *options):
@@ -53,7 +48,7 @@ def crash(workload, folder, core):
 def test_a_token_out_of_range(tmp_path, core):
     process = crash(EMBEDDING, tmp_path, core)
     assert process["error"] == "CUDA_ERROR_ASSERT"
-    (suspect,) = (row for row in process["suspects"] if row["line"] == line(EMBEDDING, "guilty"))
+    (suspect,) = (row for row in process["suspects"] if row["line"] == line(EMBEDDING, "# guilty"))
     assert len(process["suspects"]) <= 4
     culprit = process["culprit"] and (process["culprit"]["symbol"], process["culprit"]["line"])
     assert culprit == ((suspect["symbol"], suspect["line"]) if core else None)
@@ -68,7 +63,7 @@ def test_one_kernel_of_a_graph(tmp_path, core):
         process["culprit"]["label"],
         process["culprit"]["source_line"],
     )
-    assert culprit == (("stage<17>", line(GRAPH, "guilty")) if core else None)
+    assert culprit == (("stage<17>", line(GRAPH, "// guilty")) if core else None)
 
 
 def test_a_stuck_item(tmp_path):
@@ -78,7 +73,7 @@ def test_a_stuck_item(tmp_path):
         (live,) = ask("why", tmp_path)["processes"]
     (killed,) = ask("why", tmp_path)["processes"]
     for process in live, killed:
-        assert [call["line"] for call in process["blocked"]] == [line(STUCK, "waits")]
+        assert [call["line"] for call in process["blocked"]] == [line(STUCK, "# waits")]
         assert ["spin_kernel" in row["symbol"] for row in process["suspects"]] == [True]
     assert live["blocked"][0]["ns"] > 1.9e9
 
@@ -95,7 +90,7 @@ def test_the_rank_that_skips_an_all_reduce(tmp_path):
     (lag,) = found["lags"]
     assert found["lagging_ranks"] == [1]
     assert (lag["name"], lag["bytes"]) == ("ncclAllReduce", 4 << 16)
-    assert lag["line"] == line(SKIPPING, "reduces")
+    assert lag["line"] == line(SKIPPING, "# reduces")
 
 
 def nvml_bytes():
@@ -112,7 +107,7 @@ def test_a_leak_through_cupy_alone(tmp_path, allocator):
         found, by_nvml = ask("memory", tmp_path), nvml_bytes()
         libraries = ask("memory", tmp_path, "--by=library")["groups"]
     first, totals = found["groups"][0], found["totals"]
-    assert (first["key"], first["live_bytes"]) == (line(LEAKING, "leaks"), 100 * (32 << 20))
+    assert (first["key"], first["live_bytes"]) == (line(LEAKING, "# leaks"), 100 * (32 << 20))
     assert found["findings"][0]["place"].startswith(first["key"])
     assert [row["key"] for row in libraries[:2]] == ["cupy", "pytorch"]
     # The sum below would hide a hole in the ledger. PyTorch's figure includes a pool's spare room.

@@ -103,6 +103,19 @@ ALWAYS_INLINE const uint64_t *cache_count(const struct launch_key *key)
  * that they may be evicted. */
 void cache_add(const struct launch_key *key, struct counter counter, uint32_t epoch,
                bool transient);
+
+/* An entry of a key that counts nothing holds a number, such as a ref, in place of a counter. */
+ALWAYS_INLINE uint64_t entry_value(const struct cache_entry *entry)
+{
+    return (uintptr_t)entry->count;
+}
+
+static inline void cache_add_value(const struct launch_key *key, uint64_t value, uint32_t epoch,
+                                   bool transient)
+{
+    cache_add(key, (struct counter){.count = (uint64_t *)value}, epoch, transient);
+}
+
 /* Drops the entries of one stream from every thread's cache. */
 void cache_drop_stream(uintptr_t stream);
 /* Defines a subject that is no kernel, and caches its counter for `key`. Needs the lock. */

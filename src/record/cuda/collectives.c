@@ -15,8 +15,6 @@
 #define NOT_COMPARABLE UINT64_MAX
 
 enum {
-    FREE_COMMUNICATORS = 1024,
-    COMMUNICATORS_PER_STEP = 256,
     MOST_LIVE = 1 << 16
 };
 
@@ -30,7 +28,7 @@ struct communicator {
 
 TABLE static struct index live;
 static trace_ref other_record; /* for calls whose communicator is unknown or has no record */
-static uint64_t admitted;
+static struct budget records = {.free = 1024, .step = 256};
 static bool lost_count; /* a communicator may have been used before it was in `live` */
 static int32_t only_device = -1;
 static bool has_several_devices;
@@ -59,11 +57,9 @@ static trace_ref new_record(uint64_t id)
 
 static struct trace_communicator *admit(struct communicator *communicator)
 {
-    struct budget budget = {FREE_COMMUNICATORS, COMMUNICATORS_PER_STEP, admitted, 0};
     if (!communicator->record &&
-        budget_admits_after(&budget, digest_of_number(communicator->id), 1))
+        budget_admits_after(&records, digest_of_number(communicator->id), 1))
         communicator->record = new_record(communicator->id);
-    admitted = budget.used;
     return communicator->record ? record_body(communicator->record) : NULL;
 }
 
@@ -166,7 +162,7 @@ void collectives_after_fork(void)
 {
     index_forget(&live);
     other_record = 0;
-    admitted = 0;
+    records.used = 0;
     only_device = -1;
     lost_count = has_several_devices = false;
 }

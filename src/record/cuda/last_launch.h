@@ -11,12 +11,12 @@ ALWAYS_INLINE struct trace_last_launch *last_launch_of(uint64_t *count)
 /* `ticks` is from after the real call. */
 ALWAYS_INLINE void last_launch_set_time(struct counter counter, uint64_t ticks)
 {
-    uint64_t *time = counter.is_not_cell ? NULL : &last_launch_of(counter.count)->ticks;
-    if (time && !counter.shared)
-        STORE(*time, ticks);
-    for (uint64_t old;
-         time && counter.shared && (old = LOAD(*time)) < ticks && !STORE_IF(*time, old, ticks);)
-        continue;
+    if (counter.is_not_cell)
+        return;
+    if (counter.shared)
+        STORE_MAX(last_launch_of(counter.count)->ticks, ticks);
+    else
+        STORE(last_launch_of(counter.count)->ticks, ticks);
 }
 
 /* For a launch that missed the cache. A cell may count the launches of several streams, and no sync

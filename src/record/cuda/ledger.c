@@ -7,6 +7,7 @@
 #include "record/core/define.h"
 #include "record/core/process.h"
 #include "record/cuda/driver.h"
+#include "record/cuda/streams.h"
 #include "record/timing/ticks.h"
 
 #include <string.h>
@@ -75,28 +76,26 @@ static trace_ref ledger_of(const struct allocation_call *call)
     trace_ref ref = known_ledger(device);
     if (ref)
         return ref;
-    struct trace_ledger ledger = {.device.number = device};
-    CUuuid uuid;
-    if (device >= 0 && ASK(device_uuid, &uuid, device))
-        memcpy(ledger.device.uuid, uuid.bytes, sizeof uuid.bytes);
+    struct trace_ledger ledger = {0};
+    device_describe(device, &ledger.device);
     LOCKED();
     ref = known_ledger(device) ?: append(TRACE_LEDGER, &ledger, sizeof ledger);
     return ref && memo_set(MEMO_LEDGER, &device, sizeof device, ref) ? ref : 0;
 }
 
-/* Finding the object takes system calls. The cache entry holds its path in place of a counter. */
+/* Finding the object takes system calls, so its path is cached. */
 static trace_ref library_at(const void *address)
 {
     struct launch_key key = key_for(KEY_LIBRARY, (uintptr_t)address, objects_unloaded(), 0);
     const struct cache_entry *entry = cache_find(&key);
     if (likely(entry))
-        return (uintptr_t)entry->count;
+        return entry_value(entry);
     uint32_t epoch = LOAD(shared_state.epoch);
     struct object object;
     bool is_found = object_at(address, &object);
     LOCKED();
     trace_ref path = is_found ? define_text(object.path) : 0;
-    cache_add(&key, (struct counter){.count = (uint64_t *)(uintptr_t)path}, epoch, true);
+    cache_add_value(&key, path, epoch, true);
     return path;
 }
 

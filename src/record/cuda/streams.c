@@ -48,16 +48,24 @@ static struct trace_stream ask_about(CUstream stream)
     return description;
 }
 
+bool device_describe(int number, struct trace_device *device)
+{
+    *device = (struct trace_device){.number = number};
+    CUuuid uuid;
+    if (number < 0 || !ASK(device_uuid, &uuid, number))
+        return false;
+    memcpy(device->uuid, uuid.bytes, sizeof device->uuid);
+    return true;
+}
+
 void stream_define_device(int number)
 {
     static THREAD_LOCAL uint64_t last;
     uint64_t key = (uint64_t)LOAD(shared_state.epoch) << 32 | (uint32_t)number;
-    struct trace_device device = {.number = number};
-    CUuuid uuid;
-    if (number < 0 || key == last || !ASK(device_uuid, &uuid, number))
+    struct trace_device device;
+    if (key == last || !device_describe(number, &device))
         return;
     last = key;
-    memcpy(device.uuid, uuid.bytes, sizeof device.uuid);
     LOCKED();
     define(TRACE_DEVICE, &device, sizeof device);
 }

@@ -27,6 +27,8 @@ bool stream_is_capturing(CUstream stream);
 /* This one asks even if no hook has seen a capture begin. */
 bool driver_says_capturing(CUstream stream);
 
+/* Returns false if the driver does not tell its UUID. */
+bool device_describe(int number, struct trace_device *device);
 /* Records that a kernel was launched on this device. */
 void stream_define_device(int number);
 

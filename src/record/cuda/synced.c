@@ -68,14 +68,13 @@ void synced_describe(struct trace_last_launch *launch, CUstream stream, struct t
     launch->cuda_context = record_of((struct owner){.context = owner.context});
 }
 
-/* The cache entry holds the record in place of a counter. */
 static trace_ref record_of_stream(CUstream stream)
 {
     struct launch_key key = key_for(KEY_SYNCED, 0, 0, 0);
     key.stream = stream_key(stream);
     const struct cache_entry *entry = cache_find(&key);
     if (likely(entry))
-        return (uintptr_t)entry->count;
+        return entry_value(entry);
     fork_check();
     if (!record_header() || record_lock_is_ours())
         return 0;
@@ -83,7 +82,7 @@ static trace_ref record_of_stream(CUstream stream)
     uint32_t epoch = LOAD(shared_state.epoch);
     trace_ref ref = record_of(owner_of(stream, stream_describe(stream)));
     if (ref)
-        cache_add(&key, (struct counter){.count = (uint64_t *)(uintptr_t)ref}, epoch, false);
+        cache_add_value(&key, ref, epoch, false);
     return ref;
 }
 

@@ -10,9 +10,7 @@
  * another thread has not finished by then gets no earlier time than this. */
 ALWAYS_INLINE void sync_begin(uint64_t ticks)
 {
-    for (uint64_t last; (last = LOAD(shared_state.sync_ticks)) < ticks &&
-                        !STORE_IF(shared_state.sync_ticks, last, ticks);)
-        continue;
+    STORE_MAX(shared_state.sync_ticks, ticks);
 }
 
 /* Call the rest without the lock, after the real call has succeeded. `began` is from sync_begin,

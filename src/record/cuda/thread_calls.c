@@ -72,7 +72,7 @@ __attribute__((noinline)) static uint64_t define_refs(const struct launch_key *k
     uint32_t epoch = LOAD(shared_state.epoch);
     own_record = own_record ?: take_record();
     uint64_t refs = (uint64_t)own_record << 32 | define_text((const char *)key->handle);
-    cache_add(key, (struct counter){.count = (uint64_t *)refs}, epoch, false);
+    cache_add_value(key, refs, epoch, false);
     return refs;
 }
 
@@ -81,7 +81,7 @@ HOT_CODE struct trace_thread_call *thread_call_enter(const char *name, struct tr
 {
     struct launch_key key = key_for(KEY_THREAD_CALL, (uintptr_t)name, 0, 0);
     const struct cache_entry *entry = cache_find(&key);
-    uint64_t refs = likely(entry) ? (uintptr_t)entry->count : define_refs(&key);
+    uint64_t refs = likely(entry) ? entry_value(entry) : define_refs(&key);
     if (unlikely(!(refs >> 32) || this_thread.is_own_call))
         return NULL;
     struct trace_thread_call *record = record_body(refs >> 32);

@@ -62,12 +62,12 @@ static trace_ref define_stack(uint32_t kind, const void *stack, trace_ref parent
         (struct trace_context){parent, kind - ONE_NODE, *(const trace_ref *)stack, 0});
 }
 
-/* The thread's launch cache avoids the lock. The entry holds the context in place of a counter. */
+/* The thread's launch cache avoids the lock. */
 ALWAYS_INLINE trace_ref cached_context(uint64_t digest, uint32_t kind, trace_ref parent)
 {
     struct launch_key key = key_for(KEY_STACK, digest, kind, parent);
     const struct cache_entry *entry = cache_find(&key);
-    return entry ? (trace_ref)(uintptr_t)entry->count : 0;
+    return entry ? (trace_ref)entry_value(entry) : 0;
 }
 
 /* The stack is also cached under `alias`, which may be the same as `digest`. */
@@ -102,11 +102,10 @@ context_slowly(uint64_t digest, uint64_t alias, uint32_t kind, trace_ref parent,
     }
 
     if (!found.has_folded_frames) {
-        struct counter context = {.count = (uint64_t *)(uintptr_t)found.context};
-        cache_add(&key, context, epoch, transient);
+        cache_add_value(&key, found.context, epoch, transient);
         key.handle = alias;
         if (alias != digest)
-            cache_add(&key, context, epoch, transient);
+            cache_add_value(&key, found.context, epoch, transient);
     }
     return found.context;
 }

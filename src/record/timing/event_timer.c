@@ -186,8 +186,7 @@ static struct timing *take_timing(struct timed_context *context)
         struct timing *timing = &context->timings[i];
         if (LOAD(timing->state) != FREE || !STORE_IF(timing->state, FREE, IN_USE))
             continue;
-        for (uint32_t used; (used = LOAD(context->used_timings)) <= i;)
-            STORE_IF(context->used_timings, used, i + 1);
+        STORE_MAX(context->used_timings, i + 1);
         if ((timing->start || ASK(create_event, &timing->start, CU_EVENT_DEFAULT)) &&
             (timing->end || ASK(create_event, &timing->end, CU_EVENT_DEFAULT)))
             return timing;
