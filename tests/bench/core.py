@@ -9,7 +9,7 @@ TITLE = "Overhead of --core"
 NEEDS_GPU = True
 
 PYTHON = in_turns.PYTHON
-WORKLOADS = {"GPT-2, launch-bound": "tiny_kernels", "ResNet-50 training, GPU-bound": "resnet"}
+WORKLOADS = {"GPT-2, launch-bound": "tiny_kernels", "ResNet-50 training, GPU-bound": "resnet_128"}
 
 
 def row(title: str, scratch: Path, pairs: int, turns: int) -> list:

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 from bench import in_turns, measure
 from gpu import machine, markdown
@@ -23,11 +24,26 @@ TOOLS = {
 }
 # The workload, its tools, and the target of `--frameworks --sample`.
 WORKLOADS = {
-    "BERT, 64 x 512 tokens": ("fine_tune", TOOLS, 1.10),
+    "BERT, 16 x 512 tokens": ("fine_tune_16", TOOLS, 1.10),
     "BERT with LoRA, 8 x 32 tokens": ("lora_fine_tune", TOOLS, 1.10),
-    "GPT-2's MLPs, replayed as a graph": ("graph_replay", [BARE, BOTH], 1.005),
+    "GPT-2's MLPs, replayed as a graph": ("graph_replay", [BARE, "kprof", BOTH], 1.005),
 }
 HEADER = ["Workload", "Tool", "Step, ms", "Against nothing", "Range", "Target"]
+
+
+class Size(NamedTuple):
+    sets: int
+    turns: int
+
+    def method(self) -> str:
+        return (
+            f"Each tool has a process of its own. They take {self.turns} short turns in random "
+            "order on one core, and a ratio is the median over the turns. Range is over "
+            f"{self.sets} such sets of processes.\n"
+        )
+
+
+QUICK = Size(1, 2)
 
 
 def require_operators(folder: Path) -> None:
@@ -36,10 +52,9 @@ def require_operators(folder: Path) -> None:
     assert named > 0.9 * report["totals"]["launches"], report["notes"]
 
 
-def rows(title, workload, tools, target, scratch: Path, quick: bool, common=None) -> list:
-    sets, turns = (1, 2) if quick else (3, 50)
+def rows(title, workload, tools, target, scratch: Path, size: Size, common=None) -> list:
     times = []
-    for number in range(sets):
+    for number in range(size.sets):
         folders = {tool: scratch / f"{workload}-{number}-{n}" for n, tool in enumerate(tools)}
         sides = {}
         for tool in tools:
@@ -47,7 +62,7 @@ def rows(title, workload, tools, target, scratch: Path, quick: bool, common=None
             own = {} if variables is None else machine.preload(folders[tool]) | variables
             path = {"PYTHONPATH": str(machine.CHECKOUT / "tools/python")}
             sides[tool] = [workload, argument], path | (common or {}) | own
-        times.append(in_turns.step_seconds(sides, turns))
+        times.append(in_turns.step_seconds(sides, size.turns))
         require_operators(folders[BOTH])
     found = []
     for tool in tools:
@@ -65,14 +80,9 @@ def rows(title, workload, tools, target, scratch: Path, quick: bool, common=None
     return found
 
 
-METHOD = (
-    "Each tool has a process of its own. They take 50 short turns in random order on one core, and "
-    "a ratio is the median over the turns. Range is over three such sets of processes.\n"
-)
-
-
 def run(scratch: Path, quick: bool) -> str:
     if not machine.has_modules(in_turns.PYTHON, "torch", "transformers", "peft"):
         return f"SKIPPED: {in_turns.PYTHON} lacks torch, transformers or peft.\n"
-    table = [row for title, how in WORKLOADS.items() for row in rows(title, *how, scratch, quick)]
-    return f"{markdown.table(HEADER, table)}\nOn {machine.gpu()}; {measure.cpu()}. {METHOD}"
+    size = QUICK if quick else Size(3, 15)
+    table = [row for title, how in WORKLOADS.items() for row in rows(title, *how, scratch, size)]
+    return f"{markdown.table(HEADER, table)}\nOn {machine.gpu()}; {measure.cpu()}. {size.method()}"

@@ -5,25 +5,34 @@ import torch
 HAS_GPU = torch.cuda.is_available()
 
 
-def resnet():
+def resnet(batch=256):
     import torchvision
 
     model = torchvision.models.resnet50().to(memory_format=torch.channels_last)
-    images = torch.randn(256, 3, 224, 224).to(memory_format=torch.channels_last)
-    labels = torch.randint(1000, (256,))
+    images = torch.randn(batch, 3, 224, 224).to(memory_format=torch.channels_last)
+    labels = torch.randint(1000, (batch,))
     optimizer = torch.optim.SGD(model.parameters(), lr=0.001, momentum=0.9)
     return training(
         model, optimizer, lambda: torch.nn.functional.cross_entropy(model(images), labels)
     )
 
 
-def fine_tune():
+def fine_tune(batch=64):
     from transformers import BertConfig, BertForSequenceClassification
 
     model = BertForSequenceClassification(BertConfig())
-    tokens, labels = torch.randint(1000, (64, 512)), torch.randint(2, (64,))
+    tokens, labels = torch.randint(1000, (batch, 512)), torch.randint(2, (batch,))
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-5)
     return training(model, optimizer, lambda: model(tokens, labels=labels).loss)
+
+
+# At the full batch a process takes 12 GB or more, and up to seven of them share one GPU.
+def resnet_128():
+    return resnet(128)
+
+
+def fine_tune_16():
+    return fine_tune(16)
 
 
 def lora_fine_tune():

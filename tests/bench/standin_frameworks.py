@@ -19,10 +19,11 @@ def run(scratch: Path, quick: bool) -> str:
         "OMP_NUM_THREADS": "1",
     }
     how = "small_encoder", frameworks.TOOLS, None
-    table = frameworks.rows("Encoder of 12 layers", *how, scratch, quick, common)
+    size = frameworks.QUICK if quick else frameworks.Size(3, 50)
+    table = frameworks.rows("Encoder of 12 layers", *how, scratch, size, common)
     return (
         f"{markdown.table(frameworks.HEADER, table)}\n"
         "PyTorch for the CPU trains a transformer with tiny tensors, so nearly all of a step is "
         "Python and dispatch. In every process, a hook launches a kernel on the stand-in driver in "
-        f"each operator that would launch one. On {measure.cpu()}. {frameworks.METHOD}"
+        f"each operator that would launch one. On {measure.cpu()}. {size.method()}"
     )

@@ -91,8 +91,9 @@ class Worker:
     def launches_a_pass(self) -> int:
         """Also fails unless just the hooked passes were counted, each launch with its stack."""
         report = json.loads(machine.kprof("report", "--format=json", "--by=line", self.folder))
-        launches, rest = divmod(report["totals"]["launches"], len(self.samples))
-        assert launches and not rest, f"{report['totals']} in {len(self.samples)} passes"
+        passes = len(self.samples) * (2 if self.setting.sample else 1)
+        launches, rest = divmod(report["totals"]["launches"], passes)
+        assert launches and not rest, f"{report['totals']} in {passes} passes"
         has_stacks = {
             group["key"] != "(no stack)" for group in report["groups"] if group["launches"]
         }
@@ -175,7 +176,8 @@ def run(scratch: Path, quick: bool) -> str:
         "one pass with the tool on and one with it off, in random order in one process; On / "
         "off is the median of the rounds' ratios. For kprof, off means that every pointer to a "
         "hook is swapped for the real function; a pass with the preload's code barred proves "
-        "that none is left. The next column compares the means of processes' medians, with a "
+        "that none is left. Under `--sample`, CUPTI and torch.profiler, an untimed pass follows "
+        "each switch. The next column compares the means of processes' medians, with a "
         "95% interval where there are four of each. It includes what a peer costs while off.\n"
     )
 

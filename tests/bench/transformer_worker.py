@@ -49,11 +49,14 @@ def time_round() -> list[int]:
     times = [0, 0]
     for arm in random.sample(range(2), 2):
         with arms[arm]():
+            if is_sampled:
+                forward_ns()  # to --sample, a pass that it did not see is one long idle gap
             times[arm] = forward_ns()
     return times
 
 
 tool = sys.argv[1]
+is_sampled = bool(os.environ.get("KPROF_SAMPLE"))
 pause = ctypes.CDLL(None).kprof_api_pause if tool == "kprof" else lambda _: None
 pause(1)
 warnings.filterwarnings("ignore", ".*Profiler clears events")
