@@ -85,10 +85,13 @@ def run(scratch: Path, quick: bool) -> str:
 
 def compare(scratch: Path, quick: bool, other: Path) -> str:
     command, count = [shutil.which("true")], 5 if quick else 1500
-    variables = {
-        build: machine.preload(scratch, build=build) | {"KPROF_QUIET": "1"}
-        for build in (other, machine.BUILD)
-    }
+    variables = {}
+    for number, build in enumerate([other, machine.BUILD]):
+        # A file that the linker wrote can take 0.05 ms longer to map than a copy of it.
+        copy = scratch / str(number)
+        (copy / "hooks").mkdir(parents=True)
+        shutil.copy(machine.built("hooks/libkprof.so", build), copy / "hooks")
+        variables[build] = machine.preload(scratch, build=copy) | {"KPROF_QUIET": "1"}
 
     def added_ms(build: Path) -> float:
         bare = spawn_ms(command, {})
