@@ -205,6 +205,32 @@ def test_past_the_limit_of_recompiles_and_in_an_export(frameworks):
     assert columns(rows, "name", "defined_at") == [("step", "main.py:6")] * 2
 
 
+def test_a_decorated_function_has_its_own_name(frameworks):
+    script = """
+        import functools, torch
+        def timed(function):
+            @functools.wraps(function)
+            def wrapper(*args, **kwargs): return function(*args, **kwargs)
+            return wrapper
+        class Model(torch.nn.Module):
+            @timed
+            @timed
+            def forward(self, x): return x.sin()
+        def both(first, second):
+            def chain(*args, **kwargs): return second(first(*args, **kwargs))
+            return chain
+        def after(first):
+            def step(x): return first(x).cos()
+            return step
+        model, x = Model(), torch.ones(2)
+        for each in model, both(model, model.forward), after(model), torch.nn.ReLU():
+            torch.compile(each, backend="eager")(x)
+    """
+    *own, (name, place) = columns(compiles(frameworks.run(script)), "name", "defined_at")
+    assert own == [("forward", "main.py:10"), ("chain", "main.py:14"), ("step", "main.py:17")]
+    assert (name, place.partition(":")[0]) == ("forward", "torch/nn/modules/activation.py")
+
+
 def test_jax_ahead_of_time_with_gradients_and_with_a_failure(frameworks):
     script = """
         import jax, numpy as np

@@ -1,4 +1,8 @@
-"""Records XLA's compiles, through jax.monitoring."""
+"""Records XLA's compiles, through jax.monitoring.
+
+Its events carry no arguments, so those are read from its callers. jax_explain_cache_misses would
+give them, but it writes to the program's log, and an error in its code would end the program.
+"""
 
 import re
 import sys
@@ -8,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import preload
+from .callers import callers_locals
 from .reasons import Signature, Signatures
 
 _TRACING = "/jax/core/compile/jaxpr_trace_duration"
@@ -15,7 +20,6 @@ _LOWERING = "/jax/core/compile/jaxpr_to_mlir_module_duration"
 _COMPILING = "/jax/core/compile/backend_compile_duration"
 _CACHE_ASKED = "/jax/compilation_cache/compile_requests_use_cache"
 _CACHE_HIT = "/jax/compilation_cache/cache_hits"
-_CALLERS_SEARCHED = 10
 _LONGEST_VALUE = 60
 _MOST_LOWERED = 256
 
@@ -43,19 +47,6 @@ _thread = _Thread()
 _lowered: dict[str, _Lowered] = {}
 
 
-def _callers_locals(name: str) -> dict[str, Any]:
-    """Returns the variables of the nearest caller that has `name`.
-
-    The events carry no arguments. jax_explain_cache_misses would give them, but it writes to the
-    program's log, and runs code in which an error would end the program.
-    """
-    for depth in range(_CALLERS_SEARCHED):
-        frame = sys._getframe(depth)
-        if name in frame.f_code.co_varnames or name in frame.f_code.co_cellvars:
-            return dict(frame.f_locals)
-    raise LookupError(name)
-
-
 def _static_value(value: object) -> str:
     # The program's own __repr__ may be slow, or have effects.
     if type(value) is tuple:
@@ -66,7 +57,7 @@ def _static_value(value: object) -> str:
 
 
 def _static_arguments() -> Signature:
-    found = _callers_locals("ji")
+    found = callers_locals("ji")
     jit, arguments, keywords = found["ji"], found["args"], found["kwargs"]
     names = list(jit.fun_signature.parameters) if jit.fun_signature else []
     given = {
@@ -85,7 +76,7 @@ def _lower(name: str, seconds: float) -> None:
     lowered = _Lowered(tracing_seconds + seconds)
     # Another version of JAX may have other variables. The compile then has no reason.
     with suppress(LookupError, AttributeError):
-        found = _callers_locals("arg_names")
+        found = callers_locals("arg_names")
         lowered.definition = found["jaxpr"].debug_info.func_src_info.partition(" at ")[2] or None
         lowered.signature = static | {
             argument or f"argument {i}": f"{aval.str_short()}{' weak' * aval.weak_type}"
@@ -114,7 +105,7 @@ def _record(name: str, seconds: float) -> None:
     lowered = _lowered.pop(name, None) or _Lowered()
     failed = False
     with suppress(LookupError):
-        failed = _callers_locals("exc_type")["exc_type"] is not None
+        failed = callers_locals("exc_type")["exc_type"] is not None
     has_cache = sys.modules["jax"].config.jax_compilation_cache_dir
     preload.compiled(
         preload.XLA,

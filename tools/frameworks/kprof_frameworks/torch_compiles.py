@@ -1,10 +1,14 @@
 """Records the compiles of torch.compile, and the operators that Inductor fused into each kernel."""
 
+import inspect
 import re
 import sys
+from contextlib import suppress
+from types import CodeType, FunctionType, MethodType
 from typing import Any
 
 from . import preload, torch_layers
+from .callers import callers_locals
 
 _GENERATED_MODULE = "torch._inductor.runtime.compile_tasks."
 # Inductor writes such a comment above each kernel, and then only comments until its definition.
@@ -16,6 +20,31 @@ def _guard(reason: str) -> str:
     """Shortens "0/1: x.size(0) == 4  # code  # /path/file.py:9 in f", which a stack may follow."""
     guard = re.sub(r"^\S*\d+/\d+: ", "", reason).partition("\n")[0]
     return " ".join(re.sub(r" # (?:.* # )?\S*?([^/\s]+:\d+) in .*", r" (\1)", guard).split())
+
+
+def _code_of(value: object) -> CodeType | None:
+    owner = value.__self__ if isinstance(value, MethodType) else value
+    if isinstance(owner, sys.modules["torch"].nn.Module) and (
+        owner is value or getattr(value, "__name__", "").endswith("_call_impl")
+    ):
+        value = type(owner).forward
+    if not isinstance(value, FunctionType | MethodType):
+        return None
+    return getattr(inspect.unwrap(value), "__code__", None)
+
+
+def _decorated(name: str) -> CodeType | None:
+    """Dynamo names a decorated function after the decorator's own, such as `wrapper`.
+
+    That one takes *args and **kwargs, and its closure holds the function that the user knows.
+    """
+    passes_on = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
+    with suppress(LookupError, AttributeError, TypeError, ValueError):
+        found = callers_locals("closure")
+        if found["code"].co_name == name and found["code"].co_flags & passes_on == passes_on:
+            (code,) = filter(None, (_code_of(cell.cell_contents) for cell in found["closure"]))
+            return code
+    return None
 
 
 class _Compiles:
@@ -42,7 +71,9 @@ class _Compiles:
             return f"{name} (backward)" if metrics.is_forward is False else name, definition
         if len(self._functions) >= _MOST_NAMES:
             self._functions.clear()
-        self._functions[key] = metrics.co_name, f"{metrics.co_filename}:{metrics.co_firstlineno}"
+        function = _decorated(metrics.co_name) or metrics
+        place = f"{function.co_filename}:{function.co_firstlineno}"
+        self._functions[key] = function.co_name, place
         return self._functions[key]
 
     def record(self, metrics: Any) -> None:
