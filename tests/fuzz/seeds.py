@@ -71,10 +71,14 @@ def reports(lab, rich):
 def dumps(lab):
     for known, driver in itertools.product(["thread", "warp", "sm"], [525, 580]):
         yield dump_bytes(known=known, driver=driver, line=("a.cu", 9))
-    script(lab, """saved("lines", build(kernel("one"), ARCH, "-lineinfo"))""")
+    source = """__device__ __forceinline__ void put(int *p) { atomicAdd(p + 1, *p); }
+    extern "C" __global__ void one(int *p) { put(p); }"""
+    script(lab, f"""saved("lines", build({source!r}, ARCH, "-lineinfo"))""")
     cubin, functions = relocate((lab.folder / "lines").read_bytes())
     entry = functions["one"]
     yield dump_bytes(exception=ASSERT, cubin=cubin, entry=entry, stack=[ASSERT_ENTRY, entry + 16])
+    for address in range(entry, entry + 0x80, 0x20):
+        yield dump_bytes(cubin=cubin, entry=entry, stack=[address])
 
 
 def main():
