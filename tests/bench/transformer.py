@@ -176,9 +176,10 @@ def run(scratch: Path, quick: bool) -> str:
         "one pass with the tool on and one with it off, in random order in one process; On / "
         "off is the median of the rounds' ratios. For kprof, off means that every pointer to a "
         "hook is swapped for the real function; a pass with the preload's code barred proves "
-        "that none is left. Under `--sample`, CUPTI and torch.profiler, an untimed pass follows "
-        "each switch. The next column compares the means of processes' medians, with a "
-        "95% interval where there are four of each. It includes what a peer costs while off.\n"
+        "that none is left. An untimed pass follows each switch under `--sample`, and each start "
+        "of CUPTI or torch.profiler. The next column compares the means of processes' medians, "
+        "with a 95% interval where there are four of each. It includes what a peer costs while "
+        "off.\n"
     )
 
 

@@ -181,7 +181,10 @@ static void find_line(Dwarf_Lines *lines, size_t count, struct code_place *place
     size_t inner = end - 1;
     size_t outer = inner;
     for (int depth = 0; depth < MOST_INLINED_CALLS; depth++) {
-        outer = caller_of(lines, first, outer);
+        size_t caller = caller_of(lines, first, outer);
+        if (caller == outer)
+            break;
+        outer = caller;
         if (is_intrinsic(dwarf_onesrcline(lines, inner)))
             inner = outer;
     }

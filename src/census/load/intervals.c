@@ -11,14 +11,9 @@ enum {
     MOST_INTERVALS = 10000
 };
 
-static const struct trace_history *root_of(const struct trace *trace)
-{
-    return trace_first(trace, TRACE_HISTORY);
-}
-
 static bool was_changed(const struct trace *trace, const char *path)
 {
-    const struct trace_history *root = root_of(trace);
+    const struct trace_history *root = trace_first(trace, TRACE_HISTORY);
     if (!root || trace->liveness == TRACE_WRITER_GONE)
         return false;
     uint64_t changes = root->changes;
@@ -93,7 +88,7 @@ static void read_list(const struct trace *trace, struct trace_intervals *interva
 
 struct trace_intervals intervals_read(const struct trace *trace, bool with_list)
 {
-    struct trace_intervals intervals = {.root = root_of(trace)};
+    struct trace_intervals intervals = {.root = trace_first(trace, TRACE_HISTORY)};
     if (intervals.root)
         intervals.end_ns = end_of(trace, intervals.root);
     if (intervals.root && with_list)

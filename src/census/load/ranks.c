@@ -16,11 +16,6 @@ void read_devices(struct reader *reader)
     }
 }
 
-static const struct trace_rank *place_in(const struct trace *trace)
-{
-    return trace_first(trace, TRACE_RANK);
-}
-
 /* No variable of Lightning's says how many ranks a node has, so all traces are searched. */
 static int64_t ranks_per_node(struct scratch *scratch)
 {
@@ -31,7 +26,7 @@ static int64_t ranks_per_node(struct scratch *scratch)
         struct trace trace;
         if (trace_read(&trace, scratch->paths[i]))
             continue;
-        const struct trace_rank *place = place_in(&trace);
+        const struct trace_rank *place = trace_first(&trace, TRACE_RANK);
         if (place && place->local >= scratch->ranks_per_node)
             scratch->ranks_per_node = (int64_t)place->local + 1;
         trace_free(&trace);
@@ -41,7 +36,7 @@ static int64_t ranks_per_node(struct scratch *scratch)
 
 void read_rank_number(struct reader *reader)
 {
-    const struct trace_rank *place = place_in(&reader->trace);
+    const struct trace_rank *place = trace_first(&reader->trace, TRACE_RANK);
     if (!place)
         return;
     reader->process->world_size = place->world_size;

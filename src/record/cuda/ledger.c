@@ -10,7 +10,6 @@
 #include "record/cuda/streams.h"
 #include "record/timing/ticks.h"
 
-#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
