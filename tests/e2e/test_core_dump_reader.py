@@ -135,6 +135,20 @@ def test_inlined_code_leads_to_the_kernels_own_line(lab, read):
     assert {("k.cu:8", None)} <= lines("second") <= own_lines
 
 
+def test_a_users_header_is_not_taken_for_the_toolkits(lab, read):
+    (lab.folder / "cuda_utils.hpp").write_text(
+        "inline __device__ void add(float *sum) { atomicAdd(sum, rsqrtf(sum[1])); }\n"
+    )
+    source = '#include "cuda_utils.hpp"\nextern "C" __global__ void k(float *p) { add(p); }\n'
+    cubin, functions = compiled(lab, source, "-lineinfo")
+    start = functions["k"]
+    found = [read(cubin=cubin, entry=start, stack=[start + at]) for at in range(0, 0x100, 16)]
+    assert {(each["line"], each.get("inlined_from")) for each in found if "line" in each} == {
+        ("k.cu:2", None),
+        ("cuda_utils.hpp:1", "k.cu:2"),
+    }
+
+
 @pytest.mark.parametrize("flags", [["-lineinfo"], ["-lineinfo", "-rdc=true"], ["-G"]])
 def test_lines_of_a_real_cubin(lab, read, flags):
     cubin, functions = compiled(lab, SOURCE, *flags)

@@ -1,10 +1,10 @@
 /* Finds the function and the source line of an address, in a cubin that the driver relocated. */
 #include "census/load/dump_code.h"
 
-#include "base/span.h"
 #include "base/text.h"
 
 #include <elfutils/libdw.h>
+#include <fnmatch.h>
 
 enum {
     SYMBOL_IS_KERNEL = 0x10, /* a bit of st_other */
@@ -104,10 +104,16 @@ static char *line_table_file(struct dump_file *cubin, size_t *size)
 /* Whether the row is inside a function of the toolkit such as __ldg or atomicAdd. */
 static bool is_intrinsic(Dwarf_Line *row)
 {
-    const char *name = basename(dwarf_linesrc(row, NULL, NULL) ?: "");
-    return span_ends_with(span_of(name), ".hpp") &&
-           (string_starts_with(name, "cuda_") || string_starts_with(name, "device_") ||
-            string_starts_with(name, "sm_"));
+    static const char *const headers[] = {"*/crt/*.hpp",
+                                          "*/cuda_bf16.hpp",
+                                          "*/cuda_fp[0-9]*.hpp",
+                                          "*/sm_[0-9]*.hpp",
+                                          "*/device_atomic_functions.hpp",
+                                          "*/vector_functions.hpp"};
+    for (size_t i = 0; i < sizeof headers / sizeof *headers; i++)
+        if (fnmatch(headers[i], dwarf_linesrc(row, NULL, NULL) ?: "", 0) == 0)
+            return true;
+    return false;
 }
 
 static bool ends_sequence(Dwarf_Lines *lines, size_t row)
