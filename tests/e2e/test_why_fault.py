@@ -133,6 +133,9 @@ def test_a_dump_names_the_culprit_and_its_line(lab, twice):
     assert "the kernel bad faulted" in text
     assert f"It was launched at {line(lab, 'guilty')}{', or at' if twice else '.'}" in text
     assert "aborts the process" in text
+    assert "had already exited" not in text
+    write_dump(path, "bad", grid=(4, 1, 1), block=(32, 1, 1), known="sm")
+    assert "no block or thread, since the warp had already exited" in said(lab, "why")
 
 
 def test_a_dump_inside_a_blocking_launch_has_that_launchs_line(lab):
@@ -180,6 +183,7 @@ def test_the_kernels_of_a_graph(lab):
         def thirty(stream):
             for n in range(30):
                 launch(kernels[n], *shape(z=FAULTS_LATE if n == 17 else 1, stream=stream))
+            launch(kernels[0], *shape(z=1, stream=stream))
         kernels = [function(f"k{n}") for n in range(30)]
         graph = captured(thirty)
         work("before"); ok(sync())
@@ -188,7 +192,7 @@ def test_the_kernels_of_a_graph(lab):
     """
     record(lab, body)
     rows = only_process(lab)["suspects"]
-    assert sorted(row["symbol"] for row in rows) == sorted(f"k{n}" for n in range(30))
+    assert [row["symbol"] for row in rows] == [f"k{n}" for n in range(1, 30)] + ["k0"]
     assert {(row["from_graph"], row["line"]) for row in rows} == {(True, line(lab, "replay"))}
 
 

@@ -58,12 +58,15 @@ def test_a_token_out_of_range(tmp_path, core):
 def test_one_kernel_of_a_graph(tmp_path, core):
     process = crash(GRAPH, tmp_path, core)
     assert process["error"] == "CUDA_ERROR_ILLEGAL_ADDRESS"
-    assert {row["label"] for row in process["suspects"]} == {f"stage<{n}>" for n in range(30)}
+    assert [row["label"] for row in process["suspects"]] == [f"stage<{n}>" for n in range(30)]
     culprit = process["culprit"] and (
         process["culprit"]["label"],
         process["culprit"]["source_line"],
     )
     assert culprit == (("stage<17>", line(GRAPH, "// guilty")) if core else None)
+    if core:
+        assert process["culprit"]["block"] == [1, 0, 0]
+        assert process["culprit"]["thread"][0] // 32 == 39 // 32
 
 
 def test_a_stuck_item(tmp_path):

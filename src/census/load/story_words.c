@@ -61,6 +61,8 @@ static void add_dump(char **text, const struct core_dump *dump)
                         i ? "thread" : "block", places[i][0], places[i][1], places[i][2]);
     if (details)
         text_append(text, " ", "The GPU core dump says: %s.", details);
+    if (details && !dump->has_block)
+        text_append(text, " ", "It has no block or thread, since the warp had already exited.");
     free(details);
 }
 

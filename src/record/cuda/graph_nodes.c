@@ -104,22 +104,25 @@ static void push_inputs(node_list *list, CUgraphNode node)
 }
 
 /* cuGraphExecUpdate pairs nodes by the order of the last nodes and of each node's dependencies, not
- * by the order in which they were added. This lists them in that order, and returns how many. */
+ * by the order in which they were added. This lists them in that order, each before the nodes that
+ * it depends on, and returns how many. */
 static size_t list_nodes(struct graph_listing *listing, CUgraphNode *nodes, size_t count,
                          unsigned depth)
 {
     node_list inputs = {0};
     node_list stack = {0};
-    struct index unlisted = {0}; /* maps a node to its place in `inputs`, counted from 1 */
-    struct index is_input = {0};
+    struct index unlisted = {0};   /* maps a node to its place in `inputs`, counted from 1 */
+    struct index dependents = {0}; /* how many of those of a node are not listed yet */
     for (size_t i = 0; i < count; i++) {
         remember_number(&unlisted, digest_of_pointer(nodes[i]), inputs.count + 1);
         push_inputs(&inputs, nodes[i]);
     }
-    vector_each(input, &inputs)
-        remember_number(&is_input, digest_of_pointer(*input), true);
+    vector_each(input, &inputs) {
+        struct digest key = digest_of_pointer(*input);
+        remember_number(&dependents, key, index_number(&dependents, key) + 1);
+    }
     for (size_t i = 0; i < count; i++)
-        if (!index_find(&is_input, digest_of_pointer(nodes[i])))
+        if (!index_find(&dependents, digest_of_pointer(nodes[i])))
             push(&stack, nodes[i]);
 
     size_t listed = 0;
@@ -127,11 +130,15 @@ static size_t list_nodes(struct graph_listing *listing, CUgraphNode *nodes, size
         CUgraphNode node = stack.items[--stack.count];
         size_t at = index_remove(&unlisted, digest_of_pointer(node)).number;
         listed += at && list_node(listing, node, depth);
-        for (; at && at <= inputs.count && inputs.items[at - 1]; at++)
-            push(&stack, inputs.items[at - 1]);
+        for (; at && at <= inputs.count && inputs.items[at - 1]; at++) {
+            union index_value *left =
+                index_find(&dependents, digest_of_pointer(inputs.items[at - 1]));
+            if (left && --left->number == 0)
+                push(&stack, inputs.items[at - 1]);
+        }
     }
     index_free(&unlisted);
-    index_free(&is_input);
+    index_free(&dependents);
     free(inputs.items);
     free(stack.items);
     return listed;
@@ -157,23 +164,25 @@ void graph_list(struct graph_listing *listing, CUgraph graph, bool is_loaded)
     list_graph(listing, graph, 0);
 }
 
-static int compare_kernels(const void *a, const void *b)
-{
-    return memcmp(&((const struct graph_node *)a)->runs, &((const struct graph_node *)b)->runs,
-                  sizeof(struct node_kernel));
-}
-
 void graph_merge_nodes(struct graph_listing *listing)
 {
-    vector_sort(&listing->nodes, compare_kernels);
     struct graph_node *nodes = listing->nodes.items;
+    struct index positions = {0}; /* counted from 1 */
     size_t count = 0;
     vector_each(node, &listing->nodes) {
-        if (node->is_kernel && count && !compare_kernels(&nodes[count - 1], node))
-            nodes[count - 1].further++;
-        else if (node->is_kernel)
-            nodes[count++] = (struct graph_node){.runs = node->runs, .is_kernel = true};
+        if (!node->is_kernel || node->disabled)
+            continue;
+        union index_value *at = index_add(&positions, digest_of(&node->runs, sizeof node->runs, 0));
+        if (at && at->number) {
+            nodes[at->number - 1].further += 1 + node->further;
+            continue;
+        }
+        nodes[count++] =
+            (struct graph_node){.runs = node->runs, .further = node->further, .is_kernel = true};
+        if (at)
+            at->number = count;
     }
+    index_free(&positions);
     listing->nodes.count = count;
     struct graph_node *smaller = count ? realloc(nodes, count * sizeof *nodes) : NULL;
     if (smaller) {

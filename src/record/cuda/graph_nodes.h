@@ -24,9 +24,11 @@ struct graph_listing {
     bool is_loaded; /* the driver has loaded its kernels, to instantiate or update a graph */
 };
 
-/* Graphs that may update one another are listed in the same order. Contexts are left 0. */
+/* The node that runs last comes first. Graphs that may update one another are listed in the same
+ * order. Contexts are left 0. */
 void graph_list(struct graph_listing *listing, CUgraph graph, bool is_loaded);
-/* Leaves only one node for each different kernel, launch configuration and context. */
+/* Leaves only the first enabled node for each different kernel, launch configuration and context.
+ */
 void graph_merge_nodes(struct graph_listing *listing);
 struct node_kernel graph_entry_of(const CUDA_KERNEL_NODE_PARAMS_v2 *params);
 /* Says how many nodes the program's executable graphs have now. Needs the lock. */

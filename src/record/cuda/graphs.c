@@ -248,35 +248,31 @@ static uint32_t launches_of(const struct graph_node *node)
     return node->is_kernel && !node->disabled ? 1 + node->further : 0;
 }
 
-static int compare_entries(const void *a, const void *b)
-{
-    return memcmp(a, b, offsetof(struct trace_graph_entry, times));
-}
-
-/* Entries are sorted and merged, so that graphs that run the same kernels share one record.
- * The result is malloc'd, or NULL. */
+/* Equal nodes become one entry, in the place of the one that runs last. The result is malloc'd, or
+ * NULL. */
 static struct trace_graph *content_of(const struct exec *exec, enum form form)
 {
-    struct trace_graph *graph =
-        malloc(sizeof *graph + exec->listing.nodes.count * sizeof *graph->entries);
-    if (!graph)
+    size_t count = exec->listing.nodes.count;
+    struct graph_listing merged = {
+        .nodes = {calloc(count + 1, sizeof *merged.nodes.items), count, count}};
+    if (!merged.nodes.items)
         return NULL;
-    size_t count = 0;
-    vector_each(node, &exec->listing.nodes)
-        if (launches_of(node))
-            graph->entries[count++] = (struct trace_graph_entry){
-                node->runs.kernel, form == IN_FULL ? node->runs.config : 0, node->runs.context,
-                launches_of(node)};
-    qsort(graph->entries, count, sizeof *graph->entries, compare_entries);
-
-    *graph = (struct trace_graph){.flags = exec->listing.flags};
     for (size_t i = 0; i < count; i++) {
-        if (graph->count && !compare_entries(&graph->entries[graph->count - 1], &graph->entries[i]))
-            graph->entries[graph->count - 1].times += graph->entries[i].times;
-        else
-            graph->entries[graph->count++] = graph->entries[i];
+        merged.nodes.items[i] = exec->listing.nodes.items[i];
+        if (form == WITHOUT_CONFIGS)
+            merged.nodes.items[i].runs.config = 0;
     }
+    graph_merge_nodes(&merged);
 
+    struct trace_graph *graph = malloc(sizeof *graph + merged.nodes.count * sizeof *graph->entries);
+    if (graph)
+        *graph = (struct trace_graph){.flags = exec->listing.flags};
+    for (size_t i = merged.nodes.count; graph && i-- > 0;) {
+        const struct graph_node *node = &merged.nodes.items[i];
+        graph->entries[graph->count++] = (struct trace_graph_entry){
+            node->runs.kernel, node->runs.config, node->runs.context, launches_of(node)};
+    }
+    free(merged.nodes.items);
     return graph;
 }
 
@@ -327,7 +323,7 @@ static void count_kernel_by_kernel(const struct exec *exec, struct trace_cell ce
 
     trace_ref replay_context = cell.context;
     cell.outcome = TRACE_RAN_IN_GRAPH;
-    for (size_t i = 0; exec && i < exec->listing.nodes.count; i++) {
+    for (size_t i = exec ? exec->listing.nodes.count : 0; i-- > 0;) {
         const struct graph_node *node = &exec->listing.nodes.items[i];
         if (!launches_of(node))
             continue;

@@ -1,17 +1,18 @@
-// Replays a graph of 30 kernels, of which one writes through a null pointer.
+// Replays a graph of 30 kernels, of which one has a thread that reads far out of bounds.
 #include "check.cuh"
 
 #include <utility>
 
-template <int N> __global__ void stage(int *out)
+template <int N> __global__ void stage(int *out, size_t offset)
 {
-    out[threadIdx.x] = N; // guilty
+    size_t at = blockIdx.x == 1 && threadIdx.x == 39 ? offset : threadIdx.x;
+    out[threadIdx.x] = out[at] + N; // guilty
 }
 
 template <int... N>
 static void launch_all(std::integer_sequence<int, N...>, int *out, cudaStream_t stream)
 {
-    const int unused[] = {(stage<N><<<2, 32, 0, stream>>>(N == 17 ? nullptr : out), 0)...};
+    const int unused[] = {(stage<N><<<2, 64, 0, stream>>>(out, N == 17 ? 1UL << 38 : 0), 0)...};
     (void)unused;
 }
 
