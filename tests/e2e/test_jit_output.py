@@ -22,7 +22,7 @@ def run(lab):
 def test_table(run):
     totals, _, header, *rest = re.sub(TIME, "T", table(run)).splitlines()
     assert totals == "2 NVRTC compiles (T), 2 loads (T) with 1 PTX compile by the driver (T)"
-    assert re.sub(" +", " ", header) == " TIME STEP LAUNCHES KERNELS OPTIONS MADE BY REMARKS"
+    assert re.sub(" +", " ", header) == " TIME STEP LAUNCHES CODE OPTIONS MADE BY REMARKS"
     rows = [re.sub(r"\[\d]|(blur|sharpen)(?= \+)", "_", " ".join(row.split())) for row in rest[:4]]
     makers = ledger(run)["compiles"][0]["function"], ledger(run)["loads"][0]["function"]
     assert makers in [(f"jit.{name}", "jit.made_by") for name in ("Program.compile", "compile")]
@@ -56,7 +56,7 @@ def test_csv_is_one_table_slowest_first(run):
 def test_markdown(run):
     lines = table(run, "--format", "markdown").splitlines()
     rows = [line for line in lines if line.startswith("|")]
-    assert rows[0] == "| TIME | STEP | LAUNCHES | KERNELS | OPTIONS | MADE BY | REMARKS |"
+    assert rows[0] == "| TIME | STEP | LAUNCHES | CODE | OPTIONS | MADE BY | REMARKS |"
     assert [row.count("|") for row in rows] == [8] * 6
     assert all(line[:1] in "-|" for line in lines)
 

@@ -31,7 +31,8 @@ def test_a_fine_tune_has_the_profilers_operators(tmp_path):
     record([*LORA.prepare(tmp_path), "profiled.json"], tmp_path)
     theirs = Counter()
     for operator, kernel, count in json.loads((tmp_path / "profiled.json").read_text()):
-        if not kernel.startswith(("Memcpy", "Memset")):
+        # It lists some launches again under CUPTI's own events, such as "Lazy Function Loading".
+        if "::" in operator and not kernel.startswith(("Memcpy", "Memset")):
             theirs[operator, kernel.replace(" ", "")] += count
     machine.kprof("export", "--to=sqlite", "-o", tmp_path / "db", tmp_path / "run")
     query = "SELECT op, name, counts.launches FROM counts JOIN kernels ON kernel = id"
@@ -53,8 +54,9 @@ def test_a_fine_tune_has_the_profilers_operators(tmp_path):
 def test_generate_names_its_recompile(tmp_path):
     record(GENERATE.prepare(tmp_path), tmp_path)
     rows = ask("jit", tmp_path)["framework_compiles"]
-    again = [row for row in rows if row["compiler"] == "torch.compile" and row["reason"]]
-    assert line(GENERATE, "the recompile") in {row["line"] for row in again}
+    (again,) = (row for row in rows if row["reason"])
+    assert (again["name"], again["line"]) == ("forward", line(GENERATE, "the recompile"))
+    assert "expected 1, actual 2" in again["reason"]
     assert any(key.startswith("fused(aten::") for key in launches(tmp_path, "--by=op"))
     compiled = [
         row for row in machine.report(tmp_path / "run")["kernels"] if "_fused_" in row["symbol"]

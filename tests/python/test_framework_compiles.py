@@ -192,6 +192,22 @@ def test_triton_in_a_backward_pass_with_tuples_and_with_another_listener(framewo
     assert "replaced kprof's listener" in " ".join(run.report["notes"])
 
 
+def test_triton_inside_torch_compile_is_no_recompile(frameworks):
+    script = """
+        import torch
+        from triton_standin import *
+        @triton.jit
+        def fill(out, BLOCK: tl.constexpr):
+            tl.store(out, BLOCK)
+        def backend(graph, inputs):
+            for size in 128, 256: fill[(1,)](Pointer(), size)
+            return graph
+        torch.compile(lambda x: x.sin(), backend=backend)(torch.ones(2))
+    """
+    rows = [row for row in compiles(frameworks.run(script)) if row["compiler"] == "triton"]
+    assert columns(rows, "nested", "reason") == [(True, None)] * 2
+
+
 def test_past_the_limit_of_recompiles_and_in_an_export(frameworks):
     script = """
         import torch

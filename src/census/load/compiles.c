@@ -171,8 +171,9 @@ static void add_framework_details(struct reader *reader,
     if (!build)
         return;
     const char *definition = reader_text(reader, record->definition);
-    /* An autotuner compiles one kernel many times on purpose. */
-    build->reason = build->is_autotuning ? NULL : reader_text(reader, record->reason);
+    /* An autotuner compiles one kernel many times on purpose, and so does Inductor. */
+    build->reason =
+        build->is_autotuning || build->is_nested ? NULL : reader_text(reader, record->reason);
     build->definition =
         definition ? names_python_installed_path(definition) ?: basename(definition) : NULL;
     build->cache = record->cache;

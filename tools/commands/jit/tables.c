@@ -110,7 +110,7 @@ static struct value options_of(const struct build *build, const struct view *vie
     X(ns, "TIME", NS, IN_ALL, as_count(event_total_ns(it->event)))                                 \
     X(step, "STEP", WORDS, IN_ALL, take_text(step_of(it)))                                         \
     X(launches, "LAUNCHES", COUNT, IN_ALL, event_launches(it->event))                              \
-    X(kernels, "KERNELS", NAME, IN_ALL, kernels_of(it, view))                                      \
+    X(kernels, "CODE", NAME, IN_ALL, kernels_of(it, view))                                      \
     X(options, "OPTIONS", WORDS, IN_ALL, options_of(it->build, view))                              \
     X(function, "MADE BY", NAME, IN_ALL, made_by(it, view))                                        \
     X(remarks, "REMARKS", WORDS, IN_ALL, take_text(remarks_of(it)))                                \
