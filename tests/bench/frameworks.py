@@ -52,18 +52,34 @@ def require_operators(folder: Path) -> None:
     assert named > 0.9 * report["totals"]["launches"], report["notes"]
 
 
-def rows(title, workload, tools, target, scratch: Path, size: Size, common=None) -> list:
-    times = []
+def sides_of(workload: str, tools, folder: Path, common: dict) -> dict:
+    sides = {}
+    for number, tool in enumerate(tools):
+        argument, variables = TOOLS[tool]
+        run = folder / ("both" if tool == BOTH else str(number))
+        own = {} if variables is None else machine.preload(run) | variables
+        path = {"PYTHONPATH": str(machine.CHECKOUT / "tools/python")}
+        sides[tool] = [workload, argument], path | common | own
+    return sides
+
+
+def table(workloads: dict, scratch: Path, size: Size, common: dict) -> str:
+    sets = []
     for number in range(size.sets):
-        folders = {tool: scratch / f"{workload}-{number}-{n}" for n, tool in enumerate(tools)}
-        sides = {}
-        for tool in tools:
-            argument, variables = TOOLS[tool]
-            own = {} if variables is None else machine.preload(folders[tool]) | variables
-            path = {"PYTHONPATH": str(machine.CHECKOUT / "tools/python")}
-            sides[tool] = [workload, argument], path | (common or {}) | own
-        times.append(in_turns.step_seconds(sides, size.turns))
-        require_operators(folders[BOTH])
+        folder = scratch / str(number)
+        groups = [
+            sides_of(name, tools, folder / name, common) for name, tools, _ in workloads.values()
+        ]
+        sets.append(in_turns.step_seconds(groups, size.turns))
+        for name, _, _ in workloads.values():
+            require_operators(folder / name / "both")
+    found = []
+    for (title, (_, tools, target)), *times in zip(workloads.items(), *sets, strict=True):
+        found += rows(title, tools, target, times)
+    return markdown.table(HEADER, found)
+
+
+def rows(title: str, tools, target: float | None, times: list[dict]) -> list:
     found = []
     for tool in tools:
         ratios = [in_turns.ratio(each[tool], each[BARE]) for each in times]
@@ -84,5 +100,5 @@ def run(scratch: Path, quick: bool) -> str:
     if not machine.has_modules(in_turns.PYTHON, "torch", "transformers", "peft"):
         return f"SKIPPED: {in_turns.PYTHON} lacks torch, transformers or peft.\n"
     size = QUICK if quick else Size(3, 15)
-    table = [row for title, how in WORKLOADS.items() for row in rows(title, *how, scratch, size)]
-    return f"{markdown.table(HEADER, table)}\nOn {machine.gpu()}; {measure.cpu()}. {size.method()}"
+    text = table(WORKLOADS, scratch, size, {})
+    return f"{text}\nOn {machine.gpu()}; {measure.cpu()}. {size.method()}"

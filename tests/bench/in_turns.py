@@ -20,18 +20,30 @@ def start(arguments: list[str], variables: dict[str, str]) -> subprocess.Popen:
     return subprocess.Popen([PYTHON, WORKER, *arguments], env=env, text=True, **pipes)
 
 
-def step_seconds(sides: dict, turns: int) -> dict:
-    """Each side has the worker's arguments and variables. Gives its median step in each turn."""
-    with ExitStack() as stack:
-        workers = {side: stack.enter_context(start(*how)) for side, how in sides.items()}
-        for side, worker in workers.items():
-            assert worker.stdout.readline() == f"dumps: {sides[side][1].get('KPROF_CORE', 0)}\n"
-        times = {side: [] for side in sides}
-        for _ in range(turns):
-            for side in random.sample(list(sides), len(sides)):
-                print(TURN_SECONDS, file=workers[side].stdin, flush=True)
-                times[side].append(float(workers[side].stdout.readline()))
+def take_turns(workers: dict, turns: int) -> dict:
+    times = {side: [] for side in workers}
+    for _ in range(turns):
+        for side in random.sample(list(workers), len(workers)):
+            print(TURN_SECONDS, file=workers[side].stdin, flush=True)
+            times[side].append(float(workers[side].stdout.readline()))
     return times
+
+
+def step_seconds(groups: list[dict], turns: int) -> list[dict]:
+    """Each side of a group has the worker's arguments and variables. Gives its median step in each
+    turn. All processes start together, which saves most of the time, and one group runs at a time.
+    """
+    with ExitStack() as stack:
+        started = [
+            {side: stack.enter_context(start(*how)) for side, how in sides.items()}
+            for sides in groups
+        ]
+        for sides, workers in zip(groups, started, strict=True):
+            for side, (_, variables) in sides.items():
+                assert (
+                    workers[side].stdout.readline() == f"dumps: {variables.get('KPROF_CORE', 0)}\n"
+                )
+        return [take_turns(workers, turns) for workers in started]
 
 
 def ratio(times: list[float], against: list[float]) -> float:

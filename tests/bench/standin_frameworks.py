@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from bench import frameworks, in_turns, measure
-from gpu import launching_operators, machine, markdown
+from gpu import launching_operators, machine
 
 TITLE = "Overhead of --frameworks on the stand-in driver"
 NEEDS_GPU = False
@@ -18,11 +18,10 @@ def run(scratch: Path, quick: bool) -> str:
         "PYTHONPATH": f"{machine.CHECKOUT}/tools/python:{machine.CHECKOUT}/tests/python/programs",
         "OMP_NUM_THREADS": "1",
     }
-    how = "small_encoder", frameworks.TOOLS, None
+    workloads = {"Encoder of 12 layers": ("small_encoder", frameworks.TOOLS, None)}
     size = frameworks.QUICK if quick else frameworks.Size(3, 50)
-    table = frameworks.rows("Encoder of 12 layers", *how, scratch, size, common)
     return (
-        f"{markdown.table(frameworks.HEADER, table)}\n"
+        f"{frameworks.table(workloads, scratch, size, common)}\n"
         "PyTorch for the CPU trains a transformer with tiny tensors, so nearly all of a step is "
         "Python and dispatch. In every process, a hook launches a kernel on the stand-in driver in "
         f"each operator that would launch one. On {measure.cpu()}. {size.method()}"
