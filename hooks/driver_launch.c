@@ -68,8 +68,9 @@ LAUNCH_HANDLER(launch_grid, function, .config.grid = {width, height, 1})
 #define launch_grid_async_ARGS launch_grid_ARGS, stream
 LAUNCH_HANDLER(launch_grid_async, function, stream, .config.grid = {width, height, 1})
 
-__asm__(".pushsection kprof_hot_code, \"ax\"\n.p2align 12\n.popsection");
-HOT_THUNK(cuLaunchKernel, launch_kernel)
-HOT_THUNK(cuLaunchKernelEx, launch_configured)
+__asm__(".pushsection kprof_launch_code, \"ax\"\n.p2align 12\n.popsection\n"
+        ".pushsection kprof_hot_data, \"aw\"\n.p2align 12\n.popsection");
+LAUNCH_THUNK(cuLaunchKernel, launch_kernel)
+LAUNCH_THUNK(cuLaunchKernelEx, launch_configured)
 
 DRIVER_LAUNCH_HOOKS(DRIVER_HOOK)

@@ -195,12 +195,12 @@ ALWAYS_INLINE void *hook_real(const struct hook *hook, struct binding *first, si
 
 /* clang-format on */
 
-/* These mark the hooks that a training step calls. HOT_CODE explains why. */
-#define HOT_THUNK(symbol, handler)                         \
-    HOT_DATA static struct hook_state state_hook_##symbol; \
-    HOT_CODE static int thunk0_hook_##symbol(handler##_PARAMS);
-#define HOT_EXPORTS(symbol, handler)                                                          \
-    HOT_DATA static struct hook_state state_hook_##symbol;                                    \
-    HOT_CODE                                                                                  \
-    __attribute__((visibility("default"))) int kprof_export1_hook_##symbol(handler##_PARAMS), \
-        kprof_export2_hook_##symbol(handler##_PARAMS);
+/* These mark the hooks that a training step calls. record/core/state.h says why. */
+#define HOT_STATE(symbol) HOT_DATA static struct hook_state state_hook_##symbol;
+#define HOT_THUNK(symbol, handler) \
+    HOT_STATE(symbol) HOT_CODE static int thunk0_hook_##symbol(handler##_PARAMS);
+#define LAUNCH_THUNK(symbol, handler) \
+    HOT_STATE(symbol) LAUNCH_CODE static int thunk0_hook_##symbol(handler##_PARAMS);
+#define LAUNCH_EXPORT(symbol, handler, n)                                                   \
+    LAUNCH_CODE __attribute__((visibility("default"))) int kprof_export##n##_hook_##symbol( \
+        handler##_PARAMS);

@@ -46,9 +46,14 @@ BEFORE_CALL(unregister_binary, record_stubs_gone(binary))
 #define get_kernel_ARGS kernel, stub
 AFTER_SUCCESS(get_kernel, record_stub_alias(kernel ? *kernel : NULL, stub))
 
-HOT_EXPORTS(cudaLaunchKernelExC, launch_configured)
-HOT_EXPORTS(cudaLaunchKernel, launch_kernel)
-HOT_EXPORTS(__cudaLaunchKernel, launch_kernel)
+/* nvcc's stubs call cudaLaunchKernel in CUDA 12, and __cudaLaunchKernel in CUDA 13. */
+HOT_STATE(cudaLaunchKernel)
+HOT_STATE(__cudaLaunchKernel)
+HOT_STATE(cudaLaunchKernelExC)
+LAUNCH_EXPORT(cudaLaunchKernel, launch_kernel, 1)
+LAUNCH_EXPORT(__cudaLaunchKernel, launch_kernel, 2)
+LAUNCH_EXPORT(cudaLaunchKernelExC, launch_configured, 1)
+LAUNCH_EXPORT(cudaLaunchKernelExC, launch_configured, 2)
 
 #define RUNTIME_HOOK(symbol, handler, since) TOOLKIT_HOOK(symbol, handler, "libcudart")
 RUNTIME_HOOKS(RUNTIME_HOOK)

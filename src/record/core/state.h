@@ -31,7 +31,8 @@ struct shared_state {
 } __attribute__((aligned(64)));
 
 /* A framework's own code empties the CPU caches and the TLB between two launches, so a hook's time
- * depends on the pages that it touches. These put the launch path's code and data on few pages. */
+ * depends on the pages that it touches. A launch's code fits one page, and so does the data. */
+#define LAUNCH_CODE __attribute__((section("kprof_launch_code")))
 #define HOT_CODE __attribute__((section("kprof_hot_code")))
 #define HOT_DATA __attribute__((section("kprof_hot_data")))
 

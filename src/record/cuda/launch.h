@@ -91,7 +91,7 @@ ALWAYS_INLINE int launch_end_fast(struct fast_launch fast, uint32_t calls_before
             STORE(last->ticks, last->entered_ticks > sync_ticks ? last->entered_ticks : sync_ticks);
             counter_add((struct counter){.count = fast.count}, 1);
             if (unlikely(fast.sampled))
-                sampling_count_own(fast.sampled);
+                sampling_count_own(fast.sampled, last->entered_ticks);
         }
     }
     STORE_RELEASE(last->entered_ticks, 0);

@@ -12,8 +12,9 @@ struct sampled_cell {
     float recent;   /* the mean of the last few samples */
     float progress; /* towards the next sample */
     float spacing;  /* how much progress that takes */
-    /* The gaps before its launches since the last sample, and their mean before that. */
-    float gaps, usual_gap;
+    /* The gaps before its launches since the last sample, and what each adds beyond its own time.
+     */
+    float gaps, extra_progress;
     uint8_t device, stream; /* in gpu_queues */
     bool is_due, has_only_first;
     uint32_t gate_ns, attempts;
@@ -31,9 +32,10 @@ ALWAYS_INLINE struct sampled_cell *sampled_cell_of(const struct cache_entry *ent
 }
 
 bool sampling_is_on(void);
-/* Both note a launch that has just been counted. The second is for a counter that is not shared. */
+/* Both note a launch that has just been counted. The second is for a counter that is not shared,
+ * and takes the time at which the launch began, since reading the clock again is slow. */
 void sampling_count(struct sampled_cell *cell, bool is_shared);
-void sampling_count_own(struct sampled_cell *cell);
+void sampling_count_own(struct sampled_cell *cell, uint64_t ticks);
 /* Returns the state for a launch's counter, or NULL. Needs the lock. */
 struct sampled_cell *sampled_cell_for(struct counter counter, CUstream stream, int device);
 
