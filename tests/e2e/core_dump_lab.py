@@ -115,6 +115,7 @@ def dump_bytes(
     line=None,
     *,
     known="thread",
+    lanes=1,
     is_precise=True,
     cubin=None,
     entry=ENTRY,
@@ -126,6 +127,7 @@ def dump_bytes(
     """An innocent kernel runs beside the guilty one.
 
     `line` is a file and a number. `known` says which table has the fault: thread, warp, sm or None.
+    `lanes` is how many threads of the warp are marked.
     `cubin` replaces the made-up one, with the kernel at `entry`. `stack` is the faulting address
     and then the return addresses. `filler` is a number of extra sections.
     """
@@ -172,7 +174,9 @@ def dump_bytes(
         warps = elf.table("wptbl", WARPS, warp_size, [warp], blocks, 1)
         raised = exception if known == "thread" else 0
         thread = pack("<2Q6I", stack[0] + 0x10, 0, 5, *thread_index, raised, len(stack) - 1)
-        threads = elf.table("lntbl", THREADS, thread_size, [pack("<Q", entry), thread], warps, 0)
+        threads = elf.table(
+            "lntbl", THREADS, thread_size, [pack("<Q", entry), *[thread] * lanes], warps, 0
+        )
         elf.table("bt", FRAMES, 24, [pack("<2QI", 0, OTHER_ENTRY + 16, 0)], threads, 0)
         frames = [pack("<2QI", 0, address, level) for level, address in enumerate(stack[1:])]
         elf.table("bt", FRAMES, 24, frames, threads, 1)

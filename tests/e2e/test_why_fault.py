@@ -7,7 +7,7 @@ import signal
 
 import pytest
 from conftest import until
-from core_dump_lab import write_dump
+from core_dump_lab import ASSERT, write_dump
 from jit_lab import ROOT
 from trouble_lab import (
     answer,
@@ -133,7 +133,13 @@ def test_a_dump_names_the_culprit_and_its_line(lab, twice):
     assert "the kernel bad faulted" in text
     assert f"It was launched at {line(lab, 'guilty')}{', or at' if twice else '.'}" in text
     assert "aborts the process" in text
-    assert "had already exited" not in text
+    assert "block (3, 0, 0), thread (7, 0, 0). With" in text
+    assert culprit["thread_is_exact"] is True
+    write_dump(path, "bad", thread_index=(32, 0, 0), lanes=32)
+    assert "in the warp of thread (32, 0, 0)" in said(lab, "why")
+    assert only_process(lab)["culprit"]["thread_is_exact"] is False
+    write_dump(path, "bad", lanes=32, exception=ASSERT)
+    assert only_process(lab)["culprit"]["thread_is_exact"] is True
     write_dump(path, "bad", grid=(4, 1, 1), block=(32, 1, 1), known="sm")
     assert "no block or thread, since the warp had already exited" in said(lab, "why")
 

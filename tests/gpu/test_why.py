@@ -65,8 +65,8 @@ def test_one_kernel_of_a_graph(tmp_path, core):
     )
     assert culprit == (("stage<17>", line(GRAPH, "// guilty")) if core else None)
     if core:
-        assert process["culprit"]["block"] == [1, 0, 0]
-        assert process["culprit"]["thread"][0] // 32 == 39 // 32
+        place = [process["culprit"][key] for key in ("block", "thread", "thread_is_exact")]
+        assert place == [[1, 0, 0], [32, 0, 0], False]
 
 
 def test_a_stuck_item(tmp_path):

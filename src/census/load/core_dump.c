@@ -105,7 +105,7 @@ static const struct {
 struct fault {
     uint32_t exception, device;
     uint64_t error_pc; /* of the instruction that faulted, or 0 */
-    bool has_block, has_thread;
+    bool has_block, has_thread, is_any_lane;
     struct block_row block;
     struct thread_row thread;
     uint64_t thread_table, thread_position;
@@ -204,12 +204,17 @@ static bool find_in_threads(struct dump_file *file, struct fault *fault)
                               .thread = thread,
                               .thread_table = rows.index,
                               .thread_position = rows.next - 1};
+        /* The driver marks every active thread of a warp that faults, but only those that assert.
+         */
+        while (rows.next < rows.count) {
+            take_row(&rows, &thread, sizeof thread);
+            found.is_any_lane |= thread.exception && found.exception != EXCEPTION_ASSERT;
+        }
         Elf64_Shdr table = rows.table;
         struct warp_row warp = {0};
         if (go_up(file, &table, WARPS, &warp, sizeof warp) &&
             add_warp(file, table, &warp, &found) && (!fault->has_thread || found.error_pc))
             *fault = found;
-        rows.next = rows.count;
     }
     return fault->has_thread;
 }
@@ -362,6 +367,7 @@ static void describe(struct dump_file *file, const struct fault *fault, struct c
     }
     dump->has_block = fault->has_block;
     dump->has_thread = fault->has_thread;
+    dump->is_any_lane = fault->is_any_lane;
     memcpy(dump->block, fault->block.index, sizeof dump->block);
     memcpy(dump->thread, fault->thread.index, sizeof dump->thread);
     describe_code(file, fault, dump);

@@ -13,6 +13,7 @@ struct core_dump {
     int error;       /* the CUresult that the program would have got, or 0 */
     struct trace_launch_config config;
     bool has_block, has_thread;
+    bool is_any_lane; /* the fault may be that of another thread in the warp of `thread` */
     uint32_t block[3], thread[3];
     char *source_line;  /* such as "Indexing.cu:1553" */
     char *inlined_from; /* the outermost call, if that line is in an inlined function */

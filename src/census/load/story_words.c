@@ -55,10 +55,11 @@ static void add_dump(char **text, const struct core_dump *dump)
         text_append(&details, " ", "(inlined from %s)", dump->inlined_from);
     const uint32_t *places[] = {dump->has_block ? dump->block : NULL,
                                 dump->has_thread ? dump->thread : NULL};
+    const char *names[] = {"block", dump->is_any_lane ? "in the warp of thread" : "thread"};
     for (size_t i = 0; i < 2; i++)
         if (places[i])
-            text_append(&details, ", ", "%s (%" PRIu32 ", %" PRIu32 ", %" PRIu32 ")",
-                        i ? "thread" : "block", places[i][0], places[i][1], places[i][2]);
+            text_append(&details, ", ", "%s (%" PRIu32 ", %" PRIu32 ", %" PRIu32 ")", names[i],
+                        places[i][0], places[i][1], places[i][2]);
     if (details)
         text_append(text, " ", "The GPU core dump says: %s.", details);
     if (details && !dump->has_block)

@@ -161,7 +161,8 @@ DEFINE_TABLE(thread_call_table, struct thread_call, CALL_COLUMNS);
       .table = &coordinate_table)                                                                  \
     X(source_line, NULL, WORDS, IN_JSON, as_text(it->dump.source_line))                            \
     X(function, NULL, NAME, IN_JSON, as_text(it->dump.function)) \
-    X(inlined_from, NULL, WORDS, IN_JSON, as_text(it->dump.inlined_from))
+    X(inlined_from, NULL, WORDS, IN_JSON, as_text(it->dump.inlined_from)) \
+    X(thread_is_exact, NULL, FLAG, IN_JSON, known_if(it->dump.has_thread, as_number(!it->dump.is_any_lane)))
 DEFINE_TABLE(culprit_table, struct process, CULPRIT_COLUMNS);
 
 #define IN_DATA (IN_JSON | IN_CSV)
