@@ -146,6 +146,32 @@ def test_a_replayed_kernel_has_the_operator_of_its_capture(frameworks):
     assert groups(run, "line", "--filter=_index_put_impl_") == {f"{INDEX} (backward)": 14}
 
 
+def test_a_layer_that_replays_its_own_capture_is_named_once(frameworks):
+    body = """
+        class Graphed(nn.Sequential):
+            def forward(self, x):
+                with captured() as replay:
+                    self[0](x)
+                replay()
+        Graphed(Block())(x)
+    """
+    assert groups(run_model(frameworks, body), "range", "--filter=addmm") == {"Graphed.0/linear": 1}
+
+
+def test_memory_has_its_layer(frameworks):
+    body = """
+        import ctypes, standin
+        allocate, address = standin.device()[0].cuMemAlloc_v2, ctypes.c_uint64()
+        class Keeping(nn.Module):
+            def forward(self, x):
+                standin.check(allocate(ctypes.byref(address), 4096))
+        nn.Sequential(Block(), Keeping())(x)
+    """
+    run = run_model(frameworks, body)
+    memory = json.loads(run.lab.kprof("memory", "--by=range", "--format=json", run.folder).stdout)
+    assert {row["key"]: row["live_bytes"] for row in memory["groups"]} == {"Sequential.1": 4096}
+
+
 def test_layers_that_are_copied_sliced_or_made_on_the_way(frameworks):
     body = """
         import copy, gc, weakref

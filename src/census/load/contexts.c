@@ -69,8 +69,27 @@ static void add_backward(struct reader *reader, const struct trace_context *node
     *APPEND(&reader->levels) = (struct level){.recorded = name, .range = name};
 }
 
+struct walk {
+    size_t budget;
+    const char *captured_layer;
+};
+
+/* A layer's path starts at its model. So that of a capture may have the replay's in it already. */
+static void add_layer_once(struct reader *reader, struct walk *walk, const char *path,
+                           enum unrolling part)
+{
+    const char *captured = walk->captured_layer;
+    if (part == OF_CAPTURE)
+        walk->captured_layer = path;
+    if (part != OF_CALL || !captured || !string_starts_with(captured, path) ||
+        strcspn(captured + strlen(path), "/."))
+        add_layer(reader, path);
+    else
+        reader_spend_text(reader, path);
+}
+
 /* Appends the levels of a context, innermost first. */
-static void unroll(struct reader *reader, trace_ref ref, size_t *budget, bool with_frames,
+static void unroll(struct reader *reader, trace_ref ref, struct walk *walk, bool with_frames,
                    enum unrolling part)
 {
     level_list *levels = &reader->levels;
@@ -78,10 +97,10 @@ static void unroll(struct reader *reader, trace_ref ref, size_t *budget, bool wi
     bool in_interpreter = false;
     size_t first = levels->count;
     unsigned work = enclosing_work_of(reader, ref);
-    for (const struct trace_context *node; *budget && reader_spend(reader, 1) &&
+    for (const struct trace_context *node; walk->budget && reader_spend(reader, 1) &&
                                            (node = trace_body(&reader->trace, ref, TRACE_CONTEXT));
          ref = node->parent < ref ? node->parent : 0) {
-        --*budget;
+        walk->budget--;
         in_interpreter &= has_python;
 
         if (part == OF_FORWARD && node->kind != TRACE_CONTEXT_PYTHON &&
@@ -104,18 +123,18 @@ static void unroll(struct reader *reader, trace_ref ref, size_t *budget, bool wi
             break;
         case TRACE_CONTEXT_JOINED:
             if (part == OF_CALL && node->name < ref)
-                unroll(reader, node->name, budget, with_frames, OF_CAPTURE);
+                unroll(reader, node->name, walk, with_frames, OF_CAPTURE);
             break;
         case TRACE_CONTEXT_LAYER:
-            add_layer(reader, reader_name(reader, node->name));
+            add_layer_once(reader, walk, reader_name(reader, node->name), part);
             break;
         case TRACE_CONTEXT_BACKWARD:
             /* A checkpoint runs forward code again, whose own lines say more. */
             if (node->name && !(work & IN_CHECKPOINT)) {
                 drop_python_frames(levels, first);
-                unroll(reader, node->name, budget, with_frames, OF_FORWARD);
+                unroll(reader, node->name, walk, with_frames, OF_FORWARD);
             } else {
-                unroll(reader, node->name, budget, false, OF_FORWARD);
+                unroll(reader, node->name, walk, false, OF_FORWARD);
             }
             add_backward(reader, node, first);
             break;
@@ -181,10 +200,10 @@ const level_list *levels_of(struct reader *reader, trace_ref context, trace_ref 
                             bool with_frames)
 {
     level_list *levels = &reader->levels;
-    size_t budget = DEEPEST_CONTEXT;
+    struct walk walk = {.budget = DEEPEST_CONTEXT};
     levels->count = 0;
-    unroll(reader, capture, &budget, with_frames, OF_CAPTURE);
-    unroll(reader, context, &budget, with_frames, OF_CALL);
+    unroll(reader, capture, &walk, with_frames, OF_CAPTURE);
+    unroll(reader, context, &walk, with_frames, OF_CALL);
     vector_reverse(levels);
     mark_generated(levels);
     /* Else all of a library's model would be on the one line that starts the training. */
@@ -284,4 +303,10 @@ const char *range_of_context(struct reader *reader, trace_ref context, trace_ref
         text_add(&path, span_of(level->range && reader_spend(reader, 0) ? level->range : "other"));
     }
     return levels->count ? text_pool_take(&reader->census->texts, must(text_finish(&path))) : NULL;
+}
+
+const char *range_of_site(struct reader *reader, struct trace_site site)
+{
+    return (reader->process->has_frameworks ? range_of_context(reader, site.stack, 0) : NULL)
+               ?: range_of_context(reader, site.ranges, 0);
 }

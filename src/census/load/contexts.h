@@ -36,3 +36,5 @@ const char *line_of_context(struct reader *reader, trace_ref context, trace_ref 
                             const struct kernel *kernel);
 /* The ranges of a context, such as "step/forward", or NULL. It calls levels_of. */
 const char *range_of_context(struct reader *reader, trace_ref context, trace_ref capture);
+/* The same for a site, whose stack has its layers under --frameworks. */
+const char *range_of_site(struct reader *reader, struct trace_site site);

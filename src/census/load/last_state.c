@@ -58,7 +58,7 @@ struct thread_call thread_call_of(struct reader *reader, trace_ref name, struct 
                                .thread_name = reader_text(reader, thread.name),
                                .tid = thread.tid,
                                .site.line = line_of_context(reader, site.stack, 0, NULL),
-                               .site.range = range_of_context(reader, site.ranges, 0),
+                               .site.range = range_of_site(reader, site),
                                .at_ns = at_ns,
                                .ns = !seen_ns          ? COUNT_UNKNOWN
                                      : seen_ns > at_ns ? seen_ns - at_ns

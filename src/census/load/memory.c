@@ -114,7 +114,7 @@ static void name_holder(struct reader *reader, const struct trace_holder *record
     keys[MEMORY_BY_LINE] = line ?: text_pool_add(texts, "(no line)");
     keys[MEMORY_BY_LIBRARY] = library_of(reader, record->library);
     keys[MEMORY_BY_RANGE] =
-        range_of_context(reader, record->site.ranges, 0) ?: text_pool_add(texts, "(no range)");
+        range_of_site(reader, record->site) ?: text_pool_add(texts, "(no range)");
     keys[MEMORY_BY_DEVICE] = reader->census->several_traces || ledger->number < 0
                                  ? ledger->device
                                  : text_pool_take(texts, text_format("%" PRId32, ledger->number));
