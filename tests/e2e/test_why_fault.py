@@ -144,6 +144,13 @@ def test_a_dump_names_the_culprit_and_its_line(lab, twice):
     assert "no block or thread, since the warp had already exited" in said(lab, "why")
 
 
+@pytest.mark.parametrize("options", [[], ["--core"]])
+def test_an_abort_may_be_a_fault_whose_dump_was_not_copied(lab, options):
+    program = command(lab, "work('a'); os.abort()")
+    lab.kprof("run", *options, "--", *program, status=-signal.SIGABRT, **variables())
+    assert (".nvcudmp is missing" in said(lab, "why")) == bool(options)
+
+
 def test_a_dump_inside_a_blocking_launch_has_that_launchs_line(lab):
     """A full queue keeps the script inside the launch, where the driver would abort it."""
     body = """

@@ -114,8 +114,10 @@ void read_core_dump(struct reader *reader)
 
     /* A dump of the user's may also have been copied into the run's folder. */
     char *path = *named == '/' ? find_beside(reader, named, name, true) : NULL;
-    if (!path && !(path = find_beside(reader, process->path, name, *named == '/')))
+    if (!path && !(path = find_beside(reader, process->path, name, *named == '/'))) {
+        process->last.absent_dump = text_pool_add(&census->texts, name);
         return;
+    }
     const char *problem = is_shared(reader, path)
                               ? "several processes write to it; put %h and %p in CUDA_COREDUMP_FILE"
                               : core_dump_read(&process->dump, path);

@@ -73,7 +73,8 @@ struct last_state {
     VECTOR(struct thread_call) blocked;       /* the longest first */
     struct thread_call last_call;             /* the last one that returned */
     uint64_t first_launch_ns, last_launch_ns; /* 0 for none */
-    uint64_t seen_ns; /* now if it is running, or else when it ended; 0 if that is unknown */
-    unsigned signal;  /* that ended it, or 0 if none is known */
+    uint64_t seen_ns;        /* now if it is running, or else when it ended; 0 if that is unknown */
+    unsigned signal;         /* that ended it, or 0 if none is known */
+    const char *absent_dump; /* the name that its GPU core dump would have, if there is none */
     const char *dump_problem; /* why its GPU core dump is missing or incomplete, or NULL */
 };

@@ -151,7 +151,7 @@ static void tell_of_processes(struct census *census)
         char *text = subject_of(&story->processes, true);
         text_join(&text, ": ", process_story(first));
         if (story->processes.count > 1 && first->last.state != STATE_UNRECORDED)
-            text_append(&text, " ", "The figures are those of the first.");
+            text_append(&text, " ", "The details are those of the first of them.");
         story->state = first->last.state;
         story->text = text_pool_take(&census->texts, text);
     }

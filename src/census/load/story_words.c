@@ -7,6 +7,7 @@
 #include "trace/faults.h"
 
 #include <inttypes.h>
+#include <signal.h>
 
 enum {
     MOST_NAMED = 5
@@ -266,6 +267,11 @@ char *process_story(const struct process *process)
                     last_failure(process, true) ? "" : " and no failed allocation");
         add_last_call(&text, process);
     }
+    if (process->last.absent_dump && process->last.signal == SIGABRT)
+        text_append(&text, " ",
+                    "With GPU core dumps on, a fault ends like this too. If so, the dump %s is "
+                    "missing from the run's folder.",
+                    process->last.absent_dump);
     if (state == STATE_FAILED)
         add_peak(&text, process);
     /* A handler for the error may launch or allocate before the program ends. */
