@@ -130,6 +130,18 @@ sync()
     assert sum(each["gpu_ns"] for each in intervals) == pytest.approx(101 * 200_000, rel=0.05)
 
 
+def test_one_sample_in_a_stretch_has_the_spread_of_the_whole_run(lab):
+    body = """
+for times, pause in (40, 2.1), (7, 0):
+    for number in range(20): busy(f"k{number}", 1000, times)
+    sync(); time.sleep(pause)
+"""
+    kernels = lab.report(sampled(lab, body), "--last", "2s")["kernels"]
+    errors = [row["gpu_error_ns"] / row["gpu_ns"] for row in kernels if row["gpu_samples"] == 1]
+    assert errors
+    assert max(errors) < 0.15
+
+
 def test_ever_new_launch_configurations_are_still_sampled(lab):
     body = """
 parts = ("early", 1, range(1, 8000)), ("late", 1, [1]), ("late", 100, range(2, 4000))

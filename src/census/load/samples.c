@@ -51,6 +51,7 @@ void samples_remember_means(struct reader *reader)
     trace_each(ref, &reader->trace, TRACE_SAMPLES) {
         const struct trace_samples *record = trace_body(&reader->trace, ref, TRACE_SAMPLES);
         memo_of(reader, record)->mean_ns = mean_of(record);
+        memo_of(reader, record)->instances = record->samples;
     }
 }
 
@@ -112,12 +113,17 @@ static void add_to_pool(struct pool *pool, const struct trace_samples *record)
     pool->ns += (double)record->launches * mean_of(record);
 }
 
-static struct gpu_time own_estimate(const struct trace_samples *record, double launches)
+static struct gpu_time own_estimate(const struct trace_samples *record, double launches,
+                                    uint64_t samples_in_run)
 {
     double samples = record->samples ? (double)record->samples : 1;
     double scale = launches / (double)record->weights;
     double unsampled_ns = fmax(launches - samples, 0) * mean_of(record);
     double spread = samples > 1 ? LEAST_SPREAD : SPREAD_OF_ONE_SAMPLE;
+    /* A stretch may have only one sample, but the shortest and longest are of the whole run. */
+    if (samples_in_run > 1)
+        spread = fmin(spread, fmax(LEAST_SPREAD, ((double)record->max_ns - (double)record->min_ns) /
+                                                     mean_of(record)));
     /* The launches after the last sample add the spread of one more sample. */
     double tail_ns = fmax(launches - (double)record->weights, 0) * mean_of(record);
     double tail_spread = (double)(record->max_ns - record->min_ns) / 4 / (double)record->max_ns;
@@ -150,7 +156,7 @@ static struct gpu_time estimate(struct reader *reader, struct index *pools,
     const struct pool *any = pool_of(reader, pools, cell, false);
     struct gpu_time time;
     if (record->weights)
-        time = own_estimate(record, launches);
+        time = own_estimate(record, launches, memo_of(reader, record)->instances);
     else if (in_run.ns > 0 || same->launches)
         time = borrowed_estimate(in_run.ns > 0 ? in_run : *same, ERROR_OF_SAME_CONFIG, launches);
     else if (any->launches)
