@@ -80,7 +80,7 @@ def test_a_starved_gpu_comes_first(lab, launch):
     assert 18 * 35e6 < first["at_stake_ns"] <= run.totals["idle_ns"]
     assert ("num_workers" in first["advice"]) == ("torch" in launch)
     assert "wait_every_step" not in findings(run)
-    assert re.search(r"At stake: [\d.]+ m?s, [\d.]+% of the run\. Where", printed(run))
+    assert re.search(r"At stake: [\d.]+ m?s, [\d.]+% of the run's [\d.]+ m?s\. Where", printed(run))
     assert max(map(len, printed(run, COLUMNS=80).splitlines())) <= 80
     assert "Finding" not in printed(run, "--format", "csv") + printed(run, "--filter", "back")
 

@@ -139,7 +139,7 @@ def test_a_recorded_run_shows_the_figures_of_its_report(lab, show):
     assert rows(page, "Operations")[0][1:3] == ["20", "\N{EN DASH}"]
     findings = page.locator("#summary .finding").all_inner_texts()
     assert len(findings) == len(run.report["findings"]) > 0
-    assert all("At stake: " in text and "% of the run." in text for text in findings)
+    assert all("At stake: " in text and "% of the run's " in text for text in findings)
     assert all(
         each["advice"] in text for each, text in zip(run.report["findings"], findings, strict=True)
     )

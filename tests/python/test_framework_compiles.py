@@ -208,6 +208,23 @@ def test_triton_inside_torch_compile_is_no_recompile(frameworks):
     assert columns(rows, "nested", "reason") == [(True, None)] * 2
 
 
+def test_the_finding_on_compiles_has_its_line_and_all_its_time_beside_a_helper(frameworks):
+    script = """
+        import standin, subprocess, sys, time, torch
+        helper = [sys.executable, "-c", "import standin; standin.device(); input()"]
+        step = torch.compile(lambda x: x.sin(), backend=lambda graph, _: time.sleep(1) or graph)
+        with subprocess.Popen(helper, stdin=subprocess.PIPE) as process:
+            step(torch.ones(2))
+            process.communicate(b"\\n")
+        standin.launch()
+    """
+    run = frameworks.run(script)
+    (finding,) = run.report["findings"]
+    assert run.totals["processes"] == 2
+    assert finding["at_stake_ns"] == pytest.approx(run.totals["framework_compile_ns"], rel=0.01)
+    assert "from main.py:8." in " ".join(run.lab.kprof("report", run.folder).stdout.split())
+
+
 def test_past_the_limit_of_recompiles_and_in_an_export(frameworks):
     script = """
         import torch

@@ -5,15 +5,19 @@
 
 #include <math.h>
 
-/* Processes that ran one after the other count as one. */
+/* Processes that ran one after the other count as one, and helpers that launch nothing as none. */
 static double processes_at_once(const struct census *census)
 {
-    if (census->time.run_ns == COUNT_UNKNOWN || !census->time.run_ns)
-        return fmax(1, (double)census->processes.count);
     uint64_t ns = 0;
-    vector_each(process, &census->processes)
+    size_t count = 0;
+    vector_each(process, &census->processes) {
+        if (!(*process)->launches && census->totals.launches)
+            continue;
         add_to(&ns, (*process)->life.to_ns - (*process)->life.from_ns);
-    return fmax(1, fraction_of(ns, census->time.run_ns));
+        count++;
+    }
+    bool knows_run = census->time.run_ns != COUNT_UNKNOWN && census->time.run_ns;
+    return fmax(1, knows_run ? fraction_of(ns, census->time.run_ns) : (double)count);
 }
 
 static double gpus_of(const struct census *census)

@@ -19,8 +19,8 @@ static struct event event_of(struct reader *reader, const struct trace_event *re
     bool is_wanted = !record->paused && scope_names_include(reader, record->context, 0);
     bool is_in_time = stretch_includes(reader->census->options.stretch, record->at_ns);
     const struct trace_context *phase = reader_phase(reader, record->context);
-    const level_list *levels =
-        levels_of(reader, record->context, 0, reader->census->options.keep_callers);
+    bool with_frames = reader->census->options.keep_callers || reader->process->has_frameworks;
+    const level_list *levels = levels_of(reader, record->context, 0, with_frames);
     const struct level *maker = level_that_compiled(levels);
     const struct level *own = innermost_user_frame(levels, NULL);
     struct event event = {.process = reader->process,

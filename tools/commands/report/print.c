@@ -144,7 +144,8 @@ void print_finding_list(const finding_list *findings, enum format format, FILE *
             text_append(&text, " ", "At stake: %s%s%s", finding->is_measured ? "" : "perhaps ",
                         DURATION_TEXT(finding->ns), isnan(finding->share) ? "." : ",");
         if (!isnan(finding->share))
-            text_append(&text, " ", "%s of the run.", SHARE_TEXT(finding->share));
+            text_append(&text, " ", "%s of the run's %s.", SHARE_TEXT(finding->share),
+                        DURATION_TEXT((uint64_t)((double)finding->ns / finding->share)));
         if (finding->place)
             text_append(&text, " ", "Where: %s.", finding->place);
         text_append(&text, " ", "%s.", finding->advice);

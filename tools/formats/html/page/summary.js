@@ -139,7 +139,7 @@ function troublePanel() {
 function findingCard({ evidence, place, advice, at_stake_ns: ns, share, measured }) {
   const sentence = (text) => `${shortened(text[0].toUpperCase() + text.slice(1), 2000)}.`;
   const [, title, figures] = evidence.match(/^(?:(.*?): )?(.*)$/s);
-  const ofRun = share ? `, ${shareText(share, 1)} of the run` : "";
+  const ofRun = share ? `, ${shareText(share, 1)} of the run's ${durationText(ns / share)}` : "";
   return element(
     "article.finding",
     element("h3", title),
