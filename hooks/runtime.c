@@ -52,7 +52,6 @@ HOT_STATE(__cudaLaunchKernel)
 HOT_STATE(cudaLaunchKernelExC)
 LAUNCH_EXPORT(cudaLaunchKernel, launch_kernel, 1)
 LAUNCH_EXPORT(__cudaLaunchKernel, launch_kernel, 2)
-LAUNCH_EXPORT(cudaLaunchKernelExC, launch_configured, 1)
 LAUNCH_EXPORT(cudaLaunchKernelExC, launch_configured, 2)
 
 #define RUNTIME_HOOK(symbol, handler, since) TOOLKIT_HOOK(symbol, handler, "libcudart")

@@ -1,6 +1,6 @@
 record_sources = files(
     'features.c',
-    'core/budget.c', 'core/cache.c', 'core/context.c', 'core/counters.c', 'core/define.c',
+    'core/budget.c', 'core/cache.c', 'core/next_launch.c', 'core/context.c', 'core/counters.c', 'core/define.c',
     'core/environment.c', 'core/fork.c', 'core/lock.c', 'core/message.c', 'core/name_folding.c',
     'core/process.c', 'core/state.c', 'core/thread.c', 'core/timer.c', 'core/totals.c', 'core/trace_file.c',
     'cuda/allocations.c', 'cuda/faults.c', 'cuda/ledger.c', 'cuda/synced.c', 'cuda/thread_calls.c',

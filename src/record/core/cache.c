@@ -4,6 +4,7 @@
 #include "base/vector.h"
 #include "record/core/context.h"
 #include "record/core/define.h"
+#include "record/core/next_launch.h"
 #include "record/core/thread.h"
 
 #include <stdlib.h>
@@ -30,7 +31,8 @@ struct cache_books {
     struct launch_cache cache;
     uint32_t generation, epoch, used, transient;
     struct index keys_of_stream;
-    VECTOR(uint32_t) dropped; /* positions that the owner has yet to free */
+    VECTOR(uint32_t) dropped;             /* positions that the owner has yet to free */
+    struct launch_guess guesses[GUESSES]; /* The owner uses these with no lock. */
 };
 
 TABLE static struct cache_books *all_books;
@@ -70,7 +72,7 @@ static void forget_entries(struct cache_books *books)
 static bool resize(struct cache_books *books, uint32_t capacity)
 {
     struct launch_cache old = books->cache;
-    struct launch_cache fresh = {new_entries(capacity), capacity - 1, books};
+    struct launch_cache fresh = {new_entries(capacity), capacity - 1, .guesses = books->guesses};
     if (!fresh.entries)
         return false;
     if (capacity > SPARSE_ENTRIES)
@@ -86,7 +88,7 @@ static bool resize(struct cache_books *books, uint32_t capacity)
 /* A fork may have copied the books in the middle of a change, so a child leaves them alone. */
 static struct cache_books *own_books(void)
 {
-    struct cache_books *books = this_thread.cache.books;
+    struct cache_books *books = this_thread.books;
     return books && books->generation == fork_generation() ? books : NULL;
 }
 
@@ -97,6 +99,7 @@ static void free_cache(void)
     /* guard: free-thread-cache */
     free_entries(this_thread.cache);
     this_thread.cache = (struct launch_cache){0};
+    this_thread.books = NULL;
     if (!books)
         return;
     *books->link = books->next;
@@ -122,7 +125,7 @@ static struct cache_books *new_books(void)
     books->link = &all_books;
     if (all_books)
         all_books->link = &books->next;
-    return all_books = books;
+    return this_thread.books = all_books = books;
 }
 
 /* A search stops at the first empty entry, so those after a dropped one are inserted again. */

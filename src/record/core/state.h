@@ -41,7 +41,8 @@ extern HIDDEN struct shared_state shared_state;
 struct launch_cache {
     struct cache_entry *entries;
     uint32_t mask;
-    struct cache_books *books; /* what only a miss needs */
+    uint16_t last_position, last_guess; /* see next_launch.h */
+    struct launch_guess *guesses;
 };
 
 /* Kinds of calls that may pass two hooks: the runtime's and the driver's, or two drivers'. */
@@ -64,8 +65,9 @@ struct thread_state {
     bool in_range[FAMILY_COUNT];
     struct sampled_cell *sampled_cell; /* of its last launch under --sample */
     struct cell_pool *pool;
-    uint64_t launch_start; /* in ticks, for the timeline */
-    uint32_t correlation;  /* CUPTI's id for the last launch */
+    struct cache_books *books; /* what only a miss of the cache needs */
+    uint64_t launch_start;     /* in ticks, for the timeline */
+    uint32_t correlation;      /* CUPTI's id for the last launch */
     uint8_t call_depth;
     bool is_own_call;       /* kprof itself is calling the driver, which may forward to our hooks */
     const void *call_frame; /* the stack frame of `call`; never read, as longjmp may have left it */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/core/cache.h"
+#include "record/core/next_launch.h"
 #include "record/core/timer.h"
 #include "record/cuda/last_launch.h"
 #include "record/cuda/streams.h"
@@ -43,10 +44,10 @@ ALWAYS_INLINE struct launch_key launch_key_of(const struct launch *launch, trace
 struct fast_launch {
     uint64_t *count;
     struct sampled_cell *sampled;
+    uint32_t position; /* of its cache entry */
 };
 
-/* Whether the launch only needs one added to its counter, or in a runtime hook nothing at all. The
- * store before the real call also makes the CPU load the counter while the driver works. */
+/* Whether the launch only needs one added to its counter, or in a runtime hook nothing at all. */
 ALWAYS_INLINE bool launch_is_fast(struct launch launch, struct fast_launch *fast)
 {
     if (launch.flags & LAUNCH_AT_RUNTIME)
@@ -60,7 +61,9 @@ ALWAYS_INLINE bool launch_is_fast(struct launch launch, struct fast_launch *fast
     const struct cache_entry *entry = cache_find(&key);
     if (unlikely(!entry || entry->shared))
         return false;
-    *fast = (struct fast_launch){entry->count, sampled_cell_of(entry)};
+    *fast = (struct fast_launch){entry->count, sampled_cell_of(entry),
+                                 entry - this_thread.cache.entries};
+    __builtin_prefetch(guess_after(fast->position), 1);
     if (unlikely(fast->sampled)) {
         __builtin_prefetch(&gpu_queues[fast->sampled->device], 1);
         if (LOAD(fast->sampled->is_due))
@@ -92,6 +95,8 @@ ALWAYS_INLINE int launch_end_fast(struct fast_launch fast, uint32_t calls_before
             counter_add((struct counter){.count = fast.count}, 1);
             if (unlikely(fast.sampled))
                 sampling_count_own(fast.sampled, last->entered_ticks);
+            prefetch_next_launch(fast.position, fast.count,
+                                 fast.sampled ? &fast.sampled->record.launches : NULL);
         }
     }
     STORE_RELEASE(last->entered_ticks, 0);

@@ -79,6 +79,8 @@ __attribute__((noinline)) static uint64_t define_refs(const struct launch_key *k
 HOT_CODE struct trace_thread_call *thread_call_enter(const char *name, struct trace_site site,
                                                      uint64_t ticks)
 {
+    if (likely(own_record))
+        __builtin_prefetch(record_body(own_record), 1);
     struct launch_key key = key_for(KEY_THREAD_CALL, (uintptr_t)name, 0, 0);
     const struct cache_entry *entry = cache_find(&key);
     uint64_t refs = likely(entry) ? entry_value(entry) : define_refs(&key);
