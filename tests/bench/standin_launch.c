@@ -17,7 +17,11 @@ enum {
     SHAPES = 4,
     GRAPH_KERNELS = 8,
     BATCH = 4096,
-    MAX_THREADS = 64
+    MAX_THREADS = 64,
+    LAYER_LAUNCHES = 20,
+    PAGE = 4096,
+    OTHER_PAGES = 6000,
+    OTHER_PAGES_A_LAUNCH = 500
 };
 
 struct call {
@@ -33,7 +37,7 @@ static struct entries arms[ARMS];
 static struct call calls[BATCH];
 static CUfunction kernels[KERNELS];
 static pthread_barrier_t barrier;
-static bool replaying;
+static bool replaying, is_cold;
 static long rounds;
 
 /* A mix comes in no order that a cache of the last launch could use. */
@@ -80,6 +84,28 @@ __attribute__((noinline)) static double time_batch(struct entries entries, CUstr
     return elapsed / BATCH;
 }
 
+/* A model's layer repeats, and the framework empties the caches between its launches. The atomic
+ * add stands for the driver's first lock, which waits for all stores before it. */
+__attribute__((noinline)) static double time_cold_batch(struct entries entries, CUstream stream)
+{
+    static volatile char other[OTHER_PAGES][PAGE];
+    static unsigned page, lock;
+    double elapsed = 0;
+    for (int i = 0; i < BATCH; i++) {
+        for (int j = 0; j < OTHER_PAGES_A_LAUNCH; j++, page = (page + 1) % OTHER_PAGES)
+            for (unsigned line = 0; line < 6; line++)
+                other[page][(page * 7 + line * 11) * 64 % PAGE]++;
+        __atomic_thread_fence(__ATOMIC_SEQ_CST);
+        const struct call *call = &calls[i % LAYER_LAUNCHES];
+        double start = rig_now_ns();
+        CHECK(entries.launch(call->kernel, call->grid, 1, 1, call->block, 1, 1, 0, stream, NULL,
+                             NULL));
+        __atomic_fetch_add(&lock, 1, __ATOMIC_SEQ_CST);
+        elapsed += rig_now_ns() - start;
+    }
+    return elapsed / BATCH;
+}
+
 static double time_clock(void)
 {
     struct timespec now;
@@ -102,7 +128,8 @@ static void *measure(void *output)
             unsigned arm = rig_first_arm(round) ^ turn;
             /* Threads are in the same arm at the same time, or they could not contend. */
             pthread_barrier_wait(&barrier);
-            samples[round].arm[arm] = time_batch(arms[arm], stream, exec);
+            samples[round].arm[arm] =
+                is_cold ? time_cold_batch(arms[arm], stream) : time_batch(arms[arm], stream, exec);
         }
         samples[round].clock = time_clock();
     }
@@ -112,16 +139,18 @@ static void *measure(void *output)
 int main(int argc, char **argv)
 {
     if (argc != 5) {
-        fputs("usage: standin_launch one|mix|graph linked|proc-address THREADS ROUNDS\n", stderr);
+        fputs("usage: standin_launch one|mix|graph|cold linked|proc-address THREADS ROUNDS\n",
+              stderr);
         return 2;
     }
     long count = rig_number(argv[3]);
     rounds = rig_number(argv[4]);
     replaying = strcmp(argv[1], "graph") == 0;
+    is_cold = strcmp(argv[1], "cold") == 0;
     rig_require(count <= MAX_THREADS, "keeping to 64 threads");
     rig_enter_context();
     rig_find_entries(argv[2], arms);
-    plan_calls(strcmp(argv[1], "mix") == 0);
+    plan_calls(is_cold || strcmp(argv[1], "mix") == 0);
 
     pthread_t threads[MAX_THREADS];
     struct sample *samples = calloc(count * rounds, sizeof *samples);
