@@ -27,6 +27,8 @@ TYPE_ONLY = [
     "output.findings.*.place",
     "output.findings.*.advice",
     "output.gate.rules.*.reason",
+    "output.stories.*.text",
+    "output.rows.*.story",
     "output.time_ns",
 ]
 # The keys of these have no order, so a new one may go anywhere.
@@ -84,7 +86,7 @@ PARSERS = {
 def run_kprof(release, words):
     """Runs in the release's folder, so that no output holds an absolute path."""
     sanitizers = {name: value for name, value in os.environ.items() if "SAN_OPTIONS" in name}
-    environment = {"LC_ALL": "C.UTF-8"} | sanitizers
+    environment = {"LC_ALL": "C.UTF-8", "TZ": "UTC"} | sanitizers
     return subprocess.run(
         [KPROF, *words], cwd=release, env=environment, capture_output=True, timeout=60, check=False
     )

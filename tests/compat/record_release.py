@@ -11,12 +11,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+import frameworks_lab
 import outputs
 from calls_lab import WRAPPERS, library
 from conftest import ROOT, Lab
 from export_lab import CACHE
 from jit_lab import variables
-from rich_lab import KINDS, records, used_part
+from rich_lab import KINDS, records, sampled_trace, troubled_trace, used_part
 
 TIMED = {"KPROF_GPU_TIME": 1, "KPROF_STACKS": "python"}
 EVERYTHING = TIMED | {"KPROF_TIMELINE": 1, "KPROF_SOURCES": 1, "KPROF_CALLS": "tiny"}
@@ -31,7 +32,16 @@ RUNS = {
     "job": [("rank", JOB | {"RANK": rank, "CUDA_VISIBLE_DEVICES": rank % 2}) for rank in range(3)],
     "odd": [("odd", {"KPROF_TIMELINE": 1, "driver": "newer", "status": -9})],
 }
+# These runs come from the end-to-end tests. Each function gives the traces of one.
+BORROWED_RUNS = {
+    "sampled": lambda lab: [sampled_trace(lab)],
+    "troubled": lambda lab: [troubled_trace(lab, rank) for rank in range(2)],
+    "operators": lambda lab: frameworks_lab.hooked(lab, frameworks_lab.EVERYTHING).traces,
+}
 SAVED = {
+    "sampled.json": "sampled",
+    "troubled.json": "troubled",
+    "operators-by-op.json": "operators --by op",
     "train.json": "train",
     "train-by-range.json": "train --by range",
     "train-steady.json": "train --phase steady",
@@ -59,8 +69,20 @@ def group_keys(release):
 
 
 def table_commands(keys):
-    for run in [*RUNS, "train-so-far", "train job"]:
+    for run in [*RUNS, *BORROWED_RUNS, "train-so-far", "train job"]:
         yield from (f"report {run}", f"jit {run}")
+    for run in [*BORROWED_RUNS, "odd"]:
+        yield from (f"{command} {run}" for command in ["why", "memory", "history"])
+    for key in ["line", "library", "range", "device", "process", "rank", "kind"]:
+        yield f"memory troubled --by {key}"
+    yield from (f"report operators --by {key}" for key in ["op", "line", "range"])
+    yield from ["report operators --no-autotuning", "report sampled --by line --sort idle"]
+    yield "report sampled --last 1s"
+    yield from [
+        "diff saved/operators-by-op.json operators --by op",
+        "diff saved/troubled.json troubled",
+    ]
+    yield "diff saved/sampled.json sampled --fail-on gpu-time=5%,syncs=0%,memory=5%,late-loads"
     for key in keys:
         yield from (f"report {run} --by {key}" for run in ["train", "plain", "job"])
         yield f"diff train changed --by {key}"
@@ -103,6 +125,8 @@ def commands(keys):
     for run in [*RUNS, *selections]:
         for format in ["sqlite", "folded", "openmetrics", "perfetto"]:
             yield f"export {run} --to {format}"
+    for run in BORROWED_RUNS:
+        yield from (f"export {run} --to {format}" for format in ["sqlite", "folded", "openmetrics"])
     orders = [f"train --sort {order}" for order in ["launches", "name", "origin"]]
     for run in [*RUNS, *selections, *orders, "train --top 3"]:
         yield f"top {run} --interval 10ms --format json"
@@ -132,6 +156,12 @@ def anonymous(trace):
     return content
 
 
+def store_run(folder, traces):
+    folder.mkdir(parents=True)
+    for number, trace in enumerate(traces):
+        (folder / f"{number}.kprof").write_bytes(anonymous(trace))
+
+
 def record_runs(release, lab):
     common = variables(lab) | {
         "TIMED_NVTX": CACHE / "cuda-12/lib/libnvToolsExt.so.1",
@@ -143,9 +173,9 @@ def record_runs(release, lab):
         for arguments, options in processes:
             lab.run(*program, *arguments.split(), KPROF_OUT=run, **common | options)
     for run in [*RUNS, "train-so-far"]:
-        (release / run).mkdir(parents=True)
-        for number, trace in enumerate(sorted((lab.folder / run).glob("*.kprof"))):
-            (release / run / f"{number}.kprof").write_bytes(anonymous(trace))
+        store_run(release / run, sorted((lab.folder / run).glob("*.kprof")))
+    for run, traces_of in BORROWED_RUNS.items():
+        store_run(release / run, traces_of(lab))
 
 
 def record(release):
