@@ -19,6 +19,8 @@ enum {
     DROPPED = 1,           /* as an entry's stream, it equals no key's */
 };
 
+_Static_assert(sizeof(struct cache_entry) == CACHE_LINE, "next_launch.c finds entries by lines");
+
 /* The hashes of one stream's keys. */
 struct stream_keys {
     uint32_t count;

@@ -1,8 +1,6 @@
 /* Learns which launch follows which, and prefetches for the next one. */
 #include "record/core/next_launch.h"
 
-#include "record/core/cache.h"
-
 LAUNCH_CODE void prefetch_next_launch(uint32_t position, const void *count, const void *samples)
 {
     struct launch_cache *cache = &this_thread.cache;
@@ -14,7 +12,8 @@ LAUNCH_CODE void prefetch_next_launch(uint32_t position, const void *count, cons
     const struct launch_guess *guess = guess_after(position);
     cache->last_guess = guess - cache->guesses;
     cache->last_position = position;
-    __builtin_prefetch(&cache->entries[guess->position & cache->mask]);
+    __builtin_prefetch((const char *)cache->entries +
+                       (size_t)(guess->position & cache->mask) * CACHE_LINE);
     __builtin_prefetch((const void *)guess->count, 1);
     __builtin_prefetch((const void *)(guess->count + guess->to_samples), 1);
 }
