@@ -15,14 +15,11 @@
 #include "record/timing/ticks.h"
 
 enum {
-    /* A sample takes about 30 us, so this spacing gives an overhead of 0.15%. */
-    SPACING_NS = 20000000,
-    /* Launches that never found the GPU idle are sampled more often, as the CPU has time to spare.
-     */
-    BUSY_RATE = 4,
+    /* A sample takes about 30 us, so this spacing gives an overhead of 0.2%. */
+    SPACING_NS = 15000000,
     /* A launch counts for its GPU time and the idle gap before it, but for at least the first of
      * these. Of a gap, the part past the second counts only in part. */
-    LEAST_PROGRESS_NS = 6000,
+    LEAST_PROGRESS_NS = 4000,
     SHORT_GAP_NS = 100000,
     /* A cell's first samples come sooner, and so do those of a cell whose times vary. That uses
      * spare samples, which steady cells save up. They are counted in microseconds of spacing. */
@@ -227,7 +224,7 @@ ALWAYS_INLINE void count_launch(struct sampled_cell *cell, bool is_shared, uint6
     /* Each launch makes the same progress. Else the samples would favour one place in a loop. */
     uint64_t counted_gap = gap < LOAD(short_gap) ? gap : LOAD(short_gap) + gap / 8;
     store_float(&cell->gaps, load_float(&cell->gaps) + (float)(int64_t)counted_gap);
-    float step = load_float(&cell->recent) + load_float(&cell->extra_progress);
+    float step = load_float(&cell->recent) + load_float(&cell->usual_gap);
     float least = (float)LOAD(least_progress);
     float progress = load_float(&cell->progress) + (step > least ? step : least);
     store_float(&cell->progress, progress);
@@ -418,10 +415,8 @@ void sample_end(struct timing *timing)
     }
     uint64_t launches = LOAD(cell->record.launches);
     uint64_t before = __atomic_exchange_n(&cell->launches_at_attempt, launches, __ATOMIC_RELAXED);
-    float gaps = load_float(&cell->gaps);
     if (launches > before)
-        store_float(&cell->extra_progress, gaps > 0 ? gaps / (float)(launches - before)
-                                                    : (BUSY_RATE - 1) * load_float(&cell->recent));
+        store_float(&cell->usual_gap, load_float(&cell->gaps) / (float)(launches - before));
     store_float(&cell->gaps, 0);
     store_float(&cell->progress, 0);
     plan_next_sample(cell, __atomic_add_fetch(&cell->attempts, 1, __ATOMIC_RELAXED));

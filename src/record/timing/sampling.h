@@ -12,9 +12,8 @@ struct sampled_cell {
     float recent;   /* the mean of the last few samples */
     float progress; /* towards the next sample */
     float spacing;  /* how much progress that takes */
-    /* The gaps before its launches since the last sample, and what each adds beyond its own time.
-     */
-    float gaps, extra_progress;
+    /* The gaps before its launches since the last sample, and their mean before that. */
+    float gaps, usual_gap;
     uint8_t device, stream; /* in gpu_queues */
     bool is_due, has_only_first;
     uint32_t gate_ns, attempts;
