@@ -52,12 +52,15 @@ def require_operators(folder: Path) -> None:
     assert named > 0.9 * report["totals"]["launches"], report["notes"]
 
 
+def run_of(folder: Path, tool: str) -> Path:
+    return folder / str(list(TOOLS).index(tool))
+
+
 def sides_of(workload: str, tools, folder: Path, common: dict) -> dict:
     sides = {}
-    for number, tool in enumerate(tools):
+    for tool in tools:
         argument, variables = TOOLS[tool]
-        run = folder / ("both" if tool == BOTH else str(number))
-        own = {} if variables is None else machine.preload(run) | variables
+        own = {} if variables is None else machine.preload(run_of(folder, tool)) | variables
         path = {"PYTHONPATH": str(machine.CHECKOUT / "tools/python")}
         sides[tool] = [workload, argument], path | common | own
     return sides
@@ -72,7 +75,7 @@ def table(workloads: dict, scratch: Path, size: Size, common: dict) -> str:
         ]
         sets.append(in_turns.step_seconds(groups, size.turns))
         for name, _, _ in workloads.values():
-            require_operators(folder / name / "both")
+            require_operators(run_of(folder / name, BOTH))
     found = []
     for (title, (_, tools, target)), *times in zip(workloads.items(), *sets, strict=True):
         found += rows(title, tools, target, times)
