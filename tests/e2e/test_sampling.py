@@ -133,7 +133,7 @@ sync()
 def test_one_sample_in_a_stretch_has_the_spread_of_the_whole_run(lab):
     body = """
 for times, pause in (40, 2.1), (7, 0):
-    for number in range(20): busy(f"k{number}", 1000, times)
+    for number in range(60): busy(f"k{number}", 1000, times)
     sync(); time.sleep(pause)
 """
     kernels = lab.report(sampled(lab, body), "--last", "2s")["kernels"]
