@@ -6,25 +6,28 @@ from statistics import median
 from typing import NamedTuple
 
 from bench import in_turns, measure
-from gpu import machine, markdown
+from gpu import machine, markdown, torch_callbacks
 
 TITLE = "Overhead of --frameworks"
 NEEDS_GPU = True
 
 BARE, BOTH = "Nothing", "kprof `--frameworks --sample`"
+EMPTY, PROFILER = "An empty operator callback", "torch.profiler with shapes and stacks"
 # Each has the worker's tool, and kprof's variables or None for no preload.
 TOOLS = {
     BARE: ("", None),
     "kprof": ("", {}),
+    EMPTY: ("callback", None),
     "kprof `--frameworks`": ("", {"KPROF_FRAMEWORKS": "1"}),
     BOTH: ("", {"KPROF_FRAMEWORKS": "1", "KPROF_SAMPLE": "1"}),
     "kprof with `annotate`": ("annotate", {}),
     "kprof `--frameworks` with `annotate`": ("annotate", {"KPROF_FRAMEWORKS": "1"}),
-    "torch.profiler with shapes and stacks": ("profiler", None),
+    PROFILER: ("profiler", None),
 }
 # The workload, its tools, and the target of `--frameworks --sample`.
 WORKLOADS = {
-    "BERT, 16 x 512 tokens": ("fine_tune_16", TOOLS, 1.10),
+    "BERT, 64 x 512 tokens": ("fine_tune", [BARE, BOTH, PROFILER], 1.10),
+    "BERT, 16 x 512 tokens": ("fine_tune_16", [BARE, EMPTY, BOTH], 1.10),
     "BERT with LoRA, 8 x 32 tokens": ("lora_fine_tune", TOOLS, 1.10),
     "GPT-2's MLPs, replayed as a graph": ("graph_replay", [BARE, "kprof", BOTH], 1.005),
 }
@@ -38,8 +41,8 @@ class Size(NamedTuple):
     def method(self) -> str:
         return (
             f"Each tool has a process of its own. They take {self.turns} short turns in random "
-            "order on one core, and a ratio is the median over the turns. Range is over "
-            f"{self.sets} such sets of processes.\n"
+            f"order on one core, and torch.profiler takes the first {in_turns.PROFILER_TURNS}. A "
+            f"ratio is the median over the turns. Range is over {self.sets} sets of processes.\n"
         )
 
 
@@ -67,6 +70,8 @@ def sides_of(workload: str, tools, folder: Path, common: dict) -> dict:
 
 
 def table(workloads: dict, scratch: Path, size: Size, common: dict) -> str:
+    empty = torch_callbacks.build(torch_callbacks.EMPTY, in_turns.PYTHON, scratch)
+    common = common | {"EMPTY_CALLBACK": str(empty)}
     sets = []
     for number in range(size.sets):
         folder = scratch / str(number)

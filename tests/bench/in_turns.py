@@ -11,6 +11,7 @@ from statistics import median
 PYTHON = os.environ.get("KPROF_PYTHON", sys.executable)
 WORKER = Path(__file__).with_name("step_worker.py")
 TURN_SECONDS = 0.05  # A shared CPU changes its speed within seconds.
+PROFILER_TURNS = 3  # torch.profiler needs seconds to stop.
 
 
 def start(arguments: list[str], variables: dict[str, str]) -> subprocess.Popen:
@@ -22,8 +23,10 @@ def start(arguments: list[str], variables: dict[str, str]) -> subprocess.Popen:
 
 def take_turns(workers: dict, turns: int) -> dict:
     times = {side: [] for side in workers}
-    for _ in range(turns):
+    for turn in range(turns):
         for side in random.sample(list(workers), len(workers)):
+            if turn >= PROFILER_TURNS and "profiler" in workers[side].args:
+                continue
             print(TURN_SECONDS, file=workers[side].stdin, flush=True)
             times[side].append(float(workers[side].stdout.readline()))
     return times
@@ -47,7 +50,7 @@ def step_seconds(groups: list[dict], turns: int) -> list[dict]:
 
 
 def ratio(times: list[float], against: list[float]) -> float:
-    return median(one / other for one, other in zip(times, against, strict=True))
+    return median(one / other for one, other in zip(times, against[: len(times)], strict=True))
 
 
 def ratio_cells(ratios: list[float]) -> list[str]:

@@ -26,7 +26,7 @@ def fine_tune(batch=64):
     return training(model, optimizer, lambda: model(tokens, labels=labels).loss)
 
 
-# At the full batch a process takes 12 GB or more, and up to seven of them share one GPU.
+# At the full batch a process takes 12 GB or more, and several of them share one GPU.
 def resnet_128():
     return resnet(128)
 

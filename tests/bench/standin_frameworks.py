@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from bench import frameworks, in_turns, measure
-from gpu import launching_operators, machine
+from gpu import machine, torch_callbacks
 
 TITLE = "Overhead of --frameworks on the stand-in driver"
 NEEDS_GPU = False
@@ -12,8 +12,9 @@ NEEDS_GPU = False
 def run(scratch: Path, quick: bool) -> str:
     if not machine.has_modules(in_turns.PYTHON, "torch"):
         return f"SKIPPED: {in_turns.PYTHON} lacks torch. KPROF_PYTHON names another.\n"
+    launching = torch_callbacks.build(torch_callbacks.LAUNCHING, in_turns.PYTHON, scratch)
     common = {
-        "LAUNCHING_OPERATORS": str(launching_operators.build(in_turns.PYTHON, scratch)),
+        "LAUNCHING_OPERATORS": str(launching),
         "LD_LIBRARY_PATH": str(machine.built("tests/standin")),
         "PYTHONPATH": f"{machine.CHECKOUT}/tools/python:{machine.CHECKOUT}/tests/python/programs",
         "OMP_NUM_THREADS": "1",

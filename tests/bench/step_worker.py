@@ -1,9 +1,10 @@
 """Runs a workload of model_steps.py for the seconds on each line of input, and times its steps.
 
-Usage: step_worker.py WORKLOAD [annotate | profiler]
+Usage: step_worker.py WORKLOAD [annotate | callback | profiler]
 """
 
 import contextlib
+import ctypes
 import os
 import sys
 import time
@@ -22,6 +23,8 @@ if tool == "annotate":
     import kprof
 
     kprof.torch.annotate(step.model)
+if tool == "callback":
+    ctypes.CDLL(os.environ["EMPTY_CALLBACK"]).add_empty_callback()
 
 
 def measured():

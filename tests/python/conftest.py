@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from gpu import launching_operators
+from gpu import torch_callbacks
 
 HERE = Path(__file__).resolve().parent
 PACKAGE = HERE.parents[1] / "tools/python"
@@ -81,8 +81,10 @@ def frameworks(torch_python):
     site = os.environ.get("KPROF_FRAMEWORKS_SITE")
     if not site:
         pytest.skip("KPROF_FRAMEWORKS_SITE does not name a folder with Triton and JAX")
-    library = launching_operators.build(torch_python.interpreter, torch_python.lab.folder)
-    includes = ":".join(map(str, launching_operators.torch_folders(torch_python.interpreter)[1]))
+    library = torch_callbacks.build(
+        torch_callbacks.LAUNCHING, torch_python.interpreter, torch_python.lab.folder
+    )
+    includes = ":".join(map(str, torch_callbacks.torch_folders(torch_python.interpreter)[1]))
     torch_python.path += f":{site}"
     torch_python.variables = {
         "KPROF_FRAMEWORKS": 1,

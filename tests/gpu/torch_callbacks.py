@@ -1,9 +1,11 @@
-"""Builds the hook that makes PyTorch for the CPU launch kernels on the stand-in driver."""
+"""Builds the operator callbacks of the tests and benchmarks against an interpreter's PyTorch."""
 
 import subprocess
 from pathlib import Path
 
-SOURCE = Path(__file__).resolve().parents[1] / "python/programs/launching_operators.cc"
+TESTS = Path(__file__).resolve().parents[1]
+LAUNCHING = TESTS / "python/programs/launching_operators.cc"
+EMPTY = TESTS / "bench/empty_callback.cc"
 
 
 def torch_folders(python) -> tuple[Path, list[Path]]:
@@ -13,12 +15,12 @@ def torch_folders(python) -> tuple[Path, list[Path]]:
     return origin.parent / "lib", [origin.parent / "include", prefix / "include"]
 
 
-def build(python, folder: Path) -> Path:
+def build(source: Path, python, folder: Path) -> Path:
     libraries, headers = torch_folders(python)
-    library = folder / "liblaunching_operators.so"
+    library = folder / f"lib{source.stem}.so"
     flags = ["-std=c++2a", "-O1", "-DNDEBUG", "-shared", "-fPIC", "-w"]
     flags += [f"-I{each}" for each in headers]
     subprocess.run(
-        ["c++", *flags, SOURCE, "-o", library, f"-L{libraries}", "-ltorch_cpu"], check=True
+        ["c++", *flags, source, "-o", library, f"-L{libraries}", "-ltorch_cpu"], check=True
     )
     return library
