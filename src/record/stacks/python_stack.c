@@ -40,12 +40,11 @@ enum digest_kind {
     BY_CONTENT
 };
 
-ALWAYS_INLINE uint64_t digest_frames(struct python_reader *reader, uintptr_t thread,
+ALWAYS_INLINE uint64_t digest_frames(struct python_reader *reader, struct python_frame frame,
                                      enum digest_kind kind)
 {
     uint64_t digest = 0;
-    struct python_frame frame;
-    bool more = cpython_first_frame(reader, thread, &frame);
+    bool more = true;
     for (size_t depth = 0; more && depth < PYTHON_DEEPEST; depth++) {
         if (kind == BY_ADDRESS)
             digest = digest_mix(digest_mix(digest, frame.code), frame.position);
@@ -58,19 +57,24 @@ ALWAYS_INLINE uint64_t digest_frames(struct python_reader *reader, uintptr_t thr
     return digest;
 }
 
+ALWAYS_INLINE uint64_t digest_thread(struct python_reader *reader, uintptr_t thread,
+                                     enum digest_kind kind)
+{
+    struct python_frame frame;
+    return cpython_first_frame(reader, thread, &frame) ? digest_frames(reader, frame, kind) : 0;
+}
+
 /* Addresses are reused, so only the content tells stacks apart. But another thread's takes several
  * system calls a frame. So we trust equal addresses for a moment, in which the waiter can hardly
  * return, drop its code, make other code and call backward() again. */
-static uint64_t digest_waiter(struct python_reader *reader, uintptr_t waiter)
+static uint64_t digest_waiter(struct python_reader *reader, struct python_frame first)
 {
-    uint64_t addresses = digest_frames(reader, waiter, BY_ADDRESS);
-    if (!addresses)
-        return 0;
+    uint64_t addresses = digest_frames(reader, first, BY_ADDRESS);
     uint64_t start = clock_ns(CLOCK_MONOTONIC);
     if (addresses != worker.addresses || start >= worker.content_until_ns) {
         worker.addresses = addresses;
         /* It is mixed again, to differ from the same frames on the thread itself. */
-        worker.content = digest_mix(digest_frames(reader, waiter, BY_CONTENT), 1);
+        worker.content = digest_mix(digest_frames(reader, first, BY_CONTENT), 1);
         uint64_t end = clock_ns(CLOCK_MONOTONIC);
         uint64_t rest = REST_FACTOR * (end - start);
         worker.content_until_ns = end + (rest < LONGEST_REST_NS ? rest : LONGEST_REST_NS);
@@ -114,11 +118,12 @@ static uintptr_t search_waiter(struct python_reader *reader, uintptr_t own)
     return worker.role == ROLE_AUTOGRAD && with_frames == 1 ? only : 0;
 }
 
-static uintptr_t find_waiter(struct python_reader *reader, uintptr_t own)
+/* Also gives the waiter's first frame, since finding that takes several system calls. */
+static uintptr_t find_waiter(struct python_reader *reader, uintptr_t own,
+                             struct python_frame *first)
 {
-    struct python_frame frame;
-    if (worker.waiter && cpython_first_frame(reader, worker.waiter, &frame) &&
-        frame.code == worker.code && frame.position == worker.position)
+    if (worker.waiter && cpython_first_frame(reader, worker.waiter, first) &&
+        first->code == worker.code && first->position == worker.position)
         return worker.waiter;
     if (worker.skips_left) {
         worker.skips_left--;
@@ -130,7 +135,7 @@ static uintptr_t find_waiter(struct python_reader *reader, uintptr_t own)
     else if (worker.backoff < MOST_SKIPPED_SEARCHES)
         worker.backoff = 2 * worker.backoff + 1;
     worker.skips_left = worker.backoff;
-    return waiter;
+    return cpython_first_frame(reader, waiter, first) ? waiter : 0;
 }
 
 static bool is_autograd_thread(void)
@@ -159,13 +164,14 @@ struct python_stack python_stack_find(bool with_waiter)
     struct python_reader reader;
     start_reading(&reader);
     stack.own = cpython_own_thread();
-    stack.digest = digest_frames(&reader, stack.own, BY_IDENTITY);
+    stack.digest = digest_thread(&reader, stack.own, BY_IDENTITY);
 
     /* A custom backward function gives an autograd thread frames, and it still has a waiter. */
     if (with_waiter && (is_autograd_thread() || !stack.digest)) {
         reader.through_kernel = true;
-        stack.waiter = find_waiter(&reader, stack.own);
-        stack.waiter_digest = digest_waiter(&reader, stack.waiter);
+        struct python_frame first;
+        stack.waiter = find_waiter(&reader, stack.own, &first);
+        stack.waiter_digest = stack.waiter ? digest_waiter(&reader, first) : 0;
         stack.digest += stack.waiter_digest;
     }
     return stack;
@@ -175,7 +181,7 @@ uint64_t python_stack_content(const struct python_stack *stack)
 {
     struct python_reader reader;
     start_reading(&reader);
-    return digest_frames(&reader, stack->own, BY_CONTENT) + stack->waiter_digest;
+    return digest_thread(&reader, stack->own, BY_CONTENT) + stack->waiter_digest;
 }
 
 static bool define_frames(uintptr_t thread, bool inferred, trace_ref *context, uint32_t calls,
