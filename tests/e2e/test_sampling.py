@@ -109,6 +109,25 @@ for step in range(150):
     assert varied["gpu_samples"] > 2 * steady["gpu_samples"]
 
 
+def test_several_sizes_in_one_loop_have_no_bias(lab):
+    # One process is off by about 15%. The mean of many shows a bias that one would hide, as when
+    # samples come so often that they fall into step with the loop.
+    body = """
+import subprocess, sys
+if "child" not in sys.argv:
+    children = [subprocess.Popen([*sys.orig_argv, "child"]) for _ in range(32)]
+    sys.exit(max(abs(child.wait()) for child in children))
+for step in range(150):
+    busy("first", 3000)
+    for us in 100, 100, 400, 1600, 100, 200:
+        spin(us)
+    busy("steady", 500, 5)
+    sync()
+"""
+    varied = by_key(lab.report(sampled(lab, body))["kernels"])["a_gate"]
+    assert varied["gpu_ns"] == pytest.approx(32 * 375e6, rel=0.14)
+
+
 def test_a_slow_first_launch_does_not_stand_for_the_rest(lab):
     body = "spin(60_000)\nfor _ in range(300): spin(200)\nsync()"
     totals = lab.report(sampled(lab, body))["totals"]
