@@ -286,6 +286,47 @@ def test_jax_ahead_of_time_with_gradients_and_with_a_failure(frameworks):
     assert {row["cache_hit"] for row in rows} == {None}
 
 
+def test_jax_names_an_argument_that_is_unused_or_new(frameworks):
+    script = """
+        import jax, numpy as np
+        x, y = np.ones(3, "float32"), np.ones(5, "float32")
+        @jax.jit
+        def predict(batch): return batch["x"] * 2
+        for more in {"labels": x}, {"labels": y}, {"labels": y, "ids": x}: predict({"x": x} | more)
+        @jax.jit
+        def attend(x, mask=None): return (x if mask is None else x * mask).sum()
+        attend(x); attend(x, x)
+        jax.grad(attend)(x, x); jax.jvp(attend, (y,), (y,))
+        def scale(x, by=1): return x * by
+        scale = jax.jit(scale, static_argnames="by")
+        scale(x); scale(x, 2); scale(x, by=3)
+        jax.vmap(lambda x: scale(x, 2))(x)
+    """
+    rows = compiles(frameworks.run(script))
+    assert [pair for pair in columns(rows, "name", "reason") if pair[1]] == [
+        ("predict", "batch['labels']: float32[3] -> float32[5]"),
+        ("predict", "batch['ids']: absent -> float32[3]"),
+        ("attend", "mask: absent -> float32[3]"),
+        ("scale", "by: absent -> 2"),
+        ("scale", "by: 2 -> 3"),
+    ]
+
+
+def test_a_jax_with_other_variables_loses_only_the_reason(frameworks):
+    script = """
+        import jax, numpy as np
+        from jax._src.interpreters import pxla
+        lower = pxla.lower_sharding_computation
+        while hasattr(lower, "__wrapped__"): lower = lower.__wrapped__
+        names = [name.replace("all_args_info", "other") for name in lower.__code__.co_varnames]
+        lower.__code__ = lower.__code__.replace(co_varnames=tuple(names))
+        step = jax.jit(lambda x: x * 2)
+        step(np.ones(3)); step(np.ones(5))
+    """
+    rows = compiles(frameworks.run(script))
+    assert columns(rows, "defined_at", "reason") == [("main.py:10", None)] * 2
+
+
 JAX = """
     import functools, jax, jax.numpy as jnp
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

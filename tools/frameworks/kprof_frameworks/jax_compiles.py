@@ -4,11 +4,10 @@ Its events carry no arguments, so those are read from its callers. jax_explain_c
 give them, but it writes to the program's log, and an error in its code would end the program.
 """
 
-import re
 import sys
 import threading
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from . import preload
@@ -24,7 +23,7 @@ _LONGEST_VALUE = 60
 _MOST_LOWERED = 256
 
 _signatures = Signatures(
-    if_same="the same shapes and dtypes; a new function object, a sharding or a setting"
+    if_same="the same shapes and dtypes; a new function object, a pytree, a sharding or a setting"
 )
 
 
@@ -34,7 +33,8 @@ class _Lowered:
 
     seconds: float = 0
     definition: str | None = None
-    signature: Signature | None = None
+    static: Signature = field(default_factory=dict)
+    arrays: Signature | None = None
 
 
 class _Thread(threading.local):
@@ -60,12 +60,25 @@ def _static_arguments() -> Signature:
     found = callers_locals("ji")
     jit, arguments, keywords = found["ji"], found["args"], found["kwargs"]
     names = list(jit.fun_signature.parameters) if jit.fun_signature else []
-    given = {
-        names[i] if 0 <= i < len(names) else f"argument {i}": arguments[i]
-        for i in jit.static_argnums
-        if i < len(arguments)
-    } | {name: keywords[name] for name in jit.static_argnames if name in keywords}
-    return {name: _static_value(value) for name, value in given.items()}
+    places = {names[i] if 0 <= i < len(names) else f"argument {i}": i for i in jit.static_argnums}
+    given = {name: arguments[i] for name, i in places.items() if i < len(arguments)} | keywords
+    return {
+        name: _static_value(given[name]) if name in given else "absent"
+        for name in (*places, *jit.static_argnames)
+    }
+
+
+def _array_arguments() -> Signature | None:
+    # JAX lowers only the arguments that are used, but it compiles again when any of them changes.
+    arguments = callers_locals("all_args_info")["all_args_info"]
+    names = arguments.debug_info.arg_names
+    # The parts of a gradient have the function's name, and other parameters with no names.
+    if names is None:
+        return None
+    return {
+        name or f"argument {i}": f"{aval.str_short()}{' weak' * getattr(aval, 'weak_type', False)}"
+        for i, (name, aval) in enumerate(zip(names, arguments.in_avals, strict=False))
+    }
 
 
 def _lower(name: str, seconds: float) -> None:
@@ -73,17 +86,12 @@ def _lower(name: str, seconds: float) -> None:
     _thread.traced = "", 0, {}
     if traced != name:
         tracing_seconds, static = 0, {}
-    lowered = _Lowered(tracing_seconds + seconds)
+    lowered = _Lowered(tracing_seconds + seconds, static=static)
     # Another version of JAX may have other variables. The compile then has no reason.
-    with suppress(LookupError, AttributeError):
-        found = callers_locals("arg_names")
-        lowered.definition = found["jaxpr"].debug_info.func_src_info.partition(" at ")[2] or None
-        lowered.signature = static | {
-            argument or f"argument {i}": f"{aval.str_short()}{' weak' * aval.weak_type}"
-            for i, (argument, aval) in enumerate(
-                zip(found["arg_names"], found["in_avals"], strict=False)
-            )
-        }
+    with suppress(LookupError, AttributeError, TypeError):
+        source = callers_locals("arg_names")["jaxpr"].debug_info.func_src_info
+        lowered.definition = source.partition(" at ")[2] or None
+        lowered.arrays = _array_arguments()
     if len(_lowered) >= _MOST_LOWERED:
         _lowered.clear()
     # With two of one name, we cannot tell which of them a compile is for.
@@ -92,13 +100,11 @@ def _lower(name: str, seconds: float) -> None:
 
 def _reason(name: str, lowered: _Lowered) -> str | None:
     # Outside jit, JAX compiles each of its own functions for each new shape, as a matter of course.
-    if lowered.signature is None or "/jax/_src/" in (lowered.definition or ""):
+    if lowered.arrays is None or "/jax/_src/" in (lowered.definition or ""):
         return None
-    # The parts of a gradient have the function's name, and other parameters with no names.
-    parameters = sorted({re.split(r"[.\[ ]", argument)[0] for argument in lowered.signature})
-    if parameters == ["argument"]:
-        return None
-    return _signatures.reason(f"{name} {lowered.definition} {parameters}", lowered.signature)
+    # Static arguments are unknown if JAX reported no tracing. They must not then seem to be absent.
+    function = f"{name} {lowered.definition} {sorted(lowered.static)}"
+    return _signatures.reason(function, lowered.static | lowered.arrays)
 
 
 def _record(name: str, seconds: float) -> None:
