@@ -193,6 +193,64 @@ def test_layers_that_are_copied_sliced_or_made_on_the_way(frameworks):
     }
 
 
+def test_a_compiled_layer_keeps_its_name(frameworks):
+    body = """
+        from functools import partial
+        compiled = partial(torch.compile, backend="eager")
+        with kprof.range("whole"): compiled(model)(x)
+        with kprof.range("part"): compiled(model[1].linear)(x)
+        with kprof.range("built"): nn.Sequential(compiled(Block()), compiled(nn.Linear(4, 4)))(x)
+        wrapper = compiled(model)
+        with kprof.torch.annotate(wrapper): wrapper(x)
+        with kprof.torch.annotate(wrapper, "net"): wrapper(x)
+    """
+    assert set(groups(run_model(frameworks, body), "range", "--filter=addmm")) == {
+        "whole/Sequential",
+        "part/Sequential.1/linear",
+        "built/Sequential.0",
+        "built/Sequential.1",
+        "Sequential",
+        "net",
+    }
+
+
+def test_the_line_of_compiled_code_with_and_without_a_decorator(frameworks, tmp_path):
+    site = tmp_path / "site-packages"
+    site.mkdir()
+    (site / "installed.py").write_text("def logged(f): return lambda x: f(x)\n")
+    body = f"""
+        import sys; sys.path.append({str(site)!r}); import installed
+        def logged(f): return lambda x: f(x)
+        def step(x):
+            return x.sin()
+        steps = step, logged(step), installed.logged(step)
+        steps = [torch.compile(each, backend="aot_eager") for each in steps]
+        for phase in "compile", "steady":
+            kprof.phase(phase)
+            for each in steps: each(x)
+    """
+    lines = groups(run_model(frameworks, body), "line", "--phase=steady")
+    assert lines == {"main.py:16": 1, "main.py:15": 1, "main.py:22": 1}
+
+
+def test_annotate_renumbers_a_list_that_has_changed(frameworks):
+    body = """
+        model = nn.Sequential(nn.Sequential(nn.Tanh(), nn.Tanh(), Block(), nn.Tanh(), Block()))
+        del model[0][0]; model[0].pop(2); model[0].insert(0, nn.Linear(4, 4)); del model[0][1]
+        with kprof.range("before"): model(x)
+        kprof.torch.annotate(model)
+        with kprof.range("after"): model(x)
+    """
+    assert groups(run_model(frameworks, body), "range", "--filter=addmm") == {
+        "before/Sequential.0/Linear": 1,
+        "before/Sequential.0.2/linear": 1,
+        "before/Sequential.0.4/linear": 1,
+        "after/Sequential.0.0": 1,
+        "after/Sequential.0.1/linear": 1,
+        "after/Sequential.0.2/linear": 1,
+    }
+
+
 def test_annotate_only_names_the_model(frameworks):
     body = """
         import copy

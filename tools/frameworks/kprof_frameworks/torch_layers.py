@@ -15,7 +15,7 @@ from . import preload
 class _Layer:
     """What is known of one module. It lasts as long as the module, and does not keep it alive."""
 
-    __slots__ = ("address", "children", "names", "own_name", "reference")
+    __slots__ = ("address", "aliases", "children", "model", "names", "own_name", "reference")
 
     def __init__(self, module: Any) -> None:
         self.address = id(module)
@@ -23,6 +23,9 @@ class _Layer:
         self.children: set[_Layer] = set()
         # Its name in each parent. The last one counts.
         self.names: dict[_Layer, str] = {}
+        # A wrapper of torch.compile goes by the name of its model, whose own call it may inline.
+        self.model = self
+        self.aliases = {self}
         self.reference = weakref.ref(module, self._forget)
 
     def _parent_and_name(self) -> tuple["_Layer | None", str]:
@@ -30,7 +33,14 @@ class _Layer:
 
     def publish(self) -> None:
         parent, name = self._parent_and_name()
-        preload.layer(self.address, parent.address if parent else 0, name)
+        for alias in self.aliases.copy():
+            preload.layer(alias.address, parent.address if parent else 0, name)
+
+    def become_alias_of(self, model: "_Layer") -> None:
+        self.model.aliases.discard(self)
+        self.model = model
+        model.aliases.add(self)
+        model.publish()
 
     def is_inside(self, other: "_Layer") -> bool:
         layer: _Layer | None = self
@@ -43,6 +53,7 @@ class _Layer:
     @preload.guarded
     def _forget(self, _: object) -> None:
         _layers.pop(self.address, None)
+        self.model.aliases.discard(self)
         preload.layer(self.address, 0, None)
         for parent in self.names.copy():
             parent.children.discard(self)
@@ -62,21 +73,24 @@ def _layer_of(module: Any) -> _Layer:
         layer = _layers[id(module)] = _Layer(module)
         layer.publish()
         # A copy of a module gets its children with no registration.
-        for name, child in list(vars(module).get("_modules", {}).items()):
-            _add(module, name, child)
+        _add_children(module)
     return layer
 
 
+def _add_children(module: Any) -> None:
+    for name, child in list(vars(module).get("_modules", {}).items()):
+        _add(module, name, child)
+
+
 def _add(module: Any, name: str, submodule: Any) -> None:
-    # A model keeps its name inside the wrappers of torch.compile and of data parallelism.
-    is_wrapped = name == "_orig_mod" or (
-        name == "module" and "DataParallel" in type(module).__name__
-    )
-    if submodule is None or is_wrapped:
+    # A model keeps its name inside the wrappers of data parallelism.
+    if submodule is None or (name == "module" and "DataParallel" in type(module).__name__):
         return
-    parent, child = _layer_of(module), _layer_of(submodule)
+    parent, child = _layer_of(module), _layer_of(submodule).model
+    if name == "_orig_mod":
+        parent.become_alias_of(child)
     # Some layers keep a reference to the model that they are in.
-    if not parent.is_inside(child):
+    elif not parent.is_inside(child):
         child.names.pop(parent, None)
         child.names[parent] = name
         parent.children.add(child)
@@ -105,8 +119,13 @@ def _on_registration(module: Any, name: str, submodule: Any) -> None:
 def name_model(model: Any, name: str) -> bool:
     """kprof.torch.annotate calls this. Returns False if the preload finds no layers."""
     if _is_installed:
-        layer = _layer_of(model)
-        layer.own_name = name
+        # A list of layers renumbers them with no registration, in `insert`, `pop` and `del`.
+        for module in model.modules():
+            _add_children(module)
+        layer = _layer_of(model).model
+        # By default the name is the class's, and a wrapper's class would hide that of its model.
+        if layer.address == id(model) or name != type(model).__name__:
+            layer.own_name = name
         layer.publish()
     return _is_installed
 
