@@ -31,10 +31,11 @@ struct number_text number_duration(uint64_t ns)
 {
     if (ns < 1000)
         return printed("%" PRIu64 " ns", ns);
-    if (ns < 1000000)
+    /* A time that would round up to 1000.0 takes the next unit. */
+    if (ns < 999950)
         return printed("%.1f us", (double)ns / 1e3);
-    return ns < 1000000000 ? printed("%.1f ms", (double)ns / 1e6)
-                           : printed("%.2f s", (double)ns / 1e9);
+    return ns < 999950000 ? printed("%.1f ms", (double)ns / 1e6)
+                          : printed("%.2f s", (double)ns / 1e9);
 }
 
 struct number_text number_bytes(uint64_t bytes)

@@ -22,6 +22,9 @@ Test(numbers, a_time_takes_the_unit_that_fits)
 {
     expect(number_duration(999), "999 ns");
     expect(number_duration(1000), "1.0 us");
+    expect(number_duration(999949), "999.9 us");
+    expect(number_duration(999951), "1.0 ms");
+    expect(number_duration(999999999), "1.00 s");
     expect(number_duration(12500000), "12.5 ms");
     expect(number_duration(348295500000), "348.30 s");
 }

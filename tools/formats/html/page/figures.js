@@ -14,8 +14,8 @@ const joinWithDots = (...parts) => parts.filter(Boolean).join(" · ");
 
 function durationText(ns) {
   if (ns < 1e3) return `${Math.round(ns)} ns`;
-  if (ns < 1e6) return `${(ns / 1e3).toFixed(1)} µs`;
-  return ns < 1e9 ? `${(ns / 1e6).toFixed(1)} ms` : `${(ns / 1e9).toFixed(2)} s`;
+  if (ns < 999950) return `${(ns / 1e3).toFixed(1)} µs`;
+  return ns < 999950000 ? `${(ns / 1e6).toFixed(1)} ms` : `${(ns / 1e9).toFixed(2)} s`;
 }
 
 // Puts ">" before the time if some launches were not timed.
