@@ -27,7 +27,7 @@ TOOLS = {
 # The workload, its tools, and the target of `--frameworks --sample`.
 WORKLOADS = {
     "BERT, 64 x 512 tokens": ("fine_tune", [BARE, BOTH, PROFILER], 1.10),
-    "BERT, 16 x 512 tokens": ("fine_tune_16", [BARE, EMPTY, BOTH], 1.10),
+    "BERT, 16 x 512 tokens": ("fine_tune_16", [BARE, BOTH], 1.10),
     "BERT with LoRA, 8 x 32 tokens": ("lora_fine_tune", TOOLS, 1.10),
     "GPT-2's MLPs, replayed as a graph": ("graph_replay", [BARE, "kprof", BOTH], 1.005),
 }
