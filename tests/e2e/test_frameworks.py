@@ -131,6 +131,18 @@ def test_everything_in_every_format(lab):
     assert '"reason":"x: ' in (lab.folder / "html").read_text()
 
 
+def test_a_failed_compile_comes_before_the_reasons_of_slower_ones(lab):
+    body = """
+        for n in range(15):
+            preload.compiled(preload.TORCH_COMPILE, f"f{n}", 10**6 - n, cache_hit=None,
+                             reason=f"reason {n}.", definition=None, failed=n == 14)
+    """
+    run = hooked(lab, body)
+    some, every = (lab.kprof("jit", run.folder, *top).stdout for top in ([], ["--top=0"]))
+    assert some.index("reason 14.") < some.index("reason 0.")
+    assert (some.count(": reason "), every.count(": reason ")) == (10, 15)
+
+
 def test_a_report_with_no_autotuning_is_compared_only_with_its_like(lab):
     run = hooked(lab, "work('a')")
     saved = write(lab, "saved.json", json.dumps(lab.report(run.folder, "--no-autotuning")))

@@ -115,13 +115,13 @@ DEFINE_TABLE(compile_table, struct build, COMPILE_COLUMNS, .is_listed = is_compi
     X(reason, NULL, WORDS, formats, as_text(it->reason))                                           \
     X(cache_hit, NULL, FLAG, formats, cache_hit(it))                                               \
     X(defined_at, NULL, NAME, formats, as_text(it->definition))                                    \
-    X(tracing_ns, NULL, NS, formats, unless_zero(it->tracing_ns))
+    X(tracing_ns, NULL, NS, formats, unless_zero(it->tracing_ns))                                  \
+    X(autotuning, NULL, FLAG, formats, as_number(it->is_autotuning))                               \
+    X(nested, NULL, FLAG, formats, as_number(it->is_nested))
 #define FRAMEWORK_COMPILE_COLUMNS(X)                                                               \
     X(compiler, NULL, WORDS, IN_JSON, as_text(compiler_name(it->compiler)))                        \
     X(name, NULL, NAME, IN_JSON, as_text(it->program))                                             \
     FRAMEWORK_DETAILS(X, IN_JSON)                                                                  \
-    X(autotuning, NULL, FLAG, IN_JSON, as_number(it->is_autotuning))                               \
-    X(nested, NULL, FLAG, IN_JSON, as_number(it->is_nested))                                       \
     EVENT_COLUMNS(X)
 DEFINE_TABLE(framework_compile_table, struct build, FRAMEWORK_COMPILE_COLUMNS,
     .is_listed = is_of_framework, .after_subtraction = leave_out_earlier);

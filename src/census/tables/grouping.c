@@ -158,8 +158,10 @@ void grouping_finish(struct census *census)
                     "Operators were not recorded: run with --frameworks (KPROF_FRAMEWORKS).");
     else if (by == DIMENSION(OP) && census->groups.count == 1 &&
              census->groups.items[0]->is_placeholder)
-        census_note(census, "No launch was inside an operator of PyTorch or JAX. The hooks of "
-                            "--frameworks do not start under python -I, -E or -S.");
+        census_note(census, "No launch was seen inside an operator of PyTorch or JAX.%s",
+                    census->has_framework_hooks
+                        ? ""
+                        : " The hooks of --frameworks do not start under python -I, -E or -S.");
     if (census->scratch->groups_were_folded)
         census_note(census, "There are too many groups to keep apart. The rest are folded into "
                             "\"other\"; no launch is lost.");

@@ -118,28 +118,37 @@ static void print_failures(const code_event_list *entries, const struct view *vi
     free(failures.items);
 }
 
-/* The slowest come first, as in the table. */
+static void print_reason(const struct build *build, enum format format)
+{
+    char *text = text_format("%s %s", build->event.result ? "Failed to compile" : "Recompiled",
+                             build->program ?: "a function");
+    if (build->definition)
+        text_append(&text, " ", "(%s)", build->definition);
+    if (build->event.line)
+        text_append(&text, " ", "at %s", build->event.line);
+    text_append(&text, ": ", "%s", build->reason);
+    print_and_free(stdout, format, text);
+}
+
+/* A failure is quick, but may leave a function uncompiled for good. So failures come first, and
+ * then the slowest, as in the table. */
 static void print_reasons(const code_event_list *entries, const struct view *view)
 {
-    size_t shown = within_top(REASONS_SHOWN, view);
+    size_t shown = view->top ? within_top(REASONS_SHOWN, view) : SIZE_MAX;
     size_t count = 0;
-    vector_each(entry, entries) {
-        const struct build *build = entry->build;
-        if (!build || !build->reason || count++ >= shown)
-            continue;
-        if (count == 1)
-            putchar('\n');
-        char *text = text_format("%s %s", build->event.result ? "Failed to compile" : "Recompiled",
-                                 build->program ?: "a function");
-        if (build->definition)
-            text_append(&text, " ", "(%s)", build->definition);
-        if (build->event.line)
-            text_append(&text, " ", "at %s", build->event.line);
-        text_append(&text, ": ", "%s", build->reason);
-        print_and_free(stdout, view->format, text);
+    for (int failed = 1; failed >= 0; failed--) {
+        vector_each(entry, entries) {
+            const struct build *build = entry->build;
+            if (!build || !build->reason || (build->event.result != 0) != failed ||
+                count++ >= shown)
+                continue;
+            if (count == 1)
+                putchar('\n');
+            print_reason(build, view->format);
+        }
     }
     if (count > shown)
-        print_paragraph(stdout, view->format, "%s more with a reason; --format json has them all",
+        print_paragraph(stdout, view->format, "%s more with a reason; --top 0 shows them all",
                         COUNT_TEXT(count - shown));
 }
 

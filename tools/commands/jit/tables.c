@@ -63,6 +63,8 @@ static char *remarks_of(const struct code_event *entry)
         text_append(&text, ", ", "recompile");
     if (build && build->is_autotuning)
         text_append(&text, ", ", "autotuning");
+    if (build && build->is_nested)
+        text_append(&text, ", ", "inside torch.compile");
     if (build && build->tracing_ns > entry->event->ns / 10)
         text_append(&text, ", ", "after %s of tracing", DURATION_TEXT(build->tracing_ns));
     if (build && build->repeat)
