@@ -25,6 +25,17 @@ static inline double fraction_of(uint64_t part, uint64_t whole)
     return whole ? (double)part / (double)whole : 0;
 }
 
+static inline uint64_t smaller(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Returns what is left of `ns`, and never less than 0. */
+static inline uint64_t minus(uint64_t ns, uint64_t taken)
+{
+    return ns - smaller(ns, taken);
+}
+
 /* Stops at INT64_MAX, because sums from a damaged trace must still fit JSON's integers. */
 static inline void add_to(uint64_t *sum, uint64_t amount)
 {

@@ -61,6 +61,9 @@ def test_a_change_within_the_error_is_no_change(lab):
     assert 0 < result["new"]["gpu_ns"] - result["old"]["gpu_ns"] < result["gpu_error_ns"]
     assert (result["kernels"], result["gpu_change_ns"]) == ([], 0)
     assert "(within the error of" in lab.kprof("diff", old, new).stdout.splitlines()[0]
+    for percent, is_too_fine in (0, True), (50, False):
+        printed = lab.kprof("diff", old, new, f"--fail-on=gpu-time={percent}%").stdout
+        assert ("no growth under" in printed) == is_too_fine
 
 
 def test_rows_go_by_the_change_in_time(lab):
@@ -221,6 +224,30 @@ def test_a_difference_in_length_is_no_change(lab, clock, seconds, last):
     assert ("holds the warm-up" in printed) == (seconds == 100)
     (row,) = diff(lab, *run(600 if last == "10m" else 60), status=1)["kernels"]
     assert row["new"] / row["old"] == pytest.approx(1.3, abs=0.05)
+
+
+@pytest.mark.parametrize(("paused", "side"), [(7, "OLD"), (11, "NEW"), (2, None)])
+def test_a_stretch_with_a_pause_cannot_be_judged(lab, clock, paused, side):
+    body = f"""
+for second in range(13):
+    at(second); process.kprof_api_pause(second == {paused}); go("serve", 10)
+"""
+    run = record(lab, test_history.PRELUDE + body, **clock)
+    arguments = "diff", "--last=4s", run, "--fail-on=launches=5%"
+    printed = lab.kprof(*arguments, status=2 if side else 0).stdout
+    assert (f"{side} lacks 10 launches of a pause" in printed) == bool(side)
+    lab.kprof(*arguments, "--allow-incomplete", status=int(side == "OLD"))
+
+
+def test_a_stretch_has_at_least_the_spread_of_the_whole_run(lab, clock):
+    body = """
+for second in range(9):
+    at(second)
+    for us in [200, 200, 1600] * 30 if second < 7 else [200] * 90:
+        spin(us); sync()
+"""
+    totals = lab.report(sampled(lab, test_history.PRELUDE + body, **clock), "--last=1s")["totals"]
+    assert totals["gpu_error_ns"] > 0.12 * totals["gpu_ns"]
 
 
 def test_late_loads_of_the_last_stretch(lab, clock):

@@ -128,6 +128,20 @@ for step in range(150):
     assert varied["gpu_ns"] == pytest.approx(32 * 375e6, rel=0.14)
 
 
+@pytest.mark.parametrize("us", [100, 500_000])
+def test_a_long_launch_that_no_sample_hit_gets_a_note(lab, us):
+    body = f"""
+for _ in range(120):
+    busy("steady", 4000); sync()
+launch = past_kprof(driver, "cuLaunchKernel")
+shape = [ctypes.c_uint(each) for each in (1, 1, {us} // 10, 32, 1, 1, 9000)]
+launch = ctypes.cast(launch, ctypes.CFUNCTYPE(ctypes.c_int))
+ok(launch(function("unseen"), *shape, None, None, None))
+sync(); busy("steady", 4000); sync()
+"""
+    assert has_note(lab.report(sampled(lab, body)), "busy share may be too low") == (us > 100)
+
+
 def test_a_slow_first_launch_does_not_stand_for_the_rest(lab):
     body = "spin(60_000)\nfor _ in range(300): spin(200)\nsync()"
     totals = lab.report(sampled(lab, body))["totals"]

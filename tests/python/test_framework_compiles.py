@@ -204,8 +204,13 @@ def test_triton_inside_torch_compile_is_no_recompile(frameworks):
             return graph
         torch.compile(lambda x: x.sin(), backend=backend)(torch.ones(2))
     """
-    rows = [row for row in compiles(frameworks.run(script)) if row["compiler"] == "triton"]
-    assert columns(rows, "nested", "reason") == [(True, None)] * 2
+    run = frameworks.run(script)
+    outer, *rows = compiles(run)
+    assert columns(rows, "compiler", "nested", "reason") == [("triton", True, None)] * 2
+    late = json.loads(run.lab.kprof("jit", "--format=json", "--after=0s", run.folder).stdout)
+    assert late["waste"]["late_compiles"] == {"count": 3, "ns": outer["ns"]}
+    gate = "diff", run.folder, run.folder, "--after=0s", "--fail-on=late-compiles"
+    assert f"compiles: <lambda> (1 at {outer['line']}); " in run.lab.kprof(*gate, status=1).stderr
 
 
 def test_the_finding_on_compiles_has_its_line_and_all_its_time_beside_a_helper(frameworks):

@@ -107,7 +107,7 @@ static void find_kind(struct search *search, compile_list *compiles, enum compil
     if (time->busy_ns != COUNT_UNKNOWN)
         ns = smaller(ns, minus(time->run_ns, time->busy_ns));
     /* Most runs compile a little, which says nothing if the run's length is unknown. */
-    if (!slowest || (kind == ANY && time->run_ns == COUNT_UNKNOWN && ns < SECOND_NS))
+    if (!slowest || (kind == ANY && !search->knows_run && ns < SECOND_NS))
         return;
     struct finding *finding = finding_add(search, kinds[kind], ns, true);
     if (!finding)

@@ -11,14 +11,15 @@ enum {
 
 struct finding *finding_add(struct search *search, const char *kind, uint64_t ns, bool is_measured)
 {
-    bool knows_run = search->census->time.run_ns != COUNT_UNKNOWN;
     ns = smaller(ns, search->run_ns);
     double share = fraction_of(ns, search->run_ns);
     if (ns < LEAST_NS || share <= LEAST_SHARE)
         return NULL;
     struct finding *finding = APPEND(&search->findings);
-    *finding = (struct finding){
-        .kind = kind, .ns = ns, .is_measured = is_measured, .share = knows_run ? share : NAN};
+    *finding = (struct finding){.kind = kind,
+                                .ns = ns,
+                                .is_measured = is_measured,
+                                .share = search->knows_run ? share : NAN};
     return finding;
 }
 

@@ -9,7 +9,8 @@
 struct search {
     const struct census *census;
     finding_list findings;
-    uint64_t run_ns;  /* a lower bound if the census does not know it */
+    bool knows_run;   /* for how long it was recorded */
+    uint64_t run_ns;  /* a lower bound if that is not known */
     double processes; /* how many were alive at once, on average */
     double gpu_scale; /* turns a sum of kernel times into time of the run */
     bool is_timed;    /* most launches have a GPU time */
@@ -42,17 +43,6 @@ enum {
 struct finding *finding_add(struct search *search, const char *kind, uint64_t ns, bool is_measured);
 /* Advises --sample for a finding that was not measured, unless a timing flag was on. */
 void advise_sampling(const struct search *search, struct finding *finding);
-
-static inline uint64_t smaller(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
-/* Returns what is left of `ns`, and never less than 0. */
-static inline uint64_t minus(uint64_t ns, uint64_t taken)
-{
-    return ns - smaller(ns, taken);
-}
 
 /* The mean over the processes, of a sum of their times or counts. */
 static inline uint64_t per_process(const struct search *search, uint64_t sum)

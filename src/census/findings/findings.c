@@ -58,7 +58,8 @@ static void measure_gpus(struct search *search)
     search->pause_ns = mean_gaps(census, GAP_PAUSE, idle_scale).ns;
 }
 
-/* A phase, a range or a trace with no history took at least as long as its GPUs or CPUs worked. */
+/* A phase, a range, the time outside pauses, or a trace with no history took at least as long as
+ * its GPUs or CPUs worked. */
 static uint64_t least_run_ns(const struct search *search)
 {
     const struct census *census = search->census;
@@ -81,13 +82,14 @@ static struct search search_in(const struct census *census)
 {
     struct search search = {census, .processes = processes_at_once(census)};
     measure_gpus(&search);
-    bool knows_run = census->time.run_ns != COUNT_UNKNOWN;
-    search.run_ns = knows_run ? census->time.run_ns : least_run_ns(&search);
+    search.knows_run =
+        census->time.run_ns != COUNT_UNKNOWN && !(census->missing.gaps & TRACE_GAP_PAUSED);
+    search.run_ns = search.knows_run ? census->time.run_ns : least_run_ns(&search);
     /* A memcpy may wait for the kernels before it, as a sync does. */
     uint64_t wait_ns = census->work[WORK_SYNCS].host_ns;
     add_to(&wait_ns, census->work[WORK_MEMCPYS].host_ns);
     search.wait_ns = per_process(&search, wait_ns);
-    search.cpu_ns = knows_run ? minus(census->time.wall_ns, search.wait_ns) : COUNT_UNKNOWN;
+    search.cpu_ns = search.knows_run ? minus(census->time.wall_ns, search.wait_ns) : COUNT_UNKNOWN;
     return search;
 }
 

@@ -96,6 +96,12 @@ static bool adds_up_more_runs(const struct census *one, const struct census *oth
            !one->options.stretch.to_ns;
 }
 
+/* Stretches are compared by their lengths, and a pause makes one shorter than it seems. */
+static bool is_paused_stretch(const struct census *census)
+{
+    return census->options.stretch.to_ns && census->missing.paused_launches;
+}
+
 static void judge_rule(struct gate *gate, enum rule_kind kind, const struct comparison *comparison)
 {
     struct rule *rule = &gate->rules[kind];
@@ -120,6 +126,9 @@ static void judge_rule(struct gate *gate, enum rule_kind kind, const struct comp
         if (old_has_more || adds_up_more_runs(new, old)) {
             rule->side = old_has_more ? OLD : NEW;
             rule->doubt = DOUBT_MORE_RUNS;
+        } else if (is_paused_stretch(old) || is_paused_stretch(new)) {
+            rule->side = is_paused_stretch(old) ? OLD : NEW;
+            rule->doubt = DOUBT_PAUSED;
         }
     }
     rule->verdict = rule->doubt ? VERDICT_UNDECIDED : tripped ? VERDICT_FAILED : VERDICT_PASSED;

@@ -36,6 +36,7 @@ enum doubt {
     DOUBT_RUNNING,
     DOUBT_INEXACT,
     DOUBT_MORE_RUNS,
+    DOUBT_PAUSED,
     DOUBT_NO_MEMORY,
     DOUBT_TIME,     /* the comparison's `time_fault` says more */
     DOUBT_NOT_SAVED /* a saved report lacks what the rule counts */

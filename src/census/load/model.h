@@ -382,6 +382,7 @@ typedef VECTOR(struct interval *) interval_list;
 struct missing {
     uint32_t gaps, graph_flags;
     uint64_t lost_launches, lost_events, overwritten_events, lost_calls;
+    uint64_t paused_launches;            /* after the first one that was counted */
     uint64_t unfinished, untied;         /* CUPTI records with no end, and with no known context */
     uint64_t cupti_extra, cupti_missing; /* records with no launch, and launches with no record */
 };

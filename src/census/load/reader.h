@@ -51,7 +51,10 @@ struct memo {
         double mean_ns;        /* of a cell's samples */
         uint64_t launches;     /* of a context: its own, and later those beneath it too */
     };
-    uint64_t instances;      /* or some other count, such as that of the samples of a cell */
+    union {
+        uint64_t instances; /* or some other count */
+        double spread;      /* between a cell's launches in the whole run; NAN with one sample */
+    };
     const char *name;        /* of a range, mark or phase, after folding */
     unsigned enclosing_work; /* of a frame or context; see frameworks.h */
 };

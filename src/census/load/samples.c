@@ -46,12 +46,26 @@ static double mean_of(const struct trace_samples *record)
     return samples_mean(record, record->weighted_ns, record->weights);
 }
 
+static double range_of(const struct trace_samples *record)
+{
+    return ((double)record->max_ns - (double)record->min_ns) / mean_of(record);
+}
+
+/* The standard deviation of one launch, as a share of the mean. */
+static double spread_of(const struct trace_samples *record)
+{
+    if (record->samples < 2)
+        return NAN;
+    double ns = sqrt(sane(record->variance) * (double)record->samples) / (double)record->weights;
+    return sane(fmin(ns / mean_of(record), range_of(record) / 2));
+}
+
 void samples_remember_means(struct reader *reader)
 {
     trace_each(ref, &reader->trace, TRACE_SAMPLES) {
         const struct trace_samples *record = trace_body(&reader->trace, ref, TRACE_SAMPLES);
         memo_of(reader, record)->mean_ns = mean_of(record);
-        memo_of(reader, record)->instances = record->samples;
+        memo_of(reader, record)->spread = spread_of(record);
     }
 }
 
@@ -114,16 +128,18 @@ static void add_to_pool(struct pool *pool, const struct trace_samples *record)
 }
 
 static struct gpu_time own_estimate(const struct trace_samples *record, double launches,
-                                    uint64_t samples_in_run)
+                                    double spread_in_run)
 {
     double samples = record->samples ? (double)record->samples : 1;
     double scale = launches / (double)record->weights;
     double unsampled_ns = fmax(launches - samples, 0) * mean_of(record);
     double spread = samples > 1 ? LEAST_SPREAD : SPREAD_OF_ONE_SAMPLE;
     /* A stretch may have only one sample, but the shortest and longest are of the whole run. */
-    if (samples_in_run > 1)
-        spread = fmin(spread, fmax(LEAST_SPREAD, ((double)record->max_ns - (double)record->min_ns) /
-                                                     mean_of(record)));
+    if (!isnan(spread_in_run))
+        spread = fmin(spread, fmax(LEAST_SPREAD, range_of(record)));
+    /* Its few samples may also agree by chance, where those of the whole run do not. */
+    double variance =
+        fmax(record->variance * scale * scale, pow(spread_in_run * unsampled_ns, 2) / samples);
     /* The launches after the last sample add the spread of one more sample. */
     double tail_ns = fmax(launches - (double)record->weights, 0) * mean_of(record);
     double tail_spread = (double)(record->max_ns - record->min_ns) / 4 / (double)record->max_ns;
@@ -131,8 +147,7 @@ static struct gpu_time own_estimate(const struct trace_samples *record, double l
                              .min_ns = record->min_ns,
                              .max_ns = record->max_ns,
                              .samples = record->samples,
-                             .variance = sane(record->variance * scale * scale) +
-                                         pow(spread * unsampled_ns, 2) / samples +
+                             .variance = sane(variance) + pow(spread * unsampled_ns, 2) / samples +
                                          sane(pow(tail_spread * tail_ns, 2))};
 }
 
@@ -156,7 +171,7 @@ static struct gpu_time estimate(struct reader *reader, struct index *pools,
     const struct pool *any = pool_of(reader, pools, cell, false);
     struct gpu_time time;
     if (record->weights)
-        time = own_estimate(record, launches, memo_of(reader, record)->instances);
+        time = own_estimate(record, launches, memo_of(reader, record)->spread);
     else if (in_run.ns > 0 || same->launches)
         time = borrowed_estimate(in_run.ns > 0 ? in_run : *same, ERROR_OF_SAME_CONFIG, launches);
     else if (any->launches)

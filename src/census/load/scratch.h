@@ -28,6 +28,7 @@ struct scratch {
     int64_t ranks_per_node;
     VECTOR(struct interval *) intervals; /* all that were made; their addresses are keys */
     VECTOR(uint64_t) busy_of_gpu;
+    uint64_t waited_ns; /* idle time, over all GPUs, in which the CPU waited for the GPU */
 
     uint64_t bytes_read, group_bytes;
     bool scope_is_unsure, groups_were_folded, lacks_wall_time, lacks_busy_time;

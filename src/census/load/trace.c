@@ -66,6 +66,7 @@ static void add_header(struct reader *reader)
     add_to(&census->totals.unbalanced_pops, tallies[TRACE_TALLY_UNBALANCED_POPS]);
     add_to(&census->missing.lost_events, tallies[TRACE_TALLY_LOST_EVENTS]);
     add_to(&census->missing.lost_calls, tallies[TRACE_TALLY_LOST_CALLS]);
+    add_to(&census->missing.paused_launches, tallies[TRACE_TALLY_PAUSED_LAUNCHES]);
     add_to(&census->totals.loads, tallies[TRACE_TALLY_LOST_LOADS]);
     add_to(&census->totals.compiles, tallies[TRACE_TALLY_LOST_COMPILES]);
     add_to(&census->totals.failed_launches, tallies[TRACE_TALLY_LOST_FAILED_LAUNCHES]);

@@ -6,6 +6,8 @@
 
 /* With fewer of a process's launches watched, the rest of its time would only seem idle. */
 #define LEAST_WATCHED 0.9
+/* A busy GPU also has moments between its kernels, which are not worth a note. */
+#define MOST_WAITED 0.1
 
 static int32_t device_of(const struct reader *reader, const struct trace_cell *cell)
 {
@@ -79,6 +81,9 @@ static uint64_t add_busy_times(struct reader *reader, uint64_t wall_ns)
                                  uuid ? 0 : (uint32_t)time->device};
         add_to(FIND_OR_APPEND(census, &census->scratch->busy_of_gpu, key), busy_ns);
         add_to(&idle_ns, wall_ns - busy_ns);
+        /* The preload's busy time also has the syncs that outlasted its estimate. */
+        if (reader->process->was_sampled)
+            add_to(&census->scratch->waited_ns, minus(smaller(time->busy_ns, wall_ns), busy_ns));
     }
     return idle_ns;
 }
@@ -155,4 +160,12 @@ void wall_time_finish(struct census *census)
     vector_each(ns, &scratch->busy_of_gpu)
         time->busy_ns += (*ns < time->wall_ns ? *ns : time->wall_ns) / time->gpus;
     time->idle_ns = time->wall_ns - time->busy_ns;
+    uint64_t waited_ns = smaller(scratch->waited_ns / time->gpus, time->idle_ns);
+    if (fraction_of(waited_ns, time->wall_ns) > MOST_WAITED)
+        census_note(
+            census,
+            "The busy share may be too low: for %s of the idle time, the program was waiting "
+            "for the GPU. The cause may be memcpys, another process, or long launches that no "
+            "sample hit. --gpu-time times every launch and memcpy.",
+            DURATION_TEXT(waited_ns));
 }

@@ -48,8 +48,9 @@ struct change {
     const struct trace_launch_config *configs[SIDES]; /* a kernel's most launched; may be NULL */
     uint64_t late;               /* how many of the new side's compiles or loads were late */
     const struct kernel *kernel; /* from the new side, if that has it */
-    const char *line;            /* where a new or gone kernel was launched most, if known */
-    bool is_shown;               /* by --filter */
+    const char *line; /* where a new or gone kernel was launched most, or a late compile was */
+    bool is_nested;   /* a late compile that only follows from a torch.compile */
+    bool is_shown;    /* by --filter */
 };
 
 typedef VECTOR(struct change) change_list;

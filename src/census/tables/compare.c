@@ -338,11 +338,19 @@ static void compare_compiles(struct comparison *comparison)
                 pair_add(&pair, comparison, side, compile_key(*build), *build);
     /* Compiles come once, and not at a steady rate. */
     comparison->compiles = pair_subtract(&pair, (struct basis){.scale = 1});
+    struct index last_late = {0};
+    vector_each(build, &comparison->sides[NEW]->builds)
+        if ((*build)->event.late && !(*build)->event.left_out && is_framework_compile(*build))
+            SLOT(&last_late, compile_key(*build))->pointer = *build;
     for (size_t i = 0; i < comparison->compiles.count; i++) {
         struct change *row = &comparison->compiles.items[i];
+        const struct build *late = index_pointer(&last_late, compile_key(pair_row(&pair, i)));
+        row->line = late ? late->event.line : NULL;
+        row->is_nested = late && late->is_nested;
         row->name = text_pool_take(&comparison->texts, compile_name(pair_row(&pair, i)));
         comparison->late_compiles += row->late;
     }
+    index_free(&last_late);
     pair_finish(&pair, &comparison->compiles);
 }
 
@@ -487,6 +495,14 @@ static void gather_notes(struct comparison *comparison)
     if (!old->options.stretch.to_ns != !new->options.stretch.to_ns)
         comparison_note(comparison, text_format("Only %s is a stretch of its run (--last).",
                                                 side_name(old->options.stretch.to_ns ? OLD : NEW)));
+    for (enum side side = OLD; side < SIDES && comparison->lengths_ns[NEW]; side++)
+        if (comparison->sides[side]->missing.paused_launches)
+            comparison_note(
+                comparison,
+                text_format("%s lacks %s of a pause, so its figures are too low for its length.",
+                            side_name(side),
+                            COUNTED(comparison->sides[side]->missing.paused_launches, "launch",
+                                    "launches")));
     if (processes_in_common(old, new) && !comparison->lengths_ns[NEW])
         comparison_note(comparison, text_format("OLD and NEW come from the same run."));
     if (!old->since != !new->since)

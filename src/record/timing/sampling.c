@@ -287,8 +287,9 @@ static void add_sample(struct timed_launch launch, uint64_t ns)
     }
     record->weighted_ns += weight * ns;
     record->weights += weight;
-    record->min_ns = ns < record->min_ns ? ns : record->min_ns;
-    record->max_ns = ns > record->max_ns ? ns : record->max_ns;
+    /* The range is that of the samples in the estimate, so the longest cannot exceed the total. */
+    record->min_ns = weight && ns < record->min_ns ? ns : record->min_ns;
+    record->max_ns = weight && ns > record->max_ns ? ns : record->max_ns;
     STORE_RELEASE(record->samples, record->samples + 1);
     cell->last_ns = ns;
 

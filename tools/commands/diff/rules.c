@@ -91,7 +91,7 @@ static int largest_excess_first(const void *left, const void *right, void *rule)
     enum rule_kind kind = *(enum rule_kind *)rule;
     const struct change *a = *(const struct change *const *)left;
     const struct change *b = *(const struct change *const *)right;
-    int order = most_first(excess(kind, a), excess(kind, b));
+    int order = a->is_nested - b->is_nested ?: most_first(excess(kind, a), excess(kind, b));
     return order ? order : (a > b) - (a < b);
 }
 
@@ -165,6 +165,7 @@ static char *doubt_text(enum rule_kind kind, const struct rule *rule,
         [DOUBT_UNKNOWN_END] = "may have been cut short",
         [DOUBT_RUNNING] = "is still running (for a server, see --last and --since)",
         [DOUBT_INEXACT] = "is not exact (the notes say why)",
+        [DOUBT_PAUSED] = "lacks the launches of a pause in the recording",
         [DOUBT_MORE_RUNS] = "adds up more runs than the other side (was its folder used twice?)"};
     const char *side = side_name(rule->side);
     if (rule->doubt == DOUBT_TIME)
@@ -226,6 +227,16 @@ static char *figures_of(enum rule_kind kind, const struct comparison *comparison
     return text;
 }
 
+/* A change within the error passes, however large it is. Takes over `text`. */
+static char *with_least_change(char *text, const struct rule *rule, const struct measure *time)
+{
+    double error = fraction_of(time->error, time->sides[OLD]);
+    if (!time->growth && error * 100 * ONE_PERCENT > (double)rule->growth)
+        text_append(&text, "; ", "no growth under %s could have failed; for a smaller error, %s",
+                    SHARE_TEXT(error), "record for longer or with --gpu-time");
+    return text;
+}
+
 char *rule_reason(const struct gate *gate, enum rule_kind kind, const struct comparison *comparison)
 {
     const struct rule *rule = &gate->rules[kind];
@@ -233,7 +244,8 @@ char *rule_reason(const struct gate *gate, enum rule_kind kind, const struct com
         return doubt_text(kind, rule, comparison);
     char *text = figures_of(kind, comparison);
     if (rule->verdict == VERDICT_PASSED)
-        return text;
+        return kind == RULE_GPU_TIME ? with_least_change(text, rule, &comparison->total.time)
+                                     : text;
     if (kind == RULE_MEMORY)
         return with_grown_holding(text, comparison);
     return with_culprits(text, kind,
