@@ -15,14 +15,6 @@ const char *verdict_name(enum verdict verdict)
     return names[verdict];
 }
 
-static bool has_ending(const struct census *census, enum ending ending)
-{
-    vector_each(process, &census->processes)
-        if ((*process)->ended == ending)
-            return true;
-    return false;
-}
-
 static enum doubt doubt_of(const struct gate *gate, const struct census *census)
 {
     bool is_part = census->options.phase || census->options.range || census->since ||
@@ -31,12 +23,13 @@ static enum doubt doubt_of(const struct gate *gate, const struct census *census)
         return DOUBT_NOTHING_COUNTED;
     if (gate->allows_incomplete)
         return DOUBT_NONE;
-    if (has_ending(census, ENDED_CUT_SHORT))
+    if (census_has_ending(census, ENDED_CUT_SHORT))
         return DOUBT_CUT_SHORT;
-    if (has_ending(census, ENDED_UNKNOWN))
+    if (census_has_ending(census, ENDED_UNKNOWN))
         return DOUBT_UNKNOWN_END;
     /* --since and --last are meant for a program that is still running. */
-    if (has_ending(census, ENDED_RUNNING) && !census->since && !census->options.stretch.to_ns)
+    if (census_has_ending(census, ENDED_RUNNING) && !census->since &&
+        !census->options.stretch.to_ns)
         return DOUBT_RUNNING;
     return census->exact ? DOUBT_NONE : DOUBT_INEXACT;
 }

@@ -15,14 +15,6 @@ static void add_event(struct event_total *total, const struct event *event, bool
     }
 }
 
-/* The time of a nested compile is already in the one around it. */
-static void add_build(struct event_total *total, const struct build *build, bool applies)
-{
-    uint64_t ns = total->ns;
-    add_event(total, &build->event, applies);
-    total->ns = build->is_nested ? ns : total->ns;
-}
-
 static int compare_builds(const void *left, const void *right)
 {
     const struct kernel *a = *(struct kernel *const *)left;
@@ -38,7 +30,10 @@ struct waste waste_of(const struct census *census)
         add_event(&waste.repeated, &build->event, build->repeat);
         add_event(&waste.unused, &build->event, build->unused);
         add_event(&waste.kernelless, &build->event, build->kernelless);
-        add_build(&waste.late_compiles, build, build->event.late);
+        add_event(&waste.late_compiles, &build->event, build->event.late && !build->is_nested);
+        /* A nested compile counts, but its time is already in the one around it. */
+        if (build->event.late && build->is_nested && !build->event.left_out)
+            add_to(&waste.late_compiles.count, event_count(&build->event));
     }
     vector_each(load, &census->loads)
         add_event(&waste.late_loads, &(*load)->event, (*load)->event.late);

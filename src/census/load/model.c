@@ -104,6 +104,14 @@ uint64_t gpu_time_error(const struct gpu_time *time)
     return (uint64_t)fmin(ceil(2 * sqrt(time->variance) + time->bias_ns), (double)(INT64_MAX / 2));
 }
 
+bool census_has_ending(const struct census *census, enum ending ending)
+{
+    vector_each(process, &census->processes)
+        if ((*process)->ended == ending)
+            return true;
+    return false;
+}
+
 bool census_tried_timing(const struct census *census)
 {
     bool was_on = census->missing.gaps & TRACE_GAP_SAMPLING_YIELDED;

@@ -477,6 +477,8 @@ void gpu_time_merge(struct gpu_time *sum, const struct gpu_time *more);
 uint64_t gpu_time_error(const struct gpu_time *time);
 /* "cupti", "sampled" or NULL. A census with both kinds of time is "sampled". */
 const char *gpu_time_source(const struct census *census);
+/* Whether any process has this ending. */
+bool census_has_ending(const struct census *census, enum ending ending);
 /* Whether --sample or --gpu-time was on, so that neither is worth advising. */
 bool census_tried_timing(const struct census *census);
 void amounts_merge(struct amounts *sum, const struct amounts *more);

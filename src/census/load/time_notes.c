@@ -24,7 +24,7 @@ static void add_difference(struct difference *difference, const struct kernel *k
 }
 
 /* `is_explained` says that records are known to be missing, after a kill or for another tool. */
-static void note_differences(struct census *census, bool is_explained, bool is_running)
+static void note_differences(struct census *census, bool is_explained)
 {
     struct difference fewer = {0};
     struct difference more = {0};
@@ -60,8 +60,9 @@ static void note_differences(struct census *census, bool is_explained, bool is_r
                     "GPU times leave out %" PRIu64
                     " %s of which CUPTI has given no record%s, most of all for %s: %" PRIu64
                     " of %" PRIu64 ".%s",
-                    fewer.sum, plural(fewer.sum, "launch", "launches"), is_running ? " yet" : "",
-                    fewer.kernel->label, fewer.largest, all_launches(fewer.kernel),
+                    fewer.sum, plural(fewer.sum, "launch", "launches"),
+                    census_has_ending(census, ENDED_RUNNING) ? " yet" : "", fewer.kernel->label,
+                    fewer.largest, all_launches(fewer.kernel),
                     is_explained ? "" : " A process that leaves by _exit loses its last records.");
 }
 
@@ -108,11 +109,9 @@ void time_notes_finish(struct census *census)
         }
     }
     bool was_on = false;
-    bool is_running = false;
     vector_each(each, &census->processes) {
         const struct process *process = *each;
         was_on |= process->record.gpu_time;
-        is_running |= process->ended == ENDED_RUNNING;
         may_be_behind |=
             process->launches && (!process->record.gpu_time || process->ended != ENDED_EXIT);
         if (process->record.gpu_time && process->ended == ENDED_RUNNING)
@@ -127,7 +126,7 @@ void time_notes_finish(struct census *census)
      */
     if (was_on && !census->options.stretch.to_ns && !gpu_time_error(&census->gpu) &&
         (census->gpu.count || census->missing.unfinished || !may_be_behind))
-        note_differences(census, may_be_behind, is_running);
+        note_differences(census, may_be_behind);
     if (census->missing.untied)
         census_note(census,
                     "%" PRIu64 " of CUPTI's records could not be tied to a launch. Their time is "

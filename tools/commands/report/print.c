@@ -109,9 +109,7 @@ void print_run_totals(const struct census *census, enum format format, FILE *out
 void print_memory_totals(const struct census *census, enum format format, FILE *out)
 {
     const struct memory_totals *memory = &census->memory;
-    bool is_running = false;
-    vector_each(process, &census->processes)
-        is_running |= (*process)->ended == ENDED_RUNNING;
+    bool is_running = census_has_ending(census, ENDED_RUNNING);
     char *line =
         text_format("Device memory: %s at the peak, %s live %s.", BYTES_TEXT(memory->peak_bytes),
                     BYTES_TEXT(memory->live_bytes), is_running ? "now" : "at the end");

@@ -30,11 +30,6 @@ struct screen {
     size_t first, room, count; /* of the list that scrolls */
 };
 
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 static void put(size_t y, size_t x, const char *printable, size_t width)
 {
     mvaddnstr((int)y, (int)x, printable, (int)text_fit(printable, width));
@@ -69,7 +64,7 @@ static void put_table(const struct screen *screen, size_t y, const struct table 
             const char *text = line ? sheet_cell(&sheet, line - 1, i) : sheet.columns.items[i].name;
             size_t start = is_number ? x + widths[i] - text_width(text) : x;
             attrset(line ? A_NORMAL : i == marked ? A_REVERSE | A_BOLD | A_UNDERLINE : A_REVERSE);
-            put(y + line, start, text, least(widths[i], COLS - start));
+            put(y + line, start, text, smaller(widths[i], COLS - start));
         }
         x += widths[i] + COLUMN_GAP;
     }
@@ -82,7 +77,7 @@ static void fit_scrolling(struct screen *screen, size_t count, size_t room)
 {
     screen->count = count;
     screen->room = room;
-    screen->first = least(screen->first, count - least(count, room));
+    screen->first = smaller(screen->first, minus(count, room));
 }
 
 /* Draws the newest first. */
@@ -105,7 +100,7 @@ static void put_kernel_page(struct screen *screen, size_t y, size_t height)
                                        [ROWS_BY_ORIGIN] = 5};
     bool lacks_time = screen->order == ROWS_BY_TIME && !screen->watch->gpu.count;
     size_t compiles =
-        height < LEAST_FOR_COMPILES ? 0 : least(screen->watch->compiles.count, height / 4);
+        height < LEAST_FOR_COMPILES ? 0 : smaller(screen->watch->compiles.count, height / 4);
     if (compiles) {
         height -= compiles + 2;
         put_compiles(screen, y + height + 1, 0, compiles);
@@ -224,7 +219,7 @@ static void obey(struct screen *screen, int key)
         screen->first += screen->room;
         break;
     case KEY_PPAGE:
-        screen->first -= least(screen->first, screen->room);
+        screen->first = minus(screen->first, screen->room);
         break;
     case 'g':
     case KEY_HOME:
@@ -256,7 +251,7 @@ void screen_show(struct watch *watch, const struct top_options *options)
         }
         draw(&screen);
         uint64_t due_ns = watch_next_due(watch, options->interval_ns);
-        key = terminal_key(screen.is_paused ? INT64_MAX : due_ns - least(due_ns, steady_now_ns()));
+        key = terminal_key(screen.is_paused ? INT64_MAX : minus(due_ns, steady_now_ns()));
     }
     free(screen.rows.items);
 }
