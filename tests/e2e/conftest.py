@@ -263,3 +263,25 @@ def build(lab):
 @pytest.fixture
 def libcuda(lab):
     return lab.standin / "libcuda.so.1"
+
+
+# The preload reads the clock through libc, so a test can move time on.
+CLOCK = """
+#include <sys/syscall.h>
+#include <time.h>
+static long skipped;
+void skip_to(long seconds) { skipped = seconds; }
+int clock_gettime(clockid_t clock, struct timespec *now)
+{
+    int result = syscall(SYS_clock_gettime, clock, now);
+    if (clock == CLOCK_REALTIME)
+        *now = (struct timespec){1700006400 + skipped, 999999000};
+    return result;
+}
+"""
+
+
+@pytest.fixture
+def clock(lab, build):
+    """The options of a run whose wall clock stands still until it calls skip_to."""
+    return {"preload": [lab.library, build("libclock.so", CLOCK)]}

@@ -31,11 +31,6 @@ def train(lab, matmul=900, gelus=4, **options):
     return sampled(lab, TRAIN.format(matmul=matmul, gelus=gelus), **options)
 
 
-@pytest.fixture
-def clock(lab, build):
-    return {"preload": [lab.library, build("libclock.so", test_history.CLOCK)]}
-
-
 def test_more_time_with_no_new_launch_fails_and_reruns_pass(lab):
     old, slower = train(lab), train(lab, matmul=1300)
     baseline = save(lab, "old.json", old)

@@ -8,7 +8,7 @@ from diff_lab import record
 from export_lab import Trace, export, metrics, pprof, samples_of, select
 from page_lab import data_of
 from sampled_lab import sampled_training
-from test_history import BUSY, CLOCK, PRELUDE, SECOND, START
+from test_history import BUSY, PRELUDE, SECOND, START
 
 EVENTS = """SELECT name, start_ns, host_ns FROM host_events JOIN subjects s ON s.id = subject
             ORDER BY host_events.id"""
@@ -19,8 +19,8 @@ def slices(file):
     return [each for each in events if each["ph"] != "M"]
 
 
-def test_last_cuts_the_counts_of_every_format(lab, build):
-    run = record(lab, PRELUDE + BUSY, preload=[lab.library, build("libclock.so", CLOCK)])
+def test_last_cuts_the_counts_of_every_format(lab, clock):
+    run = record(lab, PRELUDE + BUSY, **clock)
 
     def last(kind):
         return export(lab, run, kind, "--last", "2s")

@@ -8,7 +8,6 @@ import textwrap
 
 import pytest
 from jit_lab import variables
-from test_history import CLOCK
 from time_lab import cells, printed, program, timed
 
 WAIT = "driver.cuStreamSynchronize(None)"
@@ -73,10 +72,9 @@ STARVED = """
 """
 
 
-def test_a_long_pause_hides_no_finding(lab, build):
+def test_a_long_pause_hides_no_finding(lab, clock):
     warm_up = "    process.kprof_api_pause(1); process.skip_to(100); process.kprof_api_pause(0)\n"
-    clock = build("libclock.so", CLOCK)
-    run = sampled(lab, warm_up + STARVED.format("pass"), preload=[lab.library, clock])
+    run = sampled(lab, warm_up + STARVED.format("pass"), **clock)
     report = lab.report(run.folder)
     assert report["totals"]["run_ns"] >= 100e9
     assert (report["findings"][0]["kind"], report["findings"][0]["share"]) == ("starved_gpu", None)

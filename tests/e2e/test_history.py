@@ -5,26 +5,11 @@ import json
 import signal
 from itertools import pairwise
 
-import pytest
 from conftest import ROOT
 from diff_lab import record, refusal, save, serving, variables
 from jit_lab import python
 
 SECOND = 10**9
-# The preload reads the clock through libc, so a test can move time on.
-CLOCK = """
-#include <sys/syscall.h>
-#include <time.h>
-static long skipped;
-void skip_to(long seconds) { skipped = seconds; }
-int clock_gettime(clockid_t clock, struct timespec *now)
-{
-    int result = syscall(SYS_clock_gettime, clock, now);
-    if (clock == CLOCK_REALTIME)
-        *now = (struct timespec){1700006400 + skipped, 999999000};
-    return result;
-}
-"""
 # With a microsecond left of each second, the preload looks at the clock at every call.
 PRELUDE = """
 import time
@@ -33,11 +18,6 @@ def at(second):
     time.sleep(0.00001)
 """
 START = 1700006400 * SECOND
-
-
-@pytest.fixture
-def clock(lab, build):
-    return {"preload": [lab.library, build("libclock.so", CLOCK)]}
 
 
 def history(lab, *arguments):

@@ -10,7 +10,7 @@ from diff_lab import record
 from export_lab import export, gpu_trace
 from page_lab import CHROMIUM, READY, RichTrace, chromium, data_of, job
 from sampled_lab import sampled_training
-from test_history import BUSY, CLOCK, PRELUDE
+from test_history import BUSY, PRELUDE
 from time_lab import groups, timed
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no Chromium: scripts/setup fetches it")
@@ -475,9 +475,9 @@ def test_sampled_times_have_errors_and_graphs_and_idle_time_have_rows(lab, show)
     assert not overflows(page)
 
 
-def test_the_history_is_drawn_as_rates_with_the_top_kernels(lab, show, build):
+def test_the_history_is_drawn_as_rates_with_the_top_kernels(lab, show, clock):
     body = PRELUDE + BUSY + "at(9); go('a', 20)"
-    run = record(lab, body, preload=[lab.library, build("libclock.so", CLOCK)])
+    run = record(lab, body, **clock)
     page = show(run)
     assert page.locator("#history .series > :first-child").all_inner_texts() == [
         *("Launches", "Syncs", "Memcpys", "Compiles")
@@ -505,9 +505,9 @@ def test_the_history_is_drawn_as_rates_with_the_top_kernels(lab, show, build):
     assert "only the 3.00 s from" in show(run, "--last", "3s").inner_text("#summary")
 
 
-def test_a_long_history_has_few_intervals_and_equal_rates_have_equal_heights(lab, show, build):
+def test_a_long_history_has_few_intervals_and_equal_rates_have_equal_heights(lab, show, clock):
     body = PRELUDE + "for second in range(1, 3001):\n    at(second); go('a', 4)"
-    page = show(record(lab, body, preload=[lab.library, build("libclock.so", CLOCK)]))
+    page = show(record(lab, body, **clock))
     intervals = data_of(lab.folder / "out.html", "details")["history"]
     assert sum(each["launches"] for each in intervals) == 12_000
     assert len({each["ns"] for each in intervals}) > 2
