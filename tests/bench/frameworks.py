@@ -90,7 +90,8 @@ def table(workloads: dict, scratch: Path, size: Size, common: dict) -> str:
 def rows(title: str, tools, target: float | None, times: list[dict]) -> list:
     found = []
     for tool in tools:
-        ratios = [in_turns.ratio(each[tool], each[BARE]) for each in times]
+        turns = slice(in_turns.PROFILER_TURNS if tool == PROFILER else None)
+        ratios = [in_turns.ratio(each[tool], each[BARE][turns]) for each in times]
         has_target = target and tool == BOTH
         found.append(
             [

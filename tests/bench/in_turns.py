@@ -50,7 +50,7 @@ def step_seconds(groups: list[dict], turns: int) -> list[dict]:
 
 
 def ratio(times: list[float], against: list[float]) -> float:
-    return median(one / other for one, other in zip(times, against[: len(times)], strict=True))
+    return median(one / other for one, other in zip(times, against, strict=True))
 
 
 def ratio_cells(ratios: list[float]) -> list[str]:
