@@ -32,6 +32,7 @@ from bench import (
     startup,
     timeline,
     transformer,
+    transformer_processes,
 )
 
 BENCHMARKS = {
@@ -46,6 +47,7 @@ BENCHMARKS = {
     "gpu-launch": gpu_launch,
     "gpu-times": gpu_times,
     "transformer": transformer,
+    "transformer-processes": transformer_processes,
     "sampling": sampling,
     "core": core,
     "frameworks": frameworks,
