@@ -32,6 +32,7 @@ def run(scratch: Path, quick: bool) -> str:
     return (
         f"{markdown.table(['Workload', 'With / without', 'Range of the pairs'], rows)}\n"
         f"On {machine.gpu()}; {measure.cpu()}. The driver reads its settings once, so each of "
-        f"{pairs} pairs is two processes under kprof. They take {turns} turns in random order on "
-        "one core and the GPU. `--core` also takes the Python stack of every launch.\n"
+        f"{pairs} pairs is two processes under kprof. They take {turns} turns in random order, "
+        "with their main threads on one core. `--core` also takes the Python stack of every "
+        "launch.\n"
     )
