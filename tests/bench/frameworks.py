@@ -41,8 +41,9 @@ class Size(NamedTuple):
     def method(self) -> str:
         return (
             f"Each tool has a process of its own. They take {self.turns} short turns in random "
-            f"order on one core, and torch.profiler takes the first {in_turns.PROFILER_TURNS}. A "
-            f"ratio is the median over the turns. Range is over {self.sets} sets of processes.\n"
+            "order, with their main threads on one core. torch.profiler takes the first "
+            f"{in_turns.PROFILER_TURNS}. A turn counts by its median step, and a ratio is the "
+            f"median over the turns. Range is over {self.sets} sets of processes.\n"
         )
 
 
